@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace convoy::base {
+
+// ASCII only, so that the locale has no say.
+std::string lower_case(std::string_view text);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// "did you mean 'x'?" when a choice is close to `word`, else "the choices are a, b, c".
+std::string suggest(std::string_view word, const std::vector<std::string>& choices);
+
+// As in "11.4 GiB".
+std::string format_bytes(uint64_t bytes);
+
+// For cache keys and checksums; it is stored in files, so it never changes. It does not resist forgery.
+uint64_t hash_bytes(std::string_view bytes, uint64_t seed = 0);
+
+}  // namespace convoy::base

@@ -1,0 +1,146 @@
+#pragma once
+
+// The typed description that a YAML file and the C++ API both fill in. Fields are named after their config keys.
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/numbers.hpp"
+#include "core/config/choices.hpp"
+#include "core/config/layer_spec.hpp"
+
+namespace convoy::config {
+
+enum class DataFormat { idx, npy, cifar10, cifar100, csv, folder, tar, synthetic };
+enum class ArrayLayout { automatic, nchw, nhwc };
+enum class OnBadSample { error, skip };
+enum class AugmentType { random_crop, random_resized_crop, flip, cutout, color_jitter, mixup, cutmix };
+
+// Paths are absolute, or relative to the current folder.
+struct SplitSpec {
+  std::string images, labels;     // idx and npy
+  std::vector<std::string> path;  // other formats; each may be a glob
+};
+
+struct AugmentSpec {
+  AugmentType type = AugmentType::flip;
+  int padding = 0;                                             // random_crop
+  std::array<double, 2> scale{0.08, 1}, ratio{0.75, 4.0 / 3};  // random_resized_crop
+  int size = 0;                                                // cutout
+  double brightness = 0.4, contrast = 0.4, saturation = 0.4;   // color_jitter
+  double alpha = 1;                                            // mixup and cutmix
+};
+
+// Empty, one value for all channels, or one for each.
+struct NormalizeSpec {
+  std::vector<double> mean, std;
+};
+
+struct DataSpec {
+  DataFormat format = DataFormat::synthetic;
+  SplitSpec train;
+  std::optional<SplitSpec> val;
+  double val_split = 0;
+  ArrayLayout layout = ArrayLayout::automatic;
+  std::optional<base::ImageShape> shape;
+  std::optional<int> classes, resize;
+  std::optional<int64_t> samples;
+  OnBadSample on_bad_sample = OnBadSample::error;
+  NormalizeSpec normalize;
+  bool shuffle = true;
+  std::vector<AugmentSpec> augment;
+};
+
+struct ModelSpec {
+  std::vector<LayerSpec> layers;
+  std::string preset;
+  std::optional<int> classes;
+  std::string weights;
+  std::vector<std::string> freeze;
+};
+
+enum class LossType { cross_entropy, mse };
+
+struct LossSpec {
+  LossType type = LossType::cross_entropy;
+  double label_smoothing = 0;
+};
+
+enum class OptimizerType { sgd, adam, adamw };
+
+struct OptimizerSpec {
+  OptimizerType type = OptimizerType::sgd;
+  double lr = 0.01;
+  double momentum = 0;
+  bool nesterov = false;
+  std::array<double, 2> betas{0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = 0;
+  bool decay_norm_and_bias = true;
+  std::optional<double> clip_norm;
+};
+
+enum class ScheduleType { constant, cosine, linear, step };
+
+struct ScheduleSpec {
+  ScheduleType type = ScheduleType::constant;
+  double warmup_epochs = 0;
+  std::vector<int> milestones;
+  double gamma = 0.1;
+};
+
+enum class OnNonFinite { stop, skip };
+
+struct TrainSpec {
+  int epochs = 1;
+  int batch_size = 32;
+  std::optional<int> micro_batch;
+  Precision precision = Precision::automatic;
+  ConvAlgorithm conv_algorithm = ConvAlgorithm::automatic;
+  KernelSet kernels = KernelSet::automatic;
+  bool deterministic = false;
+  std::optional<int> patience;  // early_stopping.patience
+  OnNonFinite on_non_finite = OnNonFinite::stop;
+  int log_every = 50;
+  std::optional<int64_t> checkpoint_every, stop_after_steps;
+  std::optional<double> time_limit;
+  bool trace = false;
+  bool debug = false;      // wait after every launch and name the first layer that produces a NaN
+  bool log_norms = false;  // each layer's gradient and activation norms, in step rows
+};
+
+enum class DeviceChoice { automatic, gpu, cpu, listed };
+enum class Compression { none, bf16 };
+
+struct ParallelSpec {
+  DeviceChoice devices = DeviceChoice::automatic;
+  std::vector<int> device_numbers;
+  int split = 1;
+  double bucket_mb = 16;
+  Compression compression = Compression::none;
+  bool overlap = true;
+  bool sync_batch_norm = false;
+  bool balance = false;
+  int pipeline_stages = 1;
+  double timeout = 300;
+};
+
+struct Experiment {
+  uint64_t seed = 0;
+  std::string output;
+  DataSpec data;
+  ModelSpec model;
+  LossSpec loss;
+  OptimizerSpec optimizer;
+  ScheduleSpec schedule;
+  TrainSpec train;
+  ParallelSpec parallel;
+};
+
+// Every setting as text, by dotted key ("optimizer.lr"), for naming the key in which two runs or two ranks differ.
+using Settings = std::map<std::string, std::string>;
+
+}  // namespace convoy::config

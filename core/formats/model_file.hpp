@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "core/config/experiment.hpp"
+#include "core/formats/named_tensors.hpp"
+
+namespace convoy::formats {
+
+// All that prediction needs. On disk it is a safetensors file with the rest in its metadata.
+struct ModelFile {
+  std::vector<config::LayerSpec> layers;  // a preset is stored expanded
+  base::ImageShape input;
+  config::LossType loss = config::LossType::cross_entropy;
+  std::vector<std::string> class_names;
+  config::NormalizeSpec normalize;
+  std::optional<int> resize;
+  NamedTensors tensors;
+};
+
+ModelFile read_model(const std::filesystem::path& path);
+void write_model(const std::filesystem::path& path, const ModelFile& model);
+
+}  // namespace convoy::formats

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "core/formats/named_tensors.hpp"
+
+namespace convoy::formats {
+
+struct Safetensors {
+  NamedTensors tensors;
+  std::map<std::string, std::string> metadata;
+};
+
+// Widens F16 and BF16. Throws base::InputError, which starts with `label` or the path.
+Safetensors parse_safetensors(std::string_view bytes, const std::string& label);
+Safetensors read_safetensors(const std::filesystem::path& path);
+
+// All F32, written atomically.
+void write_safetensors(const std::filesystem::path& path, const Safetensors& contents);
+
+}  // namespace convoy::formats

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/base/log.hpp"
+#include "core/config/experiment.hpp"
+#include "core/formats/named_tensors.hpp"
+#include "core/ops/graph.hpp"
+
+namespace convoy::layers {
+
+// A layer list with its input's size: all that decides a model's graphs.
+struct Network {
+  std::vector<config::LayerSpec> layers;
+  base::ImageShape input;
+  std::vector<std::string> freeze;
+};
+
+// Expands a preset, for `data_classes` unless the spec says otherwise, and checks every option and shape.
+// Throws base::InputError, which starts with the layer's origin.
+Network make_network(const config::ModelSpec& spec, base::ImageShape input, int data_classes);
+
+base::ImageShape output_shape(const Network& network);
+
+struct GraphOptions {
+  int samples = 1;
+  base::DType storage_type = base::DType::f32;
+  bool sync_batch_norm = false;
+  bool keep_outputs = false;  // fill Graph::outputs while training too
+};
+
+// Forward, the loss, and backward.
+ops::Graph training_graph(const Network& network, const config::LossSpec& loss, const GraphOptions& options);
+
+// Forward alone, with each batch norm that follows a convolution folded into it.
+ops::Graph inference_graph(const Network& network, const GraphOptions& options);
+
+// Every parameter and running statistic: drawn from the seed, then replaced by those of `weights_file` if one is named.
+formats::NamedTensors initial_weights(const Network& network, uint64_t seed, const std::string& weights_file,
+                                      const base::Log& log);
+
+}  // namespace convoy::layers

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/config/experiment.hpp"
+
+namespace convoy::optim {
+
+// The learning rate after `steps_done` steps.
+double learning_rate(const config::ScheduleSpec& schedule, double base_rate, int64_t steps_done,
+                     int64_t steps_per_epoch, int epochs);
+
+}  // namespace convoy::optim

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/formats/named_tensors.hpp"
+#include "core/plan/parameter_layout.hpp"
+#include "core/runtime/device.hpp"
+
+namespace convoy::plan {
+
+// One replica's parameters. Its training and inference plans both point into it.
+struct DeviceParameters {
+  struct Bucket {
+    runtime::Buffer master;
+    runtime::Buffer bf16_copy;  // only with bf16 storage
+    runtime::Buffer gradient;   // only if not frozen
+  };
+
+  ParameterLayout layout;
+  base::DType storage_type = base::DType::f32;
+  std::vector<Bucket> buckets;
+};
+
+// All zeros.
+DeviceParameters allocate_parameters(const runtime::Device& device, const ParameterLayout& layout,
+                                     base::DType storage_type);
+
+// Between named tensors in PyTorch's order and one flat f32 array for each bucket in the device's order.
+// unflatten passes over buckets whose array is empty.
+using FlatArrays = std::vector<std::vector<float>>;
+FlatArrays flatten(const ParameterLayout& layout, const formats::NamedTensors& tensors);
+formats::NamedTensors unflatten(const ParameterLayout& layout, std::span<const std::span<const float>> buckets);
+
+// These wait for the queue. Uploading refreshes the bf16 copies too.
+void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, const formats::NamedTensors& weights);
+formats::NamedTensors download_weights(const runtime::Queue& queue, const DeviceParameters& from);
+formats::NamedTensors download_gradients(const runtime::Queue& queue, const DeviceParameters& from);
+
+}  // namespace convoy::plan

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/config/choices.hpp"
+
+namespace convoy::parallel {
+
+struct ReplicaPlace {
+  int rank = 0;
+  std::string host, device;
+  int device_number = 0, compute_units = 0;
+};
+
+// What the job settled on.
+struct JobReport {
+  std::vector<ReplicaPlace> replicas;
+  config::Precision precision = config::Precision::fp32;
+  int micro_batch = 0;
+};
+
+struct StepReport {
+  int64_t step = 0;
+  int epoch = 0;
+  int samples = 0;
+  double loss = 0, learning_rate = 0;
+  bool skipped = false;                                            // non-finite, under on_non_finite: skip
+  std::map<std::string, double> gradient_norms, activation_norms;  // under train.log_norms, on logged steps
+};
+
+struct Evaluation {
+  int64_t samples = 0;
+  double loss = 0;
+  std::optional<double> accuracy, top5_accuracy;  // absent for float targets
+  std::vector<int64_t> confusion;                 // [true class][predicted class]
+};
+
+struct EpochReport {
+  int epoch = 0;
+  int64_t step = 0, train_samples = 0, skipped_samples = 0;
+  double train_loss = 0, images_per_second = 0;
+  std::optional<double> train_accuracy;
+  std::optional<Evaluation> validation;
+  bool best = false;  // the best validation result so far
+  double data_seconds = 0, compute_seconds = 0, communication_seconds = 0;
+  int slowest_rank = 0;
+};
+
+struct BenchReport {
+  double images_per_second = 0, step_ms = 0;
+  uint64_t device_bytes = 0;
+  size_t launches_per_step = 0;
+};
+
+// Called on every rank with the same values, in order, on the thread that called fit(). Steps are reported a few late.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  // Before the first step. Anything recorded after `steps_done` steps and `epochs_done` epochs will be reported again.
+  virtual void on_start(int64_t /*steps_done*/, int /*epochs_done*/, int64_t /*steps_per_epoch*/) {}
+  virtual void on_step(const StepReport& /*report*/) {}
+  virtual void on_epoch(const EpochReport& /*report*/) {}
+  // Polled every step. True on any one rank stops all ranks at one step.
+  virtual bool wants_stop() { return false; }
+};
+
+}  // namespace convoy::parallel

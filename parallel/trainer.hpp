@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "core/data/dataset.hpp"
+#include "core/layers/network.hpp"
+#include "parallel/communicator.hpp"
+#include "parallel/reports.hpp"
+
+namespace convoy::parallel {
+
+struct FitOptions {
+  std::filesystem::path checkpoints;  // resumed from and written to; empty for none
+  std::filesystem::path trace;        // written under train.trace
+  config::Settings settings;          // stored in checkpoints
+};
+
+enum class FitResult { finished, stopped_by_patience, interrupted };
+
+// A model on this rank's devices. Every call but job() and weights() is collective: all ranks make it, in one order,
+// with the same arguments. Plans are made when first needed.
+class Trainer {
+ public:
+  // Of `experiment.data` it reads only shuffle, augment, normalize and on_bad_sample; `experiment.model` is not read.
+  Trainer(const config::Experiment& experiment, layers::Network network, const formats::NamedTensors& weights,
+          std::shared_ptr<Communicator> communicator, base::Log log);
+  ~Trainer();
+
+  const JobReport& job() const;
+
+  // For the calls that follow. Weights and optimizer state stay.
+  void configure(const config::TrainSpec& train, const config::ScheduleSpec& schedule, const config::DataSpec& data);
+
+  FitResult fit(const data::Splits& data, Observer& observer, const FitOptions& options);
+  BenchReport bench(const std::shared_ptr<const data::Dataset>& data, std::optional<int> steps);
+  Evaluation evaluate(const std::shared_ptr<const data::Dataset>& data);
+  std::vector<float> predict(const std::shared_ptr<const data::Dataset>& data);  // [samples][outputs], in order
+
+  // A loop written by hand: the whole of `batch` is one global batch.
+  struct BatchResult {
+    double loss = 0;
+    std::vector<float> outputs;
+  };
+  BatchResult compute_gradients(const std::shared_ptr<const data::Dataset>& batch);
+  formats::NamedTensors gradients() const;
+  void apply_gradients(double learning_rate);
+
+  formats::NamedTensors weights() const;  // also from Observer::on_epoch
+  void set_weights(const formats::NamedTensors& weights);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace convoy::parallel

@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(convoy_test_support STATIC ${support})
+convoy_configure(convoy_test_support)
+target_link_libraries(convoy_test_support PUBLIC convoy_core GTest::gtest GTest::gmock)
+target_compile_definitions(convoy_test_support PRIVATE
+  CONVOY_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" CONVOY_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+
+# One program, and one CTest entry, for the current folder's tests: they then share built kernels.
+function(convoy_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name} ${sources})
+  convoy_configure(${name})
+  target_link_libraries(${name} PRIVATE convoy_test_support GTest::gtest_main ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+list(FILTER folders INCLUDE REGEX "/CMakeLists.txt$")
+list(FILTER folders EXCLUDE REGEX "(^|/)files/")
+list(TRANSFORM folders REPLACE "/CMakeLists.txt$" "")
+foreach(folder IN LISTS folders)
+  add_subdirectory(${folder})
+endforeach()
