@@ -1,0 +1,32 @@
+#pragma once
+
+// Results go to standard output. Notices, warnings, errors and the progress bar go to standard error.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/log.hpp"
+
+namespace convoy::launcher {
+
+void print_line(std::string_view line);
+void print_error(std::string_view message);
+base::Log console_log();
+
+// Whether a person is watching, so that a line may be redrawn in place.
+bool has_live_terminal();
+
+// Shows a line that the next call replaces, and that other output erases. Only for a live terminal.
+void show_status(std::string_view line);
+
+// Lines up the cells of `rows`, the first of which is the heading. `alignment` has an 'l' or an 'r' for each column.
+std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
+
+// As in "1,234,567".
+std::string format_count(int64_t count);
+
+// As in "4:07" and "1:04:07".
+std::string format_duration(double seconds);
+
+}  // namespace convoy::launcher
