@@ -11,13 +11,32 @@
 
 namespace convoy::data {
 
+// Integers stand for 0..1.
+enum class PixelType { u8, u16, f32 };
+
+struct Box {
+  int top = 0, left = 0, height = 0, width = 0;
+  bool operator==(const Box&) const = default;
+};
+
+// Picks the part of an image that is wanted, once its size is known.
+using BoxChooser = std::function<Box(int height, int width)>;
+
 struct DatasetInfo {
   int64_t samples = 0;
-  base::ImageShape shape;  // as the model sees it
-  int classes = 0;         // 0 with targets or no labels
-  int target_width = 0;    // above 0 for float targets
-  std::vector<std::string> class_names;
-  uint64_t fingerprint = 0;  // equal for equal data, wherever it lies; cheap to find
+  base::ImageShape shape;                // as the model sees it
+  int classes = 0;                       // 0 with targets or no labels
+  int target_width = 0;                  // above 0 for float targets
+  std::vector<std::string> class_names;  // empty where classes are only numbered
+  uint64_t fingerprint = 0;              // equal for equal data, wherever it lies; cheap to find
+
+  // What follows only lets the feed go faster. The defaults suit any dataset.
+  PixelType pixel_type = PixelType::f32;  // read_stored's
+  bool plain_array = false;               // reads are cheap, repeat and never fail, so a device may hold the whole set
+  bool has_originals = false;             // read_crop works
+  int64_t distinct_images = 0;            // above 0: image i is image i % distinct_images
+
+  size_t stored_bytes() const;  // of one image
 };
 
 // Samples by index. Safe to read from several threads.
@@ -30,6 +49,11 @@ class Dataset {
   // HWC, scaled to 0..1 if stored as integers, and not normalised. Throws base::InputError for a bad sample.
   virtual void read_image(int64_t index, std::span<float> pixels) const = 0;
   virtual std::string sample_name(int64_t index) const = 0;
+
+  // HWC in info().pixel_type. By default it is read_image.
+  virtual void read_stored(int64_t index, std::span<std::byte> pixels) const;
+  // As read_stored, but of a part of the original image, resized to info().shape.
+  virtual void read_crop(int64_t index, const BoxChooser& choose, std::span<std::byte> pixels) const;
 };
 
 struct Splits {
@@ -43,6 +67,14 @@ struct OpenOptions {
   std::function<std::string(const std::function<std::string()>& make)> once_per_job;
 };
 
+// Reads labels and lists files, but decodes no image. Needs no device. Throws base::InputError.
 Splits open_splits(const config::DataSpec& spec, const OpenOptions& options);
+
+// Only the validation set, with its labels mapped by name onto a trained model's classes, which may have no names.
+std::shared_ptr<const Dataset> open_validation(const config::DataSpec& spec, const OpenOptions& options,
+                                               const std::vector<std::string>& class_names);
+
+// Seeded, and stratified by class.
+Splits split_off_validation(const std::shared_ptr<const Dataset>& whole, double share, uint64_t seed);
 
 }  // namespace convoy::data
