@@ -1,0 +1,113 @@
+// Softmax and the losses, on [rows][width]. A team of `lanes` neighbouring work-items takes one row.
+// A loss writes TOTAL_COUNT totals for each work-group, so a launch of one group needs no second stage.
+#include "common/lanes.cl"
+#include "common/step_state.cl"
+
+typedef struct {
+  long index, start;
+  int slot, lane, lanes;
+  int width;  // 0 for a row that must not be read
+} Row;
+
+INLINE Row row_of(long rows, int width, int lanes) {
+  const int slot = get_local_id(0);
+  const long index = get_group_id(0) * (GROUP_SIZE / lanes) + slot / lanes;
+  const Row row = {index, index * width, slot, slot & (lanes - 1), lanes, index < rows ? width : 0};
+  return row;
+}
+
+#define FOR_COLUMNS(c, row) for (int c = row.lane; c < row.width; c += row.lanes)
+
+INLINE real row_maximum(__global const storage* x, Row row, __local real* slots) {
+  real maximum = -INFINITY;
+  FOR_COLUMNS(c, row) maximum = fmax(maximum, to_real(x[row.start + c]));
+  return max_lanes(maximum, row.slot, row.lanes, slots);
+}
+
+INLINE real row_exponentials(__global const storage* x, real maximum, Row row, __local real* slots) {
+  real sum = 0;
+  FOR_COLUMNS(c, row) sum += exp(to_real(x[row.start + c]) - maximum);
+  return sum_lanes(sum, row.slot, row.lanes, slots);
+}
+
+// The first column that holds the maximum.
+INLINE int row_winner(__global const storage* x, real maximum, Row row, __local real* slots) {
+  int winner = row.width;
+  FOR_COLUMNS(c, row) winner = to_real(x[row.start + c]) == maximum ? min(winner, c) : winner;
+  return -max_lanes(-winner, row.slot, row.lanes, slots);
+}
+
+INLINE void clear_padding(__global storage* gradient, Row row, int samples, int width) {
+  if (row.width != 0 || row.index >= samples) return;
+  for (int c = row.lane; c < width; c += row.lanes) gradient[row.start + c] = to_storage(0);
+}
+
+INLINE void store_totals(__global real* totals, real loss, real correct, __global const StepState* state) {
+  if (get_local_id(0) != 0) return;
+  const bool first = get_group_id(0) == 0;
+  totals += get_group_id(0) * TOTAL_COUNT;
+  totals[TOTAL_LOSS] = loss;
+  totals[TOTAL_CORRECT] = correct;
+  totals[TOTAL_SAMPLES] = first ? state->live : 0;
+  totals[TOTAL_STOP_REQUESTS] = first ? state->stop_request : 0;
+}
+
+KERNEL void softmax(__global const storage* x, __global storage* y, long rows, int width, int lanes) {
+  __local real slots[GROUP_SIZE];
+  const Row row = row_of(rows, width, lanes);
+  const real maximum = row_maximum(x, row, slots), sum = row_exponentials(x, maximum, row, slots);
+  FOR_COLUMNS(c, row) y[row.start + c] = to_storage(exp(to_real(x[row.start + c]) - maximum) / sum);
+}
+
+KERNEL void softmax_gradient(__global const storage* dy, __global const storage* y, __global storage* dx, long rows,
+                             int width, int lanes) {
+  __local real slots[GROUP_SIZE];
+  const Row row = row_of(rows, width, lanes);
+  real sum = 0;
+  FOR_COLUMNS(c, row) sum += to_real(dy[row.start + c]) * to_real(y[row.start + c]);
+  sum = sum_lanes(sum, row.slot, lanes, slots);
+  FOR_COLUMNS(c, row) dx[row.start + c] = to_storage(to_real(y[row.start + c]) * (to_real(dy[row.start + c]) - sum));
+}
+
+INLINE real share_of(Label label, int c) {
+  return (c == label.first ? 1 - (real)label.second_share : 0) + (c == label.second ? (real)label.second_share : 0);
+}
+
+// A blended label counts as correct by the winning class's share of it.
+KERNEL void cross_entropy(__global const storage* scores, __global const Label* labels, real smoothing,
+                          __global storage* dscores, __global real* totals, __global const StepState* state,
+                          int samples, int width, int lanes) {
+  __local real slots[GROUP_SIZE];
+  const Row row = row_of(state->live, width, lanes);
+  const Label label = labels[min(row.index, samples - 1L)];
+  const real maximum = row_maximum(scores, row, slots), sum = row_exponentials(scores, maximum, row, slots);
+  const int winner = row_winner(scores, maximum, row, slots);
+
+  const real log_sum = log(sum), least_target = smoothing / width, gain = (real)1 / state->batch_samples;
+  real loss = 0;
+  FOR_COLUMNS(c, row) {
+    const real shifted = to_real(scores[row.start + c]) - maximum;
+    const real target = (1 - smoothing) * share_of(label, c) + least_target;
+    if (target != 0) loss += target * (log_sum - shifted);
+    dscores[row.start + c] = to_storage((exp(shifted) / sum - target) * gain);
+  }
+  clear_padding(dscores, row, samples, width);
+  const real correct = row.width != 0 && row.lane == 0 ? share_of(label, winner) : 0;
+  loss = sum_lanes(loss, row.slot, GROUP_SIZE, slots);
+  store_totals(totals, loss, sum_lanes(correct, row.slot, GROUP_SIZE, slots), state);
+}
+
+KERNEL void squared_error(__global const storage* y, __global const float* targets, __global storage* dy,
+                          __global real* totals, __global const StepState* state, int samples, int width, int lanes) {
+  __local real slots[GROUP_SIZE];
+  const Row row = row_of(state->live, width, lanes);
+  const real gain = (real)2 / width / state->batch_samples;
+  real squares = 0;
+  FOR_COLUMNS(c, row) {
+    const real error = to_real(y[row.start + c]) - targets[row.start + c];
+    squares += error * error;
+    dy[row.start + c] = to_storage(error * gain);
+  }
+  clear_padding(dy, row, samples, width);
+  store_totals(totals, sum_lanes(squares, row.slot, GROUP_SIZE, slots) / width, 0, state);
+}
