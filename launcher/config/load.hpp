@@ -2,16 +2,44 @@
 
 #include <filesystem>
 
+#include "core/base/error.hpp"
 #include "core/config/experiment.hpp"
 #include "launcher/command.hpp"
+#include "launcher/config/node.hpp"
 
 namespace convoy::launcher {
 
 // CONFIG and --set, followed by `more`.
 std::vector<Option> config_options(std::vector<Option> more = {});
 
-// The command's CONFIG with its --set and --output flags applied. Both throw base::InputError.
-config::Experiment load_experiment(const Arguments& arguments);
-config::Experiment load_experiment(const std::filesystem::path& path, const std::vector<std::string>& assignments = {});
+enum class Purpose { training, evaluation };  // evaluation needs no model and no training samples
+
+// A config that has been read and checked. Throws base::InputError.
+class ConfigFile {
+ public:
+  explicit ConfigFile(const std::filesystem::path& path, const std::vector<std::string>& assignments = {},
+                      Purpose purpose = Purpose::training);
+  // The command's CONFIG with its --set and --output flags applied.
+  explicit ConfigFile(const Arguments& arguments, Purpose purpose = Purpose::training);
+
+  // Runs `work`. An input error that starts with one of this config's keys or paths gains its file and line.
+  template <class Work>
+  auto blaming(Work work) const {
+    try {
+      return work();
+    } catch (const base::InputError& error) {
+      throw base::InputError(locate(error.what()));
+    }
+  }
+
+  config::Experiment experiment;
+
+ private:
+  std::string locate(const std::string& message) const;
+
+  Node root_;
+};
+
+inline config::Experiment load_experiment(const Arguments& arguments) { return ConfigFile(arguments).experiment; }
 
 }  // namespace convoy::launcher

@@ -1,0 +1,108 @@
+#include "launcher/config/keys.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+using config::AugmentType;
+
+Field interval_field(std::array<double, 2>& ends, Range range) {
+  return then(pair_field(ends, range), [&ends](const Node& node) {
+    if (ends[0] > ends[1]) node.fail("needs the lower end first");
+  });
+}
+
+std::vector<Key> augment_keys(config::AugmentSpec& step) {
+  switch (step.type) {
+    case AugmentType::random_crop:
+      return {{.name = "padding",
+               .help = "black pixels added on each side before the crop",
+               .field = integer_field(step.padding, not_negative),
+               .required = true}};
+    case AugmentType::random_resized_crop:
+      return {{"scale", "least and most of the area", interval_field(step.scale, {.high = 1, .low_open = true})},
+              {"ratio", "least and most width over height", interval_field(step.ratio, positive)}};
+    case AugmentType::cutout:
+      return {{.name = "size",
+               .help = "side of the square that is filled with the mean",
+               .field = integer_field(step.size, positive),
+               .required = true}};
+    case AugmentType::color_jitter:
+      return {{"brightness", "the factor is within this of 1", real_field(step.brightness, not_negative)},
+              {"contrast", "the factor is within this of 1", real_field(step.contrast, not_negative)},
+              {"saturation", "the factor is within this of 1", real_field(step.saturation, not_negative)}};
+    case AugmentType::mixup:
+    case AugmentType::cutmix:
+      return {{"alpha", "the share is drawn from Beta(alpha, alpha)", real_field(step.alpha, positive)}};
+    case AugmentType::flip:
+      break;
+  }
+  return {};
+}
+
+Field augment_field(config::AugmentSpec& step) {
+  return tagged_field(enum_field(step.type, {"random_crop", "random_resized_crop", "flip", "cutout", "color_jitter",
+                                             "mixup", "cutmix"}),
+                      [&step] { return augment_keys(step); });
+}
+
+Field split_field(config::SplitSpec& split, const config::DataFormat& format) {
+  const Field keys = section_field({
+      {"images", "the file of images (idx, npy)", path_field(split.images), Role::location},
+      {"labels", "the file of labels or targets (idx, npy)", path_field(split.labels), Role::location},
+      {"path", "a path, a glob or a list (other formats)", list_of(split.path, path_field, 0, true), Role::location},
+  });
+  return then(keys, [&split, &format](const Node& node) {
+    if (format == config::DataFormat::idx || format == config::DataFormat::npy) {
+      if (split.images.empty() || split.labels.empty() || !split.path.empty()) {
+        node.fail("this format needs {images: FILE, labels: FILE}, and takes no 'path'");
+      }
+    } else if (split.path.empty() || !split.images.empty() || !split.labels.empty()) {
+      node.fail("this format needs {path: ...}, and takes no 'images' or 'labels'");
+    }
+  });
+}
+
+Field shape_field(base::ImageShape& shape) {
+  const auto side = [&shape](size_t i) {
+    return integer_field(*std::array{&shape.channels, &shape.height, &shape.width}[i], {.low = 1, .high = 65536});
+  };
+  return list_field({[] { return 3; }, [](size_t) {}, side}, 3, false);
+}
+
+Field channel_values_field(std::vector<double>& values, Range range) {
+  const auto item = [range](double& value) { return real_field(value, range); };
+  return list_of(values, item, 0, true);
+}
+
+}  // namespace
+
+Field data_field(config::DataSpec& data) {
+  const std::vector<std::string> formats{"idx", "npy", "cifar10", "cifar100", "csv", "folder", "tar", "synthetic"};
+  const Condition from_files{"format", {formats.begin(), formats.end() - 1}}, synthetic{"format", {"synthetic"}};
+  const auto split = [&data](config::SplitSpec& spec) { return split_field(spec, data.format); };
+  return section_field({
+      {.name = "format",
+       .help = "how the samples are stored",
+       .field = enum_field(data.format, formats),
+       .required = true},
+      {"train", "the training samples", split(data.train), Role::location, from_files},
+      {"val", "the validation samples", optional_of(data.val, split), Role::location, from_files},
+      {"val_split", "without val: this share of train validates", real_field(data.val_split, fraction)},
+      {"layout", "the order of an array's axes", enum_field(data.layout, {"auto", "nchw", "nhwc"})},
+      {"shape", "[channels, height, width] that the model sees", optional_of(data.shape, shape_field)},
+      {"classes", "how many classes to make", optional_integer(data.classes, positive), Role::arithmetic, synthetic},
+      {"samples", "how many samples to make", optional_integer(data.samples, positive), Role::arithmetic, synthetic},
+      {"resize", "shorter side to this length, then a centre crop to shape", optional_integer(data.resize, positive)},
+      {"on_bad_sample", "what an unreadable sample does", enum_field(data.on_bad_sample, {"error", "skip"}),
+       Role::adjustable},
+      {"normalize", "applied last, as (x - mean) / std",
+       section_field({
+           {"mean", "one value, or one for each channel", channel_values_field(data.normalize.mean, any_number)},
+           {"std", "one value, or one for each channel", channel_values_field(data.normalize.std, positive)},
+       })},
+      {"shuffle", "a new order each epoch", boolean_field(data.shuffle)},
+      {"augment", "changes to training images, applied in order", list_of(data.augment, augment_field, 0, true)},
+  });
+}
+
+}  // namespace convoy::launcher

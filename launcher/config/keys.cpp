@@ -1,0 +1,144 @@
+#include "launcher/config/keys.hpp"
+
+#include "core/layers/option_table.hpp"
+#include "launcher/config/scalars.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+Field integer_list_field(std::vector<int>& values) {
+  const auto item = [](int& value) { return integer_field(value, not_negative); };
+  return list_of(values, item, 0, true);
+}
+
+Field model_field(config::ModelSpec& model) {
+  Field preset = choice_field(model.preset, layers::preset_names());
+  preset.may_be_null = true;
+  return section_field({
+      {"layers", "the layers, in order", layer_list_field(model.layers)},
+      {"preset", "a well-known network, in place of layers", preset},
+      {"classes", "the preset's outputs, if not the data's classes", optional_integer(model.classes, positive)},
+      {"weights", "a safetensors file to start from", path_field(model.weights), Role::location},
+      {"freeze", "names or globs of tensors that are not trained", list_of(model.freeze, text_field, 0, true)},
+  });
+}
+
+Field loss_field(config::LossSpec& loss) {
+  return tagged_field(enum_field(loss.type, {"cross_entropy", "mse"}), [&loss]() -> std::vector<Key> {
+    if (loss.type == config::LossType::mse) return {};
+    return {{"label_smoothing", "share of the target spread over all classes",
+             real_field(loss.label_smoothing, {.high = 1})}};
+  });
+}
+
+Field optimizer_field(config::OptimizerSpec& optimizer) {
+  const Condition sgd{"type", {"sgd"}}, adam{"type", {"adam", "adamw"}};
+  const auto set_default_rate = [&optimizer](const Node&) {
+    if (optimizer.type != config::OptimizerType::sgd) optimizer.lr = 0.001;
+  };
+  return section_field({
+      {"type", "the update rule", then(enum_field(optimizer.type, {"sgd", "adam", "adamw"}), set_default_rate)},
+      {"lr", "the learning rate; the default is 0.001 for adam and adamw", real_field(optimizer.lr, not_negative)},
+      {"momentum", "share of the last update kept", real_field(optimizer.momentum, fraction), Role::arithmetic, sgd},
+      {"nesterov", "Nesterov's momentum", boolean_field(optimizer.nesterov), Role::arithmetic, sgd},
+      {"betas", "decay of the two moments", pair_field(optimizer.betas, fraction), Role::arithmetic, adam},
+      {"eps", "added to the divisor", real_field(optimizer.eps, positive), Role::arithmetic, adam},
+      {"weight_decay", "L2 decay; decoupled for adamw", real_field(optimizer.weight_decay, not_negative)},
+      {"decay_norm_and_bias", "decay biases and norm layers too", boolean_field(optimizer.decay_norm_and_bias)},
+      {"clip_norm", "scale the whole gradient down to this norm", optional_real(optimizer.clip_norm, positive)},
+  });
+}
+
+Field schedule_field(config::ScheduleSpec& schedule) {
+  const Condition step{"type", {"step"}};
+  return section_field({
+      {"type", "how the learning rate moves", enum_field(schedule.type, {"constant", "cosine", "linear", "step"})},
+      {"warmup_epochs", "epochs of linear rise at the start", real_field(schedule.warmup_epochs, {.high = 1e9})},
+      {"milestones", "epochs after which the rate drops", integer_list_field(schedule.milestones), Role::arithmetic,
+       step},
+      {"gamma", "the factor at each milestone", real_field(schedule.gamma, not_negative), Role::arithmetic, step},
+  });
+}
+
+Field train_field(config::TrainSpec& train) {
+  constexpr Role adjustable = Role::adjustable;
+  return section_field({
+      {"epochs", "passes over the training samples", integer_field(train.epochs, positive), adjustable},
+      {"batch_size", "samples in a step, over all devices", integer_field(train.batch_size, positive)},
+      {"micro_batch", "samples that a replica takes at once", optional_integer(train.micro_batch, positive)},
+      {"precision", "auto is bf16 where every device has matrix units",
+       enum_field(train.precision, {"auto", "fp32", "bf16"})},
+      {"conv_algorithm", "how convolutions are computed",
+       enum_field(train.conv_algorithm, {"auto", "direct", "im2col", "implicit_gemm", "winograd"})},
+      {"kernels", "portable is standard OpenCL C only", enum_field(train.kernels, {"auto", "portable"})},
+      {"deterministic", "the same bits on any number of ranks and devices", boolean_field(train.deterministic)},
+      {"early_stopping", "stop when validation no longer improves",
+       section_field({{"patience", "epochs without a better result", optional_integer(train.patience, positive)}}),
+       adjustable},
+      {"on_non_finite", "what a NaN or infinite step does", enum_field(train.on_non_finite, {"stop", "skip"}),
+       adjustable},
+      {"log_every", "steps between step rows", integer_field(train.log_every, positive), adjustable},
+      {"checkpoint_every", "steps between checkpoints", optional_integer(train.checkpoint_every, positive), adjustable},
+      {"stop_after_steps", "save and exit 75 at this step", optional_integer(train.stop_after_steps, positive),
+       adjustable},
+      {"time_limit", "save and exit 75 after this many seconds", optional_real(train.time_limit, positive), adjustable},
+      {"trace", "write trace.json, in Chrome's trace format", boolean_field(train.trace), adjustable},
+      {"debug", "name the first layer that produces a NaN; slow", boolean_field(train.debug), adjustable},
+      {"log_norms", "each layer's gradient and activation norms in step rows", boolean_field(train.log_norms),
+       adjustable},
+  });
+}
+
+Field devices_field(config::ParallelSpec& parallel) {
+  const Field numbers = then(integer_list_field(parallel.device_numbers), [&parallel](const Node& node) {
+    if (parallel.device_numbers.empty()) node.fail("the list is empty; 'convoy devices' gives the numbers");
+    parallel.devices = config::DeviceChoice::listed;
+  });
+  const Field kind = enum_field(parallel.devices, {"auto", "gpu", "cpu"});
+  Field field = single_or_list(kind, numbers);
+  field.read = [=](const Node& node) {
+    if (parse_integer(node.text)) node.fail("device numbers go in a list, as in [" + node.text + "]");
+    (node.is(Node::Kind::list) ? numbers : kind).read(node);
+  };
+  return field;
+}
+
+Field parallel_field(config::ParallelSpec& parallel) {
+  constexpr Role adjustable = Role::adjustable, placement = Role::placement;
+  return section_field({
+      {"devices", "a kind, or a list of numbers from 'convoy devices'", devices_field(parallel), placement},
+      {"split", "each device counts as this many", integer_field(parallel.split, {.low = 1, .high = 1024}), placement},
+      {"bucket_mb", "size of a gradient bucket", real_field(parallel.bucket_mb, {.high = 1e6, .low_open = true}),
+       adjustable},
+      {"compression", "gradients' type on the wire", enum_field(parallel.compression, {"none", "bf16"})},
+      {"overlap", "reduce gradients during backward", boolean_field(parallel.overlap), adjustable},
+      {"sync_batch_norm", "normalise over the whole batch", boolean_field(parallel.sync_batch_norm)},
+      {"balance", "faster devices take more micro-batches", boolean_field(parallel.balance), adjustable},
+      {"pipeline_stages", "devices that a replica's layers are spread over",
+       integer_field(parallel.pipeline_stages, positive), adjustable},
+      {"timeout", "seconds without progress before a stalled rank is named",
+       real_field(parallel.timeout, {.high = 1e9, .low_open = true}), adjustable},
+  });
+}
+
+}  // namespace
+
+Field experiment_field(config::Experiment& experiment) {
+  const Field seed = through<int64_t>([](int64_t& value) { return integer_field(value, not_negative); },
+                                      [&experiment] { return static_cast<int64_t>(experiment.seed); },
+                                      [&experiment](int64_t value) { experiment.seed = value; });
+  return section_field({
+      {"seed", "decides initial weights, order and augmentation", seed},
+      {"output", "the run folder; the default is runs/<the config's name>", text_field(experiment.output),
+       Role::location},
+      {.name = "data", .help = "the samples to train on", .field = data_field(experiment.data), .required = true},
+      {"model", "the network", model_field(experiment.model)},
+      {"loss", "what training lowers", loss_field(experiment.loss)},
+      {"optimizer", "how weights follow the gradient", optimizer_field(experiment.optimizer)},
+      {"schedule", "the learning rate over time", schedule_field(experiment.schedule)},
+      {"train", "the training loop", train_field(experiment.train)},
+      {"parallel", "devices and communication", parallel_field(experiment.parallel)},
+  });
+}
+
+}  // namespace convoy::launcher

@@ -1,0 +1,112 @@
+#include "launcher/config/load.hpp"
+
+#include <fmt/core.h>
+
+#include "launcher/config/document.hpp"
+#include "launcher/config/keys.hpp"
+#include "launcher/config/settings.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+// Of two keys that exclude each other, one that comes from --set or an extending file displaces the other.
+void keep_one_of(Node* section, const std::string& first, const std::string& second) {
+  if (section == nullptr) return;
+  const Node *a = section->find(first), *b = section->find(second);
+  const auto is_set = [](const Node* node) {
+    return node != nullptr && !node->is(Node::Kind::null) && node->text != "0";
+  };
+  if (!is_set(a) || !is_set(b)) return;
+  if (!a->overrides(*b) && !b->overrides(*a)) b->fail(fmt::format("cannot go with {}; keep one", a->path));
+  const std::string& displaced = a->overrides(*b) ? second : first;
+  std::erase_if(section->children, [&](const Node& child) { return child.key == displaced; });
+}
+
+// Each message starts with the key to blame.
+void check_between_keys(const config::Experiment& experiment, Purpose purpose) {
+  const auto require = [](bool holds, const char* message) {
+    if (!holds) throw base::InputError(message);
+  };
+  const config::DataSpec& data = experiment.data;
+  const bool has_train =
+      data.format == config::DataFormat::synthetic || !data.train.images.empty() || !data.train.path.empty();
+  require(has_train || (purpose == Purpose::evaluation && data.val), "data: 'train' is missing: the training samples");
+  if (purpose == Purpose::evaluation) return;
+
+  const config::ModelSpec& model = experiment.model;
+  const config::TrainSpec& train = experiment.train;
+  const config::ParallelSpec& parallel = experiment.parallel;
+  require(!model.layers.empty() || !model.preset.empty(), "model: needs 'layers' or a 'preset'");
+  require(!model.classes || !model.preset.empty(), "model.classes: is for a preset; with layers, size the last one");
+  require(!experiment.optimizer.nesterov || experiment.optimizer.momentum > 0,
+          "optimizer.nesterov: needs a momentum above 0");
+  require(experiment.schedule.type != config::ScheduleType::step || !experiment.schedule.milestones.empty(),
+          "schedule.type: step needs 'milestones', the epochs after which the rate drops");
+  require(!train.patience || data.val || data.val_split > 0,
+          "train.early_stopping: needs validation samples; give data.val or data.val_split");
+  require(!train.deterministic || train.micro_batch,
+          "train.deterministic: needs train.micro_batch, so that the work is cut the same way on any layout");
+  require(!train.deterministic || parallel.compression == config::Compression::none,
+          "parallel.compression: cannot go with train.deterministic; set it to none");
+  require(!parallel.balance || train.micro_batch,
+          "parallel.balance: needs train.micro_batch, the unit that is shared out");
+  require(!parallel.sync_batch_norm || parallel.pipeline_stages == 1,
+          "parallel.sync_batch_norm: cannot go with parallel.pipeline_stages above 1; keep one");
+}
+
+bool starts_with_word(std::string_view message, std::string_view word, std::string_view endings) {
+  return message.starts_with(word) && message.find_first_of(endings, word.size()) == word.size();
+}
+
+// The deepest node whose key starts the message.
+const Node* find_by_key(const Node& node, std::string_view message) {
+  for (const Node& child : node.children) {
+    if (starts_with_word(message, child.path, ".[: ")) return find_by_key(child, message);
+  }
+  return &node;
+}
+
+const Node* find_by_path(const Node& node, std::string_view message) {
+  if (node.is(Node::Kind::scalar) && role_of(node.path) == Role::location) {
+    return !node.text.empty() && starts_with_word(message, read_path(node), ":") ? &node : nullptr;
+  }
+  for (const Node& child : node.children) {
+    if (const Node* found = find_by_path(child, message)) return found;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::vector<Option> config_options(std::vector<Option> more) {
+  more.insert(more.begin(), {{"CONFIG", "A YAML file"},
+                             {"--set", "Override a key with a YAML value; repeatable", Takes::many, "KEY=VALUE"}});
+  return more;
+}
+
+ConfigFile::ConfigFile(const std::filesystem::path& path, const std::vector<std::string>& assignments, Purpose purpose)
+    : root_(read_document(path, assignments)) {
+  keep_one_of(root_.find("model"), "layers", "preset");
+  keep_one_of(root_.find("data"), "val", "val_split");
+  experiment_field(experiment).read(root_);
+  if (experiment.output.empty()) experiment.output = ("runs" / path.stem()).string();
+  if (experiment.output.starts_with("~/")) experiment.output = read_path(*root_.find("output"));
+  blaming([&] { check_between_keys(experiment, purpose); });
+}
+
+ConfigFile::ConfigFile(const Arguments& arguments, Purpose purpose)
+    : ConfigFile(arguments.text("CONFIG"), arguments.texts("--set"), purpose) {
+  if (arguments.has("--output")) experiment.output = arguments.text("--output");
+  if (experiment.output.empty()) throw base::InputError("--output: needs a folder's name");
+}
+
+std::string ConfigFile::locate(const std::string& message) const {
+  if (starts_with_word(message, root_.source->name, ":")) return message;
+  if (const Node* node = find_by_path(root_, message)) return fmt::format("{}: {}", node->origin(), message);
+  if (const Node* node = find_by_key(root_, message); node != &root_)
+    return fmt::format("{}: {}", node->place(), message);
+  const bool names_absent_section = starts_with_word(message, "model", ":");
+  return names_absent_section ? fmt::format("{}: {}", root_.source->name, message) : message;
+}
+
+}  // namespace convoy::launcher
