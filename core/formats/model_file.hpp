@@ -19,6 +19,10 @@ struct ModelFile {
   NamedTensors tensors;
 };
 
+// All but the tensors, each entry as JSON text.
+std::map<std::string, std::string> model_metadata(const ModelFile& model);
+
+// Throws base::InputError. layers::network_of checks the layers, and the tensors against them.
 ModelFile read_model(const std::filesystem::path& path);
 void write_model(const std::filesystem::path& path, const ModelFile& model);
 

@@ -5,7 +5,7 @@
 
 #include "core/base/log.hpp"
 #include "core/config/experiment.hpp"
-#include "core/formats/named_tensors.hpp"
+#include "core/formats/model_file.hpp"
 #include "core/ops/graph.hpp"
 
 namespace convoy::layers {
@@ -21,7 +21,16 @@ struct Network {
 // Throws base::InputError, which starts with the layer's origin.
 Network make_network(const config::ModelSpec& spec, base::ImageShape input, int data_classes);
 
+// A saved model's network, checked against its tensors. `label` names the file in messages.
+Network network_of(const formats::ModelFile& model, const std::string& label);
+
 base::ImageShape output_shape(const Network& network);
+
+// Throws base::InputError unless the loss can compare the model's outputs with the data's labels, which are
+// `classes` classes or else `target_width` floats.
+void check_labels(const Network& network, config::LossType loss, int classes, int target_width);
+// Throws base::InputError if no parameter is left to train.
+void check_trainable(const Network& network);
 
 struct GraphOptions {
   int samples = 1;
@@ -39,5 +48,8 @@ ops::Graph inference_graph(const Network& network, const GraphOptions& options);
 // Every parameter and running statistic: drawn from the seed, then replaced by those of `weights_file` if one is named.
 formats::NamedTensors initial_weights(const Network& network, uint64_t seed, const std::string& weights_file,
                                       const base::Log& log);
+
+// Throws base::InputError, which starts with `label`, unless these are exactly the network's tensors.
+void check_weights(const Network& network, const formats::NamedTensors& weights, const std::string& label);
 
 }  // namespace convoy::layers

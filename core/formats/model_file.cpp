@@ -1,0 +1,158 @@
+// Version 1 keeps these in the safetensors metadata, each as JSON text:
+//   convoy_format  1
+//   layers         [{"type", "name", "options": {...}, "lists": [{"name", "layers"}]}], without the empty fields
+//   input          [channels, height, width]
+//   loss           "cross_entropy" or "mse"
+//   class_names    [...]
+//   preprocessing  {"mean": [...], "std": [...], "resize": n}, where resize is optional
+
+#include "core/formats/model_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/formats/json.hpp"
+#include "core/formats/safetensors.hpp"
+
+namespace convoy::formats {
+namespace {
+
+constexpr int64_t model_version = 1;
+constexpr const char* version_key = "convoy_format";
+
+// Thrown by the readers of one metadata entry, whose caller knows the entry's name.
+struct Malformed {};
+
+void require(bool condition) {
+  if (!condition) throw Malformed{};
+}
+
+int positive_int(const Json& json) {
+  require(json.is_number_unsigned() && json >= 1 && json.get<uint64_t>() <= std::numeric_limits<int>::max());
+  return json.get<int>();
+}
+
+Json layers_to_json(const std::vector<config::LayerSpec>& layers) {
+  Json list = Json::array();
+  for (const config::LayerSpec& layer : layers) {
+    Json entry{{"type", layer.type}};
+    if (!layer.name.empty()) entry["name"] = layer.name;
+    for (const auto& [name, value] : layer.options) {
+      entry["options"][name] = std::visit([](const auto& held) { return Json(held); }, value);
+    }
+    for (const auto& [name, nested] : layer.lists) {
+      entry["lists"].push_back({{"name", name}, {"layers", layers_to_json(nested)}});
+    }
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+config::OptionValue option_from_json(const Json& json) {
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number_integer()) return json.get<int64_t>();
+  if (json.is_number()) return json.get<double>();
+  if (json.is_string()) return json.get<std::string>();
+  require(std::all_of(json.begin(), json.end(), [](const Json& size) { return size.is_number_integer(); }));
+  return json.get<std::vector<int64_t>>();
+}
+
+std::vector<config::LayerSpec> layers_from_json(const Json& list, const std::string& origin) {
+  require(list.is_array());
+  std::vector<config::LayerSpec> layers;
+  for (const Json& entry : list) {
+    config::LayerSpec layer{.type = entry.at("type").get<std::string>(),
+                            .name = entry.value("name", ""),
+                            .origin = fmt::format("{}[{}]", origin, layers.size())};
+    for (const auto& [name, value] : entry.value("options", Json::object_t{}))
+      layer.options[name] = option_from_json(value);
+    for (const Json& nested : entry.value("lists", Json::array_t{})) {
+      const auto name = nested.at("name").get<std::string>();
+      layer.lists.emplace_back(name, layers_from_json(nested.at("layers"), layer.origin + "." + name));
+    }
+    layers.push_back(std::move(layer));
+  }
+  return layers;
+}
+
+void read_preprocessing(const Json& json, ModelFile& model) {
+  model.normalize = {json.at("mean").get<std::vector<double>>(), json.at("std").get<std::vector<double>>()};
+  for (const auto* values : {&model.normalize.mean, &model.normalize.std}) {
+    require(values->size() <= 1 || values->size() == static_cast<size_t>(model.input.channels));
+  }
+  require(std::ranges::all_of(model.normalize.std, [](double deviation) { return deviation > 0; }));
+  if (json.contains("resize")) model.resize = positive_int(json["resize"]);
+}
+
+template <typename Reader>
+void read_entry(const std::filesystem::path& path, const Safetensors& contents, const std::string& key, Reader read) {
+  const std::string what = fmt::format("{}: its metadata entry '{}'", path.string(), key);
+  const auto found = contents.metadata.find(key);
+  if (found == contents.metadata.end()) throw base::InputError(what + " is missing; the file is damaged");
+  const std::string malformed = what + " is malformed; the file is damaged";
+  try {
+    read(parse_json(found->second, what));
+  } catch (const Json::exception&) {
+    throw base::InputError(malformed);
+  } catch (const Malformed&) {
+    throw base::InputError(malformed);
+  }
+}
+
+void check_version(const std::filesystem::path& path, const Safetensors& contents) {
+  if (!contents.metadata.contains(version_key)) {
+    throw base::InputError(
+        fmt::format("{}: it holds weights but no Convoy model; name it as model.weights in a config that gives its "
+                    "layers or preset",
+                    path.string()));
+  }
+  read_entry(path, contents, version_key, [&](const Json& json) {
+    if (positive_int(json) <= model_version) return;
+    throw base::InputError(fmt::format(
+        "{}: it has model format version {}, from a newer Convoy; this one reads up to version {}, so upgrade it",
+        path.string(), json.get<int>(), model_version));
+  });
+}
+
+}  // namespace
+
+std::map<std::string, std::string> model_metadata(const ModelFile& model) {
+  Json preprocessing{{"mean", model.normalize.mean}, {"std", model.normalize.std}};
+  if (model.resize) preprocessing["resize"] = *model.resize;
+  return {{version_key, std::to_string(model_version)},
+          {"layers", json_text(layers_to_json(model.layers))},
+          {"input", json_text({model.input.channels, model.input.height, model.input.width})},
+          {"loss", json_text(model.loss == config::LossType::mse ? "mse" : "cross_entropy")},
+          {"class_names", json_text(model.class_names)},
+          {"preprocessing", json_text(preprocessing)}};
+}
+
+ModelFile read_model(const std::filesystem::path& path) {
+  Safetensors contents = read_safetensors(path);
+  check_version(path, contents);
+  ModelFile model{.tensors = std::move(contents.tensors)};
+  read_entry(path, contents, "layers",
+             [&](const Json& json) { model.layers = layers_from_json(json, path.string() + ": layers"); });
+  read_entry(path, contents, "input", [&](const Json& json) {
+    require(json.size() == 3);
+    model.input = {positive_int(json.at(0)), positive_int(json.at(1)), positive_int(json.at(2))};
+  });
+  read_entry(path, contents, "loss", [&](const Json& json) {
+    require(json == "mse" || json == "cross_entropy");
+    model.loss = json == "mse" ? config::LossType::mse : config::LossType::cross_entropy;
+  });
+  read_entry(path, contents, "class_names", [&](const Json& json) { json.get_to(model.class_names); });
+  read_entry(path, contents, "preprocessing", [&](const Json& json) { read_preprocessing(json, model); });
+  return model;
+}
+
+void write_model(const std::filesystem::path& path, const ModelFile& model) {
+  Safetensors contents{model.tensors, model_metadata(model)};
+  contents.metadata["format"] = "pt";  // Hugging Face's loaders ask for it
+  write_safetensors(path, contents);
+}
+
+}  // namespace convoy::formats

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/layers/layer.hpp"
+
+namespace convoy::layers {
+
+// Built in or registered; null if there is none. These are safe to call from several threads.
+std::shared_ptr<const LayerType> find_layer_type(const std::string& name);
+std::vector<std::string> layer_type_names();
+// Replaces a registered type of the same name. Throws base::InputError if the name is a built-in one.
+void register_layer_type(LayerType type);
+
+}  // namespace convoy::layers

@@ -1,0 +1,61 @@
+#include "core/layers/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/layers/sequence.hpp"
+
+namespace convoy::layers {
+namespace {
+
+std::string with_commas(int64_t number) {
+  std::string text = std::to_string(number);
+  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
+std::string with_prefix(double number) {
+  constexpr const char* prefixes[] = {"k", "M", "G", "T"};
+  if (number < 1000) return fmt::format("{:.0f}", number);
+  size_t prefix = 0;
+  for (number /= 1000; number >= 1000 && prefix + 1 < std::size(prefixes); ++prefix) number /= 1000;
+  return fmt::format("{:.1f} {}", number, prefixes[prefix]);
+}
+
+}  // namespace
+
+Summary summarize(const Network& network) {
+  Summary summary{.layers = resolve(network).inventory.rows};
+  for (const LayerSummary& layer : summary.layers) {
+    summary.parameters += layer.parameters;
+    summary.trainable += layer.trainable;
+    summary.flops += layer.flops;
+  }
+  return summary;
+}
+
+std::string describe(const Summary& summary) {
+  size_t name_width = 5, type_width = 4;
+  for (const LayerSummary& layer : summary.layers) {
+    name_width = std::max(name_width, layer.name.size() + 2 * layer.depth);
+    type_width = std::max(type_width, layer.type.size());
+  }
+  std::string text;
+  const auto add_row = [&](const std::string& name, const std::string& type, const std::string& output,
+                           const std::string& parameters, const std::string& flops) {
+    text += fmt::format("{:<{}}  {:<{}}  {:>12}  {:>12}  {:>8}", name, name_width, type, type_width, output, parameters,
+                        flops);
+    text.erase(text.find_last_not_of(' ') + 1).push_back('\n');
+  };
+  add_row("layer", "type", "output", "parameters", "FLOPs");
+  for (const LayerSummary& layer : summary.layers) {
+    add_row(std::string(2 * layer.depth, ' ') + layer.name, layer.type, format_sizes(layer.output),
+            layer.parameters > 0 ? with_commas(layer.parameters) : "", layer.flops > 0 ? with_prefix(layer.flops) : "");
+  }
+  return text + fmt::format("{} parameters ({} trainable), {} FLOPs for one sample's forward pass\n",
+                            with_commas(summary.parameters), with_commas(summary.trainable),
+                            with_prefix(summary.flops));
+}
+
+}  // namespace convoy::layers
