@@ -1,7 +1,22 @@
-#include "core/ops/variant.hpp"
+#include "core/ops/cpu/implicit_gemm.hpp"
+#include "core/ops/cpu/streams.hpp"
 
 namespace convoy::ops {
 
-std::span<const Variant> cpu_variants() { return {}; }
+std::span<const Variant> cpu_variants() {
+  static const Variant variants[] = {
+      cpu::forward_variant(),
+      cpu::data_gradient_variant(),
+      cpu::weight_gradient_variant(),
+      cpu::moments_variant(),
+      cpu::normalize_variant(),
+      cpu::normalize_sums_variant(),  // before the elementwise ops, which it may take along
+      cpu::normalize_gradient_variant(),
+      cpu::elementwise_variant(),
+      cpu::pool_variant(),
+      cpu::pool_gradient_variant(),
+  };
+  return variants;
+}
 
 }  // namespace convoy::ops

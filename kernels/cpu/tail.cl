@@ -1,0 +1,58 @@
+// The elementwise ops that any kernel here can apply to a result on its way out: an Add, then an Activate or an
+// ActivateGradient. They are arguments, not defines, so that one binary serves every combination.
+#ifndef CPU_TAIL
+#define CPU_TAIL
+#include "common/activation.cl"
+#include "cpu/vector.cl"
+
+typedef struct {
+  global const float* addend;  // or null
+  global const float* saved;   // or null; if set, the function's gradient is applied in place of the function
+  int function;                // negative for none
+} Tail;
+
+#define TAIL_PARAMETERS global const float *addend, global const float *saved, int function
+#define TAIL {addend, saved, function}
+
+// These are common/activation.cl's functions on vectors. The smooth ones are slow to compile, so only a build that
+// needs one has it, as SMOOTH_FUNCTION.
+#if SMOOTH_FUNCTION
+INLINE vec wide_logistic(vec x) { return 1.0f / (1.0f + exp(-x)); }
+INLINE vec wide_share_below(vec x) { return 0.5f + 0.5f * erf(x * M_SQRT1_2_F); }
+INLINE vec wide_density(vec x) { return exp(-0.5f * x * x) * (0.5f * M_SQRT1_2_F * M_2_SQRTPI_F); }
+
+INLINE vec wide_activate(int function, vec x) {
+  if (SMOOTH_FUNCTION == ACTIVATION_SIGMOID) return wide_logistic(x);
+  if (SMOOTH_FUNCTION == ACTIVATION_TANH) return tanh(x);
+  return x * (SMOOTH_FUNCTION == ACTIVATION_SILU ? wide_logistic(x) : wide_share_below(x));
+}
+
+INLINE vec wide_gradient(int function, vec dy, vec saved) {
+  if (SMOOTH_FUNCTION == ACTIVATION_SIGMOID) return dy * saved * (1.0f - saved);
+  if (SMOOTH_FUNCTION == ACTIVATION_TANH) return dy * (1.0f - saved * saved);
+  if (SMOOTH_FUNCTION == ACTIVATION_SILU) return dy * wide_logistic(saved) * (1.0f + saved * wide_logistic(-saved));
+  return dy * (wide_share_below(saved) + saved * wide_density(saved));
+}
+#else
+INLINE vec wide_activate(int function, vec x) {
+  if (function == ACTIVATION_LEAKY_RELU) return x < 0.0f ? x * LEAKY_SLOPE : x;
+  const vec positive = x < 0.0f ? (vec)0 : x;
+  if (function == ACTIVATION_RELU) return positive;
+  return positive > 6.0f ? (vec)6 : positive;
+}
+
+INLINE vec wide_gradient(int function, vec dy, vec saved) {
+  if (function == ACTIVATION_RELU) return saved > 0.0f ? dy : (vec)0;
+  if (function == ACTIVATION_RELU6) return ((saved > 0.0f) & (saved < 6.0f)) ? dy : (vec)0;
+  return saved > 0.0f ? dy : dy * LEAKY_SLOPE;
+}
+#endif
+
+// `at` is the value's place in the output, and so in the tail's tensors.
+INLINE vec apply_tail(const Tail* tail, vec value, size_t at, int count) {
+  if (tail->addend) value += load(tail->addend + at, count);
+  if (tail->saved) return wide_gradient(tail->function, value, load(tail->saved + at, count));
+  return tail->function < 0 ? value : wide_activate(tail->function, value);
+}
+
+#endif
