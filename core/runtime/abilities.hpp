@@ -15,6 +15,7 @@ struct Abilities {
   std::string name, vendor, platform, driver;
   DeviceKind kind = DeviceKind::cpu;
   int compute_units = 1;
+  int clock_mhz = 0;
   int max_work_group = 64;
   int vector_width = 4;  // floats in a native vector
   uint64_t local_bytes = 16 << 10;

@@ -1,0 +1,170 @@
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/runtime/opencl.hpp"
+
+namespace convoy::runtime {
+namespace {
+
+std::string status_name(cl_int status) {
+#define STATUS(name) \
+  { name, #name }
+  // clang-format off
+  static const std::map<cl_int, const char*> names{
+      STATUS(CL_DEVICE_NOT_FOUND), STATUS(CL_DEVICE_NOT_AVAILABLE), STATUS(CL_COMPILER_NOT_AVAILABLE),
+      STATUS(CL_MEM_OBJECT_ALLOCATION_FAILURE), STATUS(CL_OUT_OF_RESOURCES), STATUS(CL_OUT_OF_HOST_MEMORY),
+      STATUS(CL_PROFILING_INFO_NOT_AVAILABLE), STATUS(CL_MEM_COPY_OVERLAP), STATUS(CL_BUILD_PROGRAM_FAILURE),
+      STATUS(CL_MAP_FAILURE), STATUS(CL_MISALIGNED_SUB_BUFFER_OFFSET),
+      STATUS(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST), STATUS(CL_DEVICE_PARTITION_FAILED),
+      STATUS(CL_INVALID_VALUE), STATUS(CL_INVALID_DEVICE), STATUS(CL_INVALID_CONTEXT),
+      STATUS(CL_INVALID_COMMAND_QUEUE), STATUS(CL_INVALID_MEM_OBJECT), STATUS(CL_INVALID_BINARY),
+      STATUS(CL_INVALID_BUILD_OPTIONS), STATUS(CL_INVALID_PROGRAM_EXECUTABLE), STATUS(CL_INVALID_KERNEL_NAME),
+      STATUS(CL_INVALID_ARG_INDEX), STATUS(CL_INVALID_ARG_VALUE), STATUS(CL_INVALID_ARG_SIZE),
+      STATUS(CL_INVALID_KERNEL_ARGS), STATUS(CL_INVALID_WORK_GROUP_SIZE), STATUS(CL_INVALID_WORK_ITEM_SIZE),
+      STATUS(CL_INVALID_EVENT_WAIT_LIST), STATUS(CL_INVALID_EVENT), STATUS(CL_INVALID_OPERATION),
+      STATUS(CL_INVALID_BUFFER_SIZE), STATUS(CL_INVALID_GLOBAL_WORK_SIZE)};
+  // clang-format on
+#undef STATUS
+  return names.contains(status) ? names.at(status) : fmt::format("status {}", status);
+}
+
+std::string_view likely_cause(cl_int status) {
+  switch (status) {
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+      return " (the device is out of memory; another program may be using it, or train.micro_batch is too large)";
+    case CL_OUT_OF_RESOURCES:
+    case CL_INVALID_COMMAND_QUEUE:
+    case CL_DEVICE_NOT_AVAILABLE:
+    case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST:
+      return " (the device was lost, ran out of memory or met a fault in a kernel)";
+    default:
+      return "";
+  }
+}
+
+void require_fit(const Device::State& device, const cl::Kernel& kernel, size_t arguments, const Grid& grid) {
+  const Abilities& abilities = device.abilities;
+  if (const size_t taken = kernel.getInfo<CL_KERNEL_NUM_ARGS>(); taken != arguments) {
+    throw BuildError(fmt::format("it takes {} arguments and was given {}", taken, arguments));
+  }
+  // NVIDIA's driver understates both of a kernel's limits.
+  size_t most_items = abilities.max_work_group;
+  if (!is_nvidia(abilities)) {
+    most_items = std::min(most_items, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device.device));
+  }
+  if (const size_t items = grid.group_size[0] * grid.group_size[1] * grid.group_size[2]; items > most_items) {
+    throw BuildError(fmt::format("its work-groups have {} items and the device allows {}", items, most_items));
+  }
+  const uint64_t local_bytes = kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device.device);
+  if (abilities.matrix_units == MatrixUnits::none && local_bytes > abilities.local_bytes) {
+    throw BuildError(fmt::format("it needs {} of local memory and the device has {}", base::format_bytes(local_bytes),
+                                 base::format_bytes(abilities.local_bytes)));
+  }
+}
+
+void set_argument(Kernel::State& bound, cl_uint index, const Buffer& buffer) {
+  cl_mem memory = buffer ? buffer.state->memory() : nullptr;
+  bound.kernel.setArg(index, sizeof(cl_mem), &memory);
+  bound.buffers.push_back(buffer);
+}
+
+template <typename Number>
+void set_argument(Kernel::State& bound, cl_uint index, Number number) {
+  bound.kernel.setArg(index, number);
+}
+
+}  // namespace
+
+std::string describe_failure(std::string_view call, cl_int status) {
+  return fmt::format("{} failed with {}{}", call, status_name(status), likely_cause(status));
+}
+
+size_t Buffer::size() const { return state ? state->size : 0; }
+
+Buffer Buffer::slice(size_t offset, size_t bytes) const {
+  if (offset > size() || bytes > size() - offset) {
+    throw base::RunError(fmt::format("{} bytes at {} lie outside a buffer of {}", bytes, offset, size()));
+  }
+  if (bytes == size()) return *this;
+  if (bytes == 0) return {};
+  const std::shared_ptr<State> whole = state->parent ? state->parent : state;
+  const cl_buffer_region region{state->offset + offset, bytes};
+  return translating_errors([&] {
+    const cl::Buffer memory = whole->memory.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    return Buffer{std::make_shared<State>(State{memory, bytes, whole, region.origin})};
+  });
+}
+
+struct PinnedMemory::State {
+  Queue queue;
+  cl::Buffer memory;
+  std::span<std::byte> bytes;
+
+  ~State() {
+    if (bytes.data() == nullptr) return;
+    clEnqueueUnmapMemObject(queue.state->queue(), memory(), bytes.data(), 0, nullptr, nullptr);
+    clFinish(queue.state->queue());
+  }
+};
+
+std::span<std::byte> PinnedMemory::bytes() const { return state ? state->bytes : std::span<std::byte>{}; }
+
+const Abilities& Device::abilities() const { return state->abilities; }
+
+bool Device::shares_context_with(const Device& other) const { return state->context == other.state->context; }
+
+Buffer Device::allocate(size_t bytes) const {
+  if (bytes > abilities().max_allocation) {
+    throw base::RunError(fmt::format("a buffer of {} is above the largest that {} allows, {}",
+                                     base::format_bytes(bytes), abilities().name,
+                                     base::format_bytes(abilities().max_allocation)));
+  }
+  return translating_errors([&] {
+    const cl::Buffer memory(state->context->context, CL_MEM_READ_WRITE, std::max<size_t>(bytes, 1));
+    return Buffer{std::make_shared<Buffer::State>(Buffer::State{memory, bytes})};
+  });
+}
+
+PinnedMemory Device::allocate_pinned(size_t bytes) const {
+  const auto pinned = std::make_shared<PinnedMemory::State>();
+  const size_t size = std::max<size_t>(bytes, 1);
+  pinned->queue = make_queue();
+  translating_errors([&] {
+    pinned->memory = cl::Buffer(state->context->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size);
+    void* mapped =
+        pinned->queue.state->queue.enqueueMapBuffer(pinned->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size);
+    pinned->bytes = {static_cast<std::byte*>(mapped), bytes};
+  });
+  return {pinned};
+}
+
+Queue Device::make_queue(bool profiling) const {
+  return translating_errors([&] {
+    const cl_command_queue_properties properties = profiling ? CL_QUEUE_PROFILING_ENABLE : 0;
+    const cl::CommandQueue queue(state->context->context, state->device, properties);
+    return Queue{std::make_shared<Queue::State>(Queue::State{state, queue})};
+  });
+}
+
+Kernel Device::bind(const ProgramSource& source, const std::string& kernel,
+                    const std::vector<KernelArgument>& arguments, const Grid& grid) const {
+  const cl::Program program = translating_errors([&] { return build_program(*state, source); });
+  const auto bound = std::make_shared<Kernel::State>();
+  bound->name = kernel;
+  bound->group_size = grid.group_size;
+  for (size_t axis = 0; axis < 3; ++axis) bound->items[axis] = grid.groups[axis] * grid.group_size[axis];
+  try {
+    translating_errors([&] {
+      bound->kernel = cl::Kernel(program, kernel.c_str());
+      require_fit(*state, bound->kernel, arguments.size(), grid);
+      for (cl_uint index = 0; index < arguments.size(); ++index) {
+        std::visit([&](const auto& argument) { set_argument(*bound, index, argument); }, arguments[index]);
+      }
+    });
+  } catch (const base::RunError& error) {
+    throw BuildError(fmt::format("kernel '{}' of {} on {}: {}", kernel, source.file, abilities().name, error.what()));
+  }
+  return {bound};
+}
+
+}  // namespace convoy::runtime

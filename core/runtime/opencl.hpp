@@ -1,0 +1,89 @@
+#pragma once
+
+// What lies behind the handles of device.hpp. Private to this folder.
+
+#define CL_HPP_ENABLE_EXCEPTIONS
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#include <CL/opencl.hpp>
+#include <atomic>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string_view>
+
+#include "core/runtime/device.hpp"
+
+namespace convoy::runtime {
+
+// "clFinish failed with CL_OUT_OF_RESOURCES", and what that usually means.
+std::string describe_failure(std::string_view call, cl_int status);
+
+inline void require_success(std::string_view call, cl_int status) {
+  if (status != CL_SUCCESS) throw base::RunError(describe_failure(call, status));
+}
+
+template <typename Calls>
+decltype(auto) translating_errors(const Calls& calls) {
+  try {
+    return calls();
+  } catch (const cl::Error& error) {
+    throw base::RunError(describe_failure(error.what(), error.err()));
+  }
+}
+
+// Shared by all who have the same devices open, so that they share built programs too.
+struct Context {
+  struct Program {
+    std::mutex building;
+    cl::Program built;
+  };
+
+  ~Context();
+
+  cl::Context context;
+  std::mutex mutex;  // guards `programs`
+  std::map<std::pair<cl_device_id, uint64_t>, Program> programs;
+  std::atomic<bool> used_by_library = false;
+};
+
+struct Device::State {
+  std::shared_ptr<Context> context;
+  cl::Device device;
+  Abilities abilities;
+  int program_copy = 0;                                 // devices that differ in this never share compiled code
+  std::shared_ptr<std::atomic<int64_t>> launches_left;  // only under TestLimits::lose_after
+};
+
+struct Buffer::State {
+  cl::Buffer memory;
+  size_t size = 0;
+  std::shared_ptr<State> parent;  // a slice's; OpenCL cannot slice a slice
+  size_t offset = 0;              // in the parent
+};
+
+struct Event::State {
+  cl::Event event;
+  cl::Event opening;  // for a launch of several commands, a marker before the first
+};
+
+struct Kernel::State {
+  cl::Kernel kernel;
+  std::string name;
+  std::array<size_t, 3> items{}, group_size{};
+  std::vector<Buffer> buffers;                                    // setting an argument does not keep it alive
+  std::function<void(cl_command_queue, cl_event*)> library_call;  // in place of `kernel`
+};
+
+struct Queue::State {
+  std::shared_ptr<Device::State> device;
+  cl::CommandQueue queue;
+};
+
+// From memory, from the disk cache or from source. Throws BuildError.
+cl::Program build_program(const Device::State& device, const ProgramSource& source);
+
+inline bool is_pocl(const Abilities& device) { return device.platform == "Portable Computing Language"; }
+inline bool is_nvidia(const Abilities& device) { return device.platform.starts_with("NVIDIA"); }
+
+}  // namespace convoy::runtime

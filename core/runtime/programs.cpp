@@ -1,0 +1,123 @@
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/runtime/disk_cache.hpp"
+#include "core/runtime/opencl.hpp"
+
+namespace convoy::runtime {
+namespace {
+
+constexpr std::string_view program_shelf = "programs";
+
+std::string build_options(const Device::State& device, const ProgramSource& source) {
+  std::string options = "-cl-std=CL1.2 -w";  // some compilers count their warnings on standard error
+  if (source.exact_division &&
+      (device.device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
+    options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  }
+  if (device.program_copy > 0) options += fmt::format(" -DPROGRAM_COPY={}", device.program_copy);
+  return options;
+}
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+    text.replace(at, from.size(), to);
+  }
+}
+
+// NVIDIA's program binaries are PTX text.
+std::string retargeted_to_sm90a(std::string ptx) {
+  replace_all(ptx, "//HOPPER ", "");
+  replace_all(ptx, ".target sm_90,", ".target sm_90a,");
+  replace_all(ptx, ".target sm_90\n", ".target sm_90a\n");
+  if (ptx.find(".target sm_90a") == std::string::npos) throw BuildError("the driver's binary is not PTX for sm_90");
+  return ptx;
+}
+
+class ProgramBuild {
+ public:
+  ProgramBuild(const Device::State& device, const ProgramSource& source)
+      : device_(device),
+        retarget_(source.retarget_to_sm90a),
+        text_(expand_source(source)),
+        options_(build_options(device, source)),
+        key_(fmt::format("{}{} {}\n{}", cache_key_of(device.abilities), options_, retarget_, text_)) {}
+
+  const std::string& key() const { return key_; }
+
+  cl::Program run() const {
+    // PoCL keeps a cache of its own, and asking it for a binary compiles every kernel once more, for any local size.
+    if (is_pocl(device_.abilities) && !retarget_) return from_source();
+    if (const auto binary = load_cached(program_shelf, key_)) {
+      try {
+        return from_binary(*binary);
+      } catch (const cl::Error&) {
+        // The driver changed without changing its version. The entry is replaced below.
+      }
+    }
+    cl::Program program = from_source();
+    std::string binary = binary_of(program);
+    if (retarget_) {
+      binary = retargeted_to_sm90a(std::move(binary));
+      program = from_binary(binary);
+    }
+    if (!binary.empty()) store_cached(program_shelf, key_, binary);
+    return program;
+  }
+
+ private:
+  cl::Program built(cl::Program program) const {
+    cl_device_id id = device_.device();
+    const cl_int status = clBuildProgram(program(), 1, &id, options_.c_str(), nullptr, nullptr);
+    if (status == CL_SUCCESS) return program;
+    throw cl::BuildError(status, "clBuildProgram",
+                         {{device_.device, program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_.device)}});
+  }
+
+  cl::Program from_source() const { return built(cl::Program(device_.context->context, text_)); }
+
+  cl::Program from_binary(const std::string& binary) const {
+    const cl::Program::Binaries binaries{{binary.begin(), binary.end()}};
+    return built(cl::Program(device_.context->context, {device_.device}, binaries));
+  }
+
+  // The program has a place for each of the context's devices, and was built for one.
+  static std::string binary_of(const cl::Program& program) {
+    for (const auto& binary : program.getInfo<CL_PROGRAM_BINARIES>()) {
+      if (!binary.empty()) return {binary.begin(), binary.end()};
+    }
+    return {};
+  }
+
+  const Device::State& device_;
+  bool retarget_;
+  std::string text_, options_, key_;
+};
+
+Context::Program& program_slot(const Device::State& device, const std::string& key) {
+  const std::lock_guard lock(device.context->mutex);
+  return device.context->programs[{device.device(), base::hash_bytes(key)}];
+}
+
+}  // namespace
+
+cl::Program build_program(const Device::State& device, const ProgramSource& source) {
+  const ProgramBuild build(device, source);
+  Context::Program& slot = program_slot(device, build.key());
+  const std::lock_guard lock(slot.building);
+  const auto failure = [&](std::string_view reason) {
+    return BuildError(fmt::format("{} does not build on {}: {}", source.file, device.abilities.name, reason));
+  };
+  try {
+    if (slot.built() == nullptr) slot.built = build.run();
+    return slot.built;
+  } catch (const cl::BuildError& error) {
+    throw failure(describe_failure(error.what(), error.err()) + "\n" + error.getBuildLog().front().second);
+  } catch (const cl::Error& error) {
+    throw failure(describe_failure(error.what(), error.err()));
+  } catch (const BuildError& error) {
+    throw failure(error.what());
+  }
+}
+
+}  // namespace convoy::runtime

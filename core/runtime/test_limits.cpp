@@ -1,0 +1,74 @@
+#include "core/runtime/test_limits.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+
+namespace convoy::runtime {
+namespace {
+
+void set_limit(TestLimits& limits, const std::string& name, const std::string& text) {
+  if (name == "only") {
+    limits.only = base::lower_case(text);
+    return;
+  }
+  const std::map<std::string, std::optional<uint64_t>*> numbers{{"work_group", &limits.work_group},
+                                                                {"local_bytes", &limits.local_bytes},
+                                                                {"max_allocation", &limits.max_allocation},
+                                                                {"global_bytes", &limits.global_bytes},
+                                                                {"lose_after", &limits.lose_after}};
+  if (!numbers.contains(name)) {
+    std::vector<std::string> names{"only"};
+    for (const auto& number : numbers) names.push_back(number.first);
+    throw base::InputError(fmt::format("CONVOY_TEST_DEVICE: unknown limit '{}'; {}", name, base::suggest(name, names)));
+  }
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size() || value == 0) {
+    throw base::InputError(fmt::format("CONVOY_TEST_DEVICE: {} must be a whole number above 0, not '{}'", name, text));
+  }
+  *numbers.at(name) = value;
+}
+
+template <typename T>
+void cap(T& ability, const std::optional<uint64_t>& limit) {
+  if (limit) ability = static_cast<T>(std::min<uint64_t>(ability, *limit));
+}
+
+}  // namespace
+
+TestLimits TestLimits::from_environment() {
+  const char* variable = std::getenv("CONVOY_TEST_DEVICE");
+  std::istringstream settings(variable != nullptr ? variable : "");
+  TestLimits limits;
+  for (std::string setting; std::getline(settings, setting, ',');) {
+    const size_t equals = setting.find('=');
+    if (setting.empty()) continue;
+    set_limit(limits, setting.substr(0, equals), equals == std::string::npos ? "" : setting.substr(equals + 1));
+  }
+  return limits;
+}
+
+bool TestLimits::shows(const Abilities& device) const {
+  return base::lower_case(device.platform + "\n" + device.name).find(only) != std::string::npos;
+}
+
+Abilities TestLimits::applied_to(Abilities device) const {
+  cap(device.max_work_group, work_group);
+  cap(device.local_bytes, local_bytes);
+  cap(device.global_bytes, global_bytes);
+  cap(device.max_allocation, global_bytes);
+  cap(device.max_allocation, max_allocation);
+  // Matrix units imply large work-groups and more local memory than the driver reports.
+  if (work_group || local_bytes) device.matrix_units = MatrixUnits::none;
+  return device;
+}
+
+}  // namespace convoy::runtime

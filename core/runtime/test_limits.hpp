@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/runtime/abilities.hpp"
+
+namespace convoy::runtime {
+
+// Makes devices look weaker than they are, for tests. It comes from the environment so that it reaches the programs
+// that tests start, as CONVOY_TEST_DEVICE=only=intel,work_group=64,local_bytes=16384. The limits are enforced.
+struct TestLimits {
+  std::string only;  // hides devices that have this in neither their platform's name nor their own
+  std::optional<uint64_t> work_group, local_bytes, max_allocation, global_bytes;
+  std::optional<uint64_t> lose_after;  // a device takes this many launches, and then every call on its queues fails
+
+  // Throws base::InputError.
+  static TestLimits from_environment();
+
+  bool shows(const Abilities& device) const;
+  Abilities applied_to(Abilities device) const;
+};
+
+}  // namespace convoy::runtime
