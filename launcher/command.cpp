@@ -9,6 +9,10 @@
 
 namespace convoy::launcher {
 
+ExitStatus status_of(const std::exception& error) {
+  return dynamic_cast<const base::InputError*>(&error) != nullptr ? ExitStatus::bad_input : ExitStatus::failed;
+}
+
 std::string Arguments::text(const std::string& name) const { return has(name) ? given_.at(name).back() : ""; }
 
 std::vector<std::string> Arguments::texts(const std::string& name) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <exception>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,6 +9,8 @@
 namespace convoy::launcher {
 
 enum class ExitStatus { done = 0, failed = 1, bad_input = 2, stopped_early = 75 };
+
+ExitStatus status_of(const std::exception& error);
 
 enum class Takes { nothing, one, many };
 

@@ -98,6 +98,8 @@ std::string format_count(int64_t count) {
   return text;
 }
 
+std::string format_percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
+
 std::string format_duration(double seconds) {
   const int64_t whole = std::llround(seconds);
   if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);

@@ -26,6 +26,9 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows, std:
 // As in "1,234,567".
 std::string format_count(int64_t count);
 
+// As in "90.81%".
+std::string format_percent(double share);
+
 // As in "4:07" and "1:04:07".
 std::string format_duration(double seconds);
 

@@ -1,4 +1,3 @@
-#include "core/base/error.hpp"
 #include "launcher/command_line.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
@@ -8,11 +7,8 @@ int main(int argc, char** argv) {
   try {
     const auto invocation = parse_command_line(all_commands(), {argv + 1, argv + argc});
     return static_cast<int>(invocation ? invocation->command.run(invocation->arguments) : ExitStatus::done);
-  } catch (const convoy::base::InputError& error) {
-    print_error(error.what());
-    return static_cast<int>(ExitStatus::bad_input);
   } catch (const std::exception& error) {
     print_error(error.what());
-    return static_cast<int>(ExitStatus::failed);
+    return static_cast<int>(status_of(error));
   }
 }

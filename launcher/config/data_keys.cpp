@@ -90,7 +90,7 @@ Field data_field(config::DataSpec& data) {
       {"val_split", "without val: this share of train validates", real_field(data.val_split, fraction)},
       {"layout", "the order of an array's axes", enum_field(data.layout, {"auto", "nchw", "nhwc"})},
       {"shape", "[channels, height, width] that the model sees", optional_of(data.shape, shape_field)},
-      {"classes", "how many classes to make", optional_integer(data.classes, positive), Role::arithmetic, synthetic},
+      {"classes", "how many classes, where they are only numbered", optional_integer(data.classes, positive)},
       {"samples", "how many samples to make", optional_integer(data.samples, positive), Role::arithmetic, synthetic},
       {"resize", "shorter side to this length, then a centre crop to shape", optional_integer(data.resize, positive)},
       {"on_bad_sample", "what an unreadable sample does", enum_field(data.on_bad_sample, {"error", "skip"}),

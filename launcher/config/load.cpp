@@ -80,7 +80,8 @@ const Node* find_by_path(const Node& node, std::string_view message) {
 
 std::vector<Option> config_options(std::vector<Option> more) {
   more.insert(more.begin(), {{"CONFIG", "A YAML file"},
-                             {"--set", "Override a key with a YAML value; repeatable", Takes::many, "KEY=VALUE"}});
+                             {"--set", "Override a key with a YAML value; repeatable", Takes::many, "KEY=VALUE"},
+                             {"--output", "The run folder; sets the key output", Takes::one, "DIR"}});
   return more;
 }
 

@@ -9,7 +9,7 @@
 
 namespace convoy::launcher {
 
-// CONFIG and --set, followed by `more`.
+// CONFIG, --set and --output, followed by `more`.
 std::vector<Option> config_options(std::vector<Option> more = {});
 
 enum class Purpose { training, evaluation };  // evaluation needs no model and no training samples

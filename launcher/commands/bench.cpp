@@ -1,0 +1,51 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/base/text.hpp"
+#include "launcher/commands/table.hpp"
+#include "launcher/console.hpp"
+#include "launcher/job.hpp"
+#include "launcher/json.hpp"
+#include "parallel/trainer.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+std::string bench_as_json(const parallel::BenchReport& report) {
+  JsonObject json;
+  json.add("images_per_second", report.images_per_second).add("step_ms", report.step_ms);
+  return json.add("device_bytes", report.device_bytes).add("launches_per_step", report.launches_per_step).text();
+}
+
+std::string bench_as_text(const parallel::BenchReport& report, const parallel::JobReport& job, int batch_size) {
+  return fmt::format(
+      "{}\nbatch {}, micro-batch {}, {}\n{} images/s, {:.3f} ms and {} launches a step, {} on the fullest device",
+      format_replicas(job), batch_size, job.micro_batch, precision_name(job.precision),
+      format_count(std::llround(report.images_per_second)), report.step_ms, report.launches_per_step,
+      base::format_bytes(report.device_bytes));
+}
+
+ExitStatus run_bench(const Arguments& arguments) {
+  return run_with_config(arguments, Purpose::training, [&](const Job& job, const config::Experiment& experiment) {
+    const std::optional<int> steps = arguments.positive_integer("--steps");
+    const Workload workload = job.open_workload(experiment);
+    parallel::Trainer trainer(experiment, workload.network, job.initial_weights(experiment, workload), job.world,
+                              console_log());
+    const parallel::BenchReport report = trainer.bench(workload.data.train, steps);
+    if (job.leads()) {
+      print_line(arguments.has("--json") ? bench_as_json(report)
+                                         : bench_as_text(report, trainer.job(), experiment.train.batch_size));
+    }
+    return ExitStatus::done;
+  });
+}
+
+}  // namespace
+
+Command bench_command() {
+  return {"bench", "Time whole training steps after a warm-up", "convoy bench configs/fashion_cnn.yaml --steps 100",
+          config_options({{"--steps", "How many steps to time", Takes::one, "N"}, json_option()}), run_bench};
+}
+
+}  // namespace convoy::launcher

@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/data/checks.hpp"
+#include "core/layers/summary.hpp"
+#include "core/plan/executable.hpp"
+#include "launcher/commands/table.hpp"
+#include "launcher/console.hpp"
+#include "launcher/job.hpp"
+#include "launcher/json.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+struct Findings {
+  layers::Summary summary;
+  int64_t train_samples = 0, val_samples = 0;
+  int micro_batch = 0;
+  uint64_t parameter_bytes = 0, activation_bytes = 0;
+  std::optional<std::vector<std::string>> bad_samples;  // under --data
+};
+
+// Weights, gradients and the optimizer's state.
+uint64_t estimate_parameter_bytes(const config::Experiment& experiment, const layers::Summary& summary) {
+  const config::OptimizerSpec& optimizer = experiment.optimizer;
+  const int state_slots = optimizer.type != config::OptimizerType::sgd ? 2 : optimizer.momentum > 0 ? 1 : 0;
+  const int copy_bytes = experiment.train.precision == config::Precision::bf16 ? 2 : 0;
+  return summary.parameters * (sizeof(float) + copy_bytes) + summary.trainable * sizeof(float) * (1 + state_slots);
+}
+
+// Kernels need differing scratch space, so this is for a nameless GPU with standard ones.
+uint64_t estimate_activation_bytes(const config::Experiment& experiment, const layers::Network& network, int samples) {
+  constexpr uint64_t ample = uint64_t{1} << 50;
+  const runtime::Abilities device{.kind = runtime::DeviceKind::gpu,
+                                  .compute_units = 32,
+                                  .max_work_group = 256,
+                                  .local_bytes = 32 << 10,
+                                  .global_bytes = ample,
+                                  .max_allocation = ample};
+  const bool bf16 = experiment.train.precision == config::Precision::bf16;
+  const ops::Graph graph =
+      layers::training_graph(network, experiment.loss, {samples, bf16 ? base::DType::bf16 : base::DType::f32});
+  return plan::planned_bytes(graph, device, {.conv_algorithm = experiment.train.conv_algorithm, .deterministic = true});
+}
+
+std::vector<std::string> list_bad_samples(const Workload& workload) {
+  const int64_t outputs = layers::output_shape(workload.network).count();
+  std::vector<std::string> messages;
+  for (const auto& dataset : {workload.data.train, workload.data.val}) {
+    if (!dataset) continue;
+    for (data::BadSample& bad : data::find_bad_samples(*dataset)) messages.push_back(std::move(bad.message));
+    for (int64_t i = 0; dataset->info().classes > outputs && i < dataset->info().samples; ++i) {
+      if (dataset->label(i) < outputs) continue;
+      messages.push_back(fmt::format("{}: its label is {}, and the model has {} outputs", dataset->sample_name(i),
+                                     dataset->label(i), outputs));
+    }
+  }
+  return messages;
+}
+
+Findings examine(const config::Experiment& experiment, const Workload& workload) {
+  Findings findings{layers::summarize(workload.network), workload.data.train->info().samples};
+  if (workload.data.val) findings.val_samples = workload.data.val->info().samples;
+  const int batch = experiment.train.batch_size;
+  findings.micro_batch = std::min(batch, experiment.train.micro_batch.value_or(batch));
+  findings.parameter_bytes = estimate_parameter_bytes(experiment, findings.summary);
+  findings.activation_bytes = estimate_activation_bytes(experiment, workload.network, findings.micro_batch);
+  return findings;
+}
+
+std::string findings_as_json(const Findings& findings, const data::DatasetInfo& info) {
+  std::vector<JsonObject> rows;
+  for (const layers::LayerSummary& layer : findings.summary.layers) {
+    JsonObject& row = rows.emplace_back().add("name", layer.name).add("type", layer.type);
+    row.add_raw("output", json_array(layer.output)).add("parameters", layer.parameters).add("flops", layer.flops);
+  }
+  JsonObject json;
+  json.add("train_samples", findings.train_samples)
+      .add("val_samples", findings.val_samples)
+      .add("classes", info.classes);
+  json.add_raw("input", json_array(std::array{info.shape.channels, info.shape.height, info.shape.width}));
+  json.add("parameters", findings.summary.parameters).add("trainable", findings.summary.trainable);
+  json.add("flops", findings.summary.flops).add("device_bytes", findings.parameter_bytes + findings.activation_bytes);
+  if (findings.bad_samples) json.add_raw("bad_samples", json_array(*findings.bad_samples));
+  return json.add_raw("layers", json_array(rows)).text();
+}
+
+std::string findings_as_text(const Findings& findings, const data::DatasetInfo& info) {
+  const std::string labels =
+      info.target_width > 0 ? fmt::format("{} targets", info.target_width) : fmt::format("{} classes", info.classes);
+  std::string text =
+      fmt::format("{} training and {} validation samples of {}x{}x{}, with {}\n\n{}",
+                  format_count(findings.train_samples), format_count(findings.val_samples), info.shape.channels,
+                  info.shape.height, info.shape.width, labels, layers::describe(findings.summary));
+  text +=
+      fmt::format("About {} of device memory at micro-batch {}, of which {} is weights, gradients and optimizer state",
+                  base::format_bytes(findings.parameter_bytes + findings.activation_bytes), findings.micro_batch,
+                  base::format_bytes(findings.parameter_bytes));
+  if (!findings.bad_samples) return text;
+  return text + "\n\n" +
+         (findings.bad_samples->empty() ? "Every sample can be read" : base::join(*findings.bad_samples, "\n"));
+}
+
+void check_experiment(const config::Experiment& experiment, const Arguments& arguments) {
+  const Workload workload =
+      make_workload(experiment.model, data::open_splits(experiment.data, {experiment.seed, console_log()}));
+  std::optional<std::vector<std::string>> bad;
+  if (arguments.has("--data")) bad = list_bad_samples(workload);
+  const bool lists_bad_samples = bad && !bad->empty();
+  if (!lists_bad_samples) require_labels_suit(workload, experiment.loss.type);
+  if (!experiment.model.weights.empty()) {
+    layers::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
+  }
+  Findings findings = examine(experiment, workload);
+  findings.bad_samples = bad;
+  print_line((arguments.has("--json") ? findings_as_json : findings_as_text)(findings, workload.data.train->info()));
+  if (!lists_bad_samples) return;
+  require_labels_suit(workload, experiment.loss.type);
+  throw base::InputError(fmt::format(
+      "data: bad samples found: {}; mend or remove them, or train with data.on_bad_sample: skip", bad->size()));
+}
+
+ExitStatus run_check(const Arguments& arguments) {
+  const ConfigFile config(arguments);
+  config.blaming([&] { check_experiment(config.experiment, arguments); });
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {"check", "Validate a config and print its shapes, parameters, FLOPs and memory; needs no device",
+          "convoy check configs/fashion_cnn.yaml --data",
+          config_options({{"--data", "Read every sample and list all bad ones", Takes::nothing}, json_option()}),
+          run_check};
+}
+
+}  // namespace convoy::launcher

@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+
+#include <span>
+
+#include "core/base/text.hpp"
+#include "core/formats/model_file.hpp"
+#include "launcher/commands/table.hpp"
+#include "launcher/console.hpp"
+#include "launcher/job.hpp"
+#include "launcher/json.hpp"
+#include "parallel/trainer.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+struct ClassFigures {
+  std::string name;
+  std::span<const int64_t> predictions;  // its row of the confusion matrix
+  int64_t samples = 0;
+  double precision = 0, recall = 0, f1 = 0;  // 0 where there is nothing to divide by
+};
+
+std::vector<ClassFigures> class_figures(const parallel::Evaluation& evaluation, const std::vector<std::string>& names) {
+  const auto ratio = [](int64_t part, int64_t whole) {
+    return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+  };
+  const size_t classes = confusion_side(evaluation);
+  std::vector<ClassFigures> all;
+  for (size_t i = 0; i < classes; ++i) {
+    const auto row = std::span(evaluation.confusion).subspan(i * classes, classes);
+    int64_t samples = 0, predicted = 0;
+    for (size_t j = 0; j < classes; ++j) {
+      samples += row[j];
+      predicted += evaluation.confusion[j * classes + i];
+    }
+    all.push_back({class_name(names, i), row, samples, ratio(row[i], predicted), ratio(row[i], samples),
+                   ratio(2 * row[i], samples + predicted)});
+  }
+  return all;
+}
+
+std::string evaluation_as_json(const parallel::Evaluation& evaluation, const std::vector<ClassFigures>& classes) {
+  JsonObject json;
+  json.add("samples", evaluation.samples).add("loss", evaluation.loss);
+  if (!evaluation.accuracy) return json.add_raw("accuracy", "null").text();
+  json.add("accuracy", *evaluation.accuracy).add("top5_accuracy", evaluation.top5_accuracy.value());
+  std::vector<JsonObject> figures;
+  std::vector<std::string> rows;
+  for (const ClassFigures& one : classes) {
+    JsonObject& object = figures.emplace_back().add("name", one.name).add("samples", one.samples);
+    object.add("precision", one.precision).add("recall", one.recall).add("f1", one.f1);
+    rows.push_back(json_array(one.predictions));
+  }
+  return json.add_raw("classes", json_array(figures)).add_raw("confusion", "[" + base::join(rows, ", ") + "]").text();
+}
+
+std::string evaluation_as_text(const parallel::Evaluation& evaluation, const std::vector<ClassFigures>& classes) {
+  constexpr size_t widest_matrix = 20;
+  std::string text = fmt::format("{} samples, loss {:.4f}", format_count(evaluation.samples), evaluation.loss);
+  if (!evaluation.accuracy) return text;
+  text += fmt::format(", top-1 {}, top-5 {}", format_percent(*evaluation.accuracy),
+                      format_percent(evaluation.top5_accuracy.value()));
+  std::vector<std::vector<std::string>> figures{{"class", "samples", "precision", "recall", "f1"}}, matrix{{"", ""}};
+  for (const ClassFigures& one : classes) {
+    figures.push_back({one.name, format_count(one.samples), format_percent(one.precision), format_percent(one.recall),
+                       format_percent(one.f1)});
+  }
+  text += "\n\n" + format_table(figures, "lrrrr");
+  if (classes.size() > widest_matrix) return text + "\n\nThe confusion matrix is too wide to print; --json has it.";
+  for (size_t i = 0; i < classes.size(); ++i) {
+    matrix.front().push_back(std::to_string(i));
+    matrix.push_back({std::to_string(i), classes[i].name == std::to_string(i) ? "" : classes[i].name});
+    for (const int64_t count : classes[i].predictions) matrix.back().push_back(std::to_string(count));
+  }
+  return text + "\n\nConfusion: a row for each true class, a column for each predicted one\n" +
+         format_table(matrix, "rl" + std::string(classes.size(), 'r'));
+}
+
+ExitStatus run_eval(const Arguments& arguments) {
+  return run_with_config(arguments, Purpose::evaluation, [&](const Job& job, const config::Experiment& configured) {
+    const formats::ModelFile model = formats::read_model(arguments.text("MODEL"));
+    const config::Experiment experiment = with_model_settings(configured, model);
+    const layers::Network network = layers::network_of(model, arguments.text("MODEL"));
+    const auto samples = data::open_validation(experiment.data, job.open_options(experiment.seed), model.class_names);
+    require_labels_suit({{.val = samples}, network}, model.loss);
+    parallel::Trainer trainer(experiment, network, model.tensors, job.world, console_log());
+    const parallel::Evaluation evaluation = trainer.evaluate(samples);
+    const auto describe = arguments.has("--json") ? evaluation_as_json : evaluation_as_text;
+    if (job.leads()) print_line(describe(evaluation, class_figures(evaluation, model.class_names)));
+    return ExitStatus::done;
+  });
+}
+
+}  // namespace
+
+Command eval_command() {
+  std::vector<Option> options = config_options({json_option()});
+  options.insert(options.begin(), {"MODEL", "A model.safetensors or best.safetensors"});
+  return {"eval", "Score a trained model on a config's validation samples",
+          "convoy eval runs/fashion_cnn/model.safetensors configs/fashion_cnn.yaml", options, run_eval};
+}
+
+}  // namespace convoy::launcher

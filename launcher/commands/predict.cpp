@@ -1,0 +1,104 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/text.hpp"
+#include "core/data/inputs.hpp"
+#include "core/formats/model_file.hpp"
+#include "launcher/commands/table.hpp"
+#include "launcher/config/scalars.hpp"
+#include "launcher/console.hpp"
+#include "launcher/job.hpp"
+#include "launcher/json.hpp"
+#include "parallel/trainer.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+struct Prediction {
+  std::string input;
+  std::span<const float> outputs;
+  std::optional<std::string> name;  // absent for a model of float targets
+  double probability = 0;
+};
+
+void classify(Prediction& prediction, const std::vector<std::string>& names, bool are_probabilities) {
+  const auto top = std::ranges::max_element(prediction.outputs);
+  prediction.name = class_name(names, top - prediction.outputs.begin());
+  double total = 0;
+  for (const float output : prediction.outputs) total += std::exp(double{output} - *top);
+  prediction.probability = are_probabilities ? *top : 1 / total;
+}
+
+std::string prediction_as_json(const Prediction& prediction) {
+  JsonObject json;
+  json.add("input", prediction.input);
+  if (prediction.name) {
+    json.add("class", *prediction.name).add("probability", prediction.probability);
+  } else {
+    json.add_raw("class", "null").add_raw("probability", "null");
+  }
+  return json.add_raw("outputs", json_array(prediction.outputs)).text();
+}
+
+std::string prediction_as_text(const Prediction& prediction) {
+  if (prediction.name) return fmt::format("{}\t{}\t{:.4f}", prediction.input, *prediction.name, prediction.probability);
+  std::string line = prediction.input;
+  for (const float output : prediction.outputs) line += fmt::format("\t{}", output);
+  return line;
+}
+
+config::Experiment prediction_settings(const Arguments& arguments, const formats::ModelFile& model, int64_t samples) {
+  constexpr int default_batch = 64;
+  config::Experiment experiment = with_model_settings({}, model);
+  experiment.train.precision = config::Precision::fp32;
+  const int batch = arguments.positive_integer("--batch-size").value_or(default_batch);
+  experiment.train.batch_size = static_cast<int>(std::clamp<int64_t>(samples, 1, batch));
+  if (arguments.has("--device")) {
+    const int64_t number = parse_integer(arguments.text("--device")).value_or(-1);
+    if (number < 0 || number != static_cast<int>(number)) {
+      throw base::InputError(
+          fmt::format("--device: needs a number from 'convoy devices', not '{}'", arguments.text("--device")));
+    }
+    experiment.parallel = {.devices = config::DeviceChoice::listed, .device_numbers = {static_cast<int>(number)}};
+  }
+  return experiment;
+}
+
+ExitStatus run_predict(const Arguments& arguments) {
+  return run_as_job([&](const Job& job) {
+    const formats::ModelFile model = formats::read_model(arguments.text("MODEL"));
+    const layers::Network network = layers::network_of(model, arguments.text("MODEL"));
+    const auto inputs = data::open_inputs(arguments.texts("INPUT"), model.input, model.resize, job.log_once());
+    parallel::Trainer trainer(prediction_settings(arguments, model, inputs->info().samples), network, model.tensors,
+                              job.world, console_log());
+    const std::vector<float> outputs = trainer.predict(inputs);
+
+    const ops::Graph graph = layers::inference_graph(network, {});
+    const bool ends_in_softmax = graph.scores != graph.outputs;
+    const size_t width = layers::output_shape(network).count();
+    for (int64_t i = 0; job.leads() && i < inputs->info().samples; ++i) {
+      Prediction prediction{inputs->sample_name(i), std::span(outputs).subspan(i * width, width)};
+      if (model.loss == config::LossType::cross_entropy) classify(prediction, model.class_names, ends_in_softmax);
+      print_line(arguments.has("--json") ? prediction_as_json(prediction) : prediction_as_text(prediction));
+    }
+    return ExitStatus::done;
+  });
+}
+
+}  // namespace
+
+Command predict_command() {
+  return {"predict",
+          "Run a trained model on images; one row each, in input order",
+          "convoy predict runs/pets/model.safetensors cat.jpg holiday/ --json",
+          {{"MODEL", "A model.safetensors or best.safetensors"},
+           {"INPUT", "Image files, folders or .npy arrays", Takes::many},
+           {"--batch-size", "Images at a time (64)", Takes::one, "N"},
+           {"--device", "A number from 'convoy devices'", Takes::one, "N"},
+           json_option()},
+          run_predict};
+}
+
+}  // namespace convoy::launcher

@@ -1,0 +1,104 @@
+#include "launcher/job.hpp"
+
+#include <cmath>
+
+#include "core/data/checks.hpp"
+#include "launcher/config/settings.hpp"
+#include "launcher/console.hpp"
+#include "parallel/agreement.hpp"
+#include "parallel/session.hpp"
+
+namespace convoy::launcher {
+
+base::Log Job::log_once() const { return leads() ? console_log() : base::Log{}; }
+
+data::OpenOptions Job::open_options(uint64_t seed) const {
+  return {seed, log_once(), [ranks = world](const auto& make) { return parallel::on_first_rank(*ranks, make); }};
+}
+
+Workload Job::open_workload(const config::Experiment& experiment) const {
+  Workload workload =
+      make_workload(experiment.model, data::open_splits(experiment.data, open_options(experiment.seed)));
+  require_labels_suit(workload, experiment.loss.type);
+  return workload;
+}
+
+formats::NamedTensors Job::initial_weights(const config::Experiment& experiment, const Workload& workload) const {
+  return layers::initial_weights(workload.network, experiment.seed, experiment.model.weights, log_once());
+}
+
+ExitStatus run_as_job(const std::function<ExitStatus(const Job&)>& work) {
+  parallel::Session session(print_error, console_log());
+  try {
+    const ExitStatus status = work({session.world()});
+    session.finish();
+    return status;
+  } catch (const std::exception& error) {
+    session.fail(error.what(), static_cast<int>(status_of(error)));
+    return status_of(error);
+  }
+}
+
+ExitStatus run_with_config(const Arguments& arguments, Purpose purpose,
+                           const std::function<ExitStatus(const Job&, const config::Experiment&)>& work) {
+  return run_as_job([&](const Job& job) {
+    const ConfigFile config(arguments, purpose);
+    config::Settings shared = settings_of(config.experiment);
+    std::erase_if(shared, [](const auto& setting) {
+      const Role role = role_of(setting.first);
+      return role == Role::placement || role == Role::location;
+    });
+    job.world->set_timeout(config.experiment.parallel.timeout);
+    parallel::require_agreement(*job.world, shared);
+    return config.blaming([&] { return work(job, config.experiment); });
+  });
+}
+
+Workload make_workload(const config::ModelSpec& model, data::Splits data) {
+  const data::DatasetInfo& info = data.train->info();
+  layers::Network network = layers::make_network(model, info.shape, std::max(info.classes, info.target_width));
+  layers::check_trainable(network);
+  return {std::move(data), std::move(network)};
+}
+
+void require_labels_suit(const Workload& workload, config::LossType loss) {
+  // This names the sample at fault, which the count of classes cannot.
+  for (const auto& dataset : {workload.data.train, workload.data.val}) {
+    if (!dataset || loss != config::LossType::cross_entropy || dataset->info().target_width > 0) continue;
+    data::require_labels_below(*dataset, layers::output_shape(workload.network).count());
+  }
+  const data::DatasetInfo& info = (workload.data.train ? workload.data.train : workload.data.val)->info();
+  layers::check_labels(workload.network, loss, info.classes, info.target_width);
+}
+
+config::Experiment with_model_settings(config::Experiment experiment, const formats::ModelFile& model) {
+  experiment.loss = {.type = model.loss};
+  experiment.data.shape = model.input;
+  experiment.data.resize = model.resize;
+  experiment.data.normalize = model.normalize;
+  experiment.data.augment.clear();
+  return experiment;
+}
+
+std::string format_replicas(const parallel::JobReport& job) {
+  std::vector<std::vector<std::string>> rows{{"rank", "host", "device", "units", "name"}};
+  for (const parallel::ReplicaPlace& place : job.replicas) {
+    rows.push_back({std::to_string(place.rank), place.host, std::to_string(place.device_number),
+                    std::to_string(place.compute_units), place.device});
+  }
+  return format_table(rows, "rlrrl");
+}
+
+std::string precision_name(config::Precision precision) {
+  return precision == config::Precision::bf16 ? "bf16" : "fp32";
+}
+
+size_t confusion_side(const parallel::Evaluation& evaluation) {
+  return std::llround(std::sqrt(evaluation.confusion.size()));
+}
+
+std::string class_name(const std::vector<std::string>& names, size_t index) {
+  return index < names.size() ? names[index] : std::to_string(index);
+}
+
+}  // namespace convoy::launcher

@@ -1,0 +1,57 @@
+#pragma once
+
+// What the commands that use a Trainer have in common.
+
+#include <functional>
+
+#include "core/data/dataset.hpp"
+#include "core/formats/model_file.hpp"
+#include "core/layers/network.hpp"
+#include "launcher/config/load.hpp"
+#include "parallel/communicator.hpp"
+#include "parallel/reports.hpp"
+
+namespace convoy::launcher {
+
+struct Workload {
+  data::Splits data;
+  layers::Network network;
+};
+
+struct Job {
+  std::shared_ptr<parallel::Communicator> world;
+
+  bool leads() const { return world->rank() == 0; }
+  base::Log log_once() const;  // for what every rank would say alike
+  data::OpenOptions open_options(uint64_t seed) const;
+  Workload open_workload(const config::Experiment& experiment) const;
+  formats::NamedTensors initial_weights(const config::Experiment& experiment, const Workload& workload) const;
+};
+
+// Runs `work` as one rank, alone or under a launcher. An error is printed once and ends all ranks.
+ExitStatus run_as_job(const std::function<ExitStatus(const Job&)>& work);
+
+// The same with the command's config, once all ranks have read it and found that they agree.
+ExitStatus run_with_config(const Arguments& arguments, Purpose purpose,
+                           const std::function<ExitStatus(const Job&, const config::Experiment&)>& work);
+
+// Sizes the model for the data.
+Workload make_workload(const config::ModelSpec& model, data::Splits data);
+
+// Throws base::InputError unless the loss can compare the model's outputs with every label.
+void require_labels_suit(const Workload& workload, config::LossType loss);
+
+// A trained model brings its own loss and preprocessing.
+config::Experiment with_model_settings(config::Experiment experiment, const formats::ModelFile& model);
+
+// The table of ranks, hosts and devices.
+std::string format_replicas(const parallel::JobReport& job);
+
+std::string precision_name(config::Precision precision);
+
+size_t confusion_side(const parallel::Evaluation& evaluation);
+
+// Classes that have no names go by their numbers.
+std::string class_name(const std::vector<std::string>& names, size_t index);
+
+}  // namespace convoy::launcher

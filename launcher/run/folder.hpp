@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/base/log.hpp"
+#include "core/data/dataset.hpp"
+#include "launcher/run/appended_file.hpp"
+#include "launcher/run/record.hpp"
+#include "parallel/reports.hpp"
+
+namespace convoy::launcher {
+
+// The settings that tell one run from another. Data and weights count by content, so a project may move.
+config::Settings run_identity(const config::Experiment& experiment, const data::Splits& data);
+
+// The folder `experiment.output`, locked while this lives. Its writes are ordered so that a kill between any two
+// leaves a folder that the same command carries on from. A run is finished when it has a model.safetensors.
+class RunFolder {
+ public:
+  // Changes nothing that was there. Throws base::InputError if another job has the folder, if it holds another run
+  // and `overwrite` is false, or if a file that Convoy did not write is in the way.
+  RunFolder(config::Experiment experiment, config::Settings identity, bool overwrite, base::Log log);
+
+  bool is_finished() const { return finished_; }
+
+  // Just before training: removes what is to be overwritten.
+  void prepare() const;
+
+  // Once the trainer has found its checkpoint: records the settings. Throws base::InputError if the run cannot go on.
+  void begin(const parallel::JobReport& job, int64_t steps_done, int64_t steps_per_epoch) const;
+
+ private:
+  void lock();
+  bool holds_progress() const;
+  void refuse_files_in_the_way() const;
+  void refuse_to_overwrite_inputs() const;
+  void compare_with_record();
+  [[noreturn]] void refuse(const std::string& reason) const;
+
+  config::Experiment experiment_;
+  config::Settings identity_;
+  base::Log log_;
+  std::filesystem::path path_;
+  std::optional<AppendedFile> lock_;
+  std::optional<RunRecord> resumed_;
+  std::vector<SettingChange> changes_;
+  bool finished_ = false;
+};
+
+}  // namespace convoy::launcher

@@ -1,0 +1,85 @@
+#include "launcher/run/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/formats/model_file.hpp"
+#include "launcher/console.hpp"
+#include "launcher/json.hpp"
+#include "launcher/run/file_names.hpp"
+
+namespace convoy::launcher {
+
+Recorder::Recorder(const RunFolder& folder, const config::Experiment& experiment, const Workload& workload,
+                   const parallel::Trainer& trainer)
+    : folder_(folder), experiment_(experiment), workload_(workload), trainer_(trainer), path_(experiment.output) {}
+
+void Recorder::on_start(int64_t steps_done, int epochs_done, int64_t steps_per_epoch) {
+  const parallel::JobReport& job = trainer_.job();
+  folder_.begin(job, steps_done, steps_per_epoch);
+  metrics_.emplace(path_, steps_done, epochs_done);
+  progress_.emplace(experiment_.train.epochs, steps_per_epoch, job.replicas.size() > 1);
+  steps_done_ = steps_done;
+
+  const data::Splits& data = workload_.data;
+  print_line(format_replicas(job));
+  print_line(fmt::format("{} training and {} validation samples; batch {}, micro-batch {}, {}",
+                         format_count(data.train->info().samples),
+                         format_count(data.val ? data.val->info().samples : 0), experiment_.train.batch_size,
+                         job.micro_batch, precision_name(job.precision)));
+  if (steps_done > 0) print_line(fmt::format("resuming {} after step {}", path_.string(), steps_done));
+}
+
+void Recorder::on_step(const parallel::StepReport& report) {
+  steps_done_ = report.step;
+  if (report.step % experiment_.train.log_every == 0) metrics_->add(report);
+  progress_->show(report);
+}
+
+void Recorder::on_epoch(const parallel::EpochReport& report) {
+  if (report.validation && report.best) save_model(run_files::best_model);
+  if (report.validation && !report.validation->confusion.empty()) save_confusion(report);
+  metrics_->add(report);
+  progress_->show(report);
+}
+
+void Recorder::on_end(parallel::FitResult result) const {
+  if (result == parallel::FitResult::interrupted) {
+    const auto& limit = experiment_.train.stop_after_steps;
+    const bool at_limit = limit && steps_done_ >= *limit;
+    print_line(fmt::format("stopped after step {} with a checkpoint; the same command{} resumes", steps_done_,
+                           at_limit ? ", without train.stop_after_steps," : ""));
+    return;
+  }
+  save_model(run_files::final_model);
+  if (result == parallel::FitResult::stopped_by_patience) print_line("stopped early: validation no longer improves");
+  print_line("saved " + (path_ / run_files::final_model).string());
+}
+
+void Recorder::save_model(const char* name) const {
+  formats::write_model(path_ / name, {.layers = workload_.network.layers,
+                                      .input = workload_.network.input,
+                                      .loss = experiment_.loss.type,
+                                      .class_names = workload_.data.train->info().class_names,
+                                      .normalize = experiment_.data.normalize,
+                                      .resize = experiment_.data.resize,
+                                      .tensors = trainer_.weights()});
+}
+
+// Only the cells that are not zero, since most of a thousand classes are never confused.
+void Recorder::save_confusion(const parallel::EpochReport& report) const {
+  const std::vector<int64_t>& matrix = report.validation->confusion;
+  const size_t classes = confusion_side(*report.validation);
+  std::vector<std::string> names, cells;
+  for (size_t i = 0; i < classes; ++i) names.push_back(class_name(workload_.data.train->info().class_names, i));
+  for (size_t i = 0; i < matrix.size(); ++i) {
+    if (matrix[i] > 0) cells.push_back(fmt::format("[{}, {}, {}]", i / classes, i % classes, matrix[i]));
+  }
+  JsonObject json;
+  json.add("version", 1).add("epoch", report.epoch).add_raw("classes", json_array(names));
+  json.add_raw("cells", "[" + base::join(cells, ", ") + "]");
+  base::write_atomically(path_ / run_files::confusion, json.text() + "\n", base::Durability::cache);
+}
+
+}  // namespace convoy::launcher
