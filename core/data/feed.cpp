@@ -1,0 +1,137 @@
+#include "core/data/feed.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/data/feeding/launches.hpp"
+
+namespace convoy::data {
+namespace {
+
+// Pinned room for packets that the device has not yet read. One event guards each half, so events are rare and the
+// host waits only when it is half a ring ahead.
+class PacketRing {
+ public:
+  PacketRing(const runtime::Device& device, size_t packet_bytes)
+      : packet_bytes_(packet_bytes),
+        stride_(base::round_up(static_cast<int64_t>(packet_bytes), 256)),
+        half_(std::clamp<size_t>((4 << 20) / stride_, 2, 32)),
+        memory_(device.allocate_pinned(2 * half_ * stride_)) {
+    std::fill(memory_.bytes().begin(), memory_.bytes().end(), std::byte{});
+  }
+
+  std::byte* next_packet() const {
+    if (place_ % half_ == 0) last_uploads_[place_ / half_].wait();
+    return &memory_.bytes()[place_ * stride_];
+  }
+
+  void upload(const runtime::Queue& queue, const runtime::Buffer& to) {
+    runtime::Event* const done = (place_ + 1) % half_ == 0 ? &last_uploads_[place_ / half_] : nullptr;
+    queue.write(to, 0, memory_.bytes().subspan(place_ * stride_, packet_bytes_), done);
+    place_ = (place_ + 1) % (2 * half_);
+  }
+
+ private:
+  size_t packet_bytes_, stride_, half_, place_ = 0;
+  runtime::PinnedMemory memory_;
+  runtime::Event last_uploads_[2];
+};
+
+void require_room(const runtime::Buffer& buffer, size_t bytes, std::string_view contents) {
+  if (buffer.size() >= bytes) return;
+  throw base::InputError(fmt::format("the data's {} do not fit the model: they take {} bytes where it expects {}",
+                                     contents, bytes, buffer.size()));
+}
+
+}  // namespace
+
+struct Feed::State {
+  State(const runtime::Device& device, const std::shared_ptr<const Dataset>& dataset, const FeedOptions& options,
+        const FeedTargets& targets)
+      : inputs{device, dataset, options, Augmentation(options.augment, dataset->info(), options.seed)},
+        writer(*dataset, inputs.augmentation, options.capacity, static_cast<bool>(targets.labels)),
+        ring(device, writer.bytes()),
+        packet(device.allocate(writer.bytes())) {
+    const base::ImageShape shape = dataset->info().shape;
+    require_room(targets.images, options.capacity * shape.count() * base::size_of(options.storage_type), "images");
+    if (targets.labels)
+      require_room(targets.labels, sizeof(uint32_t) * options.capacity * writer.label_words(), "labels");
+    const std::vector<float> table = normalization_table(options.normalize, shape.channels);
+    const runtime::Buffer normalize = device.allocate(std::span(table).size_bytes());
+    device.make_queue().write_and_wait(normalize, 0, std::as_bytes(std::span(table)));
+
+    store = try_resident_store(inputs);
+    if (!store) store = make_streaming_store(inputs);
+    device_bytes = packet.size() + normalize.size();
+    for (const runtime::Buffer& stored : store->buffers()) {
+      launches.push_back(bind_delivery(inputs, {packet, stored, normalize, targets, writer.label_words()}));
+      device_bytes += stored.size();
+    }
+    delivered.reserve(options.capacity);
+  }
+
+  // The device may still be reading the ring.
+  ~State() {
+    try {
+      if (last_queue.state) last_queue.finish();
+    } catch (const base::RunError&) {
+      // A device that has failed reads nothing more, and whoever uses it next is told.
+    }
+  }
+
+  StoreInputs inputs;
+  PacketWriter writer;
+  PacketRing ring;
+  runtime::Buffer packet;
+  std::unique_ptr<ImageStore> store;
+  std::vector<std::vector<runtime::Kernel>> launches;  // for each of the store's buffers
+  std::vector<int64_t> delivered;
+  runtime::Queue last_queue;
+  uint64_t device_bytes = 0;
+};
+
+Feed::Feed(const runtime::Device& device, std::shared_ptr<const Dataset> dataset, const FeedOptions& options,
+           const FeedTargets& targets)
+    : state_(std::make_unique<State>(device, dataset, options, targets)) {}
+Feed::Feed(Feed&&) noexcept = default;
+Feed::~Feed() = default;
+
+void Feed::request(const MicroBatch& batch) {
+  const int64_t samples = state_->inputs.dataset->info().samples;
+  if (batch.count < 0 || batch.count > state_->inputs.options.capacity ||
+      (batch.count > 0 && (batch.first < 0 || batch.first + batch.count > samples))) {
+    throw std::logic_error(fmt::format("{} samples from position {} were requested of {}, at most {} at a time",
+                                       batch.count, batch.first, samples, state_->inputs.options.capacity));
+  }
+  state_->store->request(batch);
+}
+
+size_t Feed::lookahead() const { return state_->store->lookahead(); }
+
+void Feed::cancel_requests() { state_->store->cancel_requests(); }
+
+std::span<const int64_t> Feed::deliver(const runtime::Queue& queue, ops::StepState state) {
+  State& feed = *state_;
+  if (feed.last_queue.state != queue.state) {
+    // The packet's buffer and the ring count on one queue's order.
+    if (feed.last_queue.state) feed.last_queue.finish();
+    feed.last_queue = queue;
+  }
+  const ImageStore::Ready ready = feed.store->acquire(queue);
+  state.live = ready.samples.live;
+  state.first_sample = ready.batch.first;
+  feed.writer.write(state, ready.samples, feed.ring.next_packet());
+  feed.ring.upload(queue, feed.packet);
+  for (const runtime::Kernel& kernel : feed.launches[ready.buffer]) queue.launch(kernel);
+  feed.delivered.clear();
+  for (int row = 0; row < state.live; ++row) feed.delivered.push_back(ready.samples.entries[row].sample);
+  feed.store->release(queue);
+  return feed.delivered;
+}
+
+size_t Feed::launch_count() const { return state_->launches[0].size(); }
+
+uint64_t Feed::device_bytes() const { return state_->device_bytes; }
+
+}  // namespace convoy::data

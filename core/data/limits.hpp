@@ -1,0 +1,23 @@
+#pragma once
+
+// docs/data.md states these.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace convoy::data {
+
+constexpr int64_t max_image_pixels = int64_t{1} << 28;
+constexpr int64_t max_sample_values = int64_t{1} << 28;
+constexpr uint64_t max_image_file_bytes = uint64_t{1} << 30;
+constexpr int max_jpeg_scans = 500;
+constexpr int max_classes = 1'000'000;
+constexpr size_t max_expanded_paths = 1'000'000;
+
+// A set of image files is kept in memory, once decoded, if it takes no more than this.
+constexpr uint64_t max_cached_bytes = uint64_t{512} << 20;
+
+// Deflate cannot shrink anything by more, so a file's size bounds what it may claim to hold.
+constexpr uint64_t max_deflate_ratio = 1032;
+
+}  // namespace convoy::data

@@ -1,0 +1,92 @@
+#include "core/data/worker_pool.hpp"
+
+#include <sched.h>
+
+#include <atomic>
+
+namespace convoy::data {
+namespace {
+
+int usable_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+}  // namespace
+
+struct WorkerPool::Job {
+  const std::function<void(int64_t)>& task;
+  const int64_t count;
+  std::atomic<int64_t> next = 0;
+  int helpers = 0;  // this and what follows are guarded by the pool's mutex
+  std::exception_ptr error;
+  int64_t error_index = 0;
+
+  // Tasks start in order, so all those below a failed one have started, and the rest can be dropped.
+  void run(std::mutex& mutex) {
+    for (int64_t index = next++; index < count; index = next++) {
+      try {
+        task(index);
+      } catch (...) {
+        next = count;
+        const std::lock_guard lock(mutex);
+        if (error && error_index < index) return;
+        error = std::current_exception();
+        error_index = index;
+      }
+    }
+  }
+};
+
+std::shared_ptr<WorkerPool> WorkerPool::shared() {
+  static std::mutex mutex;
+  static std::weak_ptr<WorkerPool> living;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<WorkerPool> pool = living.lock();
+  if (!pool) living = pool = std::make_shared<WorkerPool>(usable_cores());
+  return pool;
+}
+
+WorkerPool::WorkerPool(int threads) {
+  for (int thread = 1; thread < threads; ++thread) threads_.emplace_back([this] { serve(); });
+}
+
+WorkerPool::~WorkerPool() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  job_added_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void WorkerPool::for_each(int64_t count, const std::function<void(int64_t)>& task) {
+  Job job{task, count};
+  std::unique_lock lock(mutex_);
+  jobs_.push_back(&job);
+  lock.unlock();
+  job_added_.notify_all();
+  job.run(mutex_);
+  lock.lock();
+  std::erase(jobs_, &job);
+  worker_left_.wait(lock, [&] { return job.helpers == 0; });
+  if (job.error) std::rethrow_exception(job.error);
+}
+
+void WorkerPool::serve() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    job_added_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
+    if (stopping_) return;
+    Job* const job = jobs_.front();
+    ++job->helpers;
+    lock.unlock();
+    job->run(mutex_);
+    lock.lock();
+    std::erase(jobs_, job);
+    if (--job->helpers == 0) worker_left_.notify_all();
+  }
+}
+
+}  // namespace convoy::data
