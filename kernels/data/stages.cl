@@ -75,7 +75,7 @@ INLINE float4 jittered(float4 p, Jitter j) {
     y += v.record->draws[before].region.top;                                                     \
     x += v.record->draws[before].region.left;                                                    \
     const float4 p = stage_##before(v, clamp(y, 0, v.height - 1), clamp(x, 0, v.width - 1));     \
-    return within(y, 0, v.height) & within(x, 0, v.width) ? p : (float4)0;                       \
+    return (within(y, 0, v.height) & within(x, 0, v.width)) ? p : (float4)0;                     \
   }
 
 // Stretches the region over the whole image.
