@@ -7,15 +7,20 @@ find_package(ZLIB REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl)
-add_custom_command(
-  OUTPUT embedded_kernels.cpp
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/kernels -DOUTPUT=embedded_kernels.cpp
-          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake
-  DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
+function(convoy_embed name folder pattern)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/${pattern})
+  add_custom_command(
+    OUTPUT ${name}.cpp
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DPATTERN=${pattern} -DFUNCTION=${name} -DOUTPUT=${name}.cpp -P ${script}
+    DEPENDS ${files} ${script}
+    VERBATIM)
+  target_sources(convoy_core PRIVATE ${name}.cpp)
+endfunction()
 
 convoy_room(convoy_core)
-target_sources(convoy_core PRIVATE embedded_kernels.cpp)
+convoy_embed(embedded_kernels ${PROJECT_SOURCE_DIR}/kernels *.cl)
+convoy_embed(embedded_tables ${CMAKE_CURRENT_SOURCE_DIR}/ops/tables *.tuning)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS CONVOY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(convoy_core
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads

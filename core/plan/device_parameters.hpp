@@ -27,7 +27,7 @@ DeviceParameters allocate_parameters(const runtime::Device& device, const Parame
                                      base::DType storage_type);
 
 // Between named tensors in PyTorch's order and one flat f32 array for each bucket in the device's order.
-// unflatten passes over buckets whose array is empty.
+// flatten leaves zeros for a missing tensor, and unflatten passes over buckets whose array is empty.
 using FlatArrays = std::vector<std::vector<float>>;
 FlatArrays flatten(const ParameterLayout& layout, const formats::NamedTensors& tensors);
 formats::NamedTensors unflatten(const ParameterLayout& layout, std::span<const std::span<const float>> buckets);

@@ -15,10 +15,12 @@ namespace convoy::plan {
 struct PlanOptions {
   config::ConvAlgorithm conv_algorithm = config::ConvAlgorithm::automatic;
   config::KernelSet kernels = config::KernelSet::automatic;
-  bool deterministic = false;     // also ignores the local tuning cache
-  bool fuse = true;               // false: no rewriting, and one op to a recipe
-  bool plain_only = false;        // only the plain twins
-  bool separate_buffers = false;  // a buffer for each tensor, so that a memory checker sees overruns
+  bool deterministic = false;                    // also ignores the local tuning cache
+  bool fuse = true;                              // false: no rewriting, and one op to a recipe
+  bool plain_only = false;                       // only the plain twins
+  bool separate_buffers = false;                 // a buffer for each tensor, so that a memory checker sees overruns
+  bool check_variants = true;                    // each against its plain twin, the first time that a device uses it
+  std::span<const ops::Variant> first_variants;  // tried before all families
   base::Log log;
   std::function<void()> on_progress;  // called between builds, so that a watchdog can tell slow from stuck
 };
@@ -32,7 +34,8 @@ struct Segment {
 
 // One launch as a profile or a trace shows it.
 struct LaunchRecord {
-  std::string layer, variant, kernel, work;
+  std::string layer, variant, kernel;
+  std::string work;             // its ops, on the first launch of a recipe; empty on the others
   double flops = 0, bytes = 0;  // the least that its ops need, on the first launch of a recipe
   runtime::Event event;
 };
@@ -44,6 +47,7 @@ uint64_t planned_bytes(const ops::Graph& graph, const runtime::Abilities& device
 class Executable {
  public:
   // A variant that fails to build or fails its check against its plain twin is left out, with a notice.
+  // Where `parameters` has no buckets, each of the graph's parameter values gets a buffer of its own.
   static Executable compile(const ops::Graph& graph, const runtime::Device& device, const DeviceParameters& parameters,
                             const PlanOptions& options);
 

@@ -1,0 +1,19 @@
+# Run as a script: writes OUTPUT, which defines FUNCTION as a table of every file below FOLDER that matches PATTERN.
+file(GLOB_RECURSE paths RELATIVE ${FOLDER} ${FOLDER}/${PATTERN})
+list(SORT paths)
+list(LENGTH paths count)
+set(rows "")
+foreach(path IN LISTS paths)
+  file(READ ${FOLDER}/${path} text)
+  string(APPEND rows "    EmbeddedFile{\"${path}\", R\"convoy_file(${text})convoy_file\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include <array>
+
+#include \"core/runtime/embedded_files.hpp\"
+
+std::span<const convoy::runtime::EmbeddedFile> convoy::runtime::${FUNCTION}() {
+  static constexpr std::array<EmbeddedFile, ${count}> files{
+${rows}  };
+  return files;
+}
+")

@@ -1,0 +1,191 @@
+#include "core/plan/executable.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/ops/binding.hpp"
+#include "core/ops/operands.hpp"
+#include "core/ops/step_state.hpp"
+#include "core/plan/host_values.hpp"
+#include "core/plan/placement.hpp"
+#include "core/plan/vetting.hpp"
+
+namespace convoy::plan {
+namespace {
+
+struct BoundLaunch {
+  runtime::Kernel kernel;
+  LaunchRecord record;
+};
+
+runtime::Buffer parameter_buffer(const DeviceParameters& parameters, const ops::Value& value) {
+  const ParameterLayout& layout = parameters.layout;
+  const auto place = value.storage == ops::Storage::totals ? layout.totals : layout.places.at(value.parameter);
+  const DeviceParameters::Bucket& bucket = parameters.buckets.at(place.bucket);
+  const bool is_gradient = value.storage == ops::Storage::gradient || value.storage == ops::Storage::totals;
+  const runtime::Buffer& whole = is_gradient                       ? bucket.gradient
+                                 : value.type == base::DType::bf16 ? bucket.bf16_copy
+                                                                   : bucket.master;
+  return whole ? whole.slice(place.offset * base::size_of(value.type), value.bytes()) : whole;
+}
+
+void require_allocatable(const Placement& placement, const runtime::Abilities& device) {
+  for (const uint64_t bytes : placement.buffer_bytes) {
+    if (bytes <= device.max_allocation) continue;
+    throw base::InputError(
+        fmt::format("one tensor needs {}, and the largest buffer on {} is {}; lower train.micro_batch",
+                    base::format_bytes(bytes), device.name, base::format_bytes(device.max_allocation)));
+  }
+}
+
+bool is_float(base::DType type) { return type != base::DType::u8 && type != base::DType::i32; }
+
+}  // namespace
+
+struct Executable::State {
+  ops::Graph graph;
+  Selection selection;
+  Segments cuts;
+  std::vector<runtime::Buffer> values;
+  std::vector<std::vector<BoundLaunch>> launches;  // by choice
+  uint64_t device_bytes = 0;
+
+  void bind(ops::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
+            bool separate_buffers);
+  void bind_choice(const ops::Site& site, const Choice& choice, const std::vector<runtime::Kernel>& kernels);
+  void enqueue(const runtime::Queue& queue, size_t first, size_t end, std::vector<LaunchRecord>* records) const;
+  void show_outputs(const runtime::Queue& queue, const Choice& choice, int live, const Inspector& inspect) const;
+};
+
+void Executable::State::bind(ops::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
+                             bool separate_buffers) {
+  const Placement placement = place(graph, selection, device.abilities(), separate_buffers);
+  require_allocatable(placement, device.abilities());
+  std::vector<runtime::Buffer> buffers;
+  for (const uint64_t bytes : placement.buffer_bytes) buffers.push_back(device.allocate(bytes));
+  const auto buffer_at = [&](const Spot& spot) { return buffers[spot.buffer].slice(spot.offset, spot.bytes); };
+
+  const runtime::Queue queue = device.make_queue();
+  values.resize(graph.values.size());
+  for (size_t id = 0; id < values.size(); ++id) {
+    const ops::Value& value = graph.values[id];
+    if (placement.values[id]) {
+      values[id] = buffer_at(*placement.values[id]);
+    } else if (value.storage != ops::Storage::temporary) {
+      values[id] = parameters.buckets.empty() ? device.allocate(value.bytes()) : parameter_buffer(parameters, value);
+    }
+    if (value.storage == ops::Storage::kept) queue.fill(values[id], 0);
+  }
+  queue.finish();
+
+  size_t workspace = 0;
+  for (const Choice& choice : selection) workspace = std::max(workspace, ops::workspace_bytes(device, choice.recipe));
+  device_bytes = placement.bytes() + workspace;
+  ops::RecipeMemory memory{.value = [&](ops::ValueId id) { return values[id]; }};
+  if (workspace > 0) memory.workspace = device.allocate(workspace);
+  for (size_t index = 0; index < selection.size(); ++index) {
+    memory.scratch.clear();
+    for (const Spot& spot : placement.scratch[index]) memory.scratch.push_back(buffer_at(spot));
+    const Choice& choice = selection[index];
+    bind_choice(sites.at(choice.range), choice, ops::bind_recipe(device, choice.recipe, memory));
+  }
+}
+
+void Executable::State::bind_choice(const ops::Site& site, const Choice& choice,
+                                    const std::vector<runtime::Kernel>& kernels) {
+  std::vector<BoundLaunch>& bound = launches.emplace_back();
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    LaunchRecord record{site.ops.front().layer, std::string(choice.variant->name), ops::kernel_name(choice.recipe, i)};
+    if (i == 0) {
+      const ops::Work work = ops::work_of(site);
+      record.work = ops::describe(site);
+      record.flops = work.flops;
+      record.bytes = work.bytes;
+    }
+    bound.push_back({kernels[i], record});
+  }
+}
+
+void Executable::State::enqueue(const runtime::Queue& queue, size_t first, size_t end,
+                                std::vector<LaunchRecord>* records) const {
+  for (size_t choice = first; choice < end; ++choice) {
+    for (const BoundLaunch& launch : launches[choice]) {
+      queue.launch(launch.kernel, records != nullptr ? &records->emplace_back(launch.record).event : nullptr);
+    }
+  }
+}
+
+void Executable::State::show_outputs(const runtime::Queue& queue, const Choice& choice, int live,
+                                     const Inspector& inspect) const {
+  const std::vector<ops::ValueId> named = ops::values_named_by(choice.recipe);
+  for (const ops::Op& op : ops::ops_in(graph, choice.range)) {
+    for (const ops::Operand& operand : ops::operands_of(op)) {
+      const ops::Value& value = graph.values[operand.id];
+      if (!operand.written || !is_float(value.type) || std::count(named.begin(), named.end(), operand.id) == 0)
+        continue;
+      // A custom op does not state its layout, but its temporaries are all laid out by sample.
+      const bool by_sample = operand.samples > 0 || (op.as<ops::Custom>() && value.parameter < 0 && graph.samples > 0);
+      const int64_t count = by_sample ? value.count / std::max(operand.samples, graph.samples) * live : value.count;
+      inspect(op, operand.id, read_as<float>(queue, values[operand.id], value.type, std::min(count, value.count)));
+    }
+  }
+}
+
+Executable Executable::compile(const ops::Graph& graph, const runtime::Device& device,
+                               const DeviceParameters& parameters, const PlanOptions& options) {
+  const ops::Target target = target_of(device.abilities(), options);
+  const auto state = std::make_shared<State>();
+  state->graph = rewritten(graph, target, options);
+  ops::Sites sites(state->graph, target);
+  state->selection = select_vetted(sites, device, options);
+  state->cuts = cut_into_segments(state->graph, state->selection, parameters.layout);
+  state->bind(sites, device, parameters, options.separate_buffers);
+  Executable executable;
+  executable.state_ = state;
+  return executable;
+}
+
+const ops::Graph& Executable::graph() const { return state_->graph; }
+
+const std::vector<Segment>& Executable::segments() const { return state_->cuts.segments; }
+
+runtime::Buffer Executable::buffer(ops::ValueId value) const {
+  return value == ops::no_value ? runtime::Buffer{} : state_->values.at(value);
+}
+
+uint64_t Executable::device_bytes() const { return state_->device_bytes; }
+
+size_t Executable::launch_count() const {
+  size_t count = 0;
+  for (size_t i = state_->cuts.starts.front(); i < state_->launches.size(); ++i) count += state_->launches[i].size();
+  return count;
+}
+
+std::string Executable::choices() const { return describe(state_->graph, state_->selection); }
+
+void Executable::enqueue_prepare(const runtime::Queue& queue) const {
+  state_->enqueue(queue, 0, state_->cuts.starts.front(), nullptr);
+}
+
+void Executable::enqueue_segment(const runtime::Queue& queue, size_t segment,
+                                 std::vector<LaunchRecord>* records) const {
+  state_->enqueue(queue, state_->cuts.starts[segment], state_->cuts.starts[segment + 1], records);
+}
+
+void Executable::enqueue_all(const runtime::Queue& queue, std::vector<LaunchRecord>* records) const {
+  state_->enqueue(queue, state_->cuts.starts.front(), state_->cuts.starts.back(), records);
+}
+
+void Executable::inspect_segment(const runtime::Queue& queue, size_t segment, const Inspector& inspect) const {
+  ops::StepState step;
+  queue.read_and_wait(buffer(graph().state), 0, std::as_writable_bytes(std::span(&step, 1)));
+  for (size_t choice = state_->cuts.starts[segment]; choice < state_->cuts.starts[segment + 1]; ++choice) {
+    state_->enqueue(queue, choice, choice + 1, nullptr);
+    queue.finish();
+    state_->show_outputs(queue, state_->selection[choice], step.live, inspect);
+  }
+}
+
+}  // namespace convoy::plan

@@ -1,0 +1,66 @@
+#include "core/plan/parameter_layout.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/ops/step_state.hpp"
+
+namespace convoy::plan {
+namespace {
+
+constexpr size_t never = SIZE_MAX;
+
+// By parameter: the last op that writes its gradient.
+std::vector<size_t> finishing_ops(const ops::Graph& graph) {
+  std::vector<size_t> finished(graph.parameters.size(), never);
+  for (size_t index = 0; index < graph.ops.size(); ++index) {
+    for (const ops::ValueId id : ops::outputs_of(graph.ops[index])) {
+      if (graph.values[id].storage == ops::Storage::gradient) finished[graph.values[id].parameter] = index;
+    }
+  }
+  return finished;
+}
+
+ParameterLayout::Place append(ParameterLayout& layout, int64_t count, bool frozen, uint64_t bucket_bytes) {
+  const int64_t room = base::round_up(count, layout.alignment);
+  auto& buckets = layout.buckets;
+  if (buckets.empty() || buckets.back().frozen != frozen ||
+      (buckets.back().count + room) * sizeof(float) > bucket_bytes) {
+    buckets.push_back({.frozen = frozen});
+  }
+  const ParameterLayout::Place place{static_cast<int>(buckets.size() - 1), buckets.back().count};
+  buckets.back().count += room;
+  return place;
+}
+
+}  // namespace
+
+ParameterLayout lay_out_parameters(const ops::Graph& graph, const LayoutLimits& limits) {
+  ParameterLayout layout{.parameters = graph.parameters};
+  // The bf16 copies share the offsets, and have the smallest elements.
+  layout.alignment = std::max<int64_t>(layout.alignment, limits.alignment_bytes / base::size_of(base::DType::bf16));
+  layout.places.resize(graph.parameters.size());
+
+  const std::vector<size_t> finished = finishing_ops(graph);
+  std::vector<size_t> order(finished.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return finished[a] < finished[b]; });
+  const auto append_all = [&](bool frozen) {
+    for (const size_t index : order) {
+      if ((finished[index] == never) != frozen) continue;
+      const ops::Parameter& parameter = graph.parameters[index];
+      const int64_t extra = parameter.role == ops::ParameterRole::running_statistic ? 1 : 0;
+      layout.places[index] = append(layout, parameter.count() + extra, frozen, limits.bucket_bytes);
+    }
+  };
+
+  append_all(false);
+  const auto is_totals = [](const ops::Value& value) { return value.storage == ops::Storage::totals; };
+  if (!layout.buckets.empty() || std::any_of(graph.values.begin(), graph.values.end(), is_totals)) {
+    layout.totals = append(layout, ops::total_count, false, limits.bucket_bytes);
+  }
+  append_all(true);
+  return layout;
+}
+
+}  // namespace convoy::plan

@@ -1,0 +1,85 @@
+#include "core/plan/stages.hpp"
+
+#include <algorithm>
+
+#include "core/plan/placement.hpp"
+
+namespace convoy::plan {
+namespace {
+
+// By choice: the buckets that are complete after it.
+std::vector<std::vector<int>> buckets_finished_by(const ops::Graph& graph, const Selection& selection, size_t first,
+                                                  const ParameterLayout& layout) {
+  std::vector<std::optional<size_t>> last_writer(layout.buckets.size());
+  for (size_t index = first; index < selection.size() && !layout.buckets.empty(); ++index) {
+    for (const ops::Op& op : ops::ops_in(graph, selection[index].range)) {
+      for (const ops::ValueId id : ops::outputs_of(op)) {
+        const ops::Value& value = graph.values[id];
+        if (value.storage == ops::Storage::gradient) last_writer[layout.places[value.parameter].bucket] = index;
+        if (value.storage == ops::Storage::totals) last_writer[layout.totals.bucket] = index;
+      }
+    }
+  }
+  std::vector<std::vector<int>> finished(selection.size());
+  if (std::none_of(last_writer.begin(), last_writer.end(), [](const auto& index) { return index.has_value(); })) {
+    return finished;
+  }
+  size_t latest = first;
+  for (size_t bucket = 0; bucket < layout.buckets.size() && !layout.buckets[bucket].frozen; ++bucket) {
+    latest = std::max(latest, last_writer[bucket].value_or(first));
+    finished[latest].push_back(static_cast<int>(bucket));
+  }
+  return finished;
+}
+
+}  // namespace
+
+ops::Target target_of(const runtime::Abilities& device, const PlanOptions& options) {
+  return {device, options.conv_algorithm, options.kernels, options.deterministic};
+}
+
+ops::Graph rewritten(const ops::Graph& graph, const ops::Target& /*target*/, const PlanOptions& options) {
+  if (!options.fuse || options.plain_only) return graph;
+  return graph;
+}
+
+SelectionRules rules_of(const ops::Target& target, const PlanOptions& options) {
+  SelectionRules rules{.fuse = options.fuse};
+  for (const ops::Variant& variant : options.first_variants) rules.variants.push_back(&variant);
+  for (const ops::Variant* variant : variants_for(target)) {
+    if (!options.plain_only || is_plain(*variant)) rules.variants.push_back(variant);
+  }
+  if (!options.deterministic) rules.tables.push_back(ops::local_tunings(target.device));
+  rules.tables.push_back(ops::shipped_tunings(target.device));
+  return rules;
+}
+
+Segments cut_into_segments(const ops::Graph& graph, const Selection& selection, const ParameterLayout& layout) {
+  const size_t first =
+      std::count_if(selection.begin(), selection.end(), [](const Choice& c) { return c.range.prepare; });
+  const std::vector<std::vector<int>> finished = buckets_finished_by(graph, selection, first, layout);
+  Segments result{.starts = {first}};
+  const auto cut = [&](const Segment& segment, size_t end) {
+    result.segments.push_back(segment);
+    result.starts.push_back(end);
+  };
+  if (graph.first_backward_op == 0) cut({.ends_forward = true}, first);
+  for (size_t index = first; index < selection.size(); ++index) {
+    const ops::OpRange& range = selection[index].range;
+    Segment segment{.finished_buckets = finished[index], .ends_forward = range.end() == graph.first_backward_op};
+    if (const auto* exchange = graph.ops[range.first].as<ops::Exchange>()) segment.exchange = *exchange;
+    const bool is_last = index + 1 == selection.size();
+    if (is_last || segment.exchange || segment.ends_forward || !segment.finished_buckets.empty())
+      cut(segment, index + 1);
+  }
+  return result;
+}
+
+uint64_t planned_bytes(const ops::Graph& graph, const runtime::Abilities& device, const PlanOptions& options) {
+  const ops::Target target = target_of(device, options);
+  const ops::Graph planned = rewritten(graph, target, options);
+  ops::Sites sites(planned, target);
+  return place(planned, select(sites, rules_of(target, options)), device, options.separate_buffers).bytes();
+}
+
+}  // namespace convoy::plan
