@@ -11,7 +11,8 @@ typedef struct {
   int taps, first_tap, tap_step;
 } Axis;
 
-#define AXIS_PARAMETERS(a) int a##_source, int a##_destination, int a##_taps, int a##_stride, int a##_pad, int a##_dilation
+#define AXIS_PARAMETERS(a) \
+  int a##_source, int a##_destination, int a##_taps, int a##_stride, int a##_pad, int a##_dilation
 #define AXIS(a) forward_axis(a##_source, a##_destination, a##_taps, a##_stride, a##_pad, a##_dilation)
 
 INLINE Axis forward_axis(int source, int destination, int taps, int stride, int pad, int dilation) {
@@ -21,7 +22,7 @@ INLINE Axis forward_axis(int source, int destination, int taps, int stride, int 
 
 // The data gradient at the inputs whose position is `phase` modulo the stride. The same evenly spaced taps reach all
 // of them, so a strided gradient multiplies no zeros.
-APART Axis gradient_axis(Axis forward, int phase) {
+INLINE Axis gradient_axis(Axis forward, int phase) {
   const int stride = forward.stride, dilation = forward.step, shifted = phase - forward.origin;
   Axis axis = forward;
   axis.count = ceil_div(forward.destination_size - phase, stride);
@@ -72,6 +73,18 @@ INLINE Corner corner_of(const Axis* rows, const Axis* columns, int pitch, int sa
 INLINE int tap_is_inside(const Axis* rows, const Axis* columns, Corner corner, int r, int s) {
   return within(corner.y + r * rows->step, rows->source_size) &
          within(corner.x + s * columns->step, columns->source_size);
+}
+
+// The taps of a window that miss the padding.
+typedef struct {
+  int begin, end;
+} TapRange;
+
+INLINE TapRange taps_inside(const Axis* axis, int corner) {
+  TapRange range = {0, axis->taps};
+  while (range.begin < range.end && !within(corner + range.begin * axis->step, axis->source_size)) ++range.begin;
+  while (range.begin < range.end && !within(corner + (range.end - 1) * axis->step, axis->source_size)) --range.end;
+  return range;
 }
 
 INLINE int tap_offset(const Axis* rows, const Axis* columns, int pitch, int r, int s) {

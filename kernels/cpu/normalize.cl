@@ -1,10 +1,10 @@
 // Batch normalisation over [rows][channels]. A work-item walks a block of rows in memory order, with the coefficients
-// and sums of a strip of channels in private memory. Grid: strips, blocks; the merging kernels have vectors of channels.
+// and sums of a strip of channels in private memory. Grid: strips, blocks; or, for a merge, vectors of channels.
 #include "cpu/block_moments.cl"
 #include "cpu/tail.cl"
 
 #define STRIP_PARAMETERS global const StepState *state, int sample_rows, int channels, int block_rows
-#define OWN_STRIP own_strip(state->live * sample_rows, channels, block_rows)
+#define OWN_STRIP own_strip(state->live* sample_rows, channels, block_rows)
 
 typedef struct {
   int channel, width, rows;
@@ -51,7 +51,7 @@ CPU_KERNEL void merge_moments(STRIP_PARAMETERS, global const float* blocks, glob
 }
 
 APART void write_updates(const Strip* strip, int channels, int live, global const float* moments,
-                          global float* mean_update, global float* variance_update) {
+                         global float* mean_update, global float* variance_update) {
   const float values = moments[2 * channels], weight = values < 2 ? 0 : live;
   for (int c = strip->channel; c < strip->channel + strip->width; ++c) {
     if (mean_update) mean_update[c] = weight > 0 ? weight * moments[c] : 0;
@@ -62,8 +62,8 @@ APART void write_updates(const Strip* strip, int channels, int live, global cons
 }
 
 CPU_KERNEL void normalize_rows(STRIP_PARAMETERS, float eps, global const float* x, global const float* moments,
-                           global const float* scale, global const float* shift, global float* y,
-                           global float* mean_update, global float* variance_update, TAIL_PARAMETERS) {
+                               global const float* scale, global const float* shift, global float* y,
+                               global float* mean_update, global float* variance_update, TAIL_PARAMETERS) {
   const Strip strip = OWN_STRIP;
   const Tail tail = TAIL;
   if (get_group_id(1) == 0) write_updates(&strip, channels, state->live, moments, mean_update, variance_update);
@@ -85,7 +85,7 @@ CPU_KERNEL void normalize_rows(STRIP_PARAMETERS, float eps, global const float* 
 
 // If there is a tail, it turns `incoming` into dy, which is stored on the way.
 CPU_KERNEL void sums_of_blocks(STRIP_PARAMETERS, global const float* incoming, global float* dy, global const float* x,
-                           global const float* moments, global float* blocks, TAIL_PARAMETERS) {
+                               global const float* moments, global float* blocks, TAIL_PARAMETERS) {
   const Strip strip = OWN_STRIP;
   const Tail tail = TAIL;
   vec mean[STRIP / WIDTH], plain[STRIP / WIDTH], weighted[STRIP / WIDTH];
@@ -109,7 +109,7 @@ CPU_KERNEL void sums_of_blocks(STRIP_PARAMETERS, global const float* incoming, g
 }
 
 CPU_KERNEL void merge_sums(STRIP_PARAMETERS, float eps, global const float* blocks, global const float* moments,
-                       global float* sums, global float* dscale, global float* dshift) {
+                           global float* sums, global float* dscale, global float* dshift) {
   const int c = get_group_id(0) * WIDTH, left = channels - c;
   vec plain = 0, weighted = 0;
   for (int row = 0; row < state->live * sample_rows; row += block_rows, blocks += 2 * channels) {
@@ -125,8 +125,8 @@ CPU_KERNEL void merge_sums(STRIP_PARAMETERS, float eps, global const float* bloc
 
 // Without `sums`, `x` is not read.
 CPU_KERNEL void normalize_gradient(STRIP_PARAMETERS, float eps, global const float* dy, global const float* x,
-                               global const float* moments, global const float* scale, global const float* sums,
-                               global float* dx) {
+                                   global const float* moments, global const float* scale, global const float* sums,
+                                   global float* dx) {
   const Strip strip = OWN_STRIP;
   if (strip.rows <= 0) return;
   vec mean[STRIP / WIDTH], factor[STRIP / WIDTH], mean_dy[STRIP / WIDTH], slope[STRIP / WIDTH];

@@ -3,21 +3,10 @@
 #include "cpu/maximum.cl"
 #include "cpu/tail.cl"
 
-// The taps of a window that miss the padding.
-typedef struct {
-  int begin, end;
-} TapRange;
-
-INLINE TapRange taps_inside(const Axis* axis, int corner) {
-  TapRange range = {0, axis->taps};
-  while (range.begin < range.end && corner + range.begin * axis->step < 0) ++range.begin;
-  while (range.begin < range.end && corner + (range.end - 1) * axis->step >= axis->source_size) --range.end;
-  return range;
-}
-
 // `choice` may be null.
-CPU_KERNEL void pool(global const StepState* state, global const float* source, global float* pooled, global uchar* choice,
-                 AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int channels, int average, TAIL_PARAMETERS) {
+CPU_KERNEL void pool(global const StepState* state, global const float* source, global float* pooled,
+                     global uchar* choice, AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int channels, int average,
+                     TAIL_PARAMETERS) {
   const int row = get_group_id(0), sample = get_group_id(1);
   if (sample >= state->live) return;
   const Axis y = AXIS(y), x = AXIS(x);
@@ -49,13 +38,13 @@ CPU_KERNEL void pool(global const StepState* state, global const float* source, 
 // The row is cleared, and each window that covers it adds its share while the row is in the cache.
 // An average has no `choice`.
 CPU_KERNEL void pool_gradient(global const StepState* state, global const float* dy, global const uchar* choice,
-                          global float* dx, AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int channels) {
+                              global float* dx, AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int channels) {
   const int row = get_group_id(0), sample = get_group_id(1);
   if (sample >= state->live) return;
   const Axis y = AXIS(y), x = AXIS(x);
   const float share = 1.0f / (y.taps * x.taps);
   dx += (size_t)(sample * y.source_size + row) * x.source_size * channels;
-  EACH_VECTOR(x.source_size * channels) store(dx + c, (vec)0, left);
+  EACH_VECTOR(x.source_size* channels) store(dx + c, (vec)0, left);
   for (int r = 0; r < y.taps; ++r) {
     const int distance = row - y.origin - r * y.step;
     if (distance % y.stride != 0 || !within(distance / y.stride, y.count)) continue;

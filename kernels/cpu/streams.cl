@@ -5,7 +5,7 @@
 
 // A tail with nothing before it. Grid: blocks of elements.
 CPU_KERNEL void elementwise(global const StepState* state, global const float* x, global float* y, TAIL_PARAMETERS,
-                        int sample_size, int block_size) {
+                            int sample_size, int block_size) {
   const Tail tail = TAIL;
   const int first = get_group_id(0) * block_size;
   EACH_VECTOR(min(block_size, state->live * sample_size - first))

@@ -12,7 +12,8 @@ typedef struct {
 } Tail;
 
 #define TAIL_PARAMETERS global const float *addend, global const float *saved, int function
-#define TAIL {addend, saved, function}
+#define TAIL \
+  { addend, saved, function }
 
 // These are common/activation.cl's functions on vectors. The smooth ones are slow to compile, so only a build that
 // needs one has it, as SMOOTH_FUNCTION.

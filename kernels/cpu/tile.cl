@@ -25,4 +25,40 @@ typedef struct {
 // A macro, as `b` may be global or private. A product and a sum compile to better code than fma() or mad().
 #define TILE_STEP(tile, height, rows, k, b) EACH_SUM(height) (tile).sums[i][j] += (rows)[i][k] * (b)[j]
 
+// A depthwise convolution's step: each of a panel's `width` columns has a left operand of its own.
+#define DEPTHWISE_STEP(sums, a, b, width) \
+  UNROLL for (int j = 0; j < VECTORS; ++j) (sums)[j] += load((a) + j * WIDTH, (width) - j * WIDTH) * (b)[j]
+
+INLINE size_t fetching_pace(int rows) { return ceil_div(PANEL * sizeof(float), ceil_div(rows, TILE_ROWS)); }
+
+// Multiplies `depth` steps of a panel. The tiles that share those steps each fetch their part of the next ones, `pace`
+// bytes a step, so that a miss is seldom waited for.
+INLINE void multiply_run(Tile* tile, global const float* const* rows, global const vec* b, int depth, int tile_index,
+                         size_t pace) {
+  size_t ahead = (size_t)(b + depth * VECTORS) + tile_index * depth * pace;
+  for (long k = 0; k < depth; ++k, b += VECTORS, ahead += pace) {
+    FETCH(ahead);
+    TILE_STEP(*tile, TILE_ROWS, rows, k, b);
+  }
+}
+
+// In a weight gradient the rows are neighbouring channels. A shorter tile still fills the multipliers, and with it
+// any even count of rows is covered exactly.
+#define SHORT_TILE_ROWS 4
+
+INLINE int tile_height(int rows_left) {
+  return rows_left < TILE_ROWS || rows_left == 2 * SHORT_TILE_ROWS ? SHORT_TILE_ROWS : TILE_ROWS;
+}
+
+// Only `live` of the tile's rows exist.
+INLINE void aim_at_channels(global const float** rows, global const float* first, int live) {
+  UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = first + (i < live ? i : 0);
+}
+
+// A `fresh` tile starts the sums.
+INLINE void add_tile(const Tile* tile, int height, int live, bool fresh, global vec* sums) {
+  EACH_SUM(min(height, live))
+    sums[i * VECTORS + j] = fresh ? tile->sums[i][j] : sums[i * VECTORS + j] + tile->sums[i][j];
+}
+
 #endif

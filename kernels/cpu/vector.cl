@@ -5,6 +5,12 @@
 #include "common/step_state.cl"
 #include "common/types.cl"
 
+// Vectors wider than the machine's, as in tests, are never passed between separately built code.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wpsabi"
+#endif
+
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define WIDE(name) JOIN(name, WIDTH)
@@ -29,6 +35,14 @@ typedef union {
 typedef struct __attribute__((packed)) {
   vec value;
 } Unaligned;
+
+// Starts to bring a cache line in, from any address. PoCL ignores the standard prefetch().
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define FETCH(address) __builtin_prefetch((const void*)(size_t)(address))
+#else
+#define FETCH(address) (void)(address)
+#endif
+#define LINE 16  // floats in a cache line
 
 INLINE int ceil_div(int value, int divisor) { return (value + divisor - 1) / divisor; }
 INLINE int within(int position, int size) { return (uint)position < (uint)size; }

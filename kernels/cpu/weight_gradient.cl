@@ -4,9 +4,6 @@
 #include "cpu/axis.cl"
 #include "cpu/tile.cl"
 
-// Fewer rows still fill the multipliers, and with these any even run is covered exactly.
-#define SHORT_TILE_ROWS 4
-
 typedef struct {
   int count;
   struct {
@@ -19,12 +16,13 @@ APART void pack_dy(global const float* dy, int pixels, int channels, int width, 
   const uint vectors = ceil_div(width, PANEL) * VECTORS;
   for (int pixel = 0; pixel < pixels; ++pixel, dy += channels) {
     for (uint v = 0; v < vectors; ++v)
-      packed[(v / VECTORS * GRADIENT_CHUNK + pixel) * VECTORS + v % VECTORS] = load(dy + v * WIDTH, width - (int)v * WIDTH);
+      packed[(v / VECTORS * GRADIENT_CHUNK + pixel) * VECTORS + v % VECTORS] =
+          load(dy + v * WIDTH, width - (int)v * WIDTH);
   }
 }
 
 APART void list_pixels(const Axis* y, const Axis* x, int pitch, const Corner* corners, int pixels, int r, int s,
-                        TapPixels* list) {
+                       TapPixels* list) {
   const int offset = tap_offset(y, x, pitch, r, s);
   int count = 0;
   for (int pixel = 0; pixel < pixels; ++pixel) {
@@ -35,39 +33,42 @@ APART void list_pixels(const Axis* y, const Axis* x, int pitch, const Corner* co
   list->count = count;
 }
 
-// Only `live` of the tile's `height` rows exist. The first chunk is `fresh`: it starts the sums.
+// Only `live` of the tile's `height` rows exist. While it multiplies, it fetches the source's next line for each pixel,
+// and one line of each row of the next chunk's dy.
 INLINE void gradient_tile(const TapPixels* list, global const float* source, const vec* panel, int height, int live,
-                          bool fresh, global vec* sums) {
+                          bool fresh, global vec* sums, size_t next_dy, size_t dy_pitch) {
   global const float* rows[TILE_ROWS];
-  UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = source + min(i, live - 1);
+  aim_at_channels(rows, source, live);
   Tile tile;
   EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
-  for (int k = 0; k < list->count; ++k) TILE_STEP(tile, height, rows, list->pixels[k].x, panel + list->pixels[k].dy);
-  EACH_SUM(min(height, live)) sums[i * VECTORS + j] = fresh ? tile.sums[i][j] : sums[i * VECTORS + j] + tile.sums[i][j];
+  for (int k = 0; k < list->count; ++k, next_dy += dy_pitch) {
+    FETCH(source + list->pixels[k].x + 2 * LINE);
+    FETCH(next_dy);
+    TILE_STEP(tile, height, rows, list->pixels[k].x, panel + list->pixels[k].dy);
+  }
+  add_tile(&tile, height, live, fresh, sums);
 }
 
 APART void gradient_rows(const TapPixels* list, global const float* source, const vec* panel, int rows, bool fresh,
-                          global vec* sums) {
-  while (rows > 0) {
-    const bool is_short = rows <= SHORT_TILE_ROWS || rows == 2 * SHORT_TILE_ROWS;
-    const int height = is_short ? SHORT_TILE_ROWS : TILE_ROWS;
-    if (is_short)
-      gradient_tile(list, source, panel, SHORT_TILE_ROWS, rows, fresh, sums);
+                         global vec* sums, global const float* next_dy, int channels) {
+  for (int row = 0, height; row < rows; row += height) {
+    height = tile_height(rows - row);
+    const size_t ahead = (size_t)(next_dy + row * PANEL / rows), pitch = channels * sizeof(float);
+    if (height == TILE_ROWS)
+      gradient_tile(list, source + row, panel, TILE_ROWS, TILE_ROWS, fresh, sums + row * VECTORS, ahead, pitch);
     else
-      gradient_tile(list, source, panel, TILE_ROWS, rows, fresh, sums);
-    source += height;
-    sums += height * VECTORS;
-    rows -= height;
+      gradient_tile(list, source + row, panel, SHORT_TILE_ROWS, rows - row, fresh, sums + row * VECTORS, ahead, pitch);
   }
 }
 
+// Fetches a line at each pixel of `next` on the way.
 APART void gradient_depthwise(const TapPixels* list, global const float* source, const vec* panel, int width,
-                               bool fresh, global vec* sums) {
+                              bool fresh, global vec* sums, global const float* next, int channels) {
   vec sum[VECTORS];
   UNROLL for (int j = 0; j < VECTORS; ++j) sum[j] = 0;
-  for (int k = 0; k < list->count; ++k) {
-    UNROLL for (int j = 0; j < VECTORS; ++j)
-      sum[j] += load(source + list->pixels[k].x + j * WIDTH, width - j * WIDTH) * panel[list->pixels[k].dy + j];
+  for (int k = 0; k < list->count; ++k, next += channels) {
+    FETCH(next);
+    DEPTHWISE_STEP(sum, source + list->pixels[k].x, panel + list->pixels[k].dy, width);
   }
   UNROLL for (int j = 0; j < VECTORS; ++j) sums[j] = fresh ? sum[j] : sums[j] + sum[j];
 }
@@ -75,14 +76,15 @@ APART void gradient_depthwise(const TapPixels* list, global const float* source,
 APART void gradient_bias(const vec* panel, int pixels, bool fresh, global vec* sums) {
   vec sum[VECTORS];
   UNROLL for (int j = 0; j < VECTORS; ++j) sum[j] = 0;
-  for (int pixel = 0; pixel < pixels; ++pixel) UNROLL for (int j = 0; j < VECTORS; ++j) sum[j] += panel[pixel * VECTORS + j];
+  for (int pixel = 0; pixel < pixels; ++pixel)
+    UNROLL for (int j = 0; j < VECTORS; ++j) sum[j] += panel[pixel * VECTORS + j];
   UNROLL for (int j = 0; j < VECTORS; ++j) sums[j] = fresh ? sum[j] : sums[j] + sum[j];
 }
 
 // Grid: groups * blocks of panels, parts of the run, splits. A group has `columns` of dy's `channels`.
 CPU_KERNEL void weight_gradient(global const StepState* state, global const float* source, global const float* dy,
-                            global vec* splits, AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int pitch, int run,
-                            int channels, int columns, int depthwise, int part_rows, int split_pixels) {
+                                global vec* splits, AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int pitch, int run,
+                                int channels, int columns, int depthwise, int part_rows, int split_pixels) {
   const Axis y = AXIS(y), x = AXIS(x);
   const int group_panels = ceil_div(columns, PANEL), group_blocks = ceil_div(columns, GRADIENT_COLUMNS);
   const int group = (int)get_group_id(0) / group_blocks;
@@ -103,9 +105,11 @@ CPU_KERNEL void weight_gradient(global const StepState* state, global const floa
   for (int first = begin; first < end; first += GRADIENT_CHUNK) {
     const int pixels = min(GRADIENT_CHUNK, end - first);
     const bool fresh = first == begin;
+    global const float* next_dy = dy + (size_t)(first + pixels) * channels;
     pack_dy(dy + (size_t)first * channels, pixels, channels, width, packed);
     for (int pixel = 0; pixel < pixels; ++pixel, advance(&place))
       corners[pixel] = corner_of(&y, &x, pitch, place.sample, place.y, place.x);
+    global const float* next_source = source + (corners[pixels - 1].offset + tap_offset(&y, &x, pitch, y.taps - 1, 0));
     for (int tap = 0; tap < y.taps * x.taps; ++tap) {
       list_pixels(&y, &x, pitch, corners, pixels, tap / x.taps, tap % x.taps, &list);
       for (int p = 0; p * PANEL < width; ++p) {
@@ -114,9 +118,10 @@ CPU_KERNEL void weight_gradient(global const StepState* state, global const floa
         if (tap == 0 && first_row == 0) gradient_bias(panel, pixels, fresh, sums + depth * VECTORS);
         sums += (tap * run + first_row) * VECTORS;
         if (depthwise)
-          gradient_depthwise(&list, source + p * PANEL, panel, width - p * PANEL, fresh, sums);
+          gradient_depthwise(&list, source + p * PANEL, panel, width - p * PANEL, fresh, sums,
+                             (tap % 2 == 0 ? next_dy : next_source) + p * PANEL, channels);
         else
-          gradient_rows(&list, source, panel, rows, fresh, sums);
+          gradient_rows(&list, source, panel, rows, fresh, sums, next_dy + p * PANEL, tap == 0 ? channels : 0);
       }
     }
   }

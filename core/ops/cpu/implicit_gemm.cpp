@@ -5,17 +5,6 @@
 namespace convoy::ops::cpu {
 namespace {
 
-Product product_between(const Extent& source, const Extent& destination, const ConvShape& shape) {
-  const bool depthwise = shape.groups > 1 && shape.groups == source.channels && shape.groups == destination.channels;
-  return {.source = source,
-          .destination = destination,
-          .window = shape.window,
-          .groups = depthwise ? 1 : shape.groups,
-          .run = source.channels / shape.groups,
-          .columns = depthwise ? destination.channels : destination.channels / shape.groups,
-          .depthwise = depthwise};
-}
-
 struct Input {
   Product product;
   Argument memory;
@@ -24,7 +13,7 @@ struct Input {
 // A stem's few channels would make runs too short to pay for their set-up. Once its image is padded, which costs
 // little, a whole row of the window is one run.
 Input add_input(Recipe& recipe, const Site& site, const ConvShape& shape, ValueId x) {
-  Product product = product_between(shape.input, shape.output, shape);
+  Product product = forward_product(shape);
   const Window& window = shape.window;
   const int channels = shape.input.channels;
   const Extent padded{shape.input.samples,
@@ -44,25 +33,17 @@ Input add_input(Recipe& recipe, const Site& site, const ConvShape& shape, ValueI
   return {product, image};
 }
 
-bool pools_cells_of(const Site& site, const Pool& pool, const Convolve& op) {
-  const Extent& in = op.shape.output;
-  return pool.x == op.y && !site.escapes(op.y, 2) && pool.shape.kind == PoolKind::max && pool.shape.input == in &&
-         pool.shape.window == Window{.height = 2, .width = 2, .stride_h = 2, .stride_w = 2} &&
-         pool.shape.output == Extent{in.samples, in.height / 2, in.width / 2, in.channels};
-}
-
 Epilogue forward_epilogue(const Site& site) {
-  const Convolve& op = *site.op<Convolve>();
-  if (const auto* pool = site.op<Pool>(1); pool && pools_cells_of(site, *pool, op))
-    return {.bias = op.bias, .pool = pool, .tail = find_tail(site, 2, pool->y)};
-  Epilogue epilogue{.bias = op.bias, .tail = find_tail(site, 1, op.y)};
+  Epilogue epilogue = find_epilogue(site);
   const auto* moments = site.op<Moments>(epilogue.tail.end);
-  if (moments && moments->x == epilogue.tail.result && moments->extent == op.shape.output) epilogue.moments = moments;
+  if (moments && !epilogue.pool && moments->x == epilogue.tail.result &&
+      moments->extent == site.op<Convolve>()->shape.output)
+    epilogue.moments = moments;
   return epilogue;
 }
 
 size_t covers_forward(const Site& site) {
-  if (!site.op<Convolve>() || !can_run(site)) return 0;
+  if (!covers_one<Convolve>(site)) return 0;
   const Epilogue epilogue = forward_epilogue(site);
   return epilogue.tail.end + (epilogue.moments ? 1 : 0);
 }
@@ -73,23 +54,20 @@ Recipe build_forward(const Site& site, const Tuning&) {
   Recipe recipe;
   const Input input = add_input(recipe, site, op.shape, op.x);
   const Panels panels = add_packing(recipe, site, input.product, op.weight);
-  add_product(recipe, site, input.product, input.memory, panels, Tensor{epilogue.tail.result}, epilogue);
+  add_product(recipe, site, input.product, input.memory, panels, epilogue);
   return recipe;
 }
 
 size_t covers_data_gradient(const Site& site) {
-  const auto* op = site.op<ConvDataGradient>();
-  return op && can_run(site) ? find_tail(site, 1, op->dx).end : 0;
+  return covers_one<ConvDataGradient>(site) ? find_epilogue(site).tail.end : 0;
 }
 
 Recipe build_data_gradient(const Site& site, const Tuning&) {
   const ConvDataGradient& op = *site.op<ConvDataGradient>();
-  Product product = product_between(op.shape.output, op.shape.input, op.shape);
-  product.gradient = true;
-  const Tail tail = find_tail(site, 1, op.dx);
+  const Product product = gradient_product(op.shape);
   Recipe recipe;
   const Panels panels = add_packing(recipe, site, product, op.weight);
-  add_product(recipe, site, product, Tensor{op.dy}, panels, Tensor{tail.result}, {.tail = tail});
+  add_product(recipe, site, product, Tensor{op.dy}, panels, find_epilogue(site));
   return recipe;
 }
 

@@ -32,6 +32,8 @@ runtime::ProgramSource program(const Site& site, const std::string& file);
 
 using Arguments = std::vector<Argument>;
 
+Arguments joined(std::initializer_list<Arguments> lists);
+
 // Adds a launch with one work-item to a group. Its arguments are the lists, one after another.
 void add_launch(Recipe& recipe, runtime::ProgramSource source, std::string kernel, std::array<int64_t, 3> items,
                 std::initializer_list<Arguments> lists);

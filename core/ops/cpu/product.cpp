@@ -7,14 +7,11 @@
 namespace convoy::ops::cpu {
 namespace {
 
-// Six rows of two vectors fill 12 of AVX2's 16 registers, and six of four fill 24 of AVX-512's or NEON's 32.
-constexpr int tile_rows = 6;
 constexpr int row_unit = 12;  // whole tiles, and whole cells of a fused pool
 
 // A work-item's share, sized so that its operands fit in 512 KiB of second-level cache.
 constexpr int most_rows = 96, most_columns = 128, most_run = 512, most_depth = 1152;
-constexpr int gradient_chunk = 256, gradient_columns = 64, gradient_rows = 128;
-constexpr int pack_depth = 64;
+constexpr int gradient_chunk = 256, gradient_rows = 128;
 
 // Below this, a split of the weight gradient costs more to add up than it saves.
 constexpr int least_split_pixels = 2 * gradient_chunk;
@@ -49,7 +46,45 @@ Blocking choose_blocking(const Site& site, const Product& product) {
   return blocking;
 }
 
+Product product_between(const Extent& source, const Extent& destination, const ConvShape& shape) {
+  const bool depthwise = shape.groups > 1 && shape.groups == source.channels && shape.groups == destination.channels;
+  return {.source = source,
+          .destination = destination,
+          .window = shape.window,
+          .groups = depthwise ? 1 : shape.groups,
+          .run = source.channels / shape.groups,
+          .columns = depthwise ? destination.channels : destination.channels / shape.groups,
+          .depthwise = depthwise};
+}
+
+bool pools_cells_of(const Site& site, const Pool& pool, const Convolve& op) {
+  const Extent& in = op.shape.output;
+  return pool.x == op.y && !site.escapes(op.y, 2) && pool.shape.kind == PoolKind::max && pool.shape.input == in &&
+         pool.shape.window == Window{.height = 2, .width = 2, .stride_h = 2, .stride_w = 2} &&
+         pool.shape.output == Extent{in.samples, in.height / 2, in.width / 2, in.channels};
+}
+
 }  // namespace
+
+Product forward_product(const ConvShape& shape) { return product_between(shape.input, shape.output, shape); }
+
+Product gradient_product(const ConvShape& shape) {
+  Product product = product_between(shape.output, shape.input, shape);
+  product.gradient = true;
+  return product;
+}
+
+Arguments Epilogue::output_arguments() const {
+  return joined({{Tensor{tail.result}, Tensor{pool ? pool->choice : no_value}}, tail.arguments(), {pool ? 2 : 1}});
+}
+
+Epilogue find_epilogue(const Site& site) {
+  const auto* op = site.op<Convolve>();
+  if (!op) return {.tail = find_tail(site, 1, site.op<ConvDataGradient>()->dx)};
+  if (const auto* pool = site.op<Pool>(1); pool && pools_cells_of(site, *pool, *op))
+    return {.bias = op->bias, .pool = pool, .tail = find_tail(site, 2, pool->y)};
+  return {.bias = op->bias, .tail = find_tail(site, 1, op->y)};
+}
 
 int panel_columns(const Site& site, const Product& product) {
   const int width = vector_width(site);
@@ -61,8 +96,8 @@ int panel_count(const Site& site, const Product& product) {
   return pieces(product.columns, panel_columns(site, product));
 }
 
-runtime::ProgramSource products(const Site& site, const Product& product) {
-  return program(site, "products.cl")
+runtime::ProgramSource products(const Site& site, const Product& product, const std::string& file) {
+  return program(site, file)
       .define("VECTORS", panel_columns(site, product) / vector_width(site))
       .define("TILE_ROWS", tile_rows)
       .define("MOST_ROWS", most_rows)
@@ -73,23 +108,25 @@ runtime::ProgramSource products(const Site& site, const Product& product) {
       .define("PACK_DEPTH", pack_depth);
 }
 
+Arguments filter_arguments(const Product& product) {
+  const int taps = product.window.taps(), columns = product.columns, run = product.run;
+  // A data gradient's columns are the filters' input channels.
+  if (product.gradient && !product.depthwise) return {columns, taps, run, 1, columns, taps * columns};
+  return {columns, taps, run, taps * run, run, 1};
+}
+
 Panels add_packing(Recipe& recipe, const Site& site, const Product& product, ValueId weight) {
-  const int panels = panel_count(site, product), taps = product.window.taps(), depth = taps * product.run;
+  const int panels = panel_count(site, product);
   const Panels packed{float_scratch(recipe, product.depth() * product.groups * panels * panel_columns(site, product)),
                       float_scratch(recipe, most_run)};
-  // Between columns, taps and places in the run. A data gradient's columns are the filters' input channels.
-  const Arguments strides = product.gradient && !product.depthwise
-                                ? Arguments{1, product.columns, taps * product.columns}
-                                : Arguments{depth, product.run, 1};
-  add_launch(
-      recipe, products(site, product), "pack_weights", {pieces(depth, pack_depth), panels, product.groups},
-      {{Tensor{weight}, packed.weights, packed.zeros, product.columns, taps, product.run, depth * product.columns},
-       strides});
+  add_launch(recipe, products(site, product), "pack_weights",
+             {panels, pieces(product.depth(), pack_depth), product.groups},
+             {{Tensor{weight}, packed.weights, packed.zeros}, filter_arguments(product)});
   return packed;
 }
 
 void add_product(Recipe& recipe, const Site& site, const Product& product, const Argument& source, const Panels& panels,
-                 const Argument& destination, const Epilogue& epilogue) {
+                 const Epilogue& epilogue) {
   const Blocking blocking = choose_blocking(site, product);
   const int row_blocks = pieces(blocking.rows, blocking.block_rows);
   const int column_blocks = product.groups * pieces(panel_count(site, product), blocking.block_panels);
@@ -98,14 +135,19 @@ void add_product(Recipe& recipe, const Site& site, const Product& product, const
   if (epilogue.moments) moments = float_scratch(recipe, int64_t{2} * row_blocks * product.destination.channels);
   add_launch(recipe, epilogue.tail.added_to(products(site, product)), "convolve",
              {column_blocks, row_blocks, blocking.phases},
-             {{Tensor{site.graph.state}, source, panels.weights, panels.zeros, Tensor{epilogue.bias}, destination,
-               Tensor{epilogue.pool ? epilogue.pool->choice : no_value}, moments},
-              epilogue.tail.arguments(),
+             {{Tensor{site.graph.state}, source, panels.weights, panels.zeros, Tensor{epilogue.bias}, moments},
+              epilogue.output_arguments(),
               axis_arguments(product.source, product.destination, product.window),
               geometry_arguments(product),
-              {int32_t{product.gradient}, epilogue.pool ? 2 : 1, blocking.block_rows, blocking.block_panels, chunk}});
+              {int32_t{product.gradient}, blocking.block_rows, blocking.block_panels, chunk}});
   if (epilogue.moments)
     add_moments_merge(recipe, site, *epilogue.moments, std::get<Scratch>(moments), blocking.block_rows);
+}
+
+Splits make_splits(Recipe& recipe, const Site& site, const Product& product, int terms, int sample_terms) {
+  const int count = pieces(int64_t{product.destination.samples} * sample_terms, terms);
+  const int columns = product.groups * panel_count(site, product) * panel_columns(site, product);
+  return {float_scratch(recipe, (product.depth() + 1) * columns * count), count, terms, sample_terms};
 }
 
 Splits add_gradient_splits(Recipe& recipe, const Site& site, const Product& product, const Argument& source,
@@ -115,24 +157,22 @@ Splits add_gradient_splits(Recipe& recipe, const Site& site, const Product& prod
   const int64_t pixels = product.destination.rows();
   const int wanted_splits = pieces(wanted_items(site), int64_t{parts} * column_blocks);
   const int split_pixels = std::max(pieces(pixels, wanted_splits), least_split_pixels);
-  const int count = pieces(pixels, split_pixels);
-  const Scratch sums = float_scratch(recipe, (product.depth() + 1) * count * product.groups *
-                                                 panel_count(site, product) * panel_columns(site, product));
-  add_launch(recipe, products(site, product), "weight_gradient", {column_blocks, parts, count},
-             {{Tensor{site.graph.state}, source, dy, sums},
+  const Splits splits =
+      make_splits(recipe, site, product, split_pixels, static_cast<int>(product.destination.pixels()));
+  add_launch(recipe, products(site, product), "weight_gradient", {column_blocks, parts, splits.count},
+             {{Tensor{site.graph.state}, source, dy, splits.sums},
               axis_arguments(product.source, product.destination, product.window),
               geometry_arguments(product),
               {part_rows, split_pixels}});
-  return {sums, split_pixels};
+  return splits;
 }
 
 void add_unpacking(Recipe& recipe, const Site& site, const Product& product, const Splits& splits,
                    const ConvWeightGradient& op) {
-  add_launch(
-      recipe, products(site, product), "unpack_gradient",
-      {pieces(product.depth() + 1, pack_depth), panel_count(site, product), product.groups},
-      {{Tensor{site.graph.state}, splits.sums, Tensor{op.dweight}, Tensor{op.dbias}, product.columns,
-        static_cast<int32_t>(product.depth()), static_cast<int32_t>(product.destination.pixels()), splits.pixels}});
+  add_launch(recipe, products(site, product), "unpack_gradient",
+             {pieces(product.depth() + 1, pack_depth), panel_count(site, product), product.groups},
+             {{Tensor{site.graph.state}, splits.sums, Tensor{op.dweight}, Tensor{op.dbias}, product.columns,
+               static_cast<int32_t>(product.depth()), splits.sample_terms, splits.terms}});
 }
 
 }  // namespace convoy::ops::cpu

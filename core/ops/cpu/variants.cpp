@@ -1,10 +1,13 @@
 #include "core/ops/cpu/implicit_gemm.hpp"
 #include "core/ops/cpu/streams.hpp"
+#include "core/ops/cpu/winograd.hpp"
 
 namespace convoy::ops {
 
 std::span<const Variant> cpu_variants() {
   static const Variant variants[] = {
+      cpu::winograd_variant(),
+      cpu::winograd_weight_gradient_variant(),
       cpu::forward_variant(),
       cpu::data_gradient_variant(),
       cpu::weight_gradient_variant(),
