@@ -142,7 +142,7 @@ void map_onto_classes(LabelledImages& set, const std::vector<std::string>& names
   Labels& labels = set.labels;
   if (labels.target_width > 0) return;
   const ClassFinder finder(names);
-  const bool numbered = labels.names.empty();
+  const bool numbered = labels.names.empty() || (labels.names_optional && names.empty());
   std::vector<int> places(labels.classes, unknown_class);
   labels.classes = static_cast<int>(names.size());
   for (int64_t sample = 0; sample < std::ssize(labels.values); ++sample) {

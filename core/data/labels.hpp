@@ -9,6 +9,7 @@ struct Labels {
   std::vector<int> values;
   std::vector<std::string> names;  // empty where classes are only numbered
   int classes = 0;
+  bool names_optional = false;  // the numbers mean the same without the names, as CIFAR's do
   std::vector<float> targets;
   int target_width = 0;
 };

@@ -15,7 +15,7 @@ constexpr int max_classes = 1'000'000;
 constexpr size_t max_expanded_paths = 1'000'000;
 
 // A set of image files is kept in memory, once decoded, if it takes no more than this.
-constexpr uint64_t max_cached_bytes = uint64_t{512} << 20;
+constexpr uint64_t max_cached_bytes = uint64_t{256} << 20;
 
 // Deflate cannot shrink anything by more, so a file's size bounds what it may claim to hold.
 constexpr uint64_t max_deflate_ratio = 1032;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "core/base/error.hpp"
 #include "core/data/checks.hpp"
@@ -8,7 +9,12 @@
 #include "core/data/image_set.hpp"
 #include "core/data/limits.hpp"
 #include "core/data/readers/array_sets.hpp"
+#include "core/data/readers/cifar.hpp"
+#include "core/data/readers/csv.hpp"
+#include "core/data/readers/folders.hpp"
+#include "core/data/readers/paths.hpp"
 #include "core/data/readers/synthetic.hpp"
+#include "core/data/readers/tar.hpp"
 
 namespace convoy::data {
 namespace {
@@ -30,9 +36,45 @@ LabelledImages read_arrays(const DataSpec& spec, const config::SplitSpec& split,
   return pair_arrays(std::move(images), parse(gunzipped(map_file(split.labels))), {spec.layout, spec.shape});
 }
 
+// A folder stands for the shards in it.
+std::vector<std::string> shard_paths(std::vector<std::string> paths) {
+  for (std::string& path : paths) {
+    if (std::filesystem::is_directory(path)) path += "/*.tar";
+  }
+  return expand_paths(paths);
+}
+
+LabelledImages read_image_files(const DataSpec& spec, const std::vector<std::string>& paths,
+                                const OpenOptions& options) {
+  const ImageFit fit{required_shape(spec), spec.resize};
+  if (spec.format == DataFormat::csv) {
+    std::vector<FileBytes> files;
+    for (const std::string& path : paths) files.push_back(gunzipped(map_file(path)));
+    return parse_csv(files, fit, spec.layout, options.log);
+  }
+  const bool shards = spec.format == DataFormat::tar;
+  const std::vector<std::string> roots = shards ? shard_paths(paths) : paths;
+  Listing listing = list_once_per_job(options, shards ? RootKind::tar : RootKind::folder, roots, [&] {
+    return shards ? list_shards(roots, options.log) : list_class_folders(roots, options.log);
+  });
+  return {images_from_files(std::move(listing.files), fit, Caching::if_small), std::move(listing.labels)};
+}
+
 LabelledImages read_split(const DataSpec& spec, const config::SplitSpec& split, std::string_view key,
-                          const OpenOptions&) {
-  return read_arrays(spec, split, key);
+                          const OpenOptions& options) {
+  const bool arrays = spec.format == DataFormat::idx || spec.format == DataFormat::npy;
+  const bool cifar = spec.format == DataFormat::cifar10 || spec.format == DataFormat::cifar100;
+  if (spec.resize && (arrays || cifar))
+    throw base::InputError("data.resize: only image files are resized; leave it out");
+  if (arrays) return read_arrays(spec, split, key);
+  if (split.path.empty()) throw base::InputError(fmt::format("{}: this format needs {{path: PATH}}", key));
+  const std::vector<std::string> paths = expand_paths(split.path);
+  if (!cifar) return read_image_files(spec, paths, options);
+  LabelledImages set = read_cifar(paths, spec.format, &split == &spec.train);
+  if (spec.shape && *spec.shape != set.images->info().shape) {
+    throw base::InputError("data.shape: CIFAR's images are [3, 32, 32], and are not resized; leave it out");
+  }
+  return set;
 }
 
 void require_alike(const LabelledImages& train, const LabelledImages& val, const base::Log& log) {
@@ -74,6 +116,10 @@ Splits read_splits(const DataSpec& spec, const OpenOptions& options) {
     map_onto_classes(*val, train.labels.names, "the training data's");
   }
   const int classes = count_classes(spec, train, val);
+  const std::vector<int>& values = train.labels.values;
+  if (values.size() > 1 && std::equal(values.begin() + 1, values.end(), values.begin())) {
+    options.log.warning("data.train: every sample has the same class; check where the labels come from");
+  }
   const auto finish = [&](LabelledImages set) {
     set.labels.classes = std::max(classes, set.labels.classes);
     auto dataset = with_labels(std::move(set));

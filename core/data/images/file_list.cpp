@@ -1,0 +1,114 @@
+#include "core/data/images/file_list.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "core/base/error.hpp"
+#include "core/data/limits.hpp"
+
+namespace convoy::data {
+namespace {
+
+// The ranks of a job run one program, so plain values travel as they lie in memory.
+struct Packer {
+  std::string bytes;
+
+  void value(const auto& plain) { bytes.append(reinterpret_cast<const char*>(&plain), sizeof plain); }
+  void size(const auto& list) { value(list.size()); }
+  void values(const auto& list) {
+    size(list);
+    bytes.append(reinterpret_cast<const char*>(list.data()), list.size() * sizeof list[0]);
+  }
+};
+
+struct Unpacker {
+  std::string_view bytes;
+
+  void take(void* out, size_t count) {
+    if (count > 0) std::memcpy(out, bytes.data(), count);
+    bytes.remove_prefix(count);
+  }
+  void value(auto& plain) { take(&plain, sizeof plain); }
+  void size(auto& list) {
+    size_t count = 0;
+    value(count);
+    list.resize(count);
+  }
+  void values(auto& list) {
+    size(list);
+    take(list.data(), list.size() * sizeof list[0]);
+  }
+};
+
+void transfer(auto& archive, Listing& listing) {
+  archive.size(listing.files.roots);
+  archive.values(listing.files.names);
+  archive.values(listing.files.entries);
+  archive.values(listing.labels.values);
+  archive.values(listing.labels.targets);
+  archive.value(listing.labels.classes);
+  archive.value(listing.labels.target_width);
+  archive.size(listing.labels.names);
+  for (std::string& name : listing.labels.names) archive.values(name);
+}
+
+std::string file_path(const FileList& list, size_t index) {
+  const std::filesystem::path root = list.roots[list.entries[index].root];
+  return (list.kind == RootKind::csv ? root.parent_path() : root) / list.name(index);
+}
+
+}  // namespace
+
+void FileList::add(size_t root, std::string_view name, uint64_t offset, uint64_t size) {
+  names += name;
+  const auto kept_size = static_cast<uint32_t>(std::min(size, max_image_file_bytes + 1));
+  entries.push_back({names.size(), offset, kept_size, static_cast<uint32_t>(root)});
+}
+
+std::string_view FileList::name(size_t index) const {
+  const uint64_t begin = index == 0 ? 0 : entries[index - 1].name_end;
+  return std::string_view(names).substr(begin, entries[index].name_end - begin);
+}
+
+std::string FileList::describe(size_t index) const {
+  const Entry& entry = entries[index];
+  if (kind == RootKind::tar) return fmt::format("{}:{}", roots[entry.root], name(index));
+  if (kind == RootKind::csv) return fmt::format("{}:{}: {}", roots[entry.root], entry.offset, file_path(*this, index));
+  return file_path(*this, index);
+}
+
+FileBytes FileList::read(size_t index) const {
+  const Entry& entry = entries[index];
+  if (kind == RootKind::tar)
+    return owning_bytes(describe(index), read_part(roots[entry.root], entry.offset, entry.size));
+  try {
+    return owning_bytes(describe(index), read_part(file_path(*this, index), 0, max_image_file_bytes + 1));
+  } catch (const base::InputError& error) {
+    if (kind == RootKind::folder) throw;
+    throw base::InputError(fmt::format("{}:{}: {}", roots[entry.root], entry.offset, error.what()));
+  }
+}
+
+Listing list_once_per_job(const OpenOptions& options, RootKind kind, const std::vector<std::string>& roots,
+                          const std::function<Listing()>& make) {
+  if (!options.once_per_job) return make();
+  const std::string bytes = options.once_per_job([&] {
+    Listing made = make();
+    Packer packer;
+    transfer(packer, made);
+    return std::move(packer.bytes);
+  });
+  Listing listing{{kind}};
+  Unpacker unpacker{bytes};
+  transfer(unpacker, listing);
+  if (listing.files.roots.size() != roots.size()) {
+    throw base::InputError(fmt::format("{}: this rank finds {} paths and the first finds {}; all need the same data",
+                                       roots[0], roots.size(), listing.files.roots.size()));
+  }
+  listing.files.roots = roots;
+  return listing;
+}
+
+}  // namespace convoy::data

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "core/data/dataset.hpp"
+
+namespace convoy::data {
+
+// HWC pixels of 8 or 16 bits. Copies and crops share them.
+struct Image {
+  int height = 0, width = 0, channels = 0;
+  int value_bytes = 1;
+  size_t stride = 0;  // bytes from one row to the next
+  std::shared_ptr<uint8_t[]> pixels;
+
+  // The pixels are left unset.
+  static Image allocate(int height, int width, int channels, int value_bytes);
+
+  size_t pixel_bytes() const { return static_cast<size_t>(channels) * value_bytes; }
+  template <typename Value = uint8_t>
+  Value* row(int y) const {
+    return reinterpret_cast<Value*>(pixels.get() + y * stride);
+  }
+  Image cropped(const Box& box) const;
+};
+
+// To 1 (gray) or 3 (RGB) channels, with Pillow's arithmetic.
+Image with_channels(const Image& image, int channels);
+
+// The orientation in an EXIF block that starts with its TIFF header: 1 to 8, and 1 if it has none or is damaged.
+int exif_orientation(std::string_view tiff);
+Image upright(const Image& image, int orientation);
+
+// `window` of the image as resized to height x width. Antialiased bilinear; at 8 bits it is Pillow's to the bit.
+Image resized(const Image& image, int height, int width, const Box& window);
+
+// With `shorter_side`, resized to it and cropped about the centre, over black if too small. Else resized to `shape`.
+Image fitted(const Image& image, base::ImageShape shape, std::optional<int> shorter_side);
+
+}  // namespace convoy::data

@@ -1,0 +1,141 @@
+// Two passes, across and then down, each rounded to the pixels' depth, with weights in fixed point. That order and
+// those roundings are Pillow's, on whose output most published weights were trained.
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "core/data/images/image.hpp"
+
+namespace convoy::data {
+namespace {
+
+constexpr int weight_bits = 22;
+
+// For each output along one axis, a run of inputs and their weights. All runs are equally long, padded with zeros, so
+// that the inner loop's branch is predictable.
+struct Filter {
+  int taps = 0;
+  std::vector<int> first;
+  std::vector<uint32_t> weights;
+};
+
+Filter make_filter(int inputs, int outputs, int first_output, int count) {
+  const double scale = static_cast<double>(inputs) / outputs, support = std::max(scale, 1.0), slope = 1 / support;
+  const auto centre = [&](int output) { return (first_output + output + 0.5) * scale; };
+  const auto begin = [&](int output) { return std::max(0, static_cast<int>(centre(output) - support + 0.5)); };
+  const auto end = [&](int output) { return std::min(inputs, static_cast<int>(centre(output) + support + 0.5)); };
+  Filter filter;
+  for (int output = 0; output < count; ++output) filter.taps = std::max(filter.taps, end(output) - begin(output));
+  filter.weights.resize(static_cast<size_t>(count) * filter.taps);
+  for (int output = 0; output < count; ++output) {
+    const auto tent = [&](int input) { return std::max(0.0, 1 - std::abs((input - centre(output) + 0.5) * slope)); };
+    double total = 0;
+    for (int input = begin(output); input < end(output); ++input) total += tent(input);
+    const int first = filter.first.emplace_back(std::min(begin(output), inputs - filter.taps));
+    for (int input = begin(output); input < end(output); ++input) {
+      filter.weights[static_cast<size_t>(output) * filter.taps + input - first] =
+          static_cast<uint32_t>(std::floor(0.5 + tent(input) / total * (1 << weight_bits)));
+    }
+  }
+  return filter;
+}
+
+template <typename Value>
+using Sum = std::conditional_t<sizeof(Value) == 1, uint32_t, uint64_t>;
+
+constexpr uint32_t one_half = 1 << (weight_bits - 1);
+
+template <typename Value>
+Value to_value(Sum<Value> sum) {
+  return static_cast<Value>(std::min<Sum<Value>>(sum >> weight_bits, std::numeric_limits<Value>::max()));
+}
+
+template <typename Value, int channels>
+Image resize_across(const Image& image, const Filter& filter) {
+  const int width = static_cast<int>(filter.first.size()), taps = filter.taps;
+  const int* const first = filter.first.data();
+  Image result = Image::allocate(image.height, width, channels, sizeof(Value));
+  for (int y = 0; y < image.height; ++y) {
+    const Value* const row = image.row<Value>(y);
+    Value* out = result.row<Value>(y);
+    const uint32_t* weight = filter.weights.data();
+    for (int x = 0; x < width; ++x) {
+      Sum<Value> sums[channels];
+      std::fill_n(sums, channels, one_half);
+      const Value* in = row + static_cast<size_t>(first[x]) * channels;
+      for (int tap = 0; tap < taps; ++tap, ++weight) {
+        for (Sum<Value>& sum : sums) sum += Sum<Value>{*in++} * *weight;
+      }
+      for (const Sum<Value> sum : sums) *out++ = to_value<Value>(sum);
+    }
+  }
+  return result;
+}
+
+// `image` starts at the filter's first input.
+template <typename Value>
+Image resize_down(const Image& image, const Filter& filter) {
+  Image result = Image::allocate(static_cast<int>(filter.first.size()), image.width, image.channels, sizeof(Value));
+  const size_t count = static_cast<size_t>(image.width) * image.channels;
+  std::vector<Sum<Value>> line(count);
+  Sum<Value>* const sums = line.data();
+  for (int y = 0; y < result.height; ++y) {
+    std::fill_n(sums, count, one_half);
+    for (int tap = 0; tap < filter.taps; ++tap) {
+      const Sum<Value> weight = filter.weights[static_cast<size_t>(y) * filter.taps + tap];
+      const Value* const in = image.row<Value>(filter.first[y] - filter.first[0] + tap);
+      for (size_t at = 0; weight != 0 && at < count; ++at) sums[at] += in[at] * weight;
+    }
+    std::transform(sums, sums + count, result.row<Value>(y), [](Sum<Value> sum) { return to_value<Value>(sum); });
+  }
+  return result;
+}
+
+template <typename Value>
+Image resize_values(Image image, int height, int width, const Box& window) {
+  const bool same_height = height == image.height;
+  const Filter down = same_height ? Filter{} : make_filter(image.height, height, window.top, window.height);
+  image =
+      image.cropped(same_height ? Box{window.top, 0, window.height, image.width}
+                                : Box{down.first[0], 0, down.first.back() + down.taps - down.first[0], image.width});
+  if (width == image.width) {
+    image = image.cropped({0, window.left, image.height, window.width});
+  } else {
+    const Filter across = make_filter(image.width, width, window.left, window.width);
+    image = image.channels == 1 ? resize_across<Value, 1>(image, across) : resize_across<Value, 3>(image, across);
+  }
+  return same_height ? image : resize_down<Value>(image, down);
+}
+
+// torchvision's: the odd pixel goes by Python's rounding when cropping, and to the end when padding.
+int centred_start(int have, int want) {
+  return have < want ? (have - want) / 2 : static_cast<int>(std::nearbyint((have - want) / 2.0));
+}
+
+}  // namespace
+
+Image resized(const Image& image, int height, int width, const Box& window) {
+  return (image.value_bytes == 1 ? resize_values<uint8_t> : resize_values<uint16_t>)(image, height, width, window);
+}
+
+Image fitted(const Image& image, base::ImageShape shape, std::optional<int> shorter_side) {
+  if (!shorter_side) return resized(image, shape.height, shape.width, {0, 0, shape.height, shape.width});
+  const auto scaled = [&](int64_t side) {
+    constexpr int64_t longest = std::numeric_limits<int>::max();
+    return static_cast<int>(std::min(longest, side * *shorter_side / std::min(image.height, image.width)));
+  };
+  const int height = scaled(image.height), width = scaled(image.width);
+  const int top = centred_start(height, shape.height), left = centred_start(width, shape.width);
+  const Box window{std::max(top, 0), std::max(left, 0), std::min(height, shape.height), std::min(width, shape.width)};
+  Image part = resized(image, height, width, window);
+  if (part.height == shape.height && part.width == shape.width) return part;
+  Image whole = Image::allocate(shape.height, shape.width, image.channels, image.value_bytes);
+  std::memset(whole.row(0), 0, whole.stride * whole.height);
+  const Image inside = whole.cropped({window.top - top, window.left - left, part.height, part.width});
+  for (int y = 0; y < part.height; ++y) std::memcpy(inside.row(y), part.row(y), part.width * part.pixel_bytes());
+  return whole;
+}
+
+}  // namespace convoy::data
