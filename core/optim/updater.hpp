@@ -6,6 +6,7 @@
 
 #include "core/config/experiment.hpp"
 #include "core/plan/device_parameters.hpp"
+#include "core/plan/launch_record.hpp"
 
 namespace convoy::optim {
 
@@ -19,6 +20,11 @@ struct StepOutcome {
 };
 inline constexpr int outcome_slots = 64;
 
+// Where one model has several updaters, the partial norms of those before and after this one.
+struct OtherPartials {
+  int32_t before = 0, after = 0;
+};
+
 // Applies the summed gradients on the device: weights, their bf16 copies and running statistics. Gradients are
 // rescaled by batch_samples / total_samples, so skipped samples leave a true mean; with no sample, nothing moves.
 // A non-finite loss or gradient changes nothing. Under OnNonFinite::stop no later step changes anything either.
@@ -26,12 +32,19 @@ class Updater {
  public:
   // `state` holds a StepState.
   Updater(const runtime::Device& device, const plan::DeviceParameters& parameters, const runtime::Buffer& state,
-          const config::OptimizerSpec& spec, config::OnNonFinite on_non_finite);
+          const config::OptimizerSpec& spec, config::OnNonFinite on_non_finite, OtherPartials others = {});
 
-  void enqueue(const runtime::Queue& queue) const;
+  void enqueue(const runtime::Queue& queue, std::vector<plan::LaunchRecord>* records = nullptr) const;
   size_t launch_count() const;
   uint64_t device_bytes() const;
   const runtime::Buffer& outcomes() const;
+
+  // enqueue() in two halves. Measuring writes partial_count() floats of partials(), from OtherPartials::before on.
+  // Clipping and the non-finite gate then follow the whole array, so the caller copies in the other updaters' parts.
+  void enqueue_measure(const runtime::Queue& queue, std::vector<plan::LaunchRecord>* records = nullptr) const;
+  void enqueue_apply(const runtime::Queue& queue, std::vector<plan::LaunchRecord>* records = nullptr) const;
+  const runtime::Buffer& partials() const;
+  static int32_t partial_count(const plan::ParameterLayout& layout);
 
   // The optimizer's state, for checkpoints: one f32 buffer for each bucket that is not frozen.
   struct Slot {

@@ -15,11 +15,6 @@
 namespace convoy::plan {
 namespace {
 
-struct BoundLaunch {
-  runtime::Kernel kernel;
-  LaunchRecord record;
-};
-
 runtime::Buffer parameter_buffer(const DeviceParameters& parameters, const ops::Value& value) {
   const ParameterLayout& layout = parameters.layout;
   const auto place = value.storage == ops::Storage::totals ? layout.totals : layout.places.at(value.parameter);
@@ -111,9 +106,7 @@ void Executable::State::bind_choice(const ops::Site& site, const Choice& choice,
 void Executable::State::enqueue(const runtime::Queue& queue, size_t first, size_t end,
                                 std::vector<LaunchRecord>* records) const {
   for (size_t choice = first; choice < end; ++choice) {
-    for (const BoundLaunch& launch : launches[choice]) {
-      queue.launch(launch.kernel, records != nullptr ? &records->emplace_back(launch.record).event : nullptr);
-    }
+    for (const BoundLaunch& launch : launches[choice]) launch.enqueue(queue, records);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "core/base/log.hpp"
 #include "core/ops/variant.hpp"
 #include "core/plan/device_parameters.hpp"
+#include "core/plan/launch_record.hpp"
 
 namespace convoy::plan {
 
@@ -30,14 +31,6 @@ struct Segment {
   std::vector<int> finished_buckets;
   std::optional<ops::Exchange> exchange;  // must be merged before the next segment starts
   bool ends_forward = false;
-};
-
-// One launch as a profile or a trace shows it.
-struct LaunchRecord {
-  std::string layer, variant, kernel;
-  std::string work;             // its ops, on the first launch of a recipe; empty on the others
-  double flops = 0, bytes = 0;  // the least that its ops need, on the first launch of a recipe
-  runtime::Event event;
 };
 
 // The device memory that compile() would take besides the parameters. Needs no device.

@@ -23,6 +23,7 @@ void set_limit(TestLimits& limits, const std::string& name, const std::string& t
                                                                 {"local_bytes", &limits.local_bytes},
                                                                 {"max_allocation", &limits.max_allocation},
                                                                 {"global_bytes", &limits.global_bytes},
+                                                                {"as_gpu", &limits.as_gpu},
                                                                 {"lose_after", &limits.lose_after}};
   if (!numbers.contains(name)) {
     std::vector<std::string> names{"only"};
@@ -68,6 +69,7 @@ Abilities TestLimits::applied_to(Abilities device) const {
   cap(device.max_allocation, max_allocation);
   // Matrix units imply large work-groups and more local memory than the driver reports.
   if (work_group || local_bytes) device.matrix_units = MatrixUnits::none;
+  if (as_gpu) device.kind = DeviceKind::gpu;
   return device;
 }
 

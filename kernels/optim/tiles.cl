@@ -1,0 +1,72 @@
+// A work-group takes one tile at a time: a run of one parameter's elements. Tiles are numbered across buckets and
+// depend on the model alone.
+//
+// Replicas on unlike devices must stay equal to the bit, so nothing is contracted and a sum has one order everywhere:
+// element i joins lane i % LANES, and the lanes are then folded in halves. WIDTH and GROUP_SIZE only deal out lanes.
+#ifndef OPTIM_TILES
+#define OPTIM_TILES
+#include "common/step_state.cl"
+#include "common/types.cl"
+
+#pragma OPENCL FP_CONTRACT OFF
+
+#define JOINED(a, b) a##b
+#define JOIN(a, b) JOINED(a, b)
+#define WIDE(name) JOIN(name, WIDTH)
+typedef WIDE(float) floats;
+
+#define LANE_VECTORS (LANES / WIDTH)
+#define VECTORS_PER_ITEM (LANE_VECTORS / GROUP_SIZE)
+#define VECTOR_COUNT(elements) (((elements) + WIDTH - 1) / WIDTH)
+
+#if GROUP_SIZE > 1
+#define GROUP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#else
+#define GROUP_BARRIER()
+#endif
+
+// These mirror core/optim/updater.cpp and updater.hpp.
+typedef struct {
+  ulong offset;  // in its bucket; zeros follow a parameter up to a whole vector
+  int count;
+  int is_statistic;
+  float rate;  // weight decay, or a running statistic's momentum
+  int unused;
+} Tile;
+
+typedef struct {
+  int updates, stopped;
+} Progress;
+
+// The measuring kernel copies `after` to `before`, so that no launch reads what it also writes.
+enum { PROGRESS_BEFORE, PROGRESS_AFTER };
+
+// Every item gets the sum of `values`, or of their squares.
+INLINE float group_sum(const global floats* values, int vectors, bool squared, local floats* lanes) {
+  const int item = get_local_id(0);
+  floats sums[VECTORS_PER_ITEM];
+  for (int i = 0; i < VECTORS_PER_ITEM; ++i) sums[i] = 0;
+  for (int row = 0; row < vectors; row += LANE_VECTORS) {
+    for (int i = 0; i < VECTORS_PER_ITEM; ++i) {
+      const int at = row + i * GROUP_SIZE + item;
+      const floats value = at < vectors ? values[at] : (floats)0;
+      sums[i] += squared ? value * value : value;
+    }
+  }
+  GROUP_BARRIER();
+  for (int i = 0; i < VECTORS_PER_ITEM; ++i) lanes[i * GROUP_SIZE + item] = sums[i];
+  GROUP_BARRIER();
+  for (int rest = LANE_VECTORS / 2; rest > 0; rest /= 2) {
+    for (int i = item; i < rest; i += GROUP_SIZE) lanes[i] += lanes[i + rest];
+    GROUP_BARRIER();
+  }
+#if WIDTH == 8
+  const float4 four = lanes[0].lo + lanes[0].hi;
+#else
+  const float4 four = lanes[0];
+#endif
+  const float2 two = four.lo + four.hi;
+  return two.x + two.y;
+}
+
+#endif
