@@ -24,6 +24,7 @@ void set_limit(TestLimits& limits, const std::string& name, const std::string& t
                                                                 {"max_allocation", &limits.max_allocation},
                                                                 {"global_bytes", &limits.global_bytes},
                                                                 {"as_gpu", &limits.as_gpu},
+                                                                {"vector_width", &limits.vector_width},
                                                                 {"lose_after", &limits.lose_after}};
   if (!numbers.contains(name)) {
     std::vector<std::string> names{"only"};
@@ -67,6 +68,7 @@ Abilities TestLimits::applied_to(Abilities device) const {
   cap(device.global_bytes, global_bytes);
   cap(device.max_allocation, global_bytes);
   cap(device.max_allocation, max_allocation);
+  if (vector_width) device.vector_width = static_cast<int>(*vector_width);
   // Matrix units imply large work-groups and more local memory than the driver reports.
   if (work_group || local_bytes) device.matrix_units = MatrixUnits::none;
   if (as_gpu) device.kind = DeviceKind::gpu;

@@ -13,8 +13,9 @@ namespace convoy::runtime {
 struct TestLimits {
   std::string only;  // hides devices that have this in neither their platform's name nor their own
   std::optional<uint64_t> work_group, local_bytes, max_allocation, global_bytes;
-  std::optional<uint64_t> as_gpu;      // as_gpu=1: any device counts as a GPU, and so gets a GPU's kernels
-  std::optional<uint64_t> lose_after;  // a device takes this many launches, and then every call on its queues fails
+  std::optional<uint64_t> as_gpu;        // as_gpu=1: any device counts as a GPU, and so gets a GPU's kernels
+  std::optional<uint64_t> vector_width;  // replaces the device's, even by a larger one
+  std::optional<uint64_t> lose_after;    // a device takes this many launches, and then every call on its queues fails
 
   // Throws base::InputError.
   static TestLimits from_environment();

@@ -36,7 +36,8 @@ typedef struct __attribute__((packed)) {
   vec value;
 } Unaligned;
 
-// Starts to bring a cache line in, from any address. PoCL ignores the standard prefetch().
+// Starts to bring a cache line in, from any address. The standard prefetch() does nothing in PoCL, and in Intel's
+// runtime it makes the tile four times slower.
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define FETCH(address) __builtin_prefetch((const void*)(size_t)(address))
 #else
