@@ -40,6 +40,7 @@ typedef struct {
   int count, run;
   global vec *patches, *products;
   size_t patch_step, product_step;
+  Lookahead ahead;
   int pixels[MOST_TILES][16];  // as a Stage has them
 } Tiles;
 
@@ -60,7 +61,7 @@ APART void place_tiles(Tiles* tiles, Cursor tile, int height, int width, int poo
 }
 
 // One panel, at every position. Its columns of the output are fetched on the way.
-APART void multiply_positions(const Tiles* tiles, global const vec* panel, global vec* products, const Output* output,
+APART void multiply_positions(Tiles* tiles, global const vec* panel, global vec* products, const Output* output,
                               int first_channel) {
   const int count = tiles->count, run = tiles->run;
   const size_t pace = fetching_pace(count), panel_step = position_step(run * PANEL);
@@ -70,6 +71,7 @@ APART void multiply_positions(const Tiles* tiles, global const vec* panel, globa
     for (int t = 0; t < count; t += TILE_ROWS) {
       for (int i = 0; i < 3 && fetched < 16 * count; ++i, fetched += output->pool_side * output->pool_side)
         fetch_output(output, max(tiles->pixels[fetched / 16][fetched % 16], 0), first_channel, PANEL);
+      look_ahead(&tiles->ahead);
       global const float* rows[TILE_ROWS];
       UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = patches + min(t + i, count - 1) * run;
       Tile tile;
@@ -133,6 +135,8 @@ CPU_KERNEL void winograd_convolve(global const StepState* state, global const ve
       tiles.count = min(block_tiles, live_tiles - first_tile);
       place_tiles(&tiles, tile, height, width, pool_side);
       transform_patches(&image, tile, tiles.count, 0, image.vectors, tiles.patches, tiles.patch_step);
+      tiles.ahead = lookahead_for(&image, 0, run, first_tile + block_tiles, block_tiles, down * across,
+                                  ceil_div(columns, PANEL) * POSITIONS * block_tiles / TILE_ROWS);
     }
     const int unit_width = min(UNIT_COLUMNS, columns - first_channel);
     for (int column = 0; column < unit_width; column += PANEL) {

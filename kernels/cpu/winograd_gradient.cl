@@ -8,6 +8,7 @@ typedef struct {
   int part_rows, chunk_tiles;
   global vec *sums, *patches, *dy;
   size_t sum_step, patch_step, dy_step;
+  Lookahead source_ahead, dy_ahead;
   vec bias[GRADIENT_COLUMNS / WIDTH];
 } Part;
 
@@ -50,7 +51,7 @@ INLINE void sum_over_tiles(global const float* patches, int pitch, global const 
 }
 
 // The rows fill whole vectors, so tiles cover them exactly.
-APART void multiply_chunk(const Part* part, int tiles, bool fresh) {
+APART void multiply_chunk(Part* part, int tiles, bool fresh) {
   const int rows = part->rows;
   for (int position = 0; position < POSITIONS; ++position) {
     global const float* patches = (global const float*)(part->patches + position * part->patch_step);
@@ -58,6 +59,8 @@ APART void multiply_chunk(const Part* part, int tiles, bool fresh) {
       global const vec* b = part->dy + position * part->dy_step + panel * part->chunk_tiles * VECTORS;
       global vec* sums = part->sums + position * part->sum_step + panel * part->part_rows * VECTORS;
       for (int row = 0, height; row < rows; row += height) {
+        look_ahead(&part->source_ahead);
+        look_ahead(&part->dy_ahead);
         height = tile_height(rows - row);
         if (height == TILE_ROWS)
           sum_over_tiles(patches + row, rows, b, tiles, TILE_ROWS, fresh, sums + row * VECTORS);
@@ -121,6 +124,10 @@ CPU_KERNEL void winograd_gradient(global const StepState* state, global const ve
       transform_patches(&source_image, tile, tiles, first_row / WIDTH, part.rows / WIDTH, part.patches,
                         part.patch_step);
       transform_dy(&dy_image, tile, tiles, first_column / WIDTH, &part);
+      const int turns = POSITIONS * ceil_div(part.columns, PANEL) * ceil_div(part.rows, TILE_ROWS);
+      part.source_ahead =
+          lookahead_for(&source_image, first_row, part.rows, first + tiles, tiles, down * across, turns);
+      part.dy_ahead = lookahead_for(&dy_image, first_column, part.columns, first + tiles, tiles, down * across, turns);
       multiply_chunk(&part, tiles, first == begin);
     }
     global vec* to = splits + (split * ceil_div(channels, PANEL) + first_column / PANEL) * panel_size;

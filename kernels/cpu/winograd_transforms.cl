@@ -76,6 +76,38 @@ typedef struct {
 
 #define IMAGE_PARAMETERS int source_height, int source_width, int pad_top, int pad_left, int height, int width
 
+// The pixels that the next tiles will need. They are fetched a few lines at a time while the last ones multiply, as a
+// transform does too little arithmetic to hide a miss.
+typedef struct {
+  global const float* pixel;
+  int pixels, pitch, width, line, lines_at_once;
+} Lookahead;
+
+// `turns` calls of look_ahead() cover `width` channels of tiles [first, first + count) of a sample's `sample_tiles`.
+// Pixels go by rows and tiles by squares, so it starts a row of tiles further on.
+INLINE Lookahead lookahead_for(const Image* image, int first_channel, int width, int first, int count, int sample_tiles,
+                               int turns) {
+  const long area = image->height * image->width, pixel = first * area / sample_tiles + 4 * image->width;
+  const int pixels = count * area / sample_tiles + 1, pitch = image->vectors * WIDTH;
+  const Lookahead ahead = {(global const float*)image->values + pixel * pitch + first_channel,
+                           pixels,
+                           pitch,
+                           width,
+                           0,
+                           ceil_div(pixels * ceil_div(width, LINE), turns)};
+  return ahead;
+}
+
+INLINE void look_ahead(Lookahead* ahead) {
+  for (int i = 0; i < ahead->lines_at_once && ahead->pixels > 0; ++i) {
+    FETCH(ahead->pixel + ahead->line);
+    if ((ahead->line += LINE) < ahead->width) continue;
+    ahead->line = 0;
+    ahead->pixel += ahead->pitch;
+    --ahead->pixels;
+  }
+}
+
 // Aims at the side x side pixels of a tile, or at zeros where they miss the image.
 INLINE void aim_at_pixels(const Image* image, Cursor tile, int side, int first_vector, global const vec** pixels) {
   const int top = 4 * tile.y - image->pad_top, left = 4 * tile.x - image->pad_left;
