@@ -35,6 +35,8 @@ Summary summarize(const Network& network) {
   return summary;
 }
 
+std::vector<int64_t> output_sizes(const Network& network) { return resolve(network).layers.output.sizes(); }
+
 std::string describe(const Summary& summary) {
   size_t name_width = 5, type_width = 4;
   for (const LayerSummary& layer : summary.layers) {

@@ -25,6 +25,9 @@ struct Summary {
 
 Summary summarize(const Network& network);
 
+// One sample's outputs, as in LayerSummary.
+std::vector<int64_t> output_sizes(const Network& network);
+
 // A table with a row for each layer, then the totals. Every line ends in a newline.
 std::string describe(const Summary& summary);
 
