@@ -2,7 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 # All but main(), so that tests can call it.
-convoy_room(convoy_launcher EXCEPT "^main\\.cpp$")
+convoy_room(convoy_launcher EXCEPT "^main\\.cpp$|^onnx/")
+add_subdirectory(onnx)
 # yaml-cpp 0.8 put its target in a namespace.
 target_link_libraries(convoy_launcher
   PUBLIC convoy_parallel

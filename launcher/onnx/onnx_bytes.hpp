@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "core/formats/onnx_graph.hpp"
+
+namespace convoy::launcher {
+
+// The contents of an .onnx file. Throws base::InputError if the model is too large, or in a build without ONNX.
+std::string onnx_bytes(const formats::OnnxGraph& graph);
+
+}  // namespace convoy::launcher
