@@ -35,7 +35,7 @@ struct Evaluation {
   int64_t samples = 0;
   double loss = 0;
   std::optional<double> accuracy, top5_accuracy;  // absent for float targets
-  std::vector<int64_t> confusion;                 // [true class][predicted class]
+  std::vector<int64_t> confusion;                 // [true class][predicted class]; empty above 4096 classes
 };
 
 struct EpochReport {

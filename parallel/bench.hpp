@@ -1,0 +1,11 @@
+#pragma once
+
+#include "parallel/workshop.hpp"
+
+namespace convoy::parallel {
+
+// Times whole steps on full batches, by fit()'s path. Without `steps`, as many as take about two seconds.
+BenchReport run_bench(Job& job, Workshop& workshop, const std::shared_ptr<const data::Dataset>& data,
+                      std::optional<int> steps);
+
+}  // namespace convoy::parallel

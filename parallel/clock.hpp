@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+namespace convoy::parallel {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// One turn of a polling loop. A short wait spins; a long one leaves the core to whoever is being waited for.
+inline void back_off(const Stopwatch& waited) {
+  const double seconds = waited.seconds();
+  if (seconds < 3e-4) return std::this_thread::yield();
+  std::this_thread::sleep_for(std::chrono::duration<double>(std::min(seconds / 32, 1e-3)));
+}
+
+}  // namespace convoy::parallel

@@ -1,0 +1,98 @@
+#include "parallel/job.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "parallel/agreement.hpp"
+
+namespace convoy::parallel {
+namespace {
+
+void require(bool holds, const std::string& otherwise) {
+  if (!holds) throw base::InputError(otherwise);
+}
+
+}  // namespace
+
+Job::Job(config::Experiment experiment_, layers::Network network_, std::shared_ptr<Communicator> communicator_,
+         base::Log log_)
+    : experiment(std::move(experiment_)),
+      network(std::move(network_)),
+      communicator(std::move(communicator_)),
+      log(std::move(log_)),
+      job_log(communicator->rank() == 0 ? log : base::Log{}),
+      watchdog(*communicator, experiment.parallel.timeout) {
+  const config::ParallelSpec& parallel = experiment.parallel;
+  require(parallel.split >= 1, "parallel.split must be at least 1");
+  require(parallel.pipeline_stages >= 1, "parallel.pipeline_stages must be at least 1");
+  require(parallel.bucket_mb > 0, "parallel.bucket_mb must be above 0");
+  require(parallel.timeout > 0, "parallel.timeout must be above 0");
+  require(!parallel.sync_batch_norm || parallel.pipeline_stages == 1,
+          "parallel.sync_batch_norm does not go with parallel.pipeline_stages; drop one of them");
+  require(!parallel.sync_batch_norm || !parallel.balance,
+          "parallel.sync_batch_norm allows a replica one micro-batch, which leaves parallel.balance nothing to deal "
+          "out; drop one of them");
+  communicator->set_timeout(parallel.timeout);
+  require_agreement(*communicator, job_settings(experiment, network));
+  const Watchdog::Watch watching(watchdog, "opening its devices", Watchdog::Evidence::beats_or_processor_time);
+  placement = place_replicas(parallel, *communicator, log);
+}
+
+void Job::require_consistent(const config::TrainSpec& train) const {
+  const config::ParallelSpec& parallel = experiment.parallel;
+  require(train.batch_size >= 1, "train.batch_size must be at least 1");
+  require(train.micro_batch.value_or(1) >= 1, "train.micro_batch must be at least 1");
+  require(train.log_every >= 1, "train.log_every must be at least 1");
+  require(train.checkpoint_every.value_or(1) >= 1, "train.checkpoint_every must be at least 1");
+  require(!parallel.balance || train.micro_batch, "parallel.balance deals out micro-batches; set train.micro_batch");
+  if (!train.deterministic) return;
+  require(train.micro_batch.has_value(),
+          "train.deterministic needs train.micro_batch, whose default depends on the number of devices; set it");
+  require(
+      parallel.compression == config::Compression::none,
+      "train.deterministic does not go with parallel.compression, which rounds each rank's share; drop one of them");
+  require(
+      placement.device_kinds.size() == 1,
+      fmt::format("train.deterministic needs devices of one kind, but this job has {}; choose with parallel.devices",
+                  base::join(placement.device_kinds, " and ")));
+}
+
+config::Precision Job::settle_precision() const {
+  if (experiment.train.precision != config::Precision::automatic) return experiment.train.precision;
+  return placement.all_have_matrix_units ? config::Precision::bf16 : config::Precision::fp32;
+}
+
+int Job::settle_micro_batch(int batch_size) const {
+  const int even_share = static_cast<int>(base::ceil_div(batch_size, placement.replicas()));
+  return std::min(experiment.train.micro_batch.value_or(even_share), batch_size);
+}
+
+layers::GraphOptions Job::graph_options(int samples, config::Precision precision) const {
+  return {.samples = samples,
+          .storage_type = precision == config::Precision::bf16 ? base::DType::bf16 : base::DType::f32,
+          .sync_batch_norm = merges_statistics()};
+}
+
+plan::PlanOptions Job::plan_options() {
+  const config::TrainSpec& train = experiment.train;
+  return {.conv_algorithm = train.conv_algorithm,
+          .kernels = train.kernels,
+          .deterministic = train.deterministic,
+          .fuse = !train.debug && !train.log_norms,
+          .log = log,
+          .on_progress = [this] { watchdog.beat(); }};
+}
+
+Watchdog::Watch Job::watch_building() {
+  return {watchdog, "building kernels", Watchdog::Evidence::beats_or_processor_time};
+}
+
+Watchdog::Watch Job::watch(const char* activity) {
+  bool has_cpu = false;
+  for (const auto& seats : placement.seats) {
+    for (const Placement::Seat& seat : seats) has_cpu |= seat.device.abilities().kind == runtime::DeviceKind::cpu;
+  }
+  return {watchdog, activity, has_cpu ? Watchdog::Evidence::beats_or_processor_time : Watchdog::Evidence::beats};
+}
+
+}  // namespace convoy::parallel

@@ -1,0 +1,127 @@
+#include "parallel/reducer.hpp"
+
+#include "parallel/clock.hpp"
+
+namespace convoy::parallel {
+
+Reducer::Reducer(const Job& job, const Replicas& replicas)
+    : communicator_(*job.communicator),
+      replicas_(replicas),
+      overlap_(job.experiment.parallel.overlap),
+      setting_{job.placement.replicas_of_rank, communicator_.rank(), {}, job.experiment.train.deterministic},
+      wire_(communicator_, job.experiment.parallel.compression) {
+  int context = 0;
+  for (size_t i = 0; i < replicas.all.size(); ++i) {
+    if (i > 0 && !replicas.all[i].front().device.shares_context_with(replicas.all[i - 1].front().device)) ++context;
+    setting_.context_of_replica.push_back(context);
+  }
+  const bool alone = job.placement.replicas() == 1;
+  for (int stage = 0; stage < replicas.cuts.stages; ++stage) {
+    std::vector<BucketSum::Member> members;
+    for (const Replica& replica : replicas.all) {
+      const Stage& part = replica[stage];
+      const auto side_queue = [&] { return alone ? part.queue : part.device.make_queue(replicas.profiled); };
+      members.push_back({&part, side_queues_.emplace_back(SideQueues{side_queue(), side_queue()})});
+    }
+    std::vector<BucketSum>& sums = sums_.emplace_back();
+    for (const auto& bucket : members.front().stage->parameters.layout.buckets) {
+      if (!bucket.frozen) sums.emplace_back(members, static_cast<int>(sums.size()));
+    }
+  }
+  if (!alone) thread_.emplace();
+}
+
+Reducer::~Reducer() { abandon_step(); }
+
+void Reducer::abandon_step() noexcept {
+  try {
+    if (thread_) thread_->wait();
+  } catch (const std::exception&) {
+    // It follows from the error that ended the step.
+  }
+  handed_.clear();
+  held_back_.clear();
+  for (const SideQueues& side : side_queues_) {
+    settle(side.outgoing);
+    settle(side.incoming);
+  }
+}
+
+uint64_t Reducer::device_bytes(int replica, int stage) const {
+  uint64_t bytes = 0;
+  for (const BucketSum& sum : sums_[stage]) bytes += sum.device_bytes(replica);
+  return bytes;
+}
+
+size_t Reducer::launch_count() const {
+  size_t each = 0, buckets = 0;
+  for (const auto& moves : plan_->after_micro_batch.front()) {
+    for (const SumPlan::Move& move : moves) each += move.adds ? 1 : 0;
+  }
+  for (const SumPlan::Move& move : plan_->across_devices) each += move.into.replica == 0 ? 1 : 0;
+  for (const auto& of_stage : sums_) buckets += of_stage.size();
+  return each * buckets;
+}
+
+void Reducer::begin(const Deal& deal) {
+  const auto [entry, is_new] = plans_.try_emplace(deal);
+  plan_ = &entry->second;
+  if (!is_new) return;
+  entry->second = plan_sum(deal, setting_);
+  for (auto& of_stage : sums_) {
+    for (BucketSum& sum : of_stage) sum.prepare(*plan_, goes_through_host());
+  }
+}
+
+void Reducer::set_aside(int replica, int turn, int stage, int bucket) {
+  const auto& moves = plan_->after_micro_batch[replica];
+  if (turn < std::ssize(moves)) sums_[stage][bucket].set_aside(moves[turn]);
+}
+
+void Reducer::hand_over(int stage, int bucket) {
+  BucketSum& sum = sums_[stage][bucket];
+  if (!thread_) {
+    if (const SumPlan::Place whole = plan_->parts.front(); whole.slot != 0) sum.set_aside({{{0, 0}, whole, false}});
+    return;
+  }
+  handed_.push_back(&sum);
+  // The caller would only wait for the last bucket, so it spares the thread and sums that one itself.
+  const bool is_last = stage == 0 && bucket + 1 == buckets(0);
+  if (overlap_) start(sum);
+  if (!overlap_ || is_last) {
+    held_back_.push_back(&sum);
+  } else if (goes_through_host()) {
+    thread_->post([this, &sum] { complete_on_host(sum); });
+  }
+}
+
+void Reducer::start(BucketSum& sum) {
+  sum.add_across_devices(*plan_);
+  if (goes_through_host()) return sum.start_download(*plan_);
+  sum.copy_to_all(plan_->parts.front());
+}
+
+void Reducer::complete_on_host(BucketSum& sum) {
+  wire_.sum(sum.wait_for_download(), *plan_, sum.layout(), sum.bucket());
+  sum.upload();
+}
+
+Wishes Reducer::finish(const std::function<Wishes()>& my_wishes) {
+  if (!thread_) return {};
+  for (BucketSum* sum : overlap_ ? std::vector<BucketSum*>{} : held_back_) start(*sum);
+  Wishes wishes;
+  if (goes_through_host()) {
+    handed_.back()->wait_until_computed();
+    const Stopwatch exposed;
+    thread_->wait();
+    for (BucketSum* sum : held_back_) complete_on_host(*sum);
+    if (communicator_.size() > 1) wishes = wire_.share(my_wishes());
+    exposed_seconds_ += exposed.seconds();
+  }
+  for (BucketSum* sum : handed_) sum->rejoin();
+  handed_.clear();
+  held_back_.clear();
+  return wishes;
+}
+
+}  // namespace convoy::parallel

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "parallel/bucket_sum.hpp"
+#include "parallel/wire.hpp"
+#include "parallel/worker.hpp"
+
+namespace convoy::parallel {
+
+// Sums a step's gradients over its micro-batches, devices and ranks, a bucket at a time while backward still runs.
+class Reducer {
+ public:
+  // Collective.
+  Reducer(const Job& job, const Replicas& replicas);
+  ~Reducer();
+
+  int buckets(int stage) const { return static_cast<int>(sums_[stage].size()); }
+  uint64_t device_bytes(int replica, int stage) const;
+  size_t launch_count() const;  // of this rank's first replica, in the current step
+  // The time for which the devices have had nothing to do but wait for sums.
+  double exposed_seconds() const { return exposed_seconds_; }
+
+  // Allocates and binds only for a deal that it has not seen.
+  void begin(const Deal& deal);
+  // After a replica's `turn`th micro-batch of the step has been enqueued as far as this bucket.
+  void set_aside(int replica, int turn, int stage, int bucket);
+  // After every replica's last has. All ranks hand over in one order, which ends with the first stage's last bucket.
+  void hand_over(int stage, int bucket);
+  // Whatever is enqueued after this finds the sums in the gradients. Among several ranks it waits for the devices,
+  // asks for this rank's wishes at the last moment, and returns everyone's.
+  Wishes finish(const std::function<Wishes()>& my_wishes);
+  // Waits until nothing of a step is under way, finished or not.
+  void abandon_step() noexcept;
+
+ private:
+  bool goes_through_host() const { return communicator_.size() > 1 || plan_->parts.size() > 1; }
+  void start(BucketSum& sum);
+  void complete_on_host(BucketSum& sum);
+
+  Communicator& communicator_;
+  const Replicas& replicas_;
+  const bool overlap_;
+  SumSetting setting_;
+  Wire wire_;
+  std::vector<SideQueues> side_queues_;
+  std::vector<std::vector<BucketSum>> sums_;  // by stage and bucket
+  std::map<Deal, SumPlan> plans_;
+  const SumPlan* plan_ = nullptr;
+  std::vector<BucketSum*> handed_, held_back_;
+  double exposed_seconds_ = 0;
+  std::optional<Worker> thread_;
+};
+
+}  // namespace convoy::parallel

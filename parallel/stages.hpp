@@ -1,0 +1,41 @@
+#pragma once
+
+// A model's graphs cut into pipeline stages, as plain values. With one stage they stay as they are.
+
+#include <map>
+
+#include "core/ops/graph.hpp"
+
+namespace convoy::parallel {
+
+enum class Pass { forward, backward };
+
+// The stage of each layer. It depends on the model alone, so all ranks find the same.
+struct StageCuts {
+  int stages = 1;
+  std::map<std::string, int> stage_of_layer;
+};
+
+// A value that one stage makes in a pass and another needs in the same pass. The first stage also sends itself its
+// inputs, which it needs again for backward.
+struct Crossing {
+  ops::ValueId value = ops::no_value;
+  int from = 0, to = 0;
+  Pass pass = Pass::forward;
+};
+
+// Values keep their numbers. Each graph has only its own parameters.
+struct StagedGraph {
+  std::vector<ops::Graph> graphs;
+  std::vector<Crossing> crossings;
+};
+
+// "4.body.1" for "4.body.1.weight".
+std::string layer_of(const std::string& parameter);
+
+// Evens out the stages' memory. Throws base::InputError if the model has too few layers.
+StageCuts choose_cuts(const ops::Graph& training, int stages);
+
+StagedGraph split_graph(const ops::Graph& graph, const StageCuts& cuts);
+
+}  // namespace convoy::parallel

@@ -1,0 +1,275 @@
+#include "parallel/stepper.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "parallel/clock.hpp"
+#include "parallel/memory_check.hpp"
+#include "parallel/statistics.hpp"
+
+namespace convoy::parallel {
+
+Stepper::Stepper(Job& job, const Replicas& replicas, Shape shape)
+    : job_(job),
+      replicas_(replicas),
+      shape_(shape),
+      dealer_(job.placement.replicas(), shape.micro_batch),
+      reducer_(job, replicas) {
+  const config::Experiment& experiment = job.experiment;
+  layers::GraphOptions options = job.graph_options(shape.micro_batch, replicas.precision);
+  options.keep_outputs = shape.keeps_outputs;
+  const StagedGraph graph = split_graph(layers::training_graph(job.network, experiment.loss, options), replicas.cuts);
+  workers_.reserve(replicas.all.size());
+  for (const Replica& replica : replicas.all) {
+    ReplicaWork& work = workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options())});
+    for (int stage = 0; stage < replicas.cuts.stages; ++stage) {
+      const plan::Executable& plan = work.plan.stage(stage);
+      work.stages.push_back(progress_of(plan));
+      work.updaters.emplace_back(replica[stage].device, replica[stage].parameters, plan.buffer(plan.graph().state),
+                                 experiment.optimizer, experiment.train.on_non_finite);
+    }
+  }
+}
+
+Stepper::~Stepper() { replicas_.settle(); }
+
+Stepper::Progress Stepper::progress_of(const plan::Executable& plan) {
+  Progress progress{.backward_from = plan.segments().size(), .buckets_done = {0}};
+  std::set<int> finished;
+  for (const plan::Segment& segment : plan.segments()) {
+    if (segment.ends_forward) progress.backward_from = progress.buckets_done.size();
+    finished.insert(segment.finished_buckets.begin(), segment.finished_buckets.end());
+    int done = progress.buckets_done.back();
+    while (finished.contains(done)) ++done;
+    progress.buckets_done.push_back(done);
+  }
+  return progress;
+}
+
+void Stepper::attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options) {
+  detach();
+  for (int replica = 0; replica < std::ssize(workers_); ++replica) {
+    ReplicaWork& work = workers_[replica];
+    work.supply.emplace(data::Feed(replicas_.all[replica].front().device, dataset, options, work.plan.feed_targets()),
+                        dealer_, job_.placement.first_replica + replica);
+  }
+}
+
+void Stepper::detach() {
+  reducer_.abandon_step();
+  replicas_.settle();
+  for (ReplicaWork& work : workers_) work.supply.reset();
+}
+
+void Stepper::expect_steps(const Epochs& epochs, int64_t first, int64_t last) {
+  epochs_ = epochs;
+  for (ReplicaWork& work : workers_) work.supply->restart(epochs, first, last);
+  if (last < 1) return;
+  // An epoch has batches of two sizes. Meeting both now keeps allocations out of the steps.
+  deal(epochs.batch_of(epochs.steps_each()));
+  deal(epochs.batch_of(1));
+}
+
+bool Stepper::adopt_speeds(const std::vector<double>& seconds_each) {
+  dealt_samples_ = -1;
+  return dealer_.adopt(seconds_each, epochs_.batch_of(1));
+}
+
+void Stepper::deal(const Batch& batch) {
+  if (batch.samples == dealt_samples_) return;
+  dealt_samples_ = batch.samples;
+  deal_ = dealer_.deal(batch);
+  reducer_.begin(deal_);
+  // A feed makes the host wait for its device, so micro-batches are enqueued in the order in which they will start.
+  early_ticks_.clear();
+  for (int replica = 0; replica < std::ssize(workers_); ++replica) {
+    for (int index = 0; index + 1 < turns_of(replica); ++index) early_ticks_.push_back({replica, index});
+  }
+  std::stable_sort(early_ticks_.begin(), early_ticks_.end(), [&](const Turn& a, const Turn& b) {
+    return int64_t{a.index} * turns_of(b.replica) < int64_t{b.index} * turns_of(a.replica);
+  });
+}
+
+void Stepper::compute(const Batch& batch, const ops::StepState& state, StepHooks& hooks) {
+  deal(batch);
+  state_ = state;
+  hooks_ = &hooks;
+  for (size_t replica = 0; replica < workers_.size(); ++replica) {
+    for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
+      workers_[replica].plan.stage(stage).enqueue_prepare(replicas_.all[replica][stage].queue);
+    }
+  }
+  for (const Turn& tick : early_ticks_) run_tick({&tick, 1});
+  // The replicas take their last ticks together, since they meet at every bucket and exchange.
+  for (int late = 0; late < replicas_.cuts.stages; ++late) {
+    ticks_.clear();
+    for (int replica = 0; replica < std::ssize(workers_); ++replica) {
+      ticks_.push_back({replica, turns_of(replica) - 1 + late});
+    }
+    run_tick(ticks_);
+  }
+}
+
+void Stepper::run_tick(std::span<const Turn> ticks) {
+  const int stages = replicas_.cuts.stages;
+  select_turns(ticks, 0);
+  for (int stage = 0; stage < stages; ++stage) run_forward(stage);
+  for (int stage = stages - 1; stage >= 0; --stage) {
+    select_turns(ticks, stages - 1 - stage);
+    if (!turns_.empty()) run_backward(stage);
+  }
+  job_.watchdog.beat();
+}
+
+void Stepper::select_turns(std::span<const Turn> ticks, int lag) {
+  turns_.clear();
+  for (const Turn& tick : ticks) {
+    const int index = tick.index - lag;
+    if (index >= 0 && index < turns_of(tick.replica)) turns_.push_back({tick.replica, index});
+  }
+}
+
+void Stepper::run_forward(int stage) {
+  for (Turn& turn : turns_) {
+    ReplicaWork& work = workers_[turn.replica];
+    if (stage == 0) {
+      const Stopwatch waited;
+      work.supply->deliver(replicas_.all[turn.replica].front().queue, state_);
+      data_seconds_ += waited.seconds();
+      hooks_->after_delivery(turn.replica, turn.index);
+    } else {
+      work.plan.receive(stage, Pass::forward, turn.index);
+    }
+    work.stages[stage].forwarded = turn.index;
+    aim(turn, stage, Pass::forward);
+  }
+  while (advance(stage, turns_, false)) {
+  }
+  for (const Turn& turn : turns_) workers_[turn.replica].plan.send(stage, Pass::forward, turn.index);
+}
+
+void Stepper::run_backward(int stage) {
+  for (Turn& turn : turns_) {
+    ReplicaWork& work = workers_[turn.replica];
+    if (std::exchange(work.stages[stage].forwarded, turn.index) != turn.index) {
+      work.plan.receive(stage, Pass::forward, turn.index);
+      aim(turn, stage, Pass::forward);
+      while (advance(stage, {&turn, 1}, true)) {
+      }
+    }
+    work.plan.receive(stage, Pass::backward, turn.index);
+    aim(turn, stage, Pass::backward);
+  }
+  // The last bucket holds the totals, which must be sent to the other stages before anything is added to them.
+  int released = 0;
+  while (advance(stage, turns_, false)) {
+    int done = reducer_.buckets(stage) - 1;
+    for (const Turn& turn : turns_)
+      done = std::min(done, workers_[turn.replica].stages[stage].buckets_done[turn.segment]);
+    release_buckets(stage, std::exchange(released, done), done);
+  }
+  for (const Turn& turn : turns_) {
+    workers_[turn.replica].plan.send(stage, Pass::backward, turn.index);
+    hooks_->after_backward(turn.replica, turn.index, stage);
+  }
+  release_buckets(stage, released, reducer_.buckets(stage));
+}
+
+// A replica that was dealt nothing runs nothing, unless the others count on it for their statistics.
+void Stepper::aim(Turn& turn, int stage, Pass pass) const {
+  const Progress& progress = workers_[turn.replica].stages[stage];
+  turn.end = pass == Pass::forward ? progress.backward_from : progress.buckets_done.size() - 1;
+  turn.segment = pass == Pass::forward ? 0 : progress.backward_from;
+  if (run_of(turn.replica).size() == 0 && !job_.merges_statistics()) turn.segment = turn.end;
+}
+
+// Gives each replica its next segment, or merges the statistics that all are waiting for. False when all are through.
+bool Stepper::advance(int stage, std::span<Turn> turns, bool again) {
+  bool moved = false;
+  for (Turn& turn : turns) {
+    if (turn.paused || turn.segment == turn.end) continue;
+    const plan::Executable& plan = workers_[turn.replica].plan.stage(stage);
+    const runtime::Queue& queue = replicas_.all[turn.replica][stage].queue;
+    hooks_->run_segment(plan, queue, turn.segment, again);
+    if (workers_.size() > 1) queue.flush();
+    turn.paused = plan.segments()[turn.segment++].exchange.has_value();
+    moved = true;
+  }
+  if (moved || turns.empty() || !turns.front().paused) return moved;
+
+  std::vector<PausedPlan> paused;
+  const plan::Executable& first = workers_.front().plan.stage(stage);
+  const ops::Exchange exchange = *first.segments()[turns.front().segment - 1].exchange;
+  for (Turn& turn : turns) {
+    paused.push_back(
+        {replicas_.all[turn.replica][stage].queue, workers_[turn.replica].plan.stage(stage).buffer(exchange.value)});
+    paused.back().queue.finish();
+    turn.paused = false;
+  }
+  const Stopwatch exposed;
+  exchange_statistics(exchange.merge, first.graph().values[exchange.value].count, paused, *job_.communicator);
+  statistics_seconds_ += exposed.seconds();
+  return true;
+}
+
+void Stepper::release_buckets(int stage, int first, int end) {
+  const bool is_final = turns_.front().index + 1 == turns_of(turns_.front().replica);
+  for (int bucket = first; bucket < end; ++bucket) {
+    for (const Turn& turn : turns_) reducer_.set_aside(turn.replica, turn.index, stage, bucket);
+    if (is_final) reducer_.hand_over(stage, bucket);
+  }
+}
+
+void Stepper::update() {
+  for (size_t replica = 0; replica < workers_.size(); ++replica) {
+    for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
+      workers_[replica].updaters[stage].enqueue(replicas_.all[replica][stage].queue);
+    }
+  }
+}
+
+void Stepper::set_state(const ops::StepState& state) const {
+  for (size_t replica = 0; replica < workers_.size(); ++replica) {
+    for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
+      const plan::Executable& plan = workers_[replica].plan.stage(stage);
+      replicas_.all[replica][stage].queue.write_and_wait(plan.buffer(plan.graph().state), 0,
+                                                         std::as_bytes(std::span(&state, 1)));
+    }
+  }
+}
+
+void Stepper::restart_updaters(int32_t updates) const {
+  for (size_t replica = 0; replica < workers_.size(); ++replica) {
+    for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
+      workers_[replica].updaters[stage].restart_from(replicas_.all[replica][stage].queue, updates);
+    }
+  }
+}
+
+uint64_t Stepper::device_bytes() const {
+  uint64_t fullest = 0;
+  for (int replica = 0; replica < std::ssize(workers_); ++replica) {
+    const ReplicaWork& work = workers_[replica];
+    for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
+      const plan::DeviceParameters& parameters = replicas_.all[replica][stage].parameters;
+      const uint64_t bytes = parameter_bytes(parameters.layout, parameters.storage_type) +
+                             work.plan.device_bytes(stage) + work.updaters[stage].device_bytes() +
+                             reducer_.device_bytes(replica, stage);
+      fullest = std::max(fullest, bytes + (stage == 0 ? work.supply->feed().device_bytes() : 0));
+    }
+  }
+  return fullest;
+}
+
+size_t Stepper::launch_count() const {
+  const ReplicaWork& work = workers_.front();
+  const size_t turns = run_of(0).size();
+  size_t launches = reducer_.launch_count() + turns * work.supply->feed().launch_count();
+  for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
+    launches += turns * work.plan.stage(stage).launch_count() + work.updaters[stage].launch_count();
+  }
+  return launches;
+}
+
+}  // namespace convoy::parallel
