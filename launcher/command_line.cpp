@@ -23,7 +23,9 @@ void declare_option(CLI::App& app, const Option& option) {
   if (option.name.starts_with("--")) {
     added->option_text(option.value_name)->take_all();
   } else {
-    added->required()->expected(1, option.takes == Takes::many ? -1 : 1);
+    added->required();
+    // The rest are taken as extras, since CLI11 would read a file name in brackets as a list.
+    if (option.takes == Takes::many) app.allow_extras();
   }
 }
 
@@ -93,6 +95,9 @@ std::optional<Invocation> parse_command_line(const std::vector<Command>& command
   for (const Option& option : command->options) {
     if (const CLI::Option* parsed = app.get_option(option.name); parsed->count() > 0) {
       given[option.name] = parsed->results();
+    }
+    if (option.takes == Takes::many && !option.name.starts_with("--")) {
+      std::ranges::remove_copy(app.remaining(), std::back_inserter(given[option.name]), std::string("--"));
     }
   }
   return Invocation{*command, Arguments(std::move(given))};

@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+# Tests take longer to optimise than to run.
+add_compile_options($<$<CONFIG:Release>:-O0>)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(convoy_test_support STATIC ${support})
 convoy_configure(convoy_test_support)

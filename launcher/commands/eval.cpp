@@ -60,6 +60,7 @@ std::string evaluation_as_text(const parallel::Evaluation& evaluation, const std
   if (!evaluation.accuracy) return text;
   text += fmt::format(", top-1 {}, top-5 {}", format_percent(*evaluation.accuracy),
                       format_percent(evaluation.top5_accuracy.value()));
+  if (classes.empty()) return text;
   std::vector<std::vector<std::string>> figures{{"class", "samples", "precision", "recall", "f1"}}, matrix{{"", ""}};
   for (const ClassFigures& one : classes) {
     figures.push_back({one.name, format_count(one.samples), format_percent(one.precision), format_percent(one.recall),

@@ -3,10 +3,16 @@
 namespace convoy::launcher {
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands;
-  commands.push_back(export_command());
-  commands.push_back(schema_command());
-  return commands;
+  return {
+      train_command(),
+      bench_command(),
+      check_command(),
+      eval_command(),
+      predict_command(),
+      export_command(),
+      report_command(),
+      schema_command(),
+  };
 }
 
 }  // namespace convoy::launcher

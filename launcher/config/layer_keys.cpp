@@ -17,7 +17,7 @@ const std::vector<layers::LayerRules>& layer_rules() {
   return rules;
 }
 
-// One alternative of an option's value. Defaults are written out, so that giving one changes no setting.
+// One alternative of an option's value. A default is always written and never stored, so giving it changes nothing.
 template <class Value, class MakeField>
 Field option_as(LayerSpec& layer, const OptionRule& rule, MakeField make) {
   const auto load = [&layer, &rule]() -> std::optional<Value> {
@@ -26,7 +26,10 @@ Field option_as(LayerSpec& layer, const OptionRule& rule, MakeField make) {
     if (!value || !std::holds_alternative<Value>(*value)) return std::nullopt;
     return std::get<Value>(*value);
   };
-  return through<Value>(make, load, [&layer, &rule](const Value& value) { layer.options[rule.name] = value; });
+  const auto store = [&layer, &rule](const Value& value) {
+    if (rule.fallback != config::OptionValue(value)) layer.options[rule.name] = value;
+  };
+  return through<Value>(make, load, store);
 }
 
 Field whole_number_field(int64_t& value) { return integer_field(value, any_number); }

@@ -15,4 +15,6 @@ constexpr const char* trace = "trace.json";
 constexpr const char* report = "report.html";
 constexpr const char* checkpoints = "checkpoints";
 
+constexpr int confusion_version = 1;
+
 }  // namespace convoy::launcher::run_files

@@ -9,6 +9,7 @@
 #include "launcher/config/settings.hpp"
 #include "launcher/job.hpp"
 #include "launcher/run/file_names.hpp"
+#include "parallel/checkpoint_folder.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -23,14 +24,9 @@ std::string describe_samples(const data::Dataset& dataset) {
   return fmt::format("{} samples with hash {:016x}", dataset.info().samples, dataset.info().fingerprint);
 }
 
-void remove_checkpoints(const fs::path& folder) {
-  if (!fs::exists(folder)) return;
-  for (const fs::path& file : fs::directory_iterator(folder)) {
-    if (file.filename().string().starts_with("step-") && file.extension() == ".safetensors") fs::remove(file);
-  }
-}
-
 bool is_filled(const fs::path& path) { return fs::exists(path) && !fs::is_empty(path); }
+
+bool has_checkpoints(const fs::path& run) { return !parallel::list_checkpoints(run / run_files::checkpoints).empty(); }
 
 }  // namespace
 
@@ -88,7 +84,7 @@ void RunFolder::lock() {
 }
 
 bool RunFolder::holds_progress() const {
-  return is_filled(path_ / run_files::metrics) || is_filled(path_ / run_files::checkpoints) ||
+  return is_filled(path_ / run_files::metrics) || has_checkpoints(path_) ||
          fs::exists(path_ / run_files::final_model);
 }
 
@@ -102,7 +98,7 @@ void RunFolder::refuse_files_in_the_way() const {
   for (const char* name : result_files) {
     if (fs::exists(fs::symlink_status(path_ / name))) refuse_file(name);
   }
-  if (is_filled(path_ / run_files::checkpoints)) refuse_file(run_files::checkpoints);
+  if (has_checkpoints(path_)) refuse_file(run_files::checkpoints);
 }
 
 void RunFolder::refuse_to_overwrite_inputs() const {
@@ -142,18 +138,14 @@ void RunFolder::prepare() const {
   if (!resumed_) {
     write_run_record(path_ / run_files::record, {});
     for (const char* name : result_files) fs::remove(path_ / name);
-    remove_checkpoints(path_ / run_files::checkpoints);
+    parallel::remove_checkpoints(path_ / run_files::checkpoints);
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
     if (base::is_partial_file(entry)) fs::remove(entry);
   }
 }
 
-void RunFolder::begin(const parallel::JobReport& job, int64_t steps_done, int64_t steps_per_epoch) const {
-  if (steps_done > experiment_.train.epochs * steps_per_epoch) {
-    refuse(
-        fmt::format("train.epochs is {}, and this run is past that, at step {}", experiment_.train.epochs, steps_done));
-  }
+void RunFolder::begin(const parallel::JobReport& job, int64_t steps_done) const {
   if (steps_done == 0 && fs::exists(path_ / run_files::final_model)) {
     refuse("train.epochs cannot be changed: this finished run has no checkpoint to go on from");
   }

@@ -25,7 +25,7 @@ class RunFolder {
   void prepare() const;
 
   // Once the trainer has found its checkpoint: records the settings. Throws base::InputError if the run cannot go on.
-  void begin(const parallel::JobReport& job, int64_t steps_done, int64_t steps_per_epoch) const;
+  void begin(const parallel::JobReport& job, int64_t steps_done) const;
 
  private:
   void lock();

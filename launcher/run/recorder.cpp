@@ -17,7 +17,7 @@ Recorder::Recorder(const RunFolder& folder, const config::Experiment& experiment
 
 void Recorder::on_start(int64_t steps_done, int epochs_done, int64_t steps_per_epoch) {
   const parallel::JobReport& job = trainer_.job();
-  folder_.begin(job, steps_done, steps_per_epoch);
+  folder_.begin(job, steps_done);
   metrics_.emplace(path_, steps_done, epochs_done);
   progress_.emplace(experiment_.train.epochs, steps_per_epoch, job.replicas.size() > 1);
   steps_done_ = steps_done;
@@ -46,10 +46,7 @@ void Recorder::on_epoch(const parallel::EpochReport& report) {
 
 void Recorder::on_end(parallel::FitResult result) const {
   if (result == parallel::FitResult::interrupted) {
-    const auto& limit = experiment_.train.stop_after_steps;
-    const bool at_limit = limit && steps_done_ >= *limit;
-    print_line(fmt::format("stopped after step {} with a checkpoint; the same command{} resumes", steps_done_,
-                           at_limit ? ", without train.stop_after_steps," : ""));
+    print_line(fmt::format("stopped after step {} with a checkpoint; the same command resumes", steps_done_));
     return;
   }
   save_model(run_files::final_model);
@@ -77,7 +74,7 @@ void Recorder::save_confusion(const parallel::EpochReport& report) const {
     if (matrix[i] > 0) cells.push_back(fmt::format("[{}, {}, {}]", i / classes, i % classes, matrix[i]));
   }
   JsonObject json;
-  json.add("version", 1).add("epoch", report.epoch).add_raw("classes", json_array(names));
+  json.add("version", run_files::confusion_version).add("epoch", report.epoch).add_raw("classes", json_array(names));
   json.add_raw("cells", "[" + base::join(cells, ", ") + "]");
   base::write_atomically(path_ / run_files::confusion, json.text() + "\n", base::Durability::cache);
 }

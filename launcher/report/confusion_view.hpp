@@ -1,0 +1,10 @@
+#pragma once
+
+#include "launcher/report/run_data.hpp"
+
+namespace convoy::launcher {
+
+// A shaded matrix, or for many classes a picture of it and the commonest mistakes.
+std::string confusion_html(const Confusion& confusion, size_t colour);
+
+}  // namespace convoy::launcher

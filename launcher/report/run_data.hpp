@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/config/experiment.hpp"
+
+namespace convoy::launcher {
+
+struct Point {
+  double x = 0, y = 0;
+};
+
+struct Confusion {
+  struct Cell {
+    size_t actual = 0, predicted = 0;
+    int64_t count = 0;
+  };
+  int epoch = 0;
+  std::vector<std::string> classes;
+  std::vector<Cell> cells;
+};
+
+// What a report shows of one run folder, finished or not.
+struct RunData {
+  std::string name;
+  std::map<std::string, std::vector<Point>> step_values, epoch_values;  // by field of metrics.jsonl; x is the step
+  double steps_per_epoch = 0;                                           // 0 before the first epoch has ended
+  Confusion confusion;
+  config::Settings settings;
+};
+
+// Throws base::InputError.
+RunData read_run(const std::filesystem::path& folder);
+
+}  // namespace convoy::launcher

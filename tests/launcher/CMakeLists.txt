@@ -1,0 +1,4 @@
+if(CONVOY_WITH_LAUNCHER)
+  convoy_tests(launcher_tests convoy_launcher)
+  add_dependencies(launcher_tests convoy_program)
+endif()

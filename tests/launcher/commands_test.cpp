@@ -1,0 +1,139 @@
+#include <nlohmann/json.hpp>
+
+#include "core/formats/model_file.hpp"
+#include "tests/launcher/support.hpp"
+#include "tests/support/program.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string npy_file(const std::string& type, const std::string& shape, const std::string& bytes) {
+  std::string header = "{'descr': '" + type + "', 'fortran_order': False, 'shape': " + shape + "}";
+  header.resize(117, ' ');
+  return std::string("\x93NUMPY\x01\0\x76\0", 10) + header + "\n" + bytes;
+}
+
+class CommandsTest : public ::testing::Test {
+ protected:
+  CommandsTest() { save(folder / "tiny.yaml", tiny_config); }
+
+  testing::ProgramResult run(const std::vector<std::string>& words, int status = 0, int ranks = 0) {
+    const testing::ProgramResult result = testing::run_convoy(words, {.ranks = ranks, .folder = folder.path()});
+    EXPECT_EQ(result.status, status) << result.err;
+    return result;
+  }
+  // Without the timings, which differ from run to run.
+  std::vector<Json> metric_rows(const std::string& output) {
+    std::vector<Json> rows;
+    for (const std::string& line : lines_of(base::read_file(folder / output / "metrics.jsonl"))) {
+      Json& row = rows.emplace_back(Json::parse(line));
+      for (const char* key : {"images_per_second", "data_seconds", "compute_seconds", "communication_seconds"})
+        row.erase(key);
+    }
+    return rows;
+  }
+  formats::NamedTensors weights(const std::string& output) {
+    return formats::read_model(folder / output / "model.safetensors").tensors;
+  }
+
+  testing::ScratchFolder folder;
+};
+
+TEST_F(CommandsTest, EveryWayToARunGivesTheSameRun) {
+  EXPECT_THAT(run({"train", "tiny.yaml"}).out,
+              AllOf(HasSubstr("rank"), HasSubstr("epoch 4/4"), Not(HasSubstr("\x1b"))));
+  EXPECT_EQ(metric_rows("runs/tiny").size(), 16U);
+  EXPECT_TRUE(std::filesystem::exists(folder / "runs/tiny/best.safetensors"));
+
+  run({"train", "runs/tiny/config.yaml", "--output", "repeated"});
+  run({"train", "tiny.yaml", "--output", "broken", "--set", "train.epochs=2"});
+  run({"train", "tiny.yaml", "--output", "broken", "--set", "train.stop_after_steps=8"}, 75);
+  EXPECT_THAT(run({"train", "tiny.yaml", "--output", "broken"}).out, HasSubstr("after step 8"));
+  std::filesystem::remove(folder / "broken/model.safetensors");  // as if killed just before it was written
+  run({"train", "tiny.yaml", "--output", "broken"});
+  for (const char* output : {"repeated", "broken"}) {
+    EXPECT_EQ(metric_rows(output), metric_rows("runs/tiny")) << output;
+    EXPECT_EQ(weights(output), weights("runs/tiny")) << output;
+  }
+
+  const auto written = std::filesystem::last_write_time(folder / "runs/tiny/model.safetensors");
+  EXPECT_THAT(run({"train", "tiny.yaml"}).out, HasSubstr("is finished"));
+  EXPECT_THAT(run({"train", "tiny.yaml", "--set", "seed=5"}, 2).err, HasSubstr("seed was 0 and is now 5"));
+  EXPECT_EQ(std::filesystem::last_write_time(folder / "runs/tiny/model.safetensors"), written);
+  run({"train", "tiny.yaml", "--set", "train.epochs=1", "--overwrite"});
+  EXPECT_EQ(metric_rows("runs/tiny").size(), 4U);
+}
+
+TEST_F(CommandsTest, EvalAndPredictAgreeWithTraining) {
+  std::string pixels, labels;
+  for (int i = 0; i < 9 * 16; ++i) pixels += static_cast<char>(i * i % 251);
+  for (int i = 0; i < 9; ++i) labels += static_cast<char>(i % 3);
+  save(folder / "x.npy", npy_file("|u1", "(9, 4, 4)", pixels));
+  save(folder / "y.npy", npy_file("|u1", "(9,)", labels));
+  save(folder / "val.yaml", "data: {format: npy, val: {images: x.npy, labels: y.npy}}\ntrain: {batch_size: 9}");
+  run({"train", "tiny.yaml", "--set",
+       "data={format: npy, train: &a {images: x.npy, labels: y.npy}, val: *a, normalize: {mean: 0.4, std: 0.3}}"});
+  const Json epoch = metric_rows("runs/tiny").back();
+
+  const Json scores = Json::parse(run({"eval", "runs/tiny/model.safetensors", "val.yaml", "--json"}).out);
+  EXPECT_EQ(scores.at("samples"), 9);
+  EXPECT_NEAR(scores.at("loss"), epoch.at("val_loss"), 1e-6);
+  EXPECT_EQ(scores.at("accuracy"), epoch.at("val_accuracy"));
+
+  const auto rows = lines_of(run({"predict", "runs/tiny/model.safetensors", "x.npy", "--json"}).out);
+  ASSERT_EQ(rows.size(), 9U);
+  std::vector confusion(3, std::vector<int>(3));
+  double loss = 0;
+  for (int i = 0; i < 9; ++i) {
+    const Json row = Json::parse(rows[i]);
+    const int predicted = std::stoi(row.at("class").get<std::string>());
+    const std::vector<double> outputs = row.at("outputs");
+    EXPECT_EQ(row.at("input"), "x.npy[" + std::to_string(i) + "]");
+    ++confusion[i % 3].at(predicted);
+    loss += (outputs[predicted] - outputs[i % 3] - std::log(row.at("probability").get<double>())) / 9;
+  }
+  EXPECT_EQ(scores.at("confusion"), Json(confusion));
+  EXPECT_NEAR(scores.at("loss"), loss, 1e-5);
+  EXPECT_DOUBLE_EQ(scores.at("classes")[1].at("recall"), confusion[1][1] / 3.0);
+}
+
+TEST_F(CommandsTest, BenchPrintsOneObjectForTheWholeJob) {
+  const Json bench = Json::parse(run({"bench", "--json", "--steps", "3", "tiny.yaml"}, 0, 2).out);
+  EXPECT_NEAR(bench.at("images_per_second").get<double>() * bench.at("step_ms").get<double>(), 9000, 1);
+  EXPECT_GT(bench.at("device_bytes"), 0);
+  EXPECT_GT(bench.at("launches_per_step"), 0);
+}
+
+TEST_F(CommandsTest, CheckNeedsNoDevice) {
+  const testing::ProgramOptions no_platform{
+      .environment = {{"OCL_ICD_VENDORS", folder.path()}, {"OCL_ICD_FILENAMES", ""}}, .folder = folder.path()};
+  const Json found = Json::parse(testing::run_convoy({"check", "tiny.yaml", "--data", "--json"}, no_platform).out);
+  EXPECT_EQ(found.at("parameters"), 16 * 3 + 3);
+  EXPECT_EQ(found.at("flops"), 2 * 16 * 3);
+  EXPECT_EQ(found.at("bad_samples"), Json::array());
+  const testing::ProgramResult training = testing::run_convoy({"train", "tiny.yaml"}, no_platform);
+  EXPECT_EQ(training.status, 2);
+  EXPECT_THAT(training.err, HasSubstr("OpenCL"));
+}
+
+TEST_F(CommandsTest, CheckListsEveryBadSample) {
+  for (const char* name : {"images/a/1.png", "images/b/2.jpg"}) save(folder / name, "not an image");
+  const auto result = run(
+      {"check", "tiny.yaml", "--data", "--set", "data={format: folder, train: {path: images}, shape: [1, 4, 4]}"}, 2);
+  EXPECT_THAT(result.out, AllOf(HasSubstr("a/1.png"), HasSubstr("b/2.jpg")));
+}
+
+TEST_F(CommandsTest, ABadConfigIsReportedOnceWithItsLine) {
+  save(folder / "typo.yaml", std::string(tiny_config) + "sed: 1");
+  save(folder / "missing.yaml", "extends: tiny.yaml\ndata:\n  format: idx\n  train: {images: no.gz, labels: no.gz}");
+  EXPECT_THAT(lines_of(run({"train", "typo.yaml"}, 2, 2).err),
+              ::testing::Contains(HasSubstr("typo.yaml:8: sed")).Times(1));
+  EXPECT_THAT(run({"train", "missing.yaml"}, 2).err,
+              AllOf(HasSubstr("missing.yaml:4: data.train"), HasSubstr("no.gz")));
+  EXPECT_FALSE(std::filesystem::exists(folder / "runs"));
+}
+
+}  // namespace
+}  // namespace convoy::launcher
