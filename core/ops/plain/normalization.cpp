@@ -38,7 +38,7 @@ void append(Recipe& recipe, const Site& site, const NormalizeSums& op) {
                   Arguments{Tensor{op.dy}, Tensor{op.x}, Tensor{op.moments}, partials, as_real(site, op.eps)} +
                       slice_arguments(site, op.extent, slicing)));
   append_slice_sum(recipe, site,
-                   {partials, slicing.slices, 2 * channels, Tensor{op.sums}, channels, op.dshift, op.dscale});
+                   {partials, slicing.slices, 2 * channels, Tensor{op.sums}, channels, Tensor{op.dshift}, op.dscale});
 }
 
 void append(Recipe& recipe, const Site& site, const NormalizeGradient& op) {
@@ -75,7 +75,8 @@ void append(Recipe& recipe, const Site& site, const GroupNormalizeGradient& op) 
   recipe.launches.emplace_back(launch_over(
       slicing.slices * channels, site.source(group_file), "slice_group_sums",
       inputs + Arguments{partials, op.groups, as_real(site, op.eps)} + slice_arguments(site, op.extent, slicing)));
-  append_slice_sum(recipe, site, {partials, slicing.slices, 2 * channels, Tensor{}, channels, op.dshift, op.dscale});
+  append_slice_sum(recipe, site,
+                   {partials, slicing.slices, 2 * channels, Tensor{}, channels, Tensor{op.dshift}, op.dscale});
 }
 
 }  // namespace convoy::ops::plain

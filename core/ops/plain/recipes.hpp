@@ -42,7 +42,8 @@ struct SliceSum {
   int64_t slices = 1, columns = 0;
   Argument whole = Tensor{};  // every column
   int64_t head_columns = 0;
-  ValueId head = no_value, tail = no_value;  // the first `head_columns`, and the rest
+  Argument head = Tensor{};  // the first `head_columns`
+  ValueId tail = no_value;   // the rest
 };
 void append_slice_sum(Recipe& recipe, const Site& site, const SliceSum& sum);
 

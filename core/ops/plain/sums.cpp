@@ -22,7 +22,7 @@ void append_slice_sum(Recipe& recipe, const Site& site, const SliceSum& sum) {
   const int lanes = lanes_for(sum.slices, sum.columns);
   recipe.launches.emplace_back(
       launch_over(sum.columns * lanes, site.source(columns_file), "sum_slices",
-                  {sum.partials, sum.whole, Tensor{sum.head}, Tensor{sum.tail}, static_cast<int32_t>(sum.slices),
+                  {sum.partials, sum.whole, sum.head, Tensor{sum.tail}, static_cast<int32_t>(sum.slices),
                    as_long(sum.columns), as_long(sum.head_columns), lanes}));
 }
 

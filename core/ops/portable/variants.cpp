@@ -1,7 +1,11 @@
-#include "core/ops/variant.hpp"
+#include "core/ops/portable/algorithms.hpp"
 
 namespace convoy::ops {
 
-std::span<const Variant> portable_variants() { return {}; }
+std::span<const Variant> portable_variants() {
+  static const Variant variants[] = {portable::depthwise_variant(), portable::winograd_variant(),
+                                     portable::implicit_gemm_variant(), portable::im2col_variant()};
+  return variants;
+}
 
 }  // namespace convoy::ops

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/ops/geometry.hpp"
+#include "core/runtime/program_source.hpp"
+
+namespace convoy::ops {
+
+// For kernels that are built for one shape: IN_H, IN_W, OUT_H, OUT_W and the window's fields.
+inline void define_window(runtime::ProgramSource& source, const Extent& input, const Extent& output,
+                          const Window& window) {
+  source.define("IN_H", input.height).define("IN_W", input.width);
+  source.define("OUT_H", output.height).define("OUT_W", output.width);
+  source.define("WINDOW_H", window.height).define("WINDOW_W", window.width);
+  source.define("STRIDE_H", window.stride_h).define("STRIDE_W", window.stride_w);
+  source.define("PAD_TOP", window.pad_top).define("PAD_LEFT", window.pad_left);
+  source.define("DILATION_H", window.dilation_h).define("DILATION_W", window.dilation_w);
+}
+
+}  // namespace convoy::ops

@@ -1,0 +1,52 @@
+// A chunk is 8 neighbouring channels: 16 bytes of bf16, and one byte of an activation's mask. For f32 and bf16.
+#ifndef COMMON_CHUNKS
+#define COMMON_CHUNKS
+#include "common/activation.cl"
+
+#define UNROLLED _Pragma("unroll")
+#define EACH_LANE(F) F(0), F(1), F(2), F(3), F(4), F(5), F(6), F(7)
+
+INLINE float8 widen_chunk(uint4 pairs) {
+  const uint4 low = pairs << 16, high = pairs & 0xffff0000u;
+  return as_float8((uint8)(low.x, high.x, low.y, high.y, low.z, high.z, low.w, high.w));
+}
+
+#if STORAGE_BF16
+typedef uint4 Chunk;
+INLINE float8 from_chunk(Chunk chunk) { return widen_chunk(chunk); }
+INLINE Chunk to_chunk(float8 values) {
+  const uint8 bits = as_uint8(values);
+  const uint8 rounded = select(bits + 0x7fffu + (bits >> 16 & 1u), (uint8)(0x7fc00000u), isnan(values));
+  return rounded.even >> 16 | (rounded.odd & 0xffff0000u);
+}
+#else
+typedef float8 Chunk;
+INLINE float8 from_chunk(Chunk chunk) { return chunk; }
+INLINE Chunk to_chunk(float8 values) { return values; }
+#endif
+
+INLINE float8 activate_chunk(int function, float8 x) {
+#define LANE(i) activate(function, x.s##i)
+  return (float8)(EACH_LANE(LANE));
+#undef LANE
+}
+
+INLINE float8 activate_chunk_gradient(int function, float8 dy, float8 saved) {
+#define LANE(i) activate_gradient(function, dy.s##i, saved.s##i)
+  return (float8)(EACH_LANE(LANE));
+#undef LANE
+}
+
+INLINE uchar mask_of_chunk(int function, float8 x) {
+#define LANE(i) (passes_gradient(function, x.s##i) ? 1u << i : 0u)
+  return LANE(0) | LANE(1) | LANE(2) | LANE(3) | LANE(4) | LANE(5) | LANE(6) | LANE(7);
+#undef LANE
+}
+
+INLINE float8 apply_mask(float8 values, uint mask) {
+#define LANE(i) (mask & 1u << i ? values.s##i : 0.0f)
+  return (float8)(EACH_LANE(LANE));
+#undef LANE
+}
+
+#endif

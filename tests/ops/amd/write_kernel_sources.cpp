@@ -1,0 +1,118 @@
+// usage: write_kernel_sources FOLDER
+// Writes a whole program for each kind of standard kernel, as the planner would build it for an AMD GPU.
+
+#include <fmt/core.h>
+
+#include <fstream>
+#include <set>
+
+#include "core/layers/network.hpp"
+#include "core/ops/cases.hpp"
+#include "core/plan/selection.hpp"
+#include "core/runtime/embedded_files.hpp"
+
+namespace convoy {
+namespace {
+
+using base::DType;
+using runtime::ProgramSource;
+
+class SourceFolder {
+ public:
+  explicit SourceFolder(std::string path) : path_(std::move(path)) {}
+
+  // Programs that differ only in the layer's size are written once.
+  void add(const ProgramSource& source) {
+    std::string name = source.file.substr(0, source.file.rfind(".cl"));
+    std::replace(name.begin(), name.end(), '/', '-');
+    const bool is_cpu = source.file.starts_with("cpu/");
+    for (const char* key : {"STORAGE_BF16", "PASS_DATA_GRADIENT", "PASS_WEIGHT_GRADIENT", "TILE_ROWS", "TILE_COLUMNS",
+                            "TILE_DEPTH", "ITEM_ROWS"}) {
+      const auto found = source.defines.find(key);
+      if (!is_cpu && found != source.defines.end() && found->second != "0")
+        name += fmt::format(".{}_{}", key, found->second);
+    }
+    if (!names_.insert(name).second) return;
+    const std::string text = runtime::expand_source(source);
+    std::ofstream(fmt::format("{}/{}.cl", path_, name)) << text;
+    all_text_ += text;
+  }
+
+  void add(const ops::Graph& graph, const ops::Target& target) {
+    ops::Sites sites(graph, target);
+    for (const plan::Choice& choice : plan::select(sites, {plan::variants_for(target)})) {
+      for (const auto& launch : choice.recipe.launches) {
+        if (const auto* kernel = std::get_if<ops::KernelLaunch>(&launch)) add(kernel->source);
+      }
+    }
+  }
+
+  bool holds(const runtime::EmbeddedFile& file) const {
+    return all_text_.find(file.text.substr(0, file.text.find('\n'))) != std::string::npos;
+  }
+
+ private:
+  std::string path_, all_text_;
+  std::set<std::string> names_;
+};
+
+ops::Target amd_target(runtime::DeviceKind kind, config::ConvAlgorithm algorithm = {}) {
+  return {{.kind = kind,
+           .compute_units = 104,
+           .max_work_group = 256,
+           .local_bytes = 64 << 10,
+           .global_bytes = uint64_t{64} << 30,
+           .max_allocation = uint64_t{16} << 30},
+          algorithm,
+          config::KernelSet::portable};
+}
+
+void add_planned(SourceFolder& folder) {
+  const ops::Target gpu = amd_target(runtime::DeviceKind::gpu);
+  for (const auto& [preset, type] : {std::pair{"resnet50", DType::f32},
+                                     {"resnet18", DType::bf16},
+                                     {"mobilenet_v2", DType::bf16},
+                                     {"vgg16", DType::f32}}) {
+    const layers::Network network = layers::make_network({.preset = preset}, {3, 128, 128}, 1000);
+    folder.add(layers::training_graph(network, {}, {.samples = 128, .storage_type = type}), gpu);
+  }
+  for (const ops::OpCase& op_case : ops::op_cases()) {
+    const ops::Graph graph = op_case.graph(DType::f32);
+    folder.add(graph, gpu);
+    folder.add(graph, amd_target(runtime::DeviceKind::cpu));
+    folder.add(graph, amd_target(runtime::DeviceKind::gpu, config::ConvAlgorithm::direct));
+    folder.add(graph, amd_target(runtime::DeviceKind::gpu, config::ConvAlgorithm::im2col));
+  }
+}
+
+// The kernels that no plan holds.
+void add_unplanned(SourceFolder& folder) {
+  folder.add({"data/deliver.cl",
+              {{"SOURCE", "uchar"},
+               {"FULL_SCALE", "255"},
+               {"CHANNELS", "3"},
+               {"RUN", "4"},
+               {"STAGE_COUNT", "6"},
+               {"STAGES", "SHIFT(0, 1) ZOOM(1, 2) FLIP(2, 3) CUTOUT(3, 4) JITTER(4, 5) BLEND(5, 6)"}}});
+}
+
+}  // namespace
+}  // namespace convoy
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    fmt::print(stderr, "usage: write_kernel_sources FOLDER\n");
+    return 2;
+  }
+  convoy::SourceFolder folder(argv[1]);
+  convoy::add_planned(folder);
+  convoy::add_unplanned(folder);
+  int status = 0;
+  for (const auto& file : convoy::runtime::embedded_kernels()) {
+    if (file.path.starts_with("tensor_core/") || folder.holds(file)) continue;
+    fmt::print(stderr, "no program holds kernels/{}: add an op case that uses it, or list it in {}\n", file.path,
+               __FILE__);
+    status = 1;
+  }
+  return status;
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/plan/harness.hpp"
+
+namespace convoy::testing {
+
+ops::StepState state_with_live(int live);
+
+// Seeded values for all that a graph reads and does not write, exact in their types. Samples past `live` hold NaN.
+plan::HostValues random_inputs(const ops::Graph& graph, int live);
+
+// Runs a graph by the plain kernels, and returns every value that it writes.
+plan::HostValues run_plain(ops::Graph graph, const plan::HostValues& inputs, const ops::StepState& state);
+
+// The types that the test device can store.
+std::vector<base::DType> storage_types();
+
+}  // namespace convoy::testing
