@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/plan/placement.hpp"
+#include "core/plan/rewrite.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -38,9 +39,8 @@ ops::Target target_of(const runtime::Abilities& device, const PlanOptions& optio
   return {device, options.conv_algorithm, options.kernels, options.deterministic};
 }
 
-ops::Graph rewritten(const ops::Graph& graph, const ops::Target& /*target*/, const PlanOptions& options) {
-  if (!options.fuse || options.plain_only) return graph;
-  return graph;
+ops::Graph rewritten(const ops::Graph& graph, const ops::Target& target, const PlanOptions& options) {
+  return options.fuse && !options.plain_only ? rewrite(graph, target) : graph;
 }
 
 SelectionRules rules_of(const ops::Target& target, const PlanOptions& options) {

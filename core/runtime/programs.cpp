@@ -25,8 +25,12 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   }
 }
 
-// NVIDIA's program binaries are PTX text.
-std::string retargeted_to_sm90a(std::string ptx) {
+// NVIDIA's program binaries are PTX text. OpenCL C cannot cap a kernel's registers, so that is done here too, for a
+// source that defines how many of its work-groups are to share a compute unit.
+std::string retargeted_to_sm90a(std::string ptx, const ProgramSource& source) {
+  if (const auto resident = source.defines.find("RESIDENT_GROUPS"); resident != source.defines.end()) {
+    replace_all(ptx, ".reqntid ", fmt::format(".minnctapersm {}\n.reqntid ", resident->second));
+  }
   replace_all(ptx, "//HOPPER ", "");
   replace_all(ptx, ".target sm_90,", ".target sm_90a,");
   replace_all(ptx, ".target sm_90\n", ".target sm_90a\n");
@@ -38,6 +42,7 @@ class ProgramBuild {
  public:
   ProgramBuild(const Device::State& device, const ProgramSource& source)
       : device_(device),
+        source_(source),
         retarget_(source.retarget_to_sm90a),
         text_(expand_source(source)),
         options_(build_options(device, source)),
@@ -58,7 +63,7 @@ class ProgramBuild {
     cl::Program program = from_source();
     std::string binary = binary_of(program);
     if (retarget_) {
-      binary = retargeted_to_sm90a(std::move(binary));
+      binary = retargeted_to_sm90a(std::move(binary), source_);
       program = from_binary(binary);
     }
     if (!binary.empty()) store_cached(program_shelf, key_, binary);
@@ -90,6 +95,7 @@ class ProgramBuild {
   }
 
   const Device::State& device_;
+  const ProgramSource& source_;
   bool retarget_;
   std::string text_, options_, key_;
 };

@@ -1,7 +1,44 @@
-#include "core/ops/variant.hpp"
+#include "core/ops/tensor_core/passes.hpp"
 
 namespace convoy::ops {
+namespace tensor_core {
+namespace {
 
-std::span<const Variant> tensor_core_variants() { return {}; }
+template <Instruction instruction, auto covers, auto build, auto tiles>
+constexpr Variant make_variant(std::string_view name) {
+  return {name, [](const Site& site) { return covers(site, instruction); },
+          [](const Site& site, const Tuning& tuning) { return build(site, instruction, to_tile(tuning)); },
+          [](const Site& site) {
+            std::vector<Tuning> tunings;
+            for (const Tile& tile : tiles(site, instruction)) tunings.push_back(to_tuning(tile));
+            return tunings;
+          },
+          config::ConvAlgorithm::implicit_gemm};
+}
+
+template <Instruction instruction>
+constexpr Variant gather(std::string_view name) {
+  return make_variant<instruction, covers_gather, build_gather, gather_tiles>(name);
+}
+
+template <Instruction instruction>
+constexpr Variant weight_gradient(std::string_view name) {
+  return make_variant<instruction, covers_weight_gradient, build_weight_gradient, weight_gradient_tiles>(name);
+}
+
+constexpr Variant hardware_table[] = {
+    gather<Instruction::wgmma>("wgmma_gather"), weight_gradient<Instruction::wgmma>("wgmma_weight_gradient"),
+    gather<Instruction::mma>("mma_gather"), weight_gradient<Instruction::mma>("mma_weight_gradient")};
+
+constexpr Variant emulated_table[] = {gather<Instruction::emulated>("emulated_gather"),
+                                      weight_gradient<Instruction::emulated>("emulated_weight_gradient")};
+
+}  // namespace
+
+std::span<const Variant> emulated_variants() { return emulated_table; }
+
+}  // namespace tensor_core
+
+std::span<const Variant> tensor_core_variants() { return tensor_core::hardware_table; }
 
 }  // namespace convoy::ops

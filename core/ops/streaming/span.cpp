@@ -1,0 +1,54 @@
+#include "core/ops/streaming/span.hpp"
+
+#include <algorithm>
+
+#include "core/ops/window_defines.hpp"
+
+namespace convoy::ops::streaming {
+
+bool streams(const Site& site, const Extent& extent) {
+  return site.target.device.kind != runtime::DeviceKind::cpu && site.graph.storage_type != base::DType::f64 &&
+         site.target.device.max_work_group >= 32 && extent.channels % 8 == 0 && extent.count() < int64_t{1} << 32;
+}
+
+bool streams(const Site& site, const PoolShape& shape) {
+  const Window& window = shape.window;
+  return streams(site, shape.input) && streams(site, shape.output) && window.dilation_h == 1 &&
+         window.dilation_w == 1 && (shape.kind == PoolKind::average || window.taps() <= 256);
+}
+
+KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning) {
+  const int64_t chunks = pass.extent.channels / 8, rows = pass.extent.rows();
+  const int64_t columns = base::ceil_div(chunks, 32), lanes = base::ceil_div(chunks, columns);
+  const int64_t lines = std::min(site.target.device.max_work_group, tuning.at("items")) / lanes;
+  // A pooling window's loads are a batch already.
+  const int batch = pass.pool != nullptr ? std::max(tuning.at("batch") / 2, 1) : tuning.at("batch");
+  const int64_t groups = pass.sums ? tuning.at("summing_groups") : tuning.at("groups");
+  const int64_t least_span = pass.pool != nullptr && pass.pool->kind == PoolKind::average ? lines : lines * batch;
+  const int64_t span = base::round_up(base::ceil_div(rows, base::ceil_div(groups, columns)), least_span);
+
+  runtime::ProgramSource source = site.source(pass.file);
+  source.define("LANES", lanes).define("LINES", lines).define("BATCH", batch).define("DESCENDING", pass.descending);
+  source.define("POOL", pass.pool == nullptr ? 0 : pass.pool->kind == PoolKind::max ? 1 : 2);
+  if (pass.pool != nullptr) define_window(source, pass.pool->input, pass.pool->output, pass.pool->window);
+  return {source,
+          pass.kernel,
+          {static_cast<uint32_t>(rows), static_cast<uint32_t>(chunks), static_cast<uint32_t>(span)},
+          {{static_cast<size_t>(columns), static_cast<size_t>(base::ceil_div(rows, span)), 1},
+           {static_cast<size_t>(lines * lanes), 1, 1}}};
+}
+
+void add_arguments(KernelLaunch& launch, std::initializer_list<Argument> arguments) {
+  launch.arguments.insert(launch.arguments.end(), arguments);
+}
+
+std::vector<Tuning> span_tunings(const Site& site) {
+  const int batch = site.graph.storage_type == base::DType::bf16 ? 4 : 2;
+  const auto tuning = [](int items, int rows, int groups, int summing_groups) {
+    return Tuning{{"items", items}, {"batch", rows}, {"groups", groups}, {"summing_groups", summing_groups}};
+  };
+  return {tuning(256, batch, 4224, 792),     tuning(256, batch, 1056, 264),  tuning(256, batch, 16896, 528),
+          tuning(256, batch / 2, 4224, 528), tuning(128, batch, 8448, 1056), tuning(128, batch / 2, 16896, 1056)};
+}
+
+}  // namespace convoy::ops::streaming

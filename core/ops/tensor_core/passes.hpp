@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/ops/tensor_core/tile.hpp"
+
+namespace convoy::ops::tensor_core {
+
+// Convolve [Add] [Activate] [Moments], or ConvDataGradient [Add] [ActivateGradient by mask] [NormalizeSums]
+size_t covers_gather(const Site& site, Instruction instruction);
+Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile);
+std::vector<Tile> gather_tiles(const Site& site, Instruction instruction);
+
+size_t covers_weight_gradient(const Site& site, Instruction instruction);
+Recipe build_weight_gradient(const Site& site, Instruction instruction, const Tile& tile);
+std::vector<Tile> weight_gradient_tiles(const Site& site, Instruction instruction);
+
+// The same variants by Instruction::emulated, which run on any device.
+std::span<const Variant> emulated_variants();
+
+}  // namespace convoy::ops::tensor_core

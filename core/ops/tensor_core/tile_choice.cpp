@@ -1,0 +1,101 @@
+#include "core/ops/tensor_core/tile_choice.hpp"
+
+#include <algorithm>
+
+namespace convoy::ops::tensor_core {
+namespace {
+
+using base::ceil_div;
+
+// Fields: warpgroups, blocks, columns, stages, lag, resident. Together the resident groups fill at most Hopper's
+// 228 KiB of local memory and 64 Ki registers.
+constexpr Tile hopper_gather_tiles[] = {
+    {2, 1, 256, 4, 1, 1}, {3, 1, 256, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {3, 1, 128, 5, 1, 1}, {2, 1, 128, 3, 1, 2},
+    {2, 1, 128, 3, 0, 2}, {1, 2, 128, 3, 0, 2}, {1, 1, 256, 2, 0, 2}, {1, 1, 128, 3, 0, 3}, {2, 2, 64, 2, 0, 2},
+    {2, 1, 64, 4, 1, 2},  {2, 1, 64, 3, 0, 3},  {1, 2, 64, 3, 0, 3},  {1, 1, 64, 3, 0, 4},  {1, 1, 64, 8, 1, 1},
+    {2, 1, 32, 3, 0, 3},  {1, 1, 32, 8, 1, 1}};
+constexpr Tile hopper_weight_tiles[] = {
+    {2, 1, 256, 4, 1, 1}, {2, 1, 192, 5, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 128, 3, 0, 2}, {2, 1, 128, 6, 1, 1},
+    {1, 1, 256, 2, 0, 2}, {1, 1, 256, 5, 1, 1}, {1, 1, 192, 3, 0, 2}, {1, 1, 192, 2, 0, 3}, {1, 1, 128, 3, 0, 3},
+    {2, 2, 64, 5, 1, 1},  {2, 1, 64, 4, 0, 2},  {1, 1, 64, 3, 0, 4},  {1, 1, 32, 3, 0, 4}};
+// Every sm_80 and later device gives a work-group the 48 KiB that these need.
+constexpr Tile mma_tiles[] = {{1, 2, 64, 2, 0, 3}, {1, 1, 128, 2, 0, 3}, {1, 1, 64, 3, 0, 3}, {1, 2, 32, 2, 0, 3}};
+
+// The estimates are in an H100's clock cycles, for one compute unit.
+constexpr double products_per_cycle = 2048, cache_bytes_per_cycle = 36, memory_bytes_per_cycle = 13;
+constexpr double step_latency = 700;
+
+// One step of each of `groups` work-groups on a compute unit.
+double step_cycles(const Tile& tile, double groups) {
+  const double product = tile.rows() * tile.columns * 64 / products_per_cycle;
+  const double load = (tile.rows() + tile.columns) * 128 / cache_bytes_per_cycle;
+  const double wait = step_latency / (tile.stages - 1 - tile.lag);
+  return std::max({groups * product * 1.1, groups * load, wait, product + (tile.lag != 0 ? 0 : 200)});
+}
+
+double groups_on_a_unit(const Site& site, const Tile& tile, int64_t groups) {
+  return static_cast<double>(ceil_div(groups * tile.resident, concurrent_groups(site, tile)));
+}
+
+double gather_cycles(const Site& site, const Tile& tile, const Product& product) {
+  const int64_t slots = row_slots(site, tile, product);
+  const double groups = groups_on_a_unit(site, tile, slots * ceil_div(product.columns, tile.columns));
+  const auto rounds = static_cast<double>(ceil_div(ceil_div(product.rows, tile.rows()), slots));
+  const double steps = static_cast<double>(ceil_div(product.depth, 64)) * step_cycles(tile, groups);
+  const double stores =
+      groups * product.phases * tile.rows() * tile.columns * 2 * (1 + product.epilogue_reads) / memory_bytes_per_cycle;
+  // Only another work-group's steps hide the stores.
+  return rounds * (std::max(steps, stores) + std::min(steps, stores) / (groups * groups));
+}
+
+double weight_gradient_cycles(const Site& site, const Tile& tile, const Product& product) {
+  const int splits = depth_splits(site, tile, product);
+  const double groups = groups_on_a_unit(site, tile, splits * tile_count(tile, product));
+  const auto steps = static_cast<double>(ceil_div(ceil_div(product.depth, 64), splits));
+  const double stores = groups * tile.rows() * tile.columns * 4 / memory_bytes_per_cycle;
+  return steps * step_cycles(tile, groups) + (splits > 1 ? 2 * stores + 5000 : stores);
+}
+
+template <typename Estimate>
+std::vector<Tile> rank_tiles(std::span<const Tile> table, const Product& product, const Estimate& cycles) {
+  std::vector<Tile> tiles;
+  for (Tile tile : table) {
+    const bool half_empty = (tile.columns > 32 && tile.columns >= 2 * product.columns) ||
+                            (tile.rows() > 128 && tile.rows() >= 2 * product.rows);
+    if (half_empty) continue;
+    tiles.push_back(tile);
+    tile.through_l1 = true;
+    if (product.taps > 1 && tile.columns * tile.rows() <= 128 * 128) tiles.push_back(tile);
+  }
+  std::stable_sort(tiles.begin(), tiles.end(), [&](const Tile& a, const Tile& b) { return cycles(a) < cycles(b); });
+  return tiles;
+}
+
+}  // namespace
+
+int64_t tile_count(const Tile& tile, const Product& product) {
+  return ceil_div(product.rows, tile.rows()) * ceil_div(product.columns, tile.columns);
+}
+
+int64_t row_slots(const Site& site, const Tile& tile, const Product& product) {
+  const int64_t room = concurrent_groups(site, tile) / ceil_div(product.columns, tile.columns);
+  return std::clamp<int64_t>(room, 1, ceil_div(product.rows, tile.rows()));
+}
+
+int depth_splits(const Site& site, const Tile& tile, const Product& product) {
+  constexpr int64_t least_steps = 4;
+  const int64_t most = std::max<int64_t>(product.depth / 64 / least_steps, 1);
+  return static_cast<int>(std::clamp<int64_t>(concurrent_groups(site, tile) / tile_count(tile, product), 1, most));
+}
+
+std::vector<Tile> rank_gather_tiles(const Site& site, Instruction instruction, const Product& product) {
+  return rank_tiles(instruction == Instruction::mma ? std::span<const Tile>(mma_tiles) : hopper_gather_tiles, product,
+                    [&](const Tile& tile) { return gather_cycles(site, tile, product); });
+}
+
+std::vector<Tile> rank_weight_gradient_tiles(const Site& site, Instruction instruction, const Product& product) {
+  return rank_tiles(instruction == Instruction::mma ? std::span<const Tile>(mma_tiles) : hopper_weight_tiles, product,
+                    [&](const Tile& tile) { return weight_gradient_cycles(site, tile, product); });
+}
+
+}  // namespace convoy::ops::tensor_core

@@ -1,0 +1,96 @@
+#include "core/plan/rewrite.hpp"
+
+#include <algorithm>
+
+namespace convoy::plan {
+namespace {
+
+using namespace ops;
+
+bool only_clamps(const Activate& op) { return op.function == Activation::relu || op.function == Activation::relu6; }
+
+// For a value that is not temporary, more than any op could account for.
+std::vector<int> count_readers(const Graph& graph) {
+  std::vector<int> readers;
+  for (const Value& value : graph.values) readers.push_back(value.storage == Storage::temporary ? 0 : 1000);
+  for (const Op& op : graph.ops) {
+    for (const ValueId input : inputs_of(op)) ++readers[input];
+  }
+  return readers;
+}
+
+// The index of the gradient of the activation that wrote `y`, or the count of ops.
+size_t find_gradient(const Graph& graph, ValueId y) {
+  const auto saves_y = [&](const Op& op) {
+    const auto* gradient = op.as<ActivateGradient>();
+    return gradient != nullptr && gradient->saved == y && !gradient_needs_input(gradient->function);
+  };
+  return std::find_if(graph.ops.begin(), graph.ops.end(), saves_y) - graph.ops.begin();
+}
+
+// Swaps ops[at], a PoolGradient, with the ActivateGradient after it.
+void swap_gradients(Graph& graph, size_t at, ValueId saved) {
+  auto& pool = std::get<PoolGradient>(graph.ops[at].what);
+  auto& activate = std::get<ActivateGradient>(graph.ops[at + 1].what);
+  const ValueId dy = pool.dy, between = pool.dx, dx = activate.dx;
+  graph.values[between].count = pool.shape.output.count();
+  activate = {activate.function, pool.shape.output, dy, saved, between};
+  pool.dy = between;
+  pool.dx = dx;
+  std::swap(graph.ops[at], graph.ops[at + 1]);
+}
+
+// The maximum commutes with a clamp. Where they pick different taps, the clamp passes no gradient anyway.
+void pool_before_clamping(Graph& graph) {
+  const std::vector<int> readers = count_readers(graph);
+  for (size_t at = 0; at + 1 < graph.ops.size(); ++at) {
+    auto* activate = std::get_if<Activate>(&graph.ops[at].what);
+    auto* pool = std::get_if<Pool>(&graph.ops[at + 1].what);
+    if (activate == nullptr || pool == nullptr || !only_clamps(*activate) || activate->mask != no_value ||
+        pool->shape.kind != PoolKind::max || pool->x != activate->y) {
+      continue;
+    }
+    const ValueId x = activate->x, between = activate->y, y = pool->y;
+    const size_t gradient = find_gradient(graph, between);
+    const bool trains = gradient < graph.ops.size();
+    if (readers[between] != (trains ? 2 : 1)) continue;
+    if (trains) {
+      const auto* unpool = graph.ops[gradient - 1].as<PoolGradient>();
+      if (unpool == nullptr || unpool->choice != pool->choice ||
+          unpool->dx != graph.ops[gradient].as<ActivateGradient>()->dy || readers[unpool->dx] != 1) {
+        continue;
+      }
+      swap_gradients(graph, gradient - 1, y);
+    }
+    graph.values[between].count = pool->shape.output.count();
+    *activate = {activate->function, pool->shape.output, between, y};
+    pool->x = x;
+    pool->y = between;
+    std::swap(graph.ops[at], graph.ops[at + 1]);
+  }
+}
+
+void keep_masks_as_bits(Graph& graph) {
+  for (Op& op : graph.ops) {
+    auto* activate = std::get_if<Activate>(&op.what);
+    if (activate == nullptr || !only_clamps(*activate) || activate->mask != no_value ||
+        activate->extent.channels % 8 != 0) {
+      continue;
+    }
+    const size_t at = find_gradient(graph, activate->y);
+    if (at == graph.ops.size()) continue;
+    auto& gradient = std::get<ActivateGradient>(graph.ops[at].what);
+    activate->mask = gradient.mask = graph.add({base::DType::u8, activate->extent.count() / 8});
+    gradient.saved = no_value;
+  }
+}
+
+}  // namespace
+
+Graph rewrite(Graph graph, const Target& target) {
+  pool_before_clamping(graph);
+  if (target.device.kind != runtime::DeviceKind::cpu) keep_masks_as_bits(graph);
+  return graph;
+}
+
+}  // namespace convoy::plan

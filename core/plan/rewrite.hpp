@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/ops/variant.hpp"
+
+namespace convoy::plan {
+
+// The same results from less memory traffic. Values keep their ids.
+// - A relu before a max pool moves after it, where it has a fraction of the elements.
+// - On a GPU, a relu's gradient reads a mask of bits instead of the whole output.
+ops::Graph rewrite(ops::Graph graph, const ops::Target& target);
+
+}  // namespace convoy::plan

@@ -1,0 +1,76 @@
+// The second stages of sums. These launches are short and wait on latency, so each spreads its rows over many items.
+#include "common/step_state.cl"
+#include "common/types.cl"
+
+#define FINISH_KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
+#define WAYS (ITEMS / 8)
+
+// Adds up partial[rows][2][channels] for the work-group's 8 channels. The first 8 items get the results.
+INLINE float2 add_partial_sums(__global const float* partial, uint rows, uint channels, __local float2* all) {
+  const uint own = get_local_id(0), channel = get_group_id(0) * 8 + own % 8;
+  float2 sum = 0;
+#pragma unroll 8
+  for (uint row = own / 8; row < rows; row += WAYS) {
+    sum += (float2)(partial[row * 2 * channels + channel], partial[(row * 2 + 1) * channels + channel]);
+  }
+  all[own] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint way = 1; way < WAYS && own < 8; ++way) sum += all[way * 8 + own];
+  return sum;
+}
+
+// The sums are of distances from the row `origin`, or from zero without one.
+FINISH_KERNEL finish_moments(__global const float* partial, uint rows, uint channels, __global const storage* origin,
+                             uint pixels, __global const StepState* state, __global float* moments) {
+  __local float2 all[ITEMS];
+  const float count = (float)state->live * pixels;
+  const float2 means = add_partial_sums(partial, rows, channels, all) / count;
+  const uint channel = get_group_id(0) * 8 + get_local_id(0);
+  if (get_local_id(0) >= 8) return;
+  const float variance = means.y - means.x * means.x;
+  moments[channel] = count == 0 ? 0 : means.x + (origin ? to_real(origin[channel]) : 0);
+  moments[channels + channel] = count <= 1 || variance < 0 ? 0 : variance;
+  moments[2 * channels + channel] = count;
+}
+
+// The second sum is of g * (x - mean) if `centred`, else of g * x.
+FINISH_KERNEL finish_normalize_sums(__global const float* partial, uint rows, uint channels, int centred,
+                                    __global const float* moments, float eps, __global float* sums,
+                                    __global float* dscale, __global float* dshift) {
+  __local float2 all[ITEMS];
+  const uint channel = get_group_id(0) * 8 + get_local_id(0) % 8;
+  const float mean = centred ? 0 : moments[channel], spread_inverse = rsqrt(moments[channels + channel] + eps);
+  const float2 sum = add_partial_sums(partial, rows, channels, all);
+  if (get_local_id(0) >= 8) return;
+  const float weighted = (sum.y - mean * sum.x) * spread_inverse;
+  sums[channel] = sum.x, sums[channels + channel] = weighted;
+  if (dshift) dshift[channel] = sum.x;
+  if (dscale) dscale[channel] = weighted;
+}
+
+// Adds up copies[splits][stride]. Of the `count` results, the first `weights` go to dweight and the rest to dbias.
+// `ways` items, a power of two, share each result.
+FINISH_KERNEL sum_splits(__global const float* restrict copies, uint splits, uint stride, uint ways, uint count,
+                         uint weights, __global float* dweight, __global float* dbias) {
+  __local float4 all[ITEMS];
+  const uint width = ITEMS / ways, own = get_local_id(0), first = (get_group_id(0) * width + own % width) * 4;
+  float4 sum = 0;
+#pragma unroll 4
+  for (uint split = own / width; split < splits && first < count; split += ways) {
+    sum += *(__global const float4*)(copies + split * stride + first);
+  }
+  all[own] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (own >= width) return;
+  for (uint way = 1; way < ways; ++way) sum += all[way * width + own];
+  if (first + 4 <= weights) {
+    *(__global float4*)(dweight + first) = sum;
+    return;
+  }
+  const float lanes[4] = {sum.x, sum.y, sum.z, sum.w};
+#pragma unroll
+  for (uint lane = 0; lane < 4; ++lane) {
+    const uint at = first + lane;
+    if (at < count) *(at < weights ? dweight + at : dbias + (at - weights)) = lanes[lane];
+  }
+}

@@ -1,0 +1,162 @@
+// The operands of the forward pass and of the data gradient. Both gather a window of a source image for each pixel of
+// a result image: rows are result pixels, columns are result channels, and the depth is (tap, source channel).
+//
+// A strided data gradient is STRIDE_H x STRIDE_W phases. A phase is the result pixels (i * STRIDE_H + y,
+// j * STRIDE_W + x), which all meet the same taps, so no product is wasted on zeros.
+
+#if BACKWARD
+#define SOURCE_H OUT_H
+#define SOURCE_W OUT_W
+#define SOURCE_C OUT_C
+#define RESULT_H IN_H
+#define RESULT_W IN_W
+#define RESULT_C IN_C
+#define PHASES_H STRIDE_H
+#define PHASES_W STRIDE_W
+#define TAP_STEP_H (-DILATION_H)
+#define TAP_STEP_W (-DILATION_W)
+#else
+#define SOURCE_H IN_H
+#define SOURCE_W IN_W
+#define SOURCE_C IN_C
+#define RESULT_H OUT_H
+#define RESULT_W OUT_W
+#define RESULT_C OUT_C
+#define PHASES_H 1
+#define PHASES_W 1
+#define TAP_STEP_H DILATION_H
+#define TAP_STEP_W DILATION_W
+#endif
+
+#define PHASES (PHASES_H * PHASES_W)
+#define GRID_H ((RESULT_H + PHASES_H - 1) / PHASES_H)
+#define GRID_W ((RESULT_W + PHASES_W - 1) / PHASES_W)
+#define GRID_ROWS (SAMPLES * GRID_H * GRID_W)
+#define ROW_TILES ((GRID_ROWS + ROWS - 1) / ROWS)
+#define COLUMN_TILES ((RESULT_C + COLUMNS - 1) / COLUMNS)
+#define MOST_TAPS_H ((WINDOW_H + PHASES_H - 1) / PHASES_H)
+#define MOST_TAPS_W ((WINDOW_W + PHASES_W - 1) / PHASES_W)
+#define A_PASSES PASSES(ROWS)
+
+// The window's taps first_r + r * PHASES_H (likewise s) meet source row origin_y + r * TAP_STEP_H of grid row 0.
+typedef struct {
+  int first_r, first_s, taps_h, taps_w, origin_y, origin_x, steps;
+} Phase;
+
+INLINE Phase phase_at(uint index) {
+  Phase phase = {0, 0, WINDOW_H, WINDOW_W, -PAD_TOP, -PAD_LEFT};
+  if (BACKWARD) {
+    const uint y = index / PHASES_W % PHASES_H + PAD_TOP, x = index % PHASES_W + PAD_LEFT;
+    phase.first_r = y % PHASES_H, phase.origin_y = y / PHASES_H;
+    phase.first_s = x % PHASES_W, phase.origin_x = x / PHASES_W;
+    phase.taps_h = (uint)(WINDOW_H - phase.first_r + PHASES_H - 1) / PHASES_H;
+    phase.taps_w = (uint)(WINDOW_W - phase.first_s + PHASES_W - 1) / PHASES_W;
+  }
+  // A phase that meets no tap still takes one step, of zeros, which keeps the ring of stages regular.
+  phase.steps = max(1u, (uint)(phase.taps_h * phase.taps_w * SOURCE_C + DEPTH - 1) / DEPTH);
+  return phase;
+}
+
+// The result pixel of a grid row, or -1.
+INLINE int result_pixel(uint row, uint phase) {
+  if (PHASES == 1) return GRID_ROWS % ROWS == 0 || row < GRID_ROWS ? row : -1;
+  const uint y = row / GRID_W % GRID_H * PHASES_H + phase / PHASES_W, x = row % GRID_W * PHASES_W + phase % PHASES_W;
+  return row < GRID_ROWS && y < RESULT_H && x < RESULT_W ? (row / (GRID_H * GRID_W) * RESULT_H + y) * RESULT_W + x : -1;
+}
+
+// The next step to load, which runs ahead of the product across phases and tiles.
+typedef struct {
+  uint tile, phase, step;
+  int offset[A_PASSES];   // of tap (0, 0)
+  uint inside[A_PASSES];  // bit r: tap row r is inside the source; bit 16 + s: likewise for tap column s
+} Cursor;
+
+INLINE void locate_rows(Cursor* cursor) {
+  const Phase phase = phase_at(cursor->phase);
+  UNROLLED for (int pass = 0; pass < A_PASSES; ++pass) {
+    const uint row = cursor->tile * ROWS + own_line(pass);
+    uint inside = 0x10001;
+    if (POINTWISE) {
+      cursor->offset[pass] = row * SOURCE_C;
+    } else {
+      const int y = row / GRID_W % GRID_H * (BACKWARD ? 1 : STRIDE_H) + phase.origin_y;
+      const int x = row % GRID_W * (BACKWARD ? 1 : STRIDE_W) + phase.origin_x;
+      cursor->offset[pass] = ((row / (GRID_H * GRID_W) * SOURCE_H + y) * SOURCE_W + x) * SOURCE_C;
+      inside = 0;
+      UNROLLED for (int r = 0; r < MOST_TAPS_H; ++r) inside |= (uint)((uint)(y + r * TAP_STEP_H) < SOURCE_H) << r;
+      UNROLLED for (int s = 0; s < MOST_TAPS_W; ++s) inside |= (uint)((uint)(x + s * TAP_STEP_W) < SOURCE_W) << (16 + s);
+    }
+    cursor->inside[pass] = row < GRID_ROWS ? inside : 0;
+  }
+}
+
+typedef struct {
+  int r, s, channel;
+  bool valid;
+} Depth;
+
+INLINE Depth depth_at(const Phase phase, uint step, uint within) {
+  uint tap, channel;
+  if (SOURCE_C % DEPTH != 0) {
+    tap = (step * DEPTH + within) / SOURCE_C, channel = (step * DEPTH + within) % SOURCE_C;
+  } else if (PHASES == 1) {
+    // Taps change fastest, so that neighbouring steps read the same cache lines.
+    tap = step % (WINDOW_H * WINDOW_W), channel = step / (WINDOW_H * WINDOW_W) * DEPTH + within;
+  } else {
+    tap = step * DEPTH / SOURCE_C, channel = step * DEPTH % SOURCE_C + within;
+  }
+  // A phase has one of two widths, and division by a constant is cheap.
+  const uint r = phase.taps_w == MOST_TAPS_W ? tap / MOST_TAPS_W : tap / max(MOST_TAPS_W - 1, 1);
+  const bool whole_steps = SOURCE_C % DEPTH == 0 && PHASES == 1;
+  return (Depth){r, tap - r * phase.taps_w, channel, whole_steps || tap < phase.taps_h * phase.taps_w};
+}
+
+INLINE Source image_source(int offset, uint inside, const Depth depth) {
+  const uint needed = 1u << depth.r | 0x10000u << depth.s;
+  return (Source){offset + (depth.r * TAP_STEP_H * SOURCE_W + depth.s * TAP_STEP_W) * SOURCE_C + depth.channel,
+                  depth.valid && (inside & needed) == needed};
+}
+
+INLINE Source weight_source(const Phase phase, uint column, const Depth depth) {
+  const int tap = (phase.first_r + depth.r * PHASES_H) * WINDOW_W + phase.first_s + depth.s * PHASES_W;
+  const int filter = BACKWARD ? depth.channel : column, channel = BACKWARD ? column : depth.channel;
+  return (Source){(filter * WINDOW_H * WINDOW_W + tap) * IN_C + channel,
+                  depth.valid && (RESULT_C % COLUMNS == 0 || column < RESULT_C)};
+}
+
+INLINE void load_weights(Shared to, __global const ushort* weight, const Phase phase, uint step, uint first_column) {
+#if BACKWARD
+  UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
+    const Depth depth = depth_at(phase, step, own_line(pass));
+    UNROLLED for (int panel = 0; panel < B_PANELS; ++panel) {
+      const uint column = panel * 64 + own_chunk() * 8;
+      if (!has_line(pass, DEPTH) || column >= COLUMNS) continue;
+      LOAD_CHUNK(own_place(to + panel * PANEL_BYTES, pass), weight, IN_C % 8 == 0, false,
+                 weight_source(phase, first_column + column + lane, depth))
+    }
+  }
+#else
+  UNROLLED for (int pass = 0; pass < PASSES(COLUMNS); ++pass) {
+    if (!has_line(pass, COLUMNS)) continue;
+    LOAD_CHUNK(own_place(to, pass), weight, IN_C % 8 == 0, false,
+               weight_source(phase, first_column + own_line(pass), depth_at(phase, step, own_chunk() * 8 + lane)))
+  }
+#endif
+}
+
+INLINE void load_step(Cursor* cursor, Shared stage, __global const ushort* source, __global const ushort* weight,
+                      uint first_column, uint tile_stride) {
+  if (cursor->tile >= ROW_TILES) return;
+  const Phase phase = phase_at(cursor->phase);
+  UNROLLED for (int pass = 0; pass < A_PASSES; ++pass) {
+    LOAD_CHUNK(own_place(stage, pass), source, SOURCE_C % 8 == 0, THROUGH_L1,
+               image_source(cursor->offset[pass], cursor->inside[pass],
+                            depth_at(phase, cursor->step, own_chunk() * 8 + lane)))
+  }
+  load_weights(stage + A_BYTES, weight, phase, cursor->step, first_column);
+  if (++cursor->step < phase.steps) return;
+  cursor->step = 0;
+  cursor->phase = (cursor->phase + 1) % PHASES;
+  if (cursor->phase == 0) cursor->tile += tile_stride;
+  locate_rows(cursor);
+}

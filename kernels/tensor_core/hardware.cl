@@ -1,0 +1,46 @@
+// The instructions, other than the product itself, that the tile needs from NVIDIA's sm_80 and later.
+// Under EMULATED they are standard OpenCL C, so that tests can run the tile's indexing on any device.
+#include "common/types.cl"
+
+typedef __local uchar* Shared;
+
+#if EMULATED
+
+INLINE void copy_chunk(Shared to, __global const ushort* from, bool valid, bool reused) {
+  *(__local uint4*)to = valid ? *(__global const uint4*)from : (uint4)(0);
+}
+#define COMMIT_COPIES()
+#define AWAIT_COPIES(pending)
+INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+INLINE void prefetch_line(__global const void* address) {}
+INLINE uint pack_pair(float low, float high) { return to_bf16(low) | (uint)to_bf16(high) << 16; }
+
+#else
+
+INLINE uint shared_address(Shared pointer) { return (uint)(ulong)pointer; }
+
+// Copies 16 bytes asynchronously, or writes zeros without reading where `valid` is false. `reused` keeps them in L1.
+INLINE void copy_chunk(Shared to, __global const ushort* from, bool valid, bool reused) {
+  const uint address = shared_address(to), bytes = valid ? 16 : 0;
+  if (reused) {
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes));
+  } else {
+    __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes));
+  }
+}
+#define COMMIT_COPIES() __asm__ volatile("cp.async.commit_group;" ::: "memory")
+#define AWAIT_COPIES(pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
+INLINE void sync_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
+INLINE void prefetch_line(__global const void* address) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+INLINE uint pack_pair(float low, float high) {
+  uint packed;
+  __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(high), "f"(low));
+  return packed;
+}
+
+#endif
+
+INLINE uint4 pack_chunk(float8 v) {
+  return (uint4)(pack_pair(v.s0, v.s1), pack_pair(v.s2, v.s3), pack_pair(v.s4, v.s5), pack_pair(v.s6, v.s7));
+}

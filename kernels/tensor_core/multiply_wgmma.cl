@@ -1,0 +1,39 @@
+// Hopper's asynchronous warpgroup product, which reads both operands from local memory.
+// The //HOPPER marks carry it through a compiler that targets sm_90; see ProgramSource::retarget_to_sm90a.
+// The host defines WGMMA_INSTRUCTION and WGMMA_SUMS, since they name each of COLUMNS / 2 registers.
+
+// Bits 0-13: the address / 16. 16-29: between panels. 32-45: between groups of 8 lines. 62: the 128-byte swizzle.
+INLINE ulong describe_operand(Shared start, bool transposed) {
+  const uint low = (shared_address(start) & 0x3ffff) >> 4 | (transposed ? PANEL_BYTES >> 4 : 1) << 16;
+  return upsample((uint)(8 * LINE_BYTES >> 4 | 1 << 30), low);
+}
+
+// How far a descriptor moves for 16 values of depth.
+#define DEPTH_STRIDE(transposed) ((transposed ? 16 * LINE_BYTES : 32) >> 4)
+
+INLINE void publish_loads(void) { __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+INLINE void multiply(Sums* sums, Shared stage) {
+  const ulong a = describe_operand(stage + block_row(0) * LINE_BYTES, A_TRANSPOSED);
+  const ulong b = describe_operand(stage + A_BYTES, B_TRANSPOSED);
+  __asm__ volatile("//HOPPER wgmma.fence.sync.aligned;" ::: "memory");
+  UNROLLED for (int k = 0; k < DEPTH / 16; ++k) {
+    UNROLLED for (int block = 0; block < BLOCKS; ++block) {
+      __asm__ volatile("//HOPPER " WGMMA_INSTRUCTION
+                       : WGMMA_SUMS(sums->values[block])
+                       : "l"(a + block * (PANEL_BYTES >> 4) + k * DEPTH_STRIDE(A_TRANSPOSED)),
+                         "l"(b + k * DEPTH_STRIDE(B_TRANSPOSED)));
+    }
+  }
+  __asm__ volatile("//HOPPER wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+#define AWAIT_PRODUCTS(pending) __asm__ volatile("//HOPPER wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
+
+INLINE void finish_products(Sums* sums) {
+  AWAIT_PRODUCTS(0);
+  // Keeps the compiler from reading a sum before the wait.
+  UNROLLED for (int block = 0; block < BLOCKS; ++block) {
+    UNROLLED for (int i = 0; i < COLUMNS / 2; ++i) __asm__ volatile("" : "+f"(sums->values[block][i])::"memory");
+  }
+}
