@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "core/base/error.hpp"
 
@@ -25,9 +26,12 @@ inline Json parse_json(std::string_view text, const std::string& what) {
     if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed.get<std::string>()).second) {
       throw base::InputError(what + " has the key '" + parsed.get<std::string>() + "' twice; the file is damaged");
     }
-    return true;
+    return event != Json::parse_event_t::value && event != Json::parse_event_t::object_end &&
+           event != Json::parse_event_t::array_end;
   };
-  Json json = Json::parse(text.begin(), text.end(), check, false);
+  // The checking pass keeps no value: with a callback, the parser takes quadratic time in those that it keeps.
+  std::ignore = Json::parse(text.begin(), text.end(), check, false);
+  Json json = Json::parse(text.begin(), text.end(), nullptr, false);
   if (json.is_discarded()) throw base::InputError(what + " is not valid JSON; the file is damaged");
   return json;
 }

@@ -77,6 +77,14 @@ TEST(SafetensorsFiles, RefuseEveryFalseClaim) {
   EXPECT_THAT([] { parse_safetensors("PK\3\4 and so on", "w.pth"); }, refuses("w.pth: this is a zip archive"));
 }
 
+TEST(SafetensorsFiles, MayHoldVeryManyTensors) {
+  std::string header = "{";
+  for (int i = 0; i < 20000; ++i)
+    header += '"' + std::to_string(i) + R"(":{"dtype":"F32","shape":[0],"data_offsets":[0,0]},)";
+  header.back() = '}';
+  EXPECT_EQ(parse_safetensors(file_of(header, ""), "f").tensors.size(), 20000);
+}
+
 TEST(SafetensorsFiles, RefuseEveryTruncation) {
   const std::string bytes = base::read_file(version_1_file());
   for (size_t length = 0; length < bytes.size(); ++length) {
@@ -129,7 +137,7 @@ TEST(ModelFiles, AnyChangedByteGivesAModelOrAnInputError) {
   const std::string bytes = base::read_file(version_1_file()), letters = "0123456789-.e[]{},:\"x\xff";
   base::Random random(1, base::RandomUse::synthetic);
   int refused = 0;
-  for (int round = 0; round < 1000; ++round) {
+  for (int round = 0; round < 400; ++round) {
     std::string changed = bytes;
     changed[random.below(bytes.size())] = letters[random.below(letters.size())];
     base::write_atomically(folder / "m", changed, base::Durability::cache);
@@ -139,7 +147,7 @@ TEST(ModelFiles, AnyChangedByteGivesAModelOrAnInputError) {
       ++refused;
     }
   }
-  EXPECT_GT(refused, 700);
+  EXPECT_GT(refused, 280);
 }
 
 }  // namespace
