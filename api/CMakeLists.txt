@@ -1,1 +1,11 @@
-# The public library.
+if(CONVOY_WITH_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  convoy_room(convoy)
+  target_link_libraries(convoy PRIVATE MPI::MPI_CXX)
+else()
+  convoy_room(convoy EXCEPT "^mpi\\.cpp$")
+endif()
+add_library(convoy::convoy ALIAS convoy)
+target_include_directories(convoy PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(convoy PRIVATE convoy_parallel)

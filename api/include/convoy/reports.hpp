@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "convoy/tensor.hpp"
+
+namespace convoy {
+
+// Steps and epochs count from 1 in each call of fit. Accuracy runs from 0 to 1.
+
+struct StepReport {
+  int64_t step = 0;
+  int epoch = 0;
+  double loss = 0, lr = 0;
+};
+
+struct Evaluation {
+  int64_t samples = 0;
+  double loss = 0;
+  std::optional<double> accuracy{};  // absent for float targets
+};
+
+struct EpochReport {
+  int epoch = 0;
+  double train_loss = 0, images_per_second = 0;
+  std::optional<Evaluation> validation{};
+};
+
+struct BatchResult {
+  double loss = 0;
+  Tensor outputs{};
+};
+
+// One weight tensor's analytic gradient against central differences.
+struct GradientCheck {
+  std::string name;
+  double relative_error = 0;
+  bool passed = false;
+};
+
+}  // namespace convoy

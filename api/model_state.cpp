@@ -1,0 +1,82 @@
+#include "api/model_state.hpp"
+
+#include <fmt/core.h>
+
+#include "api/internals.hpp"
+#include "api/translate.hpp"
+#include "core/base/error.hpp"
+#include "core/layers/signal.hpp"
+
+namespace convoy {
+
+Sequential::State::State(const ModelOptions& options)
+    : experiment(experiment_of(options)),
+      communicator(Internals::communicator_of(options.ranks)),
+      log(log_of(options)) {}
+
+void Sequential::State::build(base::ImageShape input, const std::string& call) {
+  if (network) {
+    if (network->input == input) return;
+    throw base::InputError(fmt::format("{}: the samples are {}, but the model was built for {}", call,
+                                       layers::Signal{input}.text(), layers::Signal{network->input}.text()));
+  }
+  if (experiment.model.layers.empty()) throw base::InputError(call + ": the model has no layers; call add first");
+  check_normalize(experiment.data.normalize, input);
+  layers::Network made = layers::make_network(experiment.model, input, 0);
+  host_weights = layers::initial_weights(made, experiment.seed, "", log);
+  network = std::move(made);
+}
+
+const layers::Network& Sequential::State::built(const std::string& call) const {
+  if (network) return *network;
+  throw base::InputError(call +
+                         ": the model does not know its input's shape yet; call build({channels, height, width})");
+}
+
+void Sequential::State::require_idle(const std::string& call) const {
+  if (fitting) throw base::InputError(call + ": a callback of fit cannot call it; wait until fit returns");
+}
+
+std::shared_ptr<const data::Dataset> Sequential::State::open(const Samples& samples, Use use, const std::string& call) {
+  require_idle(call);
+  if (use == Use::training && !compiled)
+    throw base::InputError(call + ": the model has no optimizer; call compile first");
+  std::shared_ptr<const data::Dataset> dataset = Internals::open(samples, use != Use::predicting, call);
+  const data::DatasetInfo& info = dataset->info();
+  if (use != Use::predicting && info.samples == 0) throw base::InputError(call + ": it needs at least one sample");
+  build(info.shape, call);
+  if (use == Use::training) layers::check_trainable(*network);
+  return dataset;
+}
+
+parallel::Trainer& Sequential::State::start_trainer() {
+  if (!trainer) {
+    trainer = std::make_unique<parallel::Trainer>(experiment, *network, host_weights, communicator, log);
+    host_weights.clear();
+  }
+  return *trainer;
+}
+
+void Sequential::State::retire_trainer() {
+  if (trainer) host_weights = trainer->weights();
+  trainer.reset();
+  has_gradients = false;
+}
+
+formats::NamedTensors Sequential::State::current_weights() const { return trainer ? trainer->weights() : host_weights; }
+
+void Sequential::State::replace_weights(formats::NamedTensors weights) {
+  if (trainer) {
+    trainer->set_weights(weights);
+  } else {
+    host_weights = std::move(weights);
+  }
+}
+
+Weights weights_of(formats::NamedTensors tensors) {
+  Weights weights;
+  for (auto& [name, tensor] : tensors) weights.emplace(name, Tensor(tensor.shape, std::move(tensor.values)));
+  return weights;
+}
+
+}  // namespace convoy

@@ -1,0 +1,161 @@
+#include "api/translate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+
+namespace convoy {
+namespace {
+
+void require_range(bool holds, const std::string& what, const std::string& range, double value) {
+  if (!holds || !std::isfinite(value)) throw base::InputError(fmt::format("{} must be {}, not {}", what, range, value));
+}
+
+void require_positive(const std::string& what, double value) { require_range(value > 0, what, "above 0", value); }
+
+void require_share(const std::string& what, double value) {
+  require_range(value >= 0 && value < 1, what, "at least 0 and below 1", value);
+}
+
+// `words` is in the order of the enum.
+template <typename Enum>
+Enum named(const std::string& what, const std::string& word, const std::vector<std::string>& words) {
+  const auto found = std::ranges::find(words, word);
+  if (found != words.end()) return static_cast<Enum>(found - words.begin());
+  throw base::InputError(fmt::format("{} cannot be '{}'; {}", what, word, base::suggest(word, words)));
+}
+
+template <typename Options>
+config::OptimizerSpec common_spec(config::OptimizerType type, const Options& options) {
+  require_at_least("compile: lr", options.lr, 0);
+  require_at_least("compile: weight_decay", options.weight_decay, 0);
+  if (options.clip_norm) require_positive("compile: clip_norm", *options.clip_norm);
+  return {.type = type,
+          .lr = options.lr,
+          .weight_decay = options.weight_decay,
+          .decay_norm_and_bias = options.decay_norm_and_bias,
+          .clip_norm = options.clip_norm};
+}
+
+template <typename Options>
+config::OptimizerSpec adam_spec(config::OptimizerType type, const Options& options) {
+  for (const double beta : options.betas) require_share("compile: each of betas", beta);
+  require_positive("compile: eps", options.eps);
+  config::OptimizerSpec spec = common_spec(type, options);
+  spec.betas = options.betas;
+  spec.eps = options.eps;
+  return spec;
+}
+
+config::OptimizerSpec sgd_spec(const Sgd& options) {
+  require_share("compile: momentum", options.momentum);
+  if (options.nesterov) require_positive("compile: with nesterov, momentum", options.momentum);
+  config::OptimizerSpec spec = common_spec(config::OptimizerType::sgd, options);
+  spec.momentum = options.momentum;
+  spec.nesterov = options.nesterov;
+  return spec;
+}
+
+config::ScheduleSpec schedule_spec(const Schedule& schedule) {
+  require_at_least("fit: warmup_epochs", schedule.warmup_epochs, 0);
+  require_positive("fit: gamma", schedule.gamma);
+  for (const int epoch : schedule.milestones) require_at_least("fit: each of milestones", epoch, 0);
+  return {
+      named<config::ScheduleType>("fit: the schedule's type", schedule.type, {"constant", "cosine", "linear", "step"}),
+      schedule.warmup_epochs, schedule.milestones, schedule.gamma};
+}
+
+std::vector<config::AugmentSpec> augment_specs(const Augment& augment) {
+  require_at_least("fit: crop_padding", augment.crop_padding, 0);
+  require_at_least("fit: cutout_size", augment.cutout_size, 0);
+  std::vector<config::AugmentSpec> specs;
+  if (augment.crop_padding > 0)
+    specs.push_back({.type = config::AugmentType::random_crop, .padding = augment.crop_padding});
+  if (augment.flip) specs.push_back({.type = config::AugmentType::flip});
+  if (augment.cutout_size > 0) specs.push_back({.type = config::AugmentType::cutout, .size = augment.cutout_size});
+  return specs;
+}
+
+}  // namespace
+
+void require_at_least(const std::string& what, double value, double least) {
+  require_range(value >= least, what, fmt::format("at least {}", least), value);
+}
+
+config::Experiment experiment_of(const ModelOptions& options) {
+  require_at_least("Sequential: split", options.split, 1);
+  require_at_least("Sequential: micro_batch", options.micro_batch.value_or(1), 1);
+  require_positive("Sequential: timeout", options.timeout);
+  return {
+      .seed = options.seed,
+      .train = {.micro_batch = options.micro_batch,
+                .precision =
+                    named<config::Precision>("Sequential: precision", options.precision, {"auto", "fp32", "bf16"}),
+                .kernels = named<config::KernelSet>("Sequential: kernels", options.kernels, {"auto", "portable"}),
+                .deterministic = options.deterministic},
+      .parallel = {.devices = options.devices.empty() ? config::DeviceChoice::automatic : config::DeviceChoice::listed,
+                   .device_numbers = options.devices,
+                   .split = options.split,
+                   .sync_batch_norm = options.sync_batch_norm,
+                   .timeout = options.timeout}};
+}
+
+base::Log log_of(const ModelOptions& options) {
+  if (!options.log) return {};
+  return {[sink = options.log](base::Severity severity, std::string_view message) {
+    sink(severity == base::Severity::warning ? Severity::warning : Severity::notice, message);
+  }};
+}
+
+config::OptimizerSpec optimizer_spec(const Optimizer& optimizer) {
+  if (const auto* sgd = std::get_if<Sgd>(&optimizer)) return sgd_spec(*sgd);
+  if (const auto* adam = std::get_if<Adam>(&optimizer)) return adam_spec(config::OptimizerType::adam, *adam);
+  if (const auto* adamw = std::get_if<AdamW>(&optimizer)) return adam_spec(config::OptimizerType::adamw, *adamw);
+  const auto type = named<config::OptimizerType>("compile: the optimizer", std::get<std::string>(optimizer),
+                                                 {"sgd", "adam", "adamw"});
+  return type == config::OptimizerType::sgd ? sgd_spec({}) : adam_spec(type, Adam{});
+}
+
+config::LossSpec loss_spec(const Loss& loss) {
+  if (const auto* word = std::get_if<std::string>(&loss)) {
+    return {named<config::LossType>("compile: the loss", *word, {"cross_entropy", "mse"})};
+  }
+  if (std::holds_alternative<Mse>(loss)) return {config::LossType::mse};
+  const double smoothing = std::get<CrossEntropy>(loss).label_smoothing;
+  require_share("compile: label_smoothing", smoothing);
+  return {config::LossType::cross_entropy, smoothing};
+}
+
+config::NormalizeSpec normalize_spec(const std::vector<double>& mean, const std::vector<double>& deviation) {
+  for (const double value : mean) require_range(true, "normalize: a mean", "finite", value);
+  for (const double value : deviation) require_positive("normalize: a deviation", value);
+  return {mean, deviation};
+}
+
+void check_normalize(const config::NormalizeSpec& spec, base::ImageShape input) {
+  for (const size_t count : {spec.mean.size(), spec.std.size()}) {
+    if (count <= 1 || count == static_cast<size_t>(input.channels)) continue;
+    throw base::InputError(fmt::format(
+        "normalize: {} values do not suit {} channels; give one, or one for each channel", count, input.channels));
+  }
+}
+
+config::Experiment with_fit_options(config::Experiment experiment, const FitOptions& options) {
+  require_at_least("fit: epochs", options.epochs, 1);
+  require_at_least("fit: batch_size", options.batch_size, 1);
+  require_at_least("fit: patience", options.patience.value_or(1), 1);
+  if (options.patience && !options.validation) throw base::InputError("fit: patience needs validation samples");
+  experiment.train.epochs = options.epochs;
+  experiment.train.batch_size = options.batch_size;
+  experiment.train.patience = options.patience;
+  experiment.schedule = schedule_spec(options.schedule);
+  experiment.data.shuffle = options.shuffle;
+  experiment.data.augment = augment_specs(options.augment);
+  return experiment;
+}
+
+}  // namespace convoy

@@ -1,0 +1,1 @@
+convoy_tests(api_tests convoy::convoy)
