@@ -68,17 +68,20 @@ class PngReader {
 
   void read_header() {
     png_set_read_fn(png_, this, supply);
-    // Text and colour profiles are not used, and would be inflated.
+    // Left to itself, libpng inflates text and profiles, and allocates whatever length an eXIf chunk claims.
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("eXIf"), 1);
     png_read_info(png_, info_);
   }
 
+  // After the signature, each chunk is a length (4 bytes), a type (4), its data and a checksum (4).
   int find_orientation() const {
-    png_uint_32 size = 0;
-    png_bytep exif = nullptr;
-    if (png_get_eXIf_1(png_, info_, &size, &exif) == 0) return 1;
-    return exif_orientation({reinterpret_cast<const char*>(exif), size});
+    const std::string_view bytes = file_.bytes;
+    for (size_t at = 8; at + 8 <= bytes.size();) {
+      const size_t length = read_unsigned(bytes.substr(at, 4), true);
+      if (bytes.substr(at + 4, 4) == "eXIf") return exif_orientation(bytes.substr(at + 8, length));
+      at += length + 12;
+    }
+    return 1;
   }
 
   const FileBytes& file_;

@@ -1,5 +1,5 @@
-// Two passes, across and then down, each rounded to the pixels' depth, with weights in fixed point. That order and
-// those roundings are Pillow's, on whose output most published weights were trained.
+// A pass along each axis, each rounded to the pixels' depth, with weights in fixed point. The order of the passes and
+// the roundings are Pillow 13's, as most published weights were trained on Pillow's output.
 
 #include <algorithm>
 #include <cmath>
@@ -16,12 +16,14 @@ constexpr int weight_bits = 22;
 // For each output along one axis, a run of inputs and their weights. All runs are equally long, padded with zeros, so
 // that the inner loop's branch is predictable.
 struct Filter {
-  int taps = 0;
-  std::vector<int> first;
+  int begin = 0, count = 0;  // the inputs that any output needs
+  int taps = 0;              // 0 where the size stays
+  std::vector<int> first;    // counted from `begin`
   std::vector<uint32_t> weights;
 };
 
 Filter make_filter(int inputs, int outputs, int first_output, int count) {
+  if (inputs == outputs) return {first_output, count};
   const double scale = static_cast<double>(inputs) / outputs, support = std::max(scale, 1.0), slope = 1 / support;
   const auto centre = [&](int output) { return (first_output + output + 0.5) * scale; };
   const auto begin = [&](int output) { return std::max(0, static_cast<int>(centre(output) - support + 0.5)); };
@@ -39,6 +41,9 @@ Filter make_filter(int inputs, int outputs, int first_output, int count) {
           static_cast<uint32_t>(std::floor(0.5 + tent(input) / total * (1 << weight_bits)));
     }
   }
+  filter.begin = filter.first[0];
+  for (int& first : filter.first) first -= filter.begin;
+  filter.count = filter.first.back() + filter.taps;
   return filter;
 }
 
@@ -74,7 +79,6 @@ Image resize_across(const Image& image, const Filter& filter) {
   return result;
 }
 
-// `image` starts at the filter's first input.
 template <typename Value>
 Image resize_down(const Image& image, const Filter& filter) {
   Image result = Image::allocate(static_cast<int>(filter.first.size()), image.width, image.channels, sizeof(Value));
@@ -85,7 +89,7 @@ Image resize_down(const Image& image, const Filter& filter) {
     std::fill_n(sums, count, one_half);
     for (int tap = 0; tap < filter.taps; ++tap) {
       const Sum<Value> weight = filter.weights[static_cast<size_t>(y) * filter.taps + tap];
-      const Value* const in = image.row<Value>(filter.first[y] - filter.first[0] + tap);
+      const Value* const in = image.row<Value>(filter.first[y] + tap);
       for (size_t at = 0; weight != 0 && at < count; ++at) sums[at] += in[at] * weight;
     }
     std::transform(sums, sums + count, result.row<Value>(y), [](Sum<Value> sum) { return to_value<Value>(sum); });
@@ -95,18 +99,13 @@ Image resize_down(const Image& image, const Filter& filter) {
 
 template <typename Value>
 Image resize_values(Image image, int height, int width, const Box& window) {
-  const bool same_height = height == image.height;
-  const Filter down = same_height ? Filter{} : make_filter(image.height, height, window.top, window.height);
-  image =
-      image.cropped(same_height ? Box{window.top, 0, window.height, image.width}
-                                : Box{down.first[0], 0, down.first.back() + down.taps - down.first[0], image.width});
-  if (width == image.width) {
-    image = image.cropped({0, window.left, image.height, window.width});
-  } else {
-    const Filter across = make_filter(image.width, width, window.left, window.width);
-    image = image.channels == 1 ? resize_across<Value, 1>(image, across) : resize_across<Value, 3>(image, across);
-  }
-  return same_height ? image : resize_down<Value>(image, down);
+  const Filter down = make_filter(image.height, height, window.top, window.height);
+  const Filter across = make_filter(image.width, width, window.left, window.width);
+  const bool down_first = image.height - height > std::max<int64_t>(0, int64_t{2} * (image.width - width));
+  image = image.cropped({down.begin, across.begin, down.count, across.count});
+  if (down_first) image = resize_down<Value>(image, down);
+  if (across.taps > 0) image = (image.channels == 1 ? resize_across<Value, 1> : resize_across<Value, 3>)(image, across);
+  return down_first || down.taps == 0 ? image : resize_down<Value>(image, down);
 }
 
 // torchvision's: the odd pixel goes by Python's rounding when cropping, and to the end when padding.

@@ -50,15 +50,23 @@ bool holds_path(const Cells& cells) {
   return count_filled(cells) >= 2 && std::any_of(cells.begin(), cells.end(), has_image_extension);
 }
 
-// pandas heads unnamed columns 0, 1, 2 and so on. Beyond 255 those cannot be pixels.
+// pandas heads unnamed columns 0, 1, 2 and so on. They are not pixels if they pass 255 or stand beside "label".
 bool is_numbered_header(const Cells& cells) {
-  const size_t skipped = !cells.empty() && !parse_number(cells[0]) ? 1 : 0;
-  const bool beyond_pixels = cells.size() > 257;
-  if (!beyond_pixels && !find_heading(cells, std::span(label_headings).first(3))) return false;
-  for (size_t at = skipped + 1; at + 1 < cells.size(); ++at) {
-    if (parse_number(cells[at]) != parse_number(cells[at - 1]).value_or(-2) + 1) return false;
+  std::vector<double> numbers;
+  for (const std::string& cell : cells) {
+    const auto number = parse_number(cell);
+    if (number && !numbers.empty() && *number != numbers.back() + 1) return false;
+    if (number) numbers.push_back(*number);
   }
-  return true;
+  return numbers.size() > 256 || find_heading(cells, std::span(label_headings).first(3));
+}
+
+// A row that is too short to show the table's form, but is surely no title.
+bool is_broken_data(const CsvRow& row) {
+  const Cells& cells = row.cells;
+  const auto is_number = [](const std::string& cell) { return parse_number(cell).has_value(); };
+  if (cells.size() >= 2 && std::all_of(cells.begin(), cells.end(), is_number)) return !is_numbered_header(cells);
+  return std::any_of(cells.begin(), cells.end(), has_image_extension);
 }
 
 bool holds_pixels(const Cells& cells) {
@@ -167,8 +175,9 @@ CsvLayout find_csv_layout(const FileBytes& file, int64_t pixel_count, const base
   if (first == trial.rows.end()) {
     file.reject("no row near its top holds a label with either pixels or an image's path, such as cats/1.jpg");
   }
-  CsvLayout layout{.delimiter = trial.delimiter, .first_line = first->line, .columns = first->cells.size()};
-  if (const CsvRow* header = find_header({trial.rows.begin(), first}, *first)) {
+  const auto top = std::find_if(trial.rows.begin(), first, is_broken_data);
+  CsvLayout layout{.delimiter = trial.delimiter, .first_line = top->line, .columns = first->cells.size()};
+  if (const CsvRow* header = find_header({trial.rows.begin(), top}, *first)) {
     layout.header = header->cells;
     layout.first_line = header->line + 1;
     layout.columns = header->cells.size();

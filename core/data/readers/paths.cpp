@@ -50,24 +50,6 @@ std::vector<std::string> brace_choices(std::string_view inside) {
   return choices;
 }
 
-std::vector<std::string> expand_braces(std::string_view pattern) {
-  std::vector<std::string> heads{""};
-  for (std::string_view rest = pattern; !rest.empty();) {
-    const size_t close = rest.find('}'), open = close == rest.npos ? rest.npos : rest.rfind('{', close);
-    const std::string_view piece = rest.substr(0, close == rest.npos ? rest.npos : close + 1);
-    rest.remove_prefix(piece.size());
-    const auto choices = brace_choices(open == rest.npos ? "" : piece.substr(open + 1, close - open - 1));
-    if (heads.size() * choices.size() > max_expanded_paths) reject_expansion(pattern);
-    std::vector<std::string> longer;
-    for (const std::string& head : heads) {
-      if (choices.empty()) longer.push_back(head + std::string(piece));
-      for (const std::string& choice : choices) longer.push_back(head + std::string(piece.substr(0, open)) + choice);
-    }
-    heads = std::move(longer);
-  }
-  return heads;
-}
-
 // Part by part, so that brackets in the name of a folder on the way are not taken for a pattern.
 std::vector<fs::path> match_glob(const fs::path& pattern) {
   std::vector<fs::path> heads{""};
@@ -110,6 +92,24 @@ void search_folder(const fs::path& root, const fs::path& below, std::vector<fs::
 }
 
 }  // namespace
+
+std::vector<std::string> expand_braces(std::string_view pattern) {
+  std::vector<std::string> heads{""};
+  for (std::string_view rest = pattern; !rest.empty();) {
+    const size_t close = rest.find('}'), open = close == rest.npos ? rest.npos : rest.rfind('{', close);
+    const std::string_view piece = rest.substr(0, close == rest.npos ? rest.npos : close + 1);
+    rest.remove_prefix(piece.size());
+    const auto choices = brace_choices(open == rest.npos ? "" : piece.substr(open + 1, close - open - 1));
+    if (heads.size() * choices.size() > max_expanded_paths) reject_expansion(pattern);
+    std::vector<std::string> longer;
+    for (const std::string& head : heads) {
+      if (choices.empty()) longer.push_back(head + std::string(piece));
+      for (const std::string& choice : choices) longer.push_back(head + std::string(piece.substr(0, open)) + choice);
+    }
+    heads = std::move(longer);
+  }
+  return heads;
+}
 
 std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) {
   std::vector<std::string> paths;

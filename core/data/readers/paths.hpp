@@ -9,7 +9,10 @@
 
 namespace convoy::data {
 
-// Expands `{000..146}`, `{a,b}`, `*`, `?` and `[a-z]`; a glob's matches come in byte order. A name that exists is
+// Expands `{000..146}` and `{a,b}`.
+std::vector<std::string> expand_braces(std::string_view pattern);
+
+// Expands braces, `*`, `?` and `[a-z]`; a glob's matches come in byte order. A name that exists is
 // taken as it is. Throws base::InputError for a pattern that matches nothing and for a path that comes twice.
 std::vector<std::string> expand_paths(const std::vector<std::string>& patterns);
 

@@ -1,0 +1,3 @@
+add_executable(loader_benchmark EXCLUDE_FROM_ALL loader.cpp)
+convoy_configure(loader_benchmark)
+target_link_libraries(loader_benchmark PRIVATE convoy_core)

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "core/base/error.hpp"
+#include "core/data/dataset.hpp"
+#include "tests/support/folders.hpp"
+
+namespace convoy::data {
+
+struct Picture {
+  int height = 0, width = 0, channels = 1;
+  std::vector<int> values;
+};
+
+Picture noise_picture(int height, int width, int channels, uint64_t seed = 0);
+Picture flat_picture(int height, int width, const std::vector<int>& pixel);
+
+struct PngStyle {
+  int depth = 8;
+  bool interlaced = false;
+  std::vector<uint8_t> palette;  // RGB triples; the picture then holds indices
+  int orientation = 1;
+};
+
+struct JpegStyle {
+  bool progressive = false;
+  int orientation = 1;
+};
+
+std::string png_bytes(const Picture& picture, const PngStyle& style = {});
+std::string jpeg_bytes(const Picture& picture, const JpegStyle& style = {});
+std::string gzip_bytes(const std::string& bytes);
+std::string tar_member(const std::string& name, const std::string& content, char type = '0',
+                       const std::string& link = "");
+std::string npy_bytes(const std::string& dtype, const std::string& shape, const std::string& data,
+                      bool fortran = false);
+
+template <typename Value>
+std::string raw_bytes(const std::vector<Value>& values, bool big_endian = false) {
+  std::string bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value));
+  for (auto at = bytes.begin(); big_endian && at != bytes.end(); at += sizeof(Value))
+    std::reverse(at, at + sizeof(Value));
+  return bytes;
+}
+
+std::vector<float> image_of(const Dataset& dataset, int64_t index);
+std::vector<int> bytes_of(const Dataset& dataset, int64_t index);  // rounded to 0..255
+std::vector<int> classes_of(const Dataset& dataset);
+
+// The InputError's message, or "accepted".
+std::string refusal(const std::function<void()>& action);
+
+class DataFiles : public ::testing::Test {
+ protected:
+  std::string write(const std::string& name, const std::string& bytes) const;
+  std::string path(const std::string& name) const { return folder_ / name; }
+  OpenOptions options();
+  Splits open() { return open_splits(spec, options()); }
+  std::string open_refusal() {
+    return refusal([&] { open(); });
+  }
+
+  config::DataSpec spec;
+  std::string messages;
+
+ private:
+  testing::ScratchFolder folder_;
+};
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+}  // namespace convoy::data

@@ -1,0 +1,12 @@
+#include "core/data/images/decode.hpp"
+#include "tests/fuzz/target.hpp"
+
+void convoy::fuzz::parse(const data::FileBytes& input) {
+  data::exif_orientation(input.bytes);
+  const data::Image whole = data::decode_image(input);
+  data::fitted(data::with_channels(whole, 1), {1, 7, 12}, 9);
+  const auto middle = [](int height, int width) {
+    return data::Box{height / 3, width / 3, (height + 1) / 2, (width + 1) / 2};
+  };
+  data::fitted(data::decode_image(input, middle), {3, 8, 8}, std::nullopt);
+}

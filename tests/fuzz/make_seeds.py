@@ -1,0 +1,86 @@
+"""Writes small valid inputs for the fuzz targets to start from. Needs NumPy and Pillow.
+
+usage: make_seeds.py FOLDER
+"""
+
+import gzip
+import io
+import struct
+import sys
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+PROJECT = Path(__file__).resolve().parents[2]
+
+
+def idx() -> Iterator[bytes]:
+    for code, size in ((0x08, 1), (0x0B, 2), (0x0C, 4), (0x0E, 8)):
+        for shape in ((3,), (2, 2, 2), (1, 5, 5, 3)):
+            plain = struct.pack(f">HBB{len(shape)}I", 0, code, len(shape), *shape) + bytes(size * int(np.prod(shape)))
+            yield from (plain, gzip.compress(plain))
+
+
+def npy() -> Iterator[bytes]:
+    for dtype in ("u1", ">u2", "<i8", "<f2", ">f8", "?", "U2", "S2"):
+        for shape in ((12,), (1, 12), (1, 3, 2, 2)):
+            file = io.BytesIO()
+            np.save(file, np.asfortranarray(np.arange(12).reshape(shape).astype(dtype)))
+            yield file.getvalue()
+
+
+def cifar() -> Iterator[bytes]:
+    yield from (bytes(3073), bytes(3074), bytes(2 * 3073))
+
+
+def csv() -> Iterator[bytes]:
+    pixels = "Title\r\n\r\nid;label;p1;p2;p3;p4\r\n1;3;0;255;7;9\r\n2;1;0,5;1e-3;0;1\r\n"
+    paths = 'path,label\n"a, ""b"".jpg",cat\nc\\d.PNG,Dog\n'
+    for text in (pixels, paths, "1,2,3,4,5\n0,0,0,0,0\n", "a.jpg\t1\nb.jpg\t0.5\n", "label,0,1,2,3\n1,2,3,4,5\n"):
+        yield from (text.encode("utf-8-sig"), text.encode("utf-16"), text.encode())
+
+
+def tar() -> Iterator[bytes]:
+    for style, key in ((tarfile.USTAR_FORMAT, "d/" * 60), (tarfile.GNU_FORMAT, "k" * 120), (tarfile.PAX_FORMAT, "é")):
+        file = io.BytesIO()
+        with tarfile.open(fileobj=file, mode="w", format=style) as shard:
+            for extension in ("jpg", "cls"):
+                member = tarfile.TarInfo(f"{key}0.{extension}")
+                member.size = 1
+                shard.addfile(member, io.BytesIO(b"1"))
+        yield file.getvalue().rstrip(b"\0") + bytes(1023)
+
+
+def image() -> Iterator[bytes]:
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (18, 20, 3), dtype=np.uint8))
+    kinds = [("JPEG", mode) for mode in ("L", "RGB", "CMYK")] + [("PNG", mode) for mode in ("1", "P", "LA", "RGB")]
+    for orientation in (1, 6):
+        exif = Image.Exif()
+        exif[0x112] = orientation
+        yield exif.tobytes()[6:]
+        for kind, mode in kinds:
+            for progressive in (False, True):
+                file = io.BytesIO()
+                noise.convert(mode).save(file, kind, exif=exif, progressive=progressive, quality=20)
+                yield file.getvalue()
+
+
+def model() -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in PROJECT.glob("tests/**/*.safetensors") if path.stat().st_size < 1 << 14)
+
+
+def config() -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in PROJECT.glob("configs/*.yaml"))
+    yield b"data: {format: tar, train: {path: 'a{0..3}.tar'}, shape: [1, 8, 8]}\nmodel:\n  layers: [&a {dense: {units: 2}}, *a]"
+
+
+if __name__ == "__main__":
+    makers = {make.__name__: make for make in (idx, npy, cifar, csv, tar, image, model, config)} | {"checkpoint": model}
+    for target, make in makers.items():
+        folder = Path(sys.argv[1]) / target
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(make()):
+            (folder / f"seed{number}").write_bytes(seed)
