@@ -43,7 +43,7 @@ std::shared_ptr<const data::Dataset> Sequential::State::open(const Samples& samp
     throw base::InputError(call + ": the model has no optimizer; call compile first");
   std::shared_ptr<const data::Dataset> dataset = Internals::open(samples, use != Use::predicting, call);
   const data::DatasetInfo& info = dataset->info();
-  if (use != Use::predicting && info.samples == 0) throw base::InputError(call + ": it needs at least one sample");
+  if (info.samples == 0) throw base::InputError(call + ": it needs at least one sample");
   build(info.shape, call);
   if (use == Use::training) layers::check_trainable(*network);
   return dataset;

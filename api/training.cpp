@@ -85,8 +85,7 @@ Evaluation Sequential::evaluate(const Dataset& dataset) { return state().evaluat
 Tensor Sequential::predict(const Samples& samples) {
   State& model = state();
   const auto dataset = model.open(samples, State::Use::predicting, "predict");
-  const int64_t count = dataset->info().samples;
-  return outputs_of(*model.network, count, count == 0 ? std::vector<float>() : model.start_trainer().predict(dataset));
+  return outputs_of(*model.network, dataset->info().samples, model.start_trainer().predict(dataset));
 }
 
 double Sequential::train_on_batch(const Tensor& images, const Tensor& labels) {

@@ -84,7 +84,6 @@ TEST_F(Model, PredictsFromNewWeightsAndChangedImages) {
       {{"2.weight", Tensor({3, 48}, std::vector<float>(144))}, {"2.bias", Tensor({3}, {1.0F, 2.0F, 3.0F})}});
   EXPECT_THAT(values_of(model.predict(Tensor({1, 2, 4, 3}, std::vector<float>(24, 1)))),
               ::testing::ElementsAre(1, 2, 3));
-  EXPECT_EQ(model.predict(Tensor({0, 2, 4, 3}, std::vector<float>())).shape(), Shape(0, 3));
 }
 
 TEST_F(Model, ACallbackStopsTrainingAndTheNextFitStartsAnew) {
@@ -155,7 +154,7 @@ TEST_F(Model, SaysHowItWasMisused) {
   EXPECT_THAT([&] { model.normalize({1, 2, 3}, {}); }, refuses("3 values do not suit 2 channels"));
   EXPECT_THAT([&] { model.set_weights({{"2.bias", Tensor({1}, {1.0F})}}); }, refuses("'2.bias' is [1] there, but [3]"));
   labels.ints()[4] = 3;
-  EXPECT_THAT([&] { model.fit(images, labels); }, refuses("sample 4"));
+  EXPECT_THAT([&] { model.fit(images, labels); }, refuses("images[4]: the label 3 is out of range"));
 }
 
 TEST(LayerClasses, PassOnTheirOptions) {
