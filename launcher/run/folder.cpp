@@ -84,8 +84,7 @@ void RunFolder::lock() {
 }
 
 bool RunFolder::holds_progress() const {
-  return is_filled(path_ / run_files::metrics) || has_checkpoints(path_) ||
-         fs::exists(path_ / run_files::final_model);
+  return is_filled(path_ / run_files::metrics) || has_checkpoints(path_) || fs::exists(path_ / run_files::final_model);
 }
 
 void RunFolder::refuse_files_in_the_way() const {
