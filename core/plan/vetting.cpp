@@ -2,15 +2,77 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
+#include "core/base/version.hpp"
 #include "core/ops/binding.hpp"
+#include "core/ops/check/trial.hpp"
+#include "core/runtime/disk_cache.hpp"
 
 namespace convoy::plan {
 namespace {
+
+constexpr std::string_view verdict_shelf = "checks";
+constexpr int few_samples = 3;
 
 struct Fault {
   const ops::Variant* variant;
   std::string reason;
 };
+
+// In units of what the plain twins do in about the time of one build.
+double check_cost(const ops::Site& site) {
+  const ops::Work work = ops::work_of(site);
+  const bool is_cpu = site.target.device.kind == runtime::DeviceKind::cpu;
+  return std::max(work.flops / (is_cpu ? 3e8 : 2e10), work.bytes / (is_cpu ? 2e7 : 1e8));
+}
+
+// For each variant that is not plain, the cheapest of its uses that fuse the most ops.
+std::vector<const Choice*> choices_to_check(ops::Sites& sites, const Selection& selection) {
+  const auto rank = [&](const Choice* choice) {
+    return std::pair(choice->range.count, -check_cost(sites.at(choice->range)));
+  };
+  std::map<std::string_view, const Choice*> best;
+  for (const Choice& choice : selection) {
+    if (choice.variant == nullptr || is_plain(*choice.variant)) continue;
+    const Choice*& held = best[choice.variant->name];
+    if (held == nullptr || rank(&choice) > rank(held)) held = &choice;
+  }
+  std::vector<const Choice*> choices;
+  for (const auto& entry : best) choices.push_back(entry.second);
+  return choices;
+}
+
+// It follows the kernels' text and not their defines, so one verdict serves every shape.
+std::string verdict_key(const ops::Sites& sites, const Choice& choice) {
+  std::set<std::string> texts;
+  for (const auto& launch : choice.recipe.launches) {
+    if (const auto* kernel = std::get_if<ops::KernelLaunch>(&launch)) {
+      texts.insert(runtime::expand_source({.file = kernel->source.file, .text = kernel->source.text}));
+    }
+  }
+  std::string key = fmt::format("{}{} {} {}\n", runtime::cache_key_of(sites.target().device), base::version(),
+                                choice.variant->name, base::name_of(sites.graph().storage_type));
+  for (const std::string& text : texts) key += text;
+  return key;
+}
+
+// A cheap site is checked as it is, which needs no further build. A dear one is cut down to a few samples.
+ops::Verdict check_cheaply(ops::Sites& sites, const Choice& choice, const runtime::Device& device) {
+  if (check_cost(sites.at(choice.range)) > 1 && sites.graph().samples > few_samples) {
+    const ops::Graph small = ops::with_samples(sites.graph(), few_samples);
+    ops::Sites small_sites(small, sites.target());
+    const ops::Site site = small_sites.at(choice.range);
+    if (choice.variant->covers(site) == choice.range.count) {
+      const std::vector<ops::Tuning> valid = tunings_of(*choice.variant, site);
+      const bool keeps_tuning = std::find(valid.begin(), valid.end(), choice.tuning) != valid.end();
+      const ops::Recipe recipe = choice.variant->build(site, keeps_tuning ? choice.tuning : valid.front());
+      return ops::check_recipes(device, small_sites, choice.range, {&recipe, 1});
+    }
+  }
+  return ops::check_recipes(device, sites, choice.range, {&choice.recipe, 1});
+}
 
 std::optional<Fault> find_build_fault(const Selection& selection, const runtime::Device& device,
                                       const PlanOptions& options) {
@@ -26,13 +88,28 @@ std::optional<Fault> find_build_fault(const Selection& selection, const runtime:
   return {};
 }
 
+// Only passes are remembered, so that a passing fault, such as a full device, does not slow every later run.
+std::optional<Fault> find_wrong_result(ops::Sites& sites, const Selection& selection, const runtime::Device& device,
+                                       const PlanOptions& options) {
+  for (const Choice* choice : choices_to_check(sites, selection)) {
+    const std::string key = verdict_key(sites, *choice);
+    if (runtime::load_cached(verdict_shelf, key)) continue;
+    const ops::Verdict verdict = check_cheaply(sites, *choice, device);
+    if (!verdict.passed()) return Fault{choice->variant, verdict.fault};
+    runtime::store_cached(verdict_shelf, key, "passed");
+    if (options.on_progress) options.on_progress();
+  }
+  return {};
+}
+
 }  // namespace
 
 Selection select_vetted(ops::Sites& sites, const runtime::Device& device, const PlanOptions& options) {
   SelectionRules rules = rules_of(sites.target(), options);
   while (true) {
     Selection selection = select(sites, rules);
-    const std::optional<Fault> fault = find_build_fault(selection, device, options);
+    std::optional<Fault> fault = find_build_fault(selection, device, options);
+    if (!fault && options.check_variants) fault = find_wrong_result(sites, selection, device, options);
     if (!fault) return selection;
     options.log.notice(fmt::format("the kernel {} is left out on {}, and a slower one takes its place: {}",
                                    fault->variant->name, device.abilities().name, fault->reason));

@@ -4,7 +4,8 @@
 
 namespace convoy::plan {
 
-// A selection whose programs all build on the device. A variant that does not is left out, with a notice.
+// A selection whose programs all build on the device, and whose variants have each matched their plain twins there.
+// A variant that fails is left out, with a notice.
 Selection select_vetted(ops::Sites& sites, const runtime::Device& device, const PlanOptions& options);
 
 }  // namespace convoy::plan
