@@ -1,21 +1,26 @@
 // The second stages of sums. These launches are short and wait on latency, so each spreads its rows over many items.
+#include "common/chunks.cl"
 #include "common/step_state.cl"
-#include "common/types.cl"
 
 #define FINISH_KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define WAYS (ITEMS / 8)
+#define BATCH 9  // loads that an item starts before it waits for one
 
 // Adds up partial[rows][2][channels] for the work-group's 8 channels. The first 8 items get the results.
 INLINE float2 add_partial_sums(__global const float* partial, uint rows, uint channels, __local float2* all) {
   const uint own = get_local_id(0), channel = get_group_id(0) * 8 + own % 8;
   float2 sum = 0;
-#pragma unroll 8
-  for (uint row = own / 8; row < rows; row += WAYS) {
-    sum += (float2)(partial[row * 2 * channels + channel], partial[(row * 2 + 1) * channels + channel]);
+  for (uint first = own / 8; first < rows; first += BATCH * WAYS) {
+    float2 loaded[BATCH];
+    UNROLLED for (uint i = 0; i < BATCH; ++i) {
+      const uint at = min(first + i * WAYS, rows - 1) * 2 * channels + channel;
+      loaded[i] = (float2)(partial[at], partial[at + channels]);
+    }
+    UNROLLED for (uint i = 0; i < BATCH; ++i) sum += first + i * WAYS < rows ? loaded[i] : (float2)(0);
   }
   all[own] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint way = 1; way < WAYS && own < 8; ++way) sum += all[way * 8 + own];
+  UNROLLED for (uint way = 1; way < WAYS; ++way) sum += all[way * 8 + own % 8];
   return sum;
 }
 
@@ -55,21 +60,26 @@ FINISH_KERNEL sum_splits(__global const float* restrict copies, uint splits, uin
   __local float4 all[ITEMS];
   const uint width = ITEMS / ways, own = get_local_id(0), first = (get_group_id(0) * width + own % width) * 4;
   float4 sum = 0;
-#pragma unroll 4
-  for (uint split = own / width; split < splits && first < count; split += ways) {
-    sum += *(__global const float4*)(copies + split * stride + first);
+  for (uint split = own / width; split < splits && first < count; split += BATCH * ways) {
+    float4 loaded[BATCH];
+    UNROLLED for (uint i = 0; i < BATCH; ++i) {
+      const uint at = split + i * ways;
+      loaded[i] = at < splits ? *(__global const float4*)(copies + at * stride + first) : (float4)(0);
+    }
+    UNROLLED for (uint i = 0; i < BATCH; ++i) sum += loaded[i];
   }
-  all[own] = sum;
-  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint upper = ITEMS / 2; upper >= width; upper /= 2) {
+    if (own >= upper && own < 2 * upper) all[own] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (own < upper) sum += all[own + upper];
+  }
   if (own >= width) return;
-  for (uint way = 1; way < ways; ++way) sum += all[way * width + own];
   if (first + 4 <= weights) {
     *(__global float4*)(dweight + first) = sum;
     return;
   }
   const float lanes[4] = {sum.x, sum.y, sum.z, sum.w};
-#pragma unroll
-  for (uint lane = 0; lane < 4; ++lane) {
+  UNROLLED for (uint lane = 0; lane < 4; ++lane) {
     const uint at = first + lane;
     if (at < count) *(at < weights ? dweight + at : dbias + (at - weights)) = lanes[lane];
   }

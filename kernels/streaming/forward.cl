@@ -41,10 +41,10 @@ INLINE float8 pool_chunk(__global const Chunk* x, __global uchar8* choice, const
 
 INLINE void record_statistics(__global const float* moments, __global float* mean_update,
                               __global float* variance_update, uint chunks, int live) {
-  const float count = moments[2 * chunks * 8], weight = count > 1 ? live : 0;
+  const float count = moments[2 * chunks * 8], weight = count >= 2 ? live : 0;
   const float8 mean = vload8(own_chunk(), moments), variance = vload8(chunks + own_chunk(), moments);
-  vstore8(count > 1 ? weight * mean : (float8)(0), own_chunk(), mean_update);
-  vstore8(count > 1 ? weight * count / (count - 1) * variance : (float8)(0), own_chunk(), variance_update);
+  vstore8(count >= 2 ? weight * mean : (float8)(0), own_chunk(), mean_update);
+  vstore8(count >= 2 ? weight * count / (count - 1) * variance : (float8)(0), own_chunk(), variance_update);
   if (own_chunk() == 0) mean_update[chunks * 8] = variance_update[chunks * 8] = weight;
 }
 

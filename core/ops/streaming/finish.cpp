@@ -49,7 +49,7 @@ void sum_splits(Recipe& recipe, const Site& site, const ConvWeightGradient& op, 
   constexpr int64_t enough_items = 1 << 17;
   const int64_t quads = base::ceil_div(gradient_count(op), 4);
   int ways = 1;
-  while (ways * 8 < finish_items(site) && ways * 4 <= splits && quads * ways < enough_items) ways *= 2;
+  while (ways * 2 < finish_items(site) && ways * 8 < splits && quads * ways < enough_items) ways *= 2;
   add_finish_launch(
       recipe, site, "sum_splits", base::ceil_div(quads, finish_items(site) / ways),
       {copies, splits, static_cast<int32_t>(split_stride(op)), ways, static_cast<int32_t>(gradient_count(op)),

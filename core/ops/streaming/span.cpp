@@ -22,10 +22,9 @@ KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tunin
   const int64_t columns = base::ceil_div(chunks, 32), lanes = base::ceil_div(chunks, columns);
   const int64_t lines = std::min(site.target.device.max_work_group, tuning.at("items")) / lanes;
   // A pooling window's loads are a batch already.
-  const int batch = pass.pool != nullptr ? std::max(tuning.at("batch") / 2, 1) : tuning.at("batch");
+  const int batch = pass.pool != nullptr ? std::max(tuning.at("batch") / 4, 1) : tuning.at("batch");
   const int64_t groups = pass.sums ? tuning.at("summing_groups") : tuning.at("groups");
-  const int64_t least_span = pass.pool != nullptr && pass.pool->kind == PoolKind::average ? lines : lines * batch;
-  const int64_t span = base::round_up(base::ceil_div(rows, base::ceil_div(groups, columns)), least_span);
+  const int64_t span = base::round_up(base::ceil_div(rows, base::ceil_div(groups, columns)), lines * batch);
 
   runtime::ProgramSource source = site.source(pass.file);
   source.define("LANES", lanes).define("LINES", lines).define("BATCH", batch).define("DESCENDING", pass.descending);
@@ -47,8 +46,8 @@ std::vector<Tuning> span_tunings(const Site& site) {
   const auto tuning = [](int items, int rows, int groups, int summing_groups) {
     return Tuning{{"items", items}, {"batch", rows}, {"groups", groups}, {"summing_groups", summing_groups}};
   };
-  return {tuning(256, batch, 4224, 792),     tuning(256, batch, 1056, 264),  tuning(256, batch, 16896, 528),
-          tuning(256, batch / 2, 4224, 528), tuning(128, batch, 8448, 1056), tuning(128, batch / 2, 16896, 1056)};
+  return {tuning(256, batch, 16896, 528), tuning(256, batch, 4224, 792), tuning(256, 2 * batch, 4224, 264),
+          tuning(128, batch, 8448, 1056), tuning(128, batch / 2, 16896, 1056)};
 }
 
 }  // namespace convoy::ops::streaming

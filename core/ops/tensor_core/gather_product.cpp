@@ -63,11 +63,13 @@ GatherRun match_gather(const Site& site) {
 Product product_of(const GatherRun& match) {
   const ConvShape shape = match.forward != nullptr ? tiled_shape(match.shape()) : match.shape();
   const Window& window = shape.window;
-  if (match.forward != nullptr) return {shape.output.rows(), shape.output.channels, shape.filter_size(), window.taps()};
+  if (match.forward != nullptr)
+    return {shape.output.rows(), shape.output.channels, shape.filter_size(),
+            window.taps() > 1 && shape.input.channels < 64};
   const int64_t grid_pixels =
       base::ceil_div(shape.input.height, window.stride_h) * base::ceil_div(shape.input.width, window.stride_w);
   return {shape.input.samples * grid_pixels, shape.input.channels, int64_t{window.taps()} * shape.output.channels,
-          window.taps(), window.stride_h * window.stride_w};
+          window.taps() > 1 && shape.output.channels < 64, window.stride_h * window.stride_w};
 }
 
 }  // namespace

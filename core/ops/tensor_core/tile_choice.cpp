@@ -10,14 +10,14 @@ using base::ceil_div;
 // Fields: warpgroups, blocks, columns, stages, lag, resident. Together the resident groups fill at most Hopper's
 // 228 KiB of local memory and 64 Ki registers.
 constexpr Tile hopper_gather_tiles[] = {
-    {2, 1, 256, 4, 1, 1}, {3, 1, 256, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {3, 1, 128, 5, 1, 1}, {2, 1, 128, 3, 1, 2},
-    {2, 1, 128, 3, 0, 2}, {1, 2, 128, 3, 0, 2}, {1, 1, 256, 2, 0, 2}, {1, 1, 128, 3, 0, 3}, {2, 2, 64, 2, 0, 2},
-    {2, 1, 64, 4, 1, 2},  {2, 1, 64, 3, 0, 3},  {1, 2, 64, 3, 0, 3},  {1, 1, 64, 3, 0, 4},  {1, 1, 64, 8, 1, 1},
-    {2, 1, 32, 3, 0, 3},  {1, 1, 32, 8, 1, 1}};
-constexpr Tile hopper_weight_tiles[] = {
-    {2, 1, 256, 4, 1, 1}, {2, 1, 192, 5, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 128, 3, 0, 2}, {2, 1, 128, 6, 1, 1},
-    {1, 1, 256, 2, 0, 2}, {1, 1, 256, 5, 1, 1}, {1, 1, 192, 3, 0, 2}, {1, 1, 192, 2, 0, 3}, {1, 1, 128, 3, 0, 3},
-    {2, 2, 64, 5, 1, 1},  {2, 1, 64, 4, 0, 2},  {1, 1, 64, 3, 0, 4},  {1, 1, 32, 3, 0, 4}};
+    {2, 1, 256, 4, 1, 1}, {3, 1, 256, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 128, 3, 0, 2}, {1, 2, 128, 3, 0, 2},
+    {1, 1, 128, 3, 0, 3}, {2, 1, 64, 4, 1, 2},  {1, 2, 64, 3, 0, 3},  {1, 1, 64, 3, 0, 4},  {1, 1, 64, 8, 1, 1},
+    {2, 1, 32, 3, 0, 3},  {1, 1, 32, 3, 0, 6},  {1, 1, 32, 8, 1, 1}};
+// 144 columns divide a 3x3 filter of any multiple of 16 channels.
+constexpr Tile hopper_weight_tiles[] = {{2, 2, 144, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 144, 2, 0, 2},
+                                        {2, 1, 192, 5, 1, 1}, {2, 1, 128, 3, 0, 2}, {2, 1, 128, 6, 1, 1},
+                                        {1, 1, 192, 3, 0, 2}, {1, 1, 144, 2, 0, 3}, {1, 1, 128, 3, 0, 3},
+                                        {2, 1, 64, 4, 0, 2},  {1, 1, 64, 3, 0, 4},  {1, 1, 32, 3, 0, 4}};
 // Every sm_80 and later device gives a work-group the 48 KiB that these need.
 constexpr Tile mma_tiles[] = {{1, 2, 64, 2, 0, 3}, {1, 1, 128, 2, 0, 3}, {1, 1, 64, 3, 0, 3}, {1, 2, 32, 2, 0, 3}};
 
@@ -62,10 +62,8 @@ std::vector<Tile> rank_tiles(std::span<const Tile> table, const Product& product
   for (Tile tile : table) {
     const bool half_empty = (tile.columns > 32 && tile.columns >= 2 * product.columns) ||
                             (tile.rows() > 128 && tile.rows() >= 2 * product.rows);
-    if (half_empty) continue;
-    tiles.push_back(tile);
-    tile.through_l1 = true;
-    if (product.taps > 1 && tile.columns * tile.rows() <= 128 * 128) tiles.push_back(tile);
+    tile.through_l1 = product.through_l1;
+    if (!half_empty) tiles.push_back(tile);
   }
   std::stable_sort(tiles.begin(), tiles.end(), [&](const Tile& a, const Tile& b) { return cycles(a) < cycles(b); });
   return tiles;

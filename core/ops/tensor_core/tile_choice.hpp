@@ -8,9 +8,9 @@ namespace convoy::ops::tensor_core {
 
 struct Product {
   int64_t rows = 0, columns = 0, depth = 0;
-  int taps = 1;
-  int phases = 1;          // a strided data gradient spreads its depth over this many results for each row
-  int epilogue_reads = 0;  // tensors of the result's size
+  bool through_l1 = false;  // where one step reads the same pixels for several taps
+  int phases = 1;           // a strided data gradient spreads its depth over this many results for each row
+  int epilogue_reads = 0;   // tensors of the result's size
 };
 
 int64_t tile_count(const Tile& tile, const Product& product);

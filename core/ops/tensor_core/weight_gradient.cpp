@@ -8,7 +8,8 @@ namespace {
 
 Product weight_product(const ConvShape& untiled) {
   const ConvShape shape = tiled_shape(untiled);
-  return {shape.output.channels, shape.filter_size(), shape.output.rows(), shape.window.taps()};
+  return {shape.output.channels, shape.filter_size(), shape.output.rows(),
+          shape.window.taps() > 1 && shape.input.channels <= 64};
 }
 
 }  // namespace
