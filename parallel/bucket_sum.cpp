@@ -4,8 +4,9 @@
 
 namespace convoy::parallel {
 
-BucketSum::BucketSum(const std::vector<Member>& members, int bucket)
+BucketSum::BucketSum(const std::vector<Member>& members, int bucket, Timeline& timeline)
     : members_(members),
+      timeline_(timeline),
       bucket_(bucket),
       bytes_(layout().buckets[bucket].count * sizeof(float)),
       computed_(members.size()),
@@ -70,6 +71,7 @@ void BucketSum::add_across_devices(const SumPlan& plan) {
     const runtime::Queue& queue = members_[move.into.replica].side.outgoing;
     queue.run_after(latest_[move.from.replica]);
     queue.launch(addition(move), &latest_[move.into.replica]);
+    timeline_.add_command(queue, "add a bucket", latest_[move.into.replica]);
     queue.flush();
   }
 }
@@ -88,6 +90,7 @@ void BucketSum::copy_to_all(SumPlan::Place sum) {
     queue.run_after(computed_[replica]);
     queue.run_after(latest_[source_]);
     queue.copy(buffer(sum), buffer(gradient), bytes_, &delivered_[replica]);
+    timeline_.add_command(queue, "copy a bucket", delivered_[replica]);
     queue.flush();
   }
 }
@@ -100,6 +103,7 @@ void BucketSum::start_download(const SumPlan& plan) {
     const int replica = plan.parts[part].replica;
     const runtime::Queue& queue = members_[replica].side.outgoing;
     queue.read(buffer(plan.parts[part]), 0, host_.bytes().subspan(part * bytes_, bytes_), &latest_[replica]);
+    timeline_.add_command(queue, "download a bucket", latest_[replica]);
     queue.flush();
   }
 }
@@ -113,6 +117,7 @@ void BucketSum::upload() {
   for (size_t replica = 0; replica < members_.size(); ++replica) {
     const runtime::Queue& queue = members_[replica].side.incoming;
     queue.write(slots_[replica].front(), 0, host_.bytes().first(bytes_), &delivered_[replica]);
+    timeline_.add_command(queue, "upload a bucket", delivered_[replica]);
     queue.flush();
   }
 }

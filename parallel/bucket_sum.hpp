@@ -19,7 +19,7 @@ class BucketSum {
     SideQueues side;
   };
 
-  BucketSum(const std::vector<Member>& members, int bucket);
+  BucketSum(const std::vector<Member>& members, int bucket, Timeline& timeline);
 
   int bucket() const { return bucket_; }
   const plan::ParameterLayout& layout() const { return members_.front().stage->parameters.layout; }
@@ -49,6 +49,7 @@ class BucketSum {
   const runtime::Kernel& addition(const SumPlan::Move& move);
 
   std::vector<Member> members_;
+  Timeline& timeline_;
   int bucket_;
   size_t bytes_;
   std::vector<std::vector<runtime::Buffer>> slots_;  // by replica

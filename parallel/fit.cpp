@@ -16,6 +16,7 @@ namespace convoy::parallel {
 namespace {
 
 constexpr double seconds_between_checkpoints = 600;
+constexpr int traced_steps = 8;
 
 // The higher accuracy wins, and between equals the lower loss.
 bool note_if_best(RunProgress& progress, int epoch, const Evaluation& validation) {
@@ -56,7 +57,9 @@ class Fit {
         [&] { observer_.on_start(progress_.steps_done, progress_.epochs_done, epochs_.steps_each()); });
     if (ending()) return *ending();
     const Watchdog::Watch watching = job_.watch("training");
+    if (train_.trace && !options_.trace.empty()) stepper_->turn_on_timeline();
     const FitResult result = train();
+    write_trace();
     if (checkpointer_) job_.in_step_with_others([&] { checkpointer_->wait(); });
     // No rank may report success before rank 0's file is safe.
     job_.communicator->gather_all({});
@@ -130,6 +133,7 @@ class Fit {
     Wishes wishes;
     while (!wishes.stop && loop_->steps_done() < last) {
       wishes = loop_->take_step(ask);
+      if (++steps_taken_ == traced_steps) write_trace();
       const bool due = wishes.save || (train_.checkpoint_every && loop_->steps_done() % *train_.checkpoint_every == 0);
       if (!due || loop_->steps_done() == last) continue;
       loop_->drain();
@@ -179,6 +183,12 @@ class Fit {
     return true;
   }
 
+  void write_trace() {
+    if (!job_.timeline.is_on()) return;
+    job_.in_step_with_others([&] { job_.timeline.write(options_.trace, *job_.communicator); });
+    job_.timeline.turn_off();
+  }
+
   void save() {
     if (!checkpointer_ || saved_ == progress_) return;
     job_.in_step_with_others([&] { checkpointer_->save(progress_); });
@@ -196,6 +206,7 @@ class Fit {
   config::Settings arithmetic_;
   const Stopwatch since_start_;
   Stopwatch since_save_;
+  int64_t steps_taken_ = 0;
   RunProgress progress_, saved_{.steps_done = -1};
   Stepper* stepper_ = nullptr;
   Evaluator* evaluator_ = nullptr;

@@ -9,19 +9,9 @@ namespace {
 // Reads each micro-batch's outputs before the next overwrites them.
 class OutputCollector : public StepHooks {
  public:
-  OutputCollector(Inspection& inspection, bool inspects, const Stepper& stepper, const Batch& batch, size_t width)
-      : inspection_(inspection),
-        inspects_(inspects),
-        stepper_(stepper),
-        batch_(batch),
-        width_(width),
-        outputs_(batch.samples * width) {}
+  OutputCollector(const Stepper& stepper, const Batch& batch, size_t width)
+      : stepper_(stepper), batch_(batch), width_(width), outputs_(batch.samples * width) {}
   ~OutputCollector() override { stepper_.replicas().settle(); }
-
-  void run_segment(const plan::Executable& plan, const runtime::Queue& queue, size_t segment, bool again) override {
-    if (inspects_) return inspection_.run_segment(plan, queue, segment, again);
-    plan.enqueue_segment(queue, segment);
-  }
 
   void after_backward(int replica, int turn, int stage) override {
     const Replica& stages = stepper_.replicas().all[replica];
@@ -44,8 +34,6 @@ class OutputCollector : public StepHooks {
  private:
   Batch micro_batch(int index) const { return batch_.micro_batch(index, stepper_.shape().micro_batch); }
 
-  Inspection& inspection_;
-  const bool inspects_;
   const Stepper& stepper_;
   const Batch batch_;
   const size_t width_;
@@ -81,12 +69,11 @@ Trainer::BatchResult HandLoop::compute_gradients(const std::shared_ptr<const dat
   options.on_bad_sample = config::OnBadSample::error;
   options.spare_device_bytes = 0;
   Inspection inspection(job_, workshop_.replicas());
-  OutputCollector collector(inspection, inspection.begin(calls_), stepper, batch,
-                            layers::output_shape(job_.network).count());
+  OutputCollector collector(stepper, batch, layers::output_shape(job_.network).count());
   job_.in_step_with_others([&] {
     stepper.attach(data, options);
     stepper.expect_steps(epochs, calls_, calls_);
-    stepper.compute(batch, state, collector);
+    stepper.compute(batch, state, collector, inspection.begin(calls_));
     stepper.finish_sums([] { return Wishes{}; });
   });
   const Stage& stage = workshop_.replicas().all.front().front();

@@ -28,12 +28,12 @@ std::map<std::string, ops::ValueId> results_of_layers(const ops::Graph& graph) {
 
 }  // namespace
 
-bool Inspection::begin(int64_t step) {
+Inspection* Inspection::begin(int64_t step) {
   const config::TrainSpec& train = job_.experiment.train;
   step_ = step;
   wants_norms_ = step > 0 && train.log_norms && step % train.log_every == 0;
   squares_.clear();
-  return wants_norms_ || (step > 0 && train.debug);
+  return wants_norms_ || (step > 0 && train.debug) ? this : nullptr;
 }
 
 void Inspection::run_segment(const plan::Executable& plan, const runtime::Queue& queue, size_t segment, bool again) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "parallel/stepper.hpp"
+#include "parallel/replicas.hpp"
 
 namespace convoy::parallel {
 
@@ -9,9 +9,10 @@ class Inspection {
  public:
   Inspection(const Job& job, const Replicas& replicas) : job_(job), replicas_(replicas) {}
 
-  // Says whether this step's segments are to be run here.
-  bool begin(int64_t step);
+  // Itself if this step's segments are to be run here, else null.
+  Inspection* begin(int64_t step);
   // Under train.debug, throws base::RunError at the first value that is not finite.
+  // `again`: a pipeline stage is repeating its forward pass.
   void run_segment(const plan::Executable& plan, const runtime::Queue& queue, size_t segment, bool again);
   // Collective, once the gradients are summed.
   void measure_norms();

@@ -3,6 +3,7 @@
 #include "core/layers/network.hpp"
 #include "core/plan/executable.hpp"
 #include "parallel/placement.hpp"
+#include "parallel/timeline.hpp"
 #include "parallel/watchdog.hpp"
 
 namespace convoy::parallel {
@@ -42,6 +43,7 @@ struct Job {
   const base::Log job_log;  // for what holds on all ranks, and so is said by one
   Placement placement;
   Watchdog watchdog;
+  Timeline timeline;
 };
 
 }  // namespace convoy::parallel

@@ -4,8 +4,9 @@
 
 namespace convoy::parallel {
 
-Reducer::Reducer(const Job& job, const Replicas& replicas)
+Reducer::Reducer(Job& job, const Replicas& replicas)
     : communicator_(*job.communicator),
+      timeline_(job.timeline),
       replicas_(replicas),
       overlap_(job.experiment.parallel.overlap),
       setting_{job.placement.replicas_of_rank, communicator_.rank(), {}, job.experiment.train.deterministic},
@@ -25,7 +26,7 @@ Reducer::Reducer(const Job& job, const Replicas& replicas)
     }
     std::vector<BucketSum>& sums = sums_.emplace_back();
     for (const auto& bucket : members.front().stage->parameters.layout.buckets) {
-      if (!bucket.frozen) sums.emplace_back(members, static_cast<int>(sums.size()));
+      if (!bucket.frozen) sums.emplace_back(members, static_cast<int>(sums.size()), timeline_);
     }
   }
   if (!alone) thread_.emplace();
@@ -102,7 +103,8 @@ void Reducer::start(BucketSum& sum) {
 }
 
 void Reducer::complete_on_host(BucketSum& sum) {
-  wire_.sum(sum.wait_for_download(), *plan_, sum.layout(), sum.bucket());
+  const std::span<float> parts = sum.wait_for_download();
+  timeline_.time("sum a bucket", [&] { wire_.sum(parts, *plan_, sum.layout(), sum.bucket()); });
   sum.upload();
 }
 

@@ -10,10 +10,13 @@ namespace convoy::parallel {
 class Reducer {
  public:
   // Collective.
-  Reducer(const Job& job, const Replicas& replicas);
+  Reducer(Job& job, const Replicas& replicas);
   ~Reducer();
 
   int buckets(int stage) const { return static_cast<int>(sums_[stage].size()); }
+  const SideQueues& side_queues(int replica, int stage) const {
+    return side_queues_[stage * replicas_.all.size() + replica];
+  }
   uint64_t device_bytes(int replica, int stage) const;
   size_t launch_count() const;  // of this rank's first replica, in the current step
   // The time for which the devices have had nothing to do but wait for sums.
@@ -37,6 +40,7 @@ class Reducer {
   void complete_on_host(BucketSum& sum);
 
   Communicator& communicator_;
+  Timeline& timeline_;
   const Replicas& replicas_;
   const bool overlap_;
   SumSetting setting_;

@@ -41,7 +41,7 @@ StepLoop::StepLoop(Job& job, Stepper& stepper, Course course, Reporter reporter)
 void StepLoop::warm_up() {
   const Watchdog::Watch watching = job_.watch_building();
   stepper_.expect_steps(course_.epochs, 0, 0);
-  stepper_.compute({}, step_state(job_, 0, {}, 0), *this);
+  stepper_.compute({}, step_state(job_, 0, {}, 0), *this, nullptr);
   stepper_.finish_sums([] { return Wishes{}; });
   stepper_.update();
   stepper_.restart_updaters(course_.updates);
@@ -53,8 +53,8 @@ Wishes StepLoop::take_step(const std::function<Wishes()>& my_wishes) {
   const bool alone = job_.communicator->size() == 1;
   const Wishes wishes = job_.in_step_with_others([&] {
     const Batch batch = course_.epochs.batch_of(step);
-    inspects_ = inspection_.begin(step);
-    stepper_.compute(batch, step_state(job_, step, batch, course_.learning_rate(step - 1)), *this);
+    stepper_.compute(batch, step_state(job_, step, batch, course_.learning_rate(step - 1)), *this,
+                     inspection_.begin(step));
     // Summing among ranks waits for this step, and the last one's report should not.
     if (!alone) outcomes_.drain();
     const Wishes shared = stepper_.finish_sums(my_wishes);
@@ -98,11 +98,6 @@ void StepLoop::throw_if_failed_by(int64_t step) const {
 
 void StepLoop::after_delivery(int replica, int turn) {
   if (balancer_ && turn == 0) balancer_->start_timing(replica);
-}
-
-void StepLoop::run_segment(const plan::Executable& plan, const runtime::Queue& queue, size_t segment, bool again) {
-  if (inspects_) return inspection_.run_segment(plan, queue, segment, again);
-  plan.enqueue_segment(queue, segment);
 }
 
 void StepLoop::after_backward(int replica, int turn, int stage) {

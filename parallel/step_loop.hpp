@@ -37,7 +37,6 @@ class StepLoop : private StepHooks {
   void throw_if_failed_by(int64_t step) const;
 
   void after_delivery(int replica, int turn) override;
-  void run_segment(const plan::Executable& plan, const runtime::Queue& queue, size_t segment, bool again) override;
   void after_backward(int replica, int turn, int stage) override;
 
   Job& job_;
@@ -45,7 +44,7 @@ class StepLoop : private StepHooks {
   Course course_;
   const Reporter reporter_;
   Inspection inspection_;
-  bool inspects_ = false;
+
   std::optional<Balancer> balancer_;
   std::optional<std::pair<int64_t, optim::StepOutcome>> failure_;
   OutcomeReader outcomes_;

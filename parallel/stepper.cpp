@@ -23,12 +23,9 @@ Stepper::Stepper(Job& job, const Replicas& replicas, Shape shape)
   workers_.reserve(replicas.all.size());
   for (const Replica& replica : replicas.all) {
     ReplicaWork& work = workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options())});
-    for (int stage = 0; stage < replicas.cuts.stages; ++stage) {
-      const plan::Executable& plan = work.plan.stage(stage);
-      work.stages.push_back(progress_of(plan));
-      work.updaters.emplace_back(replica[stage].device, replica[stage].parameters, plan.buffer(plan.graph().state),
-                                 experiment.optimizer, experiment.train.on_non_finite);
-    }
+    for (int stage = 0; stage < replicas.cuts.stages; ++stage)
+      work.stages.push_back(progress_of(work.plan.stage(stage)));
+    work.update.emplace(experiment, replica, work.plan);
   }
 }
 
@@ -91,10 +88,11 @@ void Stepper::deal(const Batch& batch) {
   });
 }
 
-void Stepper::compute(const Batch& batch, const ops::StepState& state, StepHooks& hooks) {
+void Stepper::compute(const Batch& batch, const ops::StepState& state, StepHooks& hooks, Inspection* inspection) {
   deal(batch);
   state_ = state;
   hooks_ = &hooks;
+  inspection_ = inspection;
   for (size_t replica = 0; replica < workers_.size(); ++replica) {
     for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
       workers_[replica].plan.stage(stage).enqueue_prepare(replicas_.all[replica][stage].queue);
@@ -191,7 +189,11 @@ bool Stepper::advance(int stage, std::span<Turn> turns, bool again) {
     if (turn.paused || turn.segment == turn.end) continue;
     const plan::Executable& plan = workers_[turn.replica].plan.stage(stage);
     const runtime::Queue& queue = replicas_.all[turn.replica][stage].queue;
-    hooks_->run_segment(plan, queue, turn.segment, again);
+    if (inspection_ != nullptr) {
+      inspection_->run_segment(plan, queue, turn.segment, again);
+    } else {
+      plan.enqueue_segment(queue, turn.segment, job_.timeline.launches(queue));
+    }
     if (workers_.size() > 1) queue.flush();
     turn.paused = plan.segments()[turn.segment++].exchange.has_value();
     moved = true;
@@ -222,27 +224,25 @@ void Stepper::release_buckets(int stage, int first, int end) {
 }
 
 void Stepper::update() {
-  for (size_t replica = 0; replica < workers_.size(); ++replica) {
-    for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
-      workers_[replica].updaters[stage].enqueue(replicas_.all[replica][stage].queue);
-    }
-  }
+  for (ReplicaWork& work : workers_) work.update->enqueue(job_.timeline);
 }
 
 void Stepper::set_state(const ops::StepState& state) const {
-  for (size_t replica = 0; replica < workers_.size(); ++replica) {
-    for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
-      const plan::Executable& plan = workers_[replica].plan.stage(stage);
-      replicas_.all[replica][stage].queue.write_and_wait(plan.buffer(plan.graph().state), 0,
-                                                         std::as_bytes(std::span(&state, 1)));
-    }
-  }
+  for (const ReplicaWork& work : workers_) work.update->set_state(state);
 }
 
 void Stepper::restart_updaters(int32_t updates) const {
-  for (size_t replica = 0; replica < workers_.size(); ++replica) {
+  for (const ReplicaWork& work : workers_) work.update->restart_from(updates);
+}
+
+void Stepper::turn_on_timeline() const {
+  for (int replica = 0; replica < std::ssize(workers_); ++replica) {
     for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
-      workers_[replica].updaters[stage].restart_from(replicas_.all[replica][stage].queue, updates);
+      std::string name = "replica " + std::to_string(job_.placement.first_replica + replica);
+      if (replicas_.cuts.stages > 1) name += " stage " + std::to_string(stage);
+      job_.timeline.add_track(name + " compute", replicas_.all[replica][stage].queue);
+      job_.timeline.add_track(name + " transfer out", reducer_.side_queues(replica, stage).outgoing);
+      job_.timeline.add_track(name + " transfer in", reducer_.side_queues(replica, stage).incoming);
     }
   }
 }
@@ -254,7 +254,7 @@ uint64_t Stepper::device_bytes() const {
     for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
       const plan::DeviceParameters& parameters = replicas_.all[replica][stage].parameters;
       const uint64_t bytes = parameter_bytes(parameters.layout, parameters.storage_type) +
-                             work.plan.device_bytes(stage) + work.updaters[stage].device_bytes() +
+                             work.plan.device_bytes(stage) + work.update->of_stage(stage).device_bytes() +
                              reducer_.device_bytes(replica, stage);
       fullest = std::max(fullest, bytes + (stage == 0 ? work.supply->feed().device_bytes() : 0));
     }
@@ -267,7 +267,7 @@ size_t Stepper::launch_count() const {
   const size_t turns = run_of(0).size();
   size_t launches = reducer_.launch_count() + turns * work.supply->feed().launch_count();
   for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
-    launches += turns * work.plan.stage(stage).launch_count() + work.updaters[stage].launch_count();
+    launches += turns * work.plan.stage(stage).launch_count() + work.update->of_stage(stage).launch_count();
   }
   return launches;
 }

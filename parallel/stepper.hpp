@@ -1,7 +1,8 @@
 #pragma once
 
-#include "core/optim/updater.hpp"
+#include "parallel/inspection.hpp"
 #include "parallel/reducer.hpp"
+#include "parallel/replica_update.hpp"
 #include "parallel/supply.hpp"
 
 namespace convoy::parallel {
@@ -12,10 +13,6 @@ class StepHooks {
  public:
   virtual ~StepHooks() = default;
   virtual void after_delivery(int /*replica*/, int /*turn*/) {}
-  // `again`: a pipeline stage is repeating its forward pass.
-  virtual void run_segment(const plan::Executable& plan, const runtime::Queue& queue, size_t segment, bool /*again*/) {
-    plan.enqueue_segment(queue, segment);
-  }
   virtual void after_backward(int /*replica*/, int /*turn*/, int /*stage*/) {}
 };
 
@@ -37,7 +34,7 @@ class Stepper {
   const Shape& shape() const { return shape_; }
   const Replicas& replicas() const { return replicas_; }
   const ReplicaPlan& plan(int replica) const { return workers_[replica].plan; }
-  const optim::Updater& updater(int replica, int stage) const { return workers_[replica].updaters[stage]; }
+  const optim::Updater& updater(int replica, int stage) const { return workers_[replica].update->of_stage(stage); }
   Run run_of(int replica) const { return deal_[job_.placement.first_replica + replica]; }
 
   void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options);
@@ -48,12 +45,13 @@ class Stepper {
   bool adopt_speeds(const std::vector<double>& seconds_each);
 
   // A step is these three. Only the second waits, and only among several ranks or platforms.
-  void compute(const Batch& batch, const ops::StepState& state, StepHooks& hooks);
+  void compute(const Batch& batch, const ops::StepState& state, StepHooks& hooks, Inspection* inspection);
   Wishes finish_sums(const std::function<Wishes()>& my_wishes) { return reducer_.finish(my_wishes); }
   void update();
 
   void set_state(const ops::StepState& state) const;  // for an update apart from compute()
   void restart_updaters(int32_t updates) const;
+  void turn_on_timeline() const;
 
   double data_seconds() const { return data_seconds_; }
   double communication_seconds() const { return reducer_.exposed_seconds() + statistics_seconds_; }
@@ -69,7 +67,7 @@ class Stepper {
   struct ReplicaWork {
     ReplicaPlan plan;
     std::vector<Progress> stages;
-    std::vector<optim::Updater> updaters;
+    std::optional<ReplicaUpdate> update;
     std::optional<Supply> supply;
   };
   struct Turn {
@@ -101,6 +99,7 @@ class Stepper {
   std::vector<Turn> early_ticks_, ticks_, turns_;
   ops::StepState state_;
   StepHooks* hooks_ = nullptr;
+  Inspection* inspection_ = nullptr;
   double data_seconds_ = 0, statistics_seconds_ = 0;
 };
 

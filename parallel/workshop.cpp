@@ -86,6 +86,7 @@ Evaluator& Workshop::evaluator(int capacity) {
 void Workshop::detach_data() {
   if (stepper_) stepper_->detach();
   if (evaluator_) evaluator_->attach(nullptr);
+  job_.timeline.turn_off();
 }
 
 data::FeedOptions Workshop::training_feed_options() const {
