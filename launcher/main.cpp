@@ -1,3 +1,6 @@
+#include <cstdio>
+#include <stdexcept>
+
 #include "launcher/command_line.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
@@ -6,7 +9,9 @@ int main(int argc, char** argv) {
   using namespace convoy::launcher;
   try {
     const auto invocation = parse_command_line(all_commands(), {argv + 1, argv + argc});
-    return static_cast<int>(invocation ? invocation->command.run(invocation->arguments) : ExitStatus::done);
+    const ExitStatus status = invocation ? invocation->command.run(invocation->arguments) : ExitStatus::done;
+    if (std::ferror(stdout) != 0) throw std::runtime_error("standard output cannot be written; is its disk full?");
+    return static_cast<int>(status);
   } catch (const std::exception& error) {
     print_error(error.what());
     return static_cast<int>(status_of(error));

@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Debian 12 and Ubuntu 24.04 use the same names.
+# shellcheck disable=SC2034
 program_packages=(
   g++ cmake ninja-build ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd libclblast-dev libopenmpi-dev
   openmpi-bin libyaml-cpp-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev libjpeg-dev libpng-dev libonnx-dev

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cstdio>
+
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/run/file_names.hpp"
@@ -36,6 +38,7 @@ ExitStatus train_in_job(const Job& job, const config::Experiment& experiment, bo
       trainer.fit(workload.data, recorder ? *recorder : watcher,
                   {output / run_files::checkpoints, output / run_files::trace, identity});
   if (recorder) recorder->on_end(result);
+  std::clearerr(stdout);  // the results are in the folder, so a lost line of progress is no failure
   return result == parallel::FitResult::interrupted ? ExitStatus::stopped_early : ExitStatus::done;
 }
 

@@ -39,6 +39,7 @@ bool is_control_character(char byte) { return byte >= 0 && byte < ' ' && byte !=
 
 void check_yaml_line(std::string_view line, const Node& here) {
   if (std::ranges::any_of(line, is_control_character)) here.fail("this is not text; a config is a YAML file in UTF-8");
+  if (line.starts_with("```")) here.fail("this is a Markdown fence, not YAML; remove it and the closing one");
   const std::string_view indent = line.substr(0, line.find_first_not_of(" \t"));
   if (indent.find('\t') != std::string_view::npos) here.fail("this line is indented with a tab; YAML needs spaces");
   const size_t odd_space = line.find(no_break_space);

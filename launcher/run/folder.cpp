@@ -47,10 +47,13 @@ RunFolder::RunFolder(config::Experiment experiment, config::Settings identity, b
       log_(std::move(log)),
       path_(experiment_.output) {
   lock();
-  const std::optional<RunRecord> record = read_run_record(path_ / run_files::record);
+  std::optional<RunRecord> record = read_run_record(path_ / run_files::record);
   if (!record) {
     refuse_files_in_the_way();
-  } else if (overwrite || record->asked.empty() || !holds_progress()) {
+    record =
+        RunRecord{.asked = identity_};  // any checkpoints were copied here, and the trainer compares their own settings
+  }
+  if (overwrite || record->asked.empty() || !holds_progress()) {
     refuse_to_overwrite_inputs();
   } else {
     resumed_ = record;
@@ -88,16 +91,12 @@ bool RunFolder::holds_progress() const {
 }
 
 void RunFolder::refuse_files_in_the_way() const {
-  const auto refuse_file = [&](const char* name) {
-    throw base::InputError(
-        fmt::format("{}: is in the way, and there is no {} to show that it is Convoy's; move it, or "
-                    "choose another --output",
-                    (path_ / name).string(), run_files::record));
-  };
   for (const char* name : result_files) {
-    if (fs::exists(fs::symlink_status(path_ / name))) refuse_file(name);
+    if (!fs::exists(fs::symlink_status(path_ / name))) continue;
+    throw base::InputError(fmt::format(
+        "{}: is in the way, and there is no {} to show that it is Convoy's; move it, or choose another --output",
+        (path_ / name).string(), run_files::record));
   }
-  if (has_checkpoints(path_)) refuse_file(run_files::checkpoints);
 }
 
 void RunFolder::refuse_to_overwrite_inputs() const {
@@ -164,8 +163,8 @@ void RunFolder::begin(const parallel::JobReport& job, int64_t steps_done) const 
   resolved.train.precision = job.precision;
   resolved.train.micro_batch = job.micro_batch;
   fs::remove(path_ / run_files::final_model);
-  base::write_atomically(path_ / run_files::config, experiment_yaml(resolved));
   write_run_record(path_ / run_files::record, record);
+  base::write_atomically(path_ / run_files::config, experiment_yaml(resolved));
 }
 
 }  // namespace convoy::launcher

@@ -48,6 +48,11 @@ TEST(CommandLine, EveryCommandHasHelpWithAnExample) {
   EXPECT_THAT(testing::run_convoy({"--version"}).out, ::testing::MatchesRegex("convoy [0-9.]+\n"));
 }
 
+TEST(CommandLine, LostOutputIsAFailure) {
+  const std::string program = testing::convoy_command({}).front();
+  EXPECT_EQ(testing::Program({"/bin/sh", "-c", R"("$0" schema >/dev/full)", program}).wait().status, 1);
+}
+
 TEST(Console, FormatsForPeople) {
   EXPECT_EQ(format_count(1234567), "1,234,567");
   EXPECT_EQ(format_count(-123), "-123");

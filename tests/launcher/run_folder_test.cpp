@@ -102,6 +102,12 @@ TEST_F(RunFolderTest, AUsersFileIsNeverReplaced) {
   EXPECT_THAT(refusal({}, true), HasSubstr("config.yaml: is in the way"));
 }
 
+TEST_F(RunFolderTest, ACheckpointThatWasCopiedInIsKept) {
+  const auto checkpoint = save(run / "checkpoints/step-0000000003.safetensors", "x");
+  begin(*open(), 3);
+  EXPECT_TRUE(std::filesystem::exists(checkpoint));
+}
+
 TEST_F(RunFolderTest, OnlyOneJobHasAFolder) {
   const auto first = open();
   EXPECT_THAT(refusal({}, true), HasSubstr("in use by another job"));

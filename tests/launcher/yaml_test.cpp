@@ -66,6 +66,7 @@ TEST(Yaml, NamesTheLineAndTheCause) {
       {"a: 1\nb: \"x\nc: 2\n", "a.yaml:2: a quote is opened here"},
       {"a: 'x\nb: 'y'\n", "a.yaml:1: a quote is opened here"},
       {"a: 1\n---\nb: 2", "a.yaml:3: a second YAML document"},
+      {"```yaml\na: 1\n```", "a.yaml:1: this is a Markdown fence"},
       {",", "a.yaml:1: this is not valid YAML"},
       {"a: [1, 2\nb: 3", "this is not valid YAML"},
       {"a: &a [*a]", "a.yaml:1: this alias is inside the value"},
