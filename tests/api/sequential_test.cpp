@@ -173,20 +173,28 @@ TEST(LayerClasses, PassOnTheirOptions) {
 size_t entries_in(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
 
 // Under AddressSanitizer mallinfo2 reports nothing, and its own leak check takes over.
-TEST(Lifetime, TwoHundredModelsLeaveNothingBehind) {
+void expect_no_growth_in_200_rounds(const std::function<void()>& round) {
+  const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  for (int count = 0; count < 3; ++count) round();
+  const size_t heap = heap_bytes(), threads = entries_in("/proc/self/task"), files = entries_in("/proc/self/fd");
+  for (int count = 0; count < 200; ++count) round();
+  EXPECT_LT(heap_bytes(), heap + 200 * 1024);
+  EXPECT_LE(entries_in("/proc/self/task"), threads + 1);  // a joined thread can stay listed for a moment
+  EXPECT_EQ(entries_in("/proc/self/fd"), files);
+}
+
+TEST(Lifetime, ModelsLeaveNothingBehind) {
+  const Device keeps_the_built_programs(0);
   const Toy toy;
-  const auto live = [&] {
+  expect_no_growth_in_200_rounds([&] {
     Sequential model = toy_model();
     model.fit(toy.images, toy.labels, {.batch_size = 20});
     model.predict(toy.images);
-  };
-  const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
-  for (int round = 0; round < 3; ++round) live();
-  const size_t heap = heap_bytes(), threads = entries_in("/proc/self/task"), files = entries_in("/proc/self/fd");
-  for (int round = 0; round < 200; ++round) live();
-  EXPECT_LT(heap_bytes(), heap + 200 * 1024);
-  EXPECT_EQ(entries_in("/proc/self/task"), threads);
-  EXPECT_EQ(entries_in("/proc/self/fd"), files);
+  });
+}
+
+TEST(Lifetime, DevicesLeaveNothingBehind) {
+  expect_no_growth_in_200_rounds([] { Toy().images.to_device(Device(0)); });
 }
 
 }  // namespace
