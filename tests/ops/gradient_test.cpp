@@ -94,7 +94,8 @@ bool expect_true_gradients(const OpCase& op_case) {
       for (size_t i = 0; i < direction.size(); ++i) moved[input][i] += distance * direction[i];
       return run_plain(forward, moved, state).at(both.y);
     };
-    constexpr double step = 1e-6;
+    // A convolution is linear, so a long step is exact, and it keeps the rounding of large sums out of the slope.
+    const double step = forward.ops[0].as<Convolve>() ? 1e-2 : 1e-6;
     std::vector<double> change = result_at(step);
     std::ranges::transform(change, result_at(-step), change.begin(), std::minus<>());
     const double slope = live_dot(inputs.at(both.dy), change) / (2 * step);
