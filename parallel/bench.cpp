@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "parallel/bytes.hpp"
 #include "parallel/step_loop.hpp"
 
@@ -9,6 +11,7 @@ namespace convoy::parallel {
 namespace {
 
 constexpr double warm_up_seconds = 0.2, default_seconds = 2;
+constexpr int profiled_steps = 7;
 
 template <typename T>
 T largest_of_ranks(Communicator& communicator, T mine) {
@@ -26,10 +29,26 @@ double time_steps(Job& job, StepLoop& loop, const Replicas& replicas, int steps)
   return largest_of_ranks(*job.communicator, watch.seconds()) / steps;
 }
 
+plan::Profile profile_steps(Job& job, StepLoop& loop, const Stepper& stepper) {
+  const Stage& first = stepper.replicas().all.front().front();
+  stepper.turn_on_timeline();
+  std::vector<plan::LaunchRecord>& recorded = *job.timeline.launches(first.queue);
+  std::vector<std::vector<plan::LaunchRecord>> steps;
+  for (int step = 0; step < profiled_steps; ++step) {
+    loop.take_step([] { return Wishes{}; });
+    steps.push_back(std::exchange(recorded, {}));
+  }
+  loop.drain();
+  stepper.replicas().settle();
+  job.timeline.turn_off();
+  const bool with_matrix_units = job.experiment.train.kernels != config::KernelSet::portable;
+  return plan::make_profile(steps, plan::find_ceilings(first.device, first.parameters.storage_type, with_matrix_units));
+}
+
 }  // namespace
 
 BenchReport run_bench(Job& job, Workshop& workshop, const std::shared_ptr<const data::Dataset>& data,
-                      std::optional<int> steps) {
+                      std::optional<int> steps, plan::Profile* profile) {
   const int64_t batch_size = job.experiment.train.batch_size, samples = data->info().samples;
   if (steps.value_or(1) < 1) throw base::InputError("the number of steps to time must be at least 1");
   if (samples < batch_size) {
@@ -58,6 +77,7 @@ BenchReport run_bench(Job& job, Workshop& workshop, const std::shared_ptr<const 
   }
   seconds = time_steps(job, loop, workshop.replicas(),
                        steps.value_or(std::max(5, static_cast<int>(default_seconds / seconds))));
+  if (profile != nullptr) *profile = profile_steps(job, loop, stepper);
   return {.images_per_second = static_cast<double>(batch_size) / seconds,
           .step_ms = 1000 * seconds,
           .device_bytes = largest_of_ranks(*job.communicator, stepper.device_bytes()),

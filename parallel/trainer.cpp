@@ -124,14 +124,14 @@ FitResult Trainer::fit(const data::Splits& data, Observer& observer, const FitOp
   return run_fit(job, *state_->workshop, data, observer, options);
 }
 
-BenchReport Trainer::bench(const DatasetPointer& data, std::optional<int> steps) {
+BenchReport Trainer::bench(const DatasetPointer& data, std::optional<int> steps, plan::Profile* profile) {
   const DataLoan loan = state_->begin_call();
   config::Settings shared = data_settings({.train = data});
   shared["the steps to time"] = std::to_string(steps.value_or(0));
   require_agreement(*state_->job.communicator, shared);
   require_labelled(state_->job, data);
   state_->hand_loop->forget_gradients();
-  return run_bench(state_->job, *state_->workshop, data, steps);
+  return run_bench(state_->job, *state_->workshop, data, steps, profile);
 }
 
 Evaluation Trainer::evaluate(const DatasetPointer& data) {

@@ -8,6 +8,10 @@
 #include "parallel/communicator.hpp"
 #include "parallel/reports.hpp"
 
+namespace convoy::plan {
+struct Profile;
+}
+
 namespace convoy::parallel {
 
 struct FitOptions {
@@ -33,7 +37,9 @@ class Trainer {
   void configure(const config::TrainSpec& train, const config::ScheduleSpec& schedule, const config::DataSpec& data);
 
   FitResult fit(const data::Splits& data, Observer& observer, const FitOptions& options);
-  BenchReport bench(const std::shared_ptr<const data::Dataset>& data, std::optional<int> steps);
+  // `profile` gets the launches on this rank's first device, from a few more steps. It needs train.trace.
+  BenchReport bench(const std::shared_ptr<const data::Dataset>& data, std::optional<int> steps,
+                    plan::Profile* profile = nullptr);
   Evaluation evaluate(const std::shared_ptr<const data::Dataset>& data);
   std::vector<float> predict(const std::shared_ptr<const data::Dataset>& data);  // [samples][outputs], in order
 

@@ -7,15 +7,18 @@
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
 #include "launcher/json.hpp"
+#include "launcher/profile_table.hpp"
 #include "parallel/trainer.hpp"
 
 namespace convoy::launcher {
 namespace {
 
-std::string bench_as_json(const parallel::BenchReport& report) {
+std::string bench_as_json(const parallel::BenchReport& report, const plan::Profile* profile) {
   JsonObject json;
   json.add("images_per_second", report.images_per_second).add("step_ms", report.step_ms);
-  return json.add("device_bytes", report.device_bytes).add("launches_per_step", report.launches_per_step).text();
+  json.add("device_bytes", report.device_bytes).add("launches_per_step", report.launches_per_step);
+  if (profile != nullptr) json.add_raw("profile", profile_as_json(*profile));
+  return json.text();
 }
 
 std::string bench_as_text(const parallel::BenchReport& report, const parallel::JobReport& job, int batch_size) {
@@ -27,14 +30,18 @@ std::string bench_as_text(const parallel::BenchReport& report, const parallel::J
 }
 
 ExitStatus run_bench(const Arguments& arguments) {
-  return run_with_config(arguments, Purpose::training, [&](const Job& job, const config::Experiment& experiment) {
+  return run_with_config(arguments, Purpose::training, [&](const Job& job, config::Experiment experiment) {
+    plan::Profile measured;
+    plan::Profile* const profile = arguments.has("--profile") ? &measured : nullptr;
+    if (profile != nullptr) experiment.train.trace = true;
     const std::optional<int> steps = arguments.positive_integer("--steps");
     const Workload workload = job.open_workload(experiment);
     parallel::Trainer trainer(experiment, workload.network, job.initial_weights(experiment, workload), job.world,
                               console_log());
-    const parallel::BenchReport report = trainer.bench(workload.data.train, steps);
+    const parallel::BenchReport report = trainer.bench(workload.data.train, steps, profile);
     if (job.leads()) {
-      print_line(arguments.has("--json") ? bench_as_json(report)
+      if (profile != nullptr && !arguments.has("--json")) print_line(format_profile(*profile));
+      print_line(arguments.has("--json") ? bench_as_json(report, profile)
                                          : bench_as_text(report, trainer.job(), experiment.train.batch_size));
     }
     return ExitStatus::done;
@@ -45,7 +52,10 @@ ExitStatus run_bench(const Arguments& arguments) {
 
 Command bench_command() {
   return {"bench", "Time whole training steps after a warm-up", "convoy bench configs/fashion_cnn.yaml --steps 100",
-          config_options({{"--steps", "How many steps to time", Takes::one, "N"}, json_option()}), run_bench};
+          config_options({{"--steps", "How many steps to time", Takes::one, "N"},
+                          {"--profile", "Also time each launch, and compare it with its floor", Takes::nothing},
+                          json_option()}),
+          run_bench};
 }
 
 }  // namespace convoy::launcher

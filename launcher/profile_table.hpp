@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/plan/profile.hpp"
+#include "launcher/json.hpp"
+
+namespace convoy::launcher {
+
+// A row for each launch, then the sums by kernel.
+std::string format_profile(const plan::Profile& profile);
+
+std::string profile_as_json(const plan::Profile& profile);
+
+}  // namespace convoy::launcher
