@@ -1,0 +1,1 @@
+convoy_tests(plan_tests)

@@ -1,0 +1,140 @@
+#include <gmock/gmock.h>
+
+#include "core/ops/check/trial.hpp"
+#include "core/plan/harness.hpp"
+#include "core/plan/self_test.hpp"
+#include "core/plan/tuner.hpp"
+#include "tests/plan/support.hpp"
+#include "tests/support/device.hpp"
+#include "tests/support/folders.hpp"
+
+namespace convoy::plan {
+namespace {
+
+using samples::Flaw;
+using samples::planted_tuning;
+using samples::planted_variant;
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using testing::test_device;
+
+class Checking : public ::testing::Test {
+ protected:
+  PlanOptions options_with(const ops::Variant& variant) {
+    return {.plain_only = true,
+            .first_variants = {&variant, 1},
+            .log = {[this](base::Severity, std::string_view message) { notices.emplace_back(message); }}};
+  }
+  std::string choices_with(const ops::Variant& variant, const ops::Graph& graph = samples::add_relu_graph()) {
+    return Executable::compile(graph, test_device(), {}, options_with(variant)).choices();
+  }
+
+  const testing::ScratchFolder cache;
+  const testing::ScopedVariable variable{"CONVOY_CACHE_DIR", cache.path()};
+  std::vector<std::string> notices;
+};
+
+TEST_F(Checking, FindsEachKindOfFlaw) {
+  const ops::Graph graph = samples::add_relu_graph();
+  ops::Sites sites(graph, {test_device().abilities()});
+  const auto fault = [&](Flaw flaw) {
+    const ops::Recipe recipe = samples::planted_recipe(sites.at({false, 0, 2}), planted_tuning(flaw));
+    return ops::check_recipes(test_device(), sites, {false, 0, 2}, {&recipe, 1}).fault;
+  };
+  EXPECT_EQ(fault(Flaw::none), "");
+  EXPECT_THAT(fault(Flaw::one_element), HasSubstr("relu 3x7x5x5 is off by 0.00"));
+  EXPECT_THAT(fault(Flaw::unwritten_element), HasSubstr("never written"));
+  EXPECT_THAT(fault(Flaw::overrun), HasSubstr("past its end"));
+  EXPECT_THAT(fault(Flaw::reads_padding), HasSubstr("with 2 live samples"));
+  EXPECT_THAT(fault(Flaw::reads_scratch), HasSubstr("not finite"));
+  EXPECT_THAT(fault(Flaw::no_build), HasSubstr("does not build"));
+  const ops::Recipe nothing;
+  EXPECT_THAT(ops::check_recipes(test_device(), sites, {false, 0, 2}, {&nothing, 1}).fault, HasSubstr("never stored"));
+}
+
+TEST_F(Checking, FallsBackFromAWrongVariantWithANotice) {
+  const ops::Graph graph = samples::add_relu_graph();
+  const ops::Add& add = *graph.ops[0].as<ops::Add>();
+  const HostValues results =
+      run_graph(test_device(), graph, {{add.a, std::vector(525, 1.0)}, {add.b, std::vector(525, 2.0)}}, {.live = 3},
+                options_with(planted_variant<Flaw::one_element>));
+  EXPECT_THAT(results.at(graph.ops[1].as<ops::Activate>()->y), Each(3));
+  EXPECT_THAT(notices, ElementsAre(AllOf(HasSubstr("planted is left out"), HasSubstr("is off by"))));
+}
+
+TEST_F(Checking, FallsBackFromAVariantThatDoesNotBuild) {
+  EXPECT_THAT(choices_with(planted_variant<Flaw::no_build>), HasSubstr("plain_add"));
+  EXPECT_THAT(notices, ElementsAre(HasSubstr("planted.cl does not build")));
+}
+
+TEST_F(Checking, CutsALargeSiteDownToAFewSamples) {
+  choices_with(planted_variant<Flaw::unwritten_element>, samples::add_relu_graph({80000, 7, 5, 5}));
+  EXPECT_THAT(notices, ElementsAre(HasSubstr("relu 3x7x5x5")));
+}
+
+// The flaw is an argument, so these two have one name and one text, and share a verdict.
+TEST_F(Checking, RemembersAPassOnDisk) {
+  EXPECT_THAT(choices_with(planted_variant<Flaw::none>), HasSubstr("planted"));
+  EXPECT_THAT(choices_with(planted_variant<Flaw::one_element>), HasSubstr("planted"));
+  std::filesystem::remove_all(cache / "checks");
+  EXPECT_THAT(choices_with(planted_variant<Flaw::one_element>), HasSubstr("plain_add"));
+}
+
+TEST_F(Checking, SelfTestNamesAWrongKernelAndItsCase) {
+  std::vector<SelfTestRow> rows;
+  self_test(test_device(),
+            {.only = "planted f32 add + relu", .first_variants = {&planted_variant<Flaw::one_element>, 1}},
+            [&](const SelfTestRow& row) { rows.push_back(row); });
+  ASSERT_EQ(rows.size(), 1U);
+  EXPECT_EQ(rows[0].variant, "planted");
+  EXPECT_THAT(rows[0].faults, ElementsAre(HasSubstr("'add + relu' with flaw=1")));
+}
+
+// The default does its work 3000 times over, so any other candidate is far faster.
+ops::Variant wasteful_variant() {
+  ops::Variant variant = planted_variant<Flaw::none>;
+  variant.tunings = [](const ops::Site&) {
+    return std::vector{planted_tuning(Flaw::none, 3000), planted_tuning(Flaw::one_element),
+                       planted_tuning(Flaw::no_build), planted_tuning(Flaw::none, 30)};
+  };
+  return variant;
+}
+
+TEST_F(Checking, TunerKeepsOnlyAWinnerThatIsRight) {
+  const ops::Variant variant = wasteful_variant();
+  std::vector<TunedSite> sites;
+  const TuneResult result =
+      tune(samples::add_relu_graph(), test_device(), options_with(variant),
+           {.seconds = 600, .check_all = true, .on_site = [&](const TunedSite& site) { sites.push_back(site); }});
+  ASSERT_EQ(sites.size(), 1U);
+  ASSERT_EQ(sites[0].candidates.size(), 5U);
+  for (const Candidate& candidate : sites[0].candidates) {
+    EXPECT_EQ(candidate.fault.empty(), candidate.row.variant != "planted" || candidate.row.tuning.at("flaw") == 0);
+  }
+  const Candidate& winner = sites[0].candidates[sites[0].winner];
+  EXPECT_EQ(winner.fault, "");
+  EXPECT_EQ(result.table.rows.at(sites[0].key), winner.row);
+  EXPECT_THAT(choices_with(variant),
+              HasSubstr(winner.row.tuning.empty() ? "plain_add" : ops::describe(winner.row.tuning)));
+}
+
+TEST_F(Checking, TunerStopsAtItsBudget) {
+  const TuneResult result =
+      tune(samples::add_relu_graph(), test_device(), options_with(planted_variant<Flaw::none>), {.seconds = 1e-9});
+  EXPECT_EQ(result.sites_left, 1);
+  EXPECT_TRUE(result.table.rows.empty());
+}
+
+TEST_F(Checking, DeterministicPlansIgnoreLocalTunings) {
+  ops::store_local_tunings(test_device().abilities(), {.rows = {{"f32 add 3x7x5x5 | relu 3x7x5x5", {"plain_add"}}}});
+  PlanOptions options = options_with(planted_variant<Flaw::none>);
+  EXPECT_THAT(choices_with(planted_variant<Flaw::none>), HasSubstr("plain_add"));
+  options.deterministic = true;
+  EXPECT_THAT(Executable::compile(samples::add_relu_graph(), test_device(), {}, options).choices(),
+              HasSubstr("planted"));
+}
+
+}  // namespace
+}  // namespace convoy::plan

@@ -1,0 +1,133 @@
+#include "core/plan/placement.hpp"
+
+#include <gtest/gtest.h>
+
+#include "core/base/random.hpp"
+#include "core/ops/operands.hpp"
+#include "tests/plan/support.hpp"
+
+namespace convoy::plan {
+namespace {
+
+const runtime::Abilities hopper{.name = "a Hopper",
+                                .vendor = "NVIDIA Corporation",
+                                .kind = runtime::DeviceKind::gpu,
+                                .compute_units = 132,
+                                .max_work_group = 1024,
+                                .local_bytes = 48 << 10,
+                                .global_bytes = uint64_t{80} << 30,
+                                .max_allocation = uint64_t{20} << 30,
+                                .matrix_units = runtime::MatrixUnits::nvidia_wgmma};
+
+bool collide(const Spot& a, const Spot& b) {
+  return a.buffer == b.buffer && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
+}
+
+TEST(Packing, KeepsRandomLifetimesApartAlignedAndBelowTheLimit) {
+  for (uint64_t seed = 0; seed < 50; ++seed) {
+    base::Random random(seed, base::RandomUse::synthetic);
+    std::vector<Lifetime> lives(60);
+    for (Lifetime& life : lives) {
+      life = {.bytes = 1 + random.below(3000), .first = random.below(30), .alone = random.below(10) == 0};
+      life.last = life.first + random.below(8);
+    }
+    const uint64_t limit = 2500 + random.below(20000);
+    const Packing packing = pack(lives, 128, limit);
+    for (size_t i = 0; i < lives.size(); ++i) {
+      const Spot& spot = packing.spots[i];
+      EXPECT_EQ(spot.offset % 128, 0U);
+      EXPECT_LE(spot.offset + lives[i].bytes, packing.buffer_bytes[spot.buffer]);
+      EXPECT_TRUE(spot.offset == 0 || spot.offset + spot.bytes <= limit);
+      for (size_t j = 0; j < i; ++j) {
+        const bool meet = lives[i].first <= lives[j].last && lives[j].first <= lives[i].last;
+        EXPECT_FALSE(meet && collide(spot, packing.spots[j])) << seed;
+        EXPECT_FALSE((lives[i].alone || lives[j].alone) && spot.buffer == packing.spots[j].buffer) << seed;
+      }
+    }
+  }
+}
+
+TEST(Packing, NeedsTwoTensorsRoomForAChain) {
+  std::vector<Lifetime> chain;
+  for (size_t i = 0; i < 20; ++i) chain.push_back({1024, i, i + 1});
+  EXPECT_EQ(pack(chain, 512, 1 << 20).buffer_bytes, std::vector<uint64_t>{2048});
+}
+
+TEST(Placement, GivesNoMemoryToWhatIsFusedAway) {
+  const ops::Graph graph = samples::add_relu_graph();
+  ops::Sites sites(graph, {});
+  const Placement placement =
+      place(graph, select(sites, {{&samples::planted_variant<samples::Flaw::none>}}), hopper, false);
+  EXPECT_FALSE(placement.values[graph.ops[0].as<ops::Add>()->y]);
+}
+
+TEST(Placement, FitsResNet50AtBatch256In11GiB) {
+  const layers::Network network = layers::make_network({.preset = "resnet50"}, {3, 224, 224}, 1000);
+  const ops::Graph graph = layers::training_graph(network, {}, {256, base::DType::bf16});
+  uint64_t bytes = planned_bytes(graph, hopper, {.deterministic = true});
+  // Masters, gradients, momentum and bf16 copies.
+  for (const auto& bucket : lay_out_parameters(graph, {}).buckets) bytes += bucket.count * 14;
+  EXPECT_LE(bytes, uint64_t{11} << 30);
+  RecordProperty("bytes", std::to_string(bytes));
+}
+
+TEST(ParameterLayout, KeepsParametersApartAndFrozenOnesLast) {
+  layers::Network network = samples::small_network();
+  network.freeze = {"0"};
+  const ParameterLayout layout = lay_out_parameters(layers::training_graph(network, {}, {}), {3000, 1024});
+  std::vector<Spot> taken{{size_t(layout.totals.bucket), uint64_t(layout.totals.offset), 4}};
+  for (size_t i = 0; i < layout.parameters.size(); ++i) {
+    const ParameterLayout::Place& place = layout.places[i];
+    const Spot spot{size_t(place.bucket), uint64_t(place.offset), uint64_t(layout.parameters[i].count())};
+    EXPECT_EQ(place.offset * sizeof(uint16_t) % 1024, 0U);
+    EXPECT_LE(place.offset + layout.parameters[i].count(), layout.buckets[place.bucket].count);
+    EXPECT_EQ(place.bucket > layout.totals.bucket, layout.parameters[i].name == "0.weight");
+    EXPECT_EQ(layout.buckets[place.bucket].frozen, layout.parameters[i].frozen);
+    for (const Spot& other : taken) EXPECT_FALSE(collide(spot, other));
+    taken.push_back(spot);
+  }
+}
+
+TEST(ParameterLayout, FlattensFiltersWithChannelsInnermost) {
+  const ParameterLayout layout =
+      lay_out_parameters({.parameters = {{.name = "w", .shape = {2, 2, 1, 3}, .taps = 3}}}, {});
+  const formats::NamedTensors tensors{{"w", {{2, 2, 1, 3}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}}};
+  const std::vector<float> flat = flatten(layout, tensors).front();
+  EXPECT_EQ(std::vector(flat.begin(), flat.begin() + 13),
+            (std::vector<float>{0, 3, 1, 4, 2, 5, 6, 9, 7, 10, 8, 11, 0}));
+  const std::span<const float> view = flat;
+  EXPECT_TRUE(unflatten(layout, {&view, 1}) == tensors);
+}
+
+TEST(Segments, FinishEachBucketOnceInOrderAndAfterItsLastGradient) {
+  const ops::Graph graph = samples::small_graph({.samples = 4, .sync_batch_norm = true});
+  const ParameterLayout layout = lay_out_parameters(graph, {2048});
+  ops::Sites sites(graph, {hopper});
+  const Selection selection = select(sites, rules_of(sites.target(), {.deterministic = true}));
+  const Segments cuts = cut_into_segments(graph, selection, layout);
+  int finished = 0, forward_ends = 0, exchanges = 0;
+  for (size_t segment = 0; segment < cuts.segments.size(); ++segment) {
+    for (size_t choice = cuts.starts[segment]; choice < cuts.starts[segment + 1]; ++choice) {
+      for (const ops::ValueId id : ops::outputs_of(sites.at(selection[choice].range))) {
+        if (graph.values[id].storage != ops::Storage::gradient) continue;
+        EXPECT_GE(layout.places[graph.values[id].parameter].bucket, finished);
+      }
+    }
+    for (const int bucket : cuts.segments[segment].finished_buckets) EXPECT_EQ(bucket, finished++);
+    forward_ends += cuts.segments[segment].ends_forward ? 1 : 0;
+    exchanges += cuts.segments[segment].exchange ? 1 : 0;
+  }
+  EXPECT_EQ(finished, std::ssize(layout.buckets));
+  EXPECT_EQ(cuts.starts.back(), selection.size());
+  EXPECT_EQ(forward_ends, 1);
+  EXPECT_EQ(exchanges, 4);
+}
+
+TEST(Operands, ResizeAGraphAsIfItWereMadeAnew) {
+  const ops::Graph resized = ops::with_samples(samples::small_graph(), 7), fresh = samples::small_graph({.samples = 7});
+  EXPECT_EQ(ops::describe(resized), ops::describe(fresh));
+  for (size_t id = 0; id < fresh.values.size(); ++id) EXPECT_EQ(resized.values[id].count, fresh.values[id].count) << id;
+}
+
+}  // namespace
+}  // namespace convoy::plan

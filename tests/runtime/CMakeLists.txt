@@ -1,0 +1,1 @@
+convoy_tests(runtime_tests)
