@@ -1,0 +1,13 @@
+if(TARGET convoy_program AND CONVOY_WITH_MPI)
+  find_package(OpenCL REQUIRED)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  add_library(convoy_spy MODULE spy/faults.cpp spy/hand_overs.cpp spy/hosts.cpp)
+  convoy_configure(convoy_spy)
+  target_include_directories(convoy_spy SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+  target_link_libraries(convoy_spy PRIVATE ${CMAKE_DL_LIBS} MPI::MPI_CXX)
+  set_target_properties(convoy_spy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+  convoy_tests(parallel_tests convoy_parallel)
+  add_dependencies(parallel_tests convoy_program convoy_spy)
+endif()

@@ -1,0 +1,119 @@
+#include <sched.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "core/base/files.hpp"
+#include "tests/parallel/small_run.hpp"
+
+namespace convoy::testing {
+namespace {
+
+const ProgramOptions two_whole_devices{.environment = {{"POCL_DEVICES", "pthread pthread"}}};
+
+TEST(Deterministic, GivesTheSameBitsOnAnyLayoutAndBucketSize) {
+  const std::vector<std::pair<Layout, std::string>> layouts{
+      {{1, 2}, "0.001"}, {{2, 1}, "16"}, {{3, 1}, "0.001"}, {{5, 2}, "0.004"}};
+  for (const auto& [layout, bucket_mb] : layouts) {
+    SCOPED_TRACE(layout.ranks);
+    const TrainingRun run = small_run({"parallel.bucket_mb=" + bucket_mb});
+    ASSERT_THAT(run.train(layout), Exits(0));
+    expect_same_as_unbroken(run);
+  }
+}
+
+TEST(Deterministic, HoldsWhileBalanceChangesTheDeal) {
+  const TrainingRun run = small_run({"parallel.balance=true"});
+  ASSERT_THAT(run.train({2, 2}), Exits(0));
+  expect_same_as_unbroken(run);
+}
+
+// With a dense layer of more than a million weights, a bucket passes in several pieces.
+const Arguments wide_model{"model.layers=[flatten, dense: {units: 5701}, dense: {units: 4}]",
+                           "optimizer={type: sgd, lr: 0.001}", "train.micro_batch=4", "train.epochs=1",
+                           "data.samples=40"};
+
+TEST(Hosts, SumAsOneRankDoes) {
+  const TrainingRun alone = small_run(wide_model);
+  ASSERT_THAT(alone.train(), Exits(0));
+  const auto train_on_hosts = [](const TrainingRun& run, int ranks, int each) {
+    const Arguments hosts{"env", with_spy(), "SPY_RANKS_PER_HOST=" + std::to_string(each)};
+    return Program(hosts + run.command(), {.ranks = ranks}).wait();
+  };
+  for (const int each : {2, 3}) {
+    const TrainingRun run = small_run(wide_model);
+    ASSERT_THAT(train_on_hosts(run, 3, each), Exits(0));
+    expect_same_bits(run, alone);
+  }
+  const double loss = alone.rows().back().values.at("val_loss");
+  for (const int ranks : {3, 4}) {
+    const TrainingRun run = small_run(wide_model + Arguments{"train.deterministic=false"});
+    ASSERT_THAT(train_on_hosts(run, ranks, 2), Exits(0));
+    EXPECT_NEAR(run.rows().back().values.at("val_loss"), loss, 1e-5 * loss);
+  }
+}
+
+TEST(Compression, RoundsGradientsButNotLosses) {
+  const TrainingRun exact = small_run({"train.deterministic=false"});
+  const TrainingRun rounded = small_run({"train.deterministic=false", "parallel.compression=bf16"});
+  ASSERT_THAT(exact.train({2, 1}), Exits(0));
+  ASSERT_THAT(rounded.train({2, 1}), Exits(0));
+  EXPECT_EQ(rounded.rows()[0], exact.rows()[0]);
+  EXPECT_FALSE(rounded.model() == exact.model());
+  const double loss = exact.rows()[3].values.at("loss");
+  EXPECT_NEAR(rounded.rows()[3].values.at("loss"), loss, 0.02 * loss);
+}
+
+TEST(CrossDeviceRules, HoldInSumsAndPipelines) {
+  for (const Arguments& settings : {Arguments{"parallel.bucket_mb=0.001"}, Arguments{"parallel.pipeline_stages=2"},
+                                    Arguments{"train.deterministic=false", "parallel.overlap=false"}}) {
+    const TrainingRun run = small_run(Arguments{"parallel.devices=[0, 1]"} + settings);
+    const ProgramResult result = Program(Arguments{"env", with_spy()} + run.command(), two_whole_devices).wait();
+    ASSERT_THAT(result, Exits(0));
+    EXPECT_THAT(result.err, HasSubstr("spy: a buffer was handed over"));
+    EXPECT_THAT(result.err, Not(HasSubstr("spy: broken")));
+  }
+}
+
+TEST(Settings, ThatDoNotGoTogetherAreRefusedByKey) {
+  const std::map<std::string, std::string> refusals{{"parallel.sync_batch_norm=true", "at most one micro-batch"},
+                                                    {"parallel.pipeline_stages=2", "parallel.pipeline_stages"},
+                                                    {"parallel.compression=bf16", "compression"},
+                                                    {"parallel.devices=[99]", "no device 99"}};
+  for (const auto& [setting, complaint] : refusals) {
+    const ProgramResult result = small_run({"parallel.devices=cpu"}).train({}, {setting});
+    EXPECT_THAT(result, Exits(2));
+    EXPECT_THAT(result.err, HasSubstr(complaint));
+  }
+}
+
+TEST(Notices, NameTheFlagThatCures) {
+  const Arguments brief{"train.stop_after_steps=1"};
+  const ProgramResult lost = small_run().train({}, brief, {.environment = {{"SLURM_STEP_NUM_TASKS", "4"}}});
+  EXPECT_THAT(lost.out + lost.err, HasSubstr("srun --mpi=pmix"));
+  if (sysconf(_SC_NPROCESSORS_ONLN) == 1) return;
+  const Arguments on_this_core{"taskset", "-c", std::to_string(sched_getcpu())};
+  const ProgramResult bound = Program(on_this_core + small_run().command(brief), {.ranks = 1}).wait();
+  EXPECT_THAT(bound.out + bound.err, HasSubstr("--bind-to none"));
+}
+
+TEST(Reports, HoldTimesNormsAndATrace) {
+  const TrainingRun run =
+      small_run({"train.log_norms=true", "train.log_every=2", "train.trace=true", "train.epochs=1"});
+  ASSERT_THAT(run.train({2, 1}), Exits(0));
+  const std::vector<MetricRow> rows = run.rows();
+  // Batch norm begins by giving 26 samples of 8 x 8 x 8 a variance of 1.
+  EXPECT_NEAR(rows.front().values.at("activation_norms/1"), std::sqrt(26 * 512), 2);
+  EXPECT_GT(rows.front().values.at("gradient_norms/0"), 0);
+  const auto& epoch = rows.back().values;
+  EXPECT_GT(epoch.at("communication_seconds"), 0);
+  EXPECT_LE(epoch.at("data_seconds") + epoch.at("compute_seconds") + epoch.at("communication_seconds"),
+            1.001 * epoch.at("train_samples") / epoch.at("images_per_second"));
+  const std::string trace = base::read_file(run.folder() / "trace.json");
+  for (const char* part : {"replica 1 compute", "apply_gradients", "download a bucket", "sum a bucket"}) {
+    EXPECT_NE(trace.find(part), std::string::npos) << part;
+  }
+}
+
+}  // namespace
+}  // namespace convoy::testing

@@ -1,0 +1,108 @@
+// Each folder in files/ is a short training run, with the results that PyTorch gives for it in float64.
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "core/formats/safetensors.hpp"
+#include "tests/support/training_run.hpp"
+
+namespace convoy::testing {
+namespace {
+
+constexpr double update_tolerance = 1e-3;  // of how far a tensor has moved
+constexpr double metric_tolerance = 1e-4;
+
+double distance(const formats::HostTensor& a, const formats::HostTensor& b) {
+  double squares = 0;
+  for (size_t i = 0; i < a.values.size(); ++i) squares += std::pow(double{a.values[i]} - b.values[i], 2);
+  return std::sqrt(squares);
+}
+
+void expect_metrics(const std::vector<MetricRow>& expected, const std::vector<MetricRow>& rows) {
+  ASSERT_EQ(rows.size(), expected.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    ASSERT_EQ(rows[i].kind, expected[i].kind);
+    for (const auto& [key, value] : expected[i].values) {
+      ASSERT_NEAR(rows[i].values.at(key), value, std::max(metric_tolerance * std::abs(value), 1e-9))
+          << key << " in row " << i;
+    }
+  }
+}
+
+void expect_case(const std::string& name, Layout layout, const Arguments& settings = {},
+                 const ProgramOptions& options = {}) {
+  SCOPED_TRACE(name + " on " + std::to_string(layout.ranks) + "x" + std::to_string(layout.split));
+  const std::filesystem::path folder = source_folder() / "tests/reference/files" / name;
+  // Every checkpoint compares the replicas' weights bit for bit.
+  const TrainingRun run(folder / "config.yaml", {"train.checkpoint_every=1"});
+  const ProgramResult result = run.train(layout, settings, options);
+  ASSERT_EQ(result.status, 0) << result.err;
+  expect_metrics(read_metric_rows(folder / "expected/metrics.jsonl"), run.rows());
+  const formats::NamedTensors initial = formats::read_safetensors(folder / "initial.safetensors").tensors;
+  const formats::NamedTensors trained = run.model();
+  for (const auto& [key, expected] : formats::read_safetensors(folder / "expected/model.safetensors").tensors) {
+    ASSERT_EQ(trained.at(key).shape, expected.shape) << key;
+    EXPECT_LE(distance(expected, trained.at(key)), update_tolerance * distance(expected, initial.at(key))) << key;
+  }
+}
+
+const auto case_name = [](const auto& info) { return info.param; };
+
+class EveryCase : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(EveryCase, OnOneRank) { expect_case(GetParam(), {1, 1}); }
+TEST_P(EveryCase, OnTwoRanks) { expect_case(GetParam(), {2, 1}); }
+
+INSTANTIATE_TEST_SUITE_P(Reference, EveryCase,
+                         ::testing::Values("plain_cnn", "fewer_samples_than_replicas", "residual_batch_norm",
+                                           "depthwise_branches", "frozen_stem", "keras_softmax", "regression_mse",
+                                           "sync_batch_norm"),
+                         case_name);
+
+class EveryLayout : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(EveryLayout, OnTwoPartsOfADevice) { expect_case(GetParam(), {1, 2}); }
+TEST_P(EveryLayout, OnThreeRanksOfTwoWithSmallBuckets) {
+  expect_case(GetParam(), {3, 2}, {"parallel.bucket_mb=0.004"});
+}
+TEST_P(EveryLayout, OnTwoWholeDevices) {
+  expect_case(GetParam(), {}, {"parallel.devices=[0, 1]"}, {.environment = {{"POCL_DEVICES", "pthread pthread"}}});
+}
+
+INSTANTIATE_TEST_SUITE_P(Reference, EveryLayout,
+                         ::testing::Values("plain_cnn", "fewer_samples_than_replicas", "residual_batch_norm"),
+                         case_name);
+
+class EveryAlgorithm : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(EveryAlgorithm, PassesTheConvolutionCases) {
+  for (const char* name : {"plain_cnn", "residual_batch_norm"})
+    expect_case(name, {}, {"train.conv_algorithm=" + GetParam()});
+}
+
+INSTANTIATE_TEST_SUITE_P(Reference, EveryAlgorithm, ::testing::Values("direct", "im2col", "implicit_gemm", "winograd"),
+                         case_name);
+
+TEST(Reference, SyncBatchNormOnThreeToSixReplicas) {
+  for (const Layout layout : {Layout{3, 1}, {2, 2}, {5, 1}, {3, 2}}) expect_case("sync_batch_norm", layout);
+}
+
+TEST(Reference, InAPipeline) {
+  expect_case("residual_batch_norm", {1, 2}, {"parallel.pipeline_stages=2"});
+  expect_case("residual_batch_norm", {2, 2}, {"parallel.pipeline_stages=2"});
+}
+
+TEST(Reference, APipelineClipsByTheWholeNorm) {
+  expect_case("depthwise_branches", {1, 2}, {"parallel.pipeline_stages=2"});
+}
+
+TEST(Reference, APipelineMayHaveAFrozenStage) { expect_case("frozen_stem", {1, 2}, {"parallel.pipeline_stages=2"}); }
+
+TEST(Reference, WithBalanceAndWithoutOverlap) {
+  expect_case("residual_batch_norm", {2, 1},
+              {"parallel.balance=true", "parallel.overlap=false", "parallel.bucket_mb=0.004"});
+}
+
+}  // namespace
+}  // namespace convoy::testing
