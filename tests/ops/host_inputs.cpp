@@ -5,7 +5,6 @@
 
 #include "core/base/random.hpp"
 #include "core/ops/operands.hpp"
-#include "tests/support/device.hpp"
 
 namespace convoy::testing {
 namespace {
@@ -74,10 +73,10 @@ plan::HostValues random_inputs(const ops::Graph& graph, int live) {
   return inputs;
 }
 
-plan::HostValues run_plain(ops::Graph graph, const plan::HostValues& inputs, const ops::StepState& state) {
+plan::HostValues run_plain(ops::Graph graph, const plan::HostValues& inputs, const ops::StepState& state,
+                           const runtime::Device& device) {
   for (ops::Value& value : graph.values) value.storage = ops::Storage::kept;
-  return plan::run_graph(test_device(), graph, inputs, state,
-                         {.fuse = false, .plain_only = true, .separate_buffers = true});
+  return plan::run_graph(device, graph, inputs, state, {.fuse = false, .plain_only = true, .separate_buffers = true});
 }
 
 std::vector<DType> storage_types() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/plan/harness.hpp"
+#include "tests/support/device.hpp"
 
 namespace convoy::testing {
 
@@ -10,7 +11,8 @@ ops::StepState state_with_live(int live);
 plan::HostValues random_inputs(const ops::Graph& graph, int live);
 
 // Runs a graph by the plain kernels, and returns every value that it writes.
-plan::HostValues run_plain(ops::Graph graph, const plan::HostValues& inputs, const ops::StepState& state);
+plan::HostValues run_plain(ops::Graph graph, const plan::HostValues& inputs, const ops::StepState& state,
+                           const runtime::Device& device = test_device());
 
 // The types that the test device can store.
 std::vector<base::DType> storage_types();

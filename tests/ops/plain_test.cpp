@@ -15,6 +15,7 @@ namespace {
 using namespace ops;
 using base::DType;
 using cases::Chain;
+using cases::chain_case;
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::IsNan;
@@ -34,12 +35,12 @@ void expect_live_part_near(const Operand& operand, DType type, int live, const s
 }
 
 // Each op gets the inputs that the device gave it, so that rounding does not add up.
-void expect_host_arithmetic(const OpCase& op_case, DType type) {
+void expect_host_arithmetic(const OpCase& op_case, DType type, const runtime::Device& device = test_device()) {
   SCOPED_TRACE(op_case.name + " in " + base::name_of(type));
   const Graph graph = op_case.graph(type);
   const StepState state = state_with_live(std::max(graph.samples - 1, 1));
   HostValues on_device = random_inputs(graph, state.live);
-  on_device.merge(run_plain(graph, on_device, state));
+  on_device.merge(run_plain(graph, on_device, state, device));
   for (const Op& op : graph.ops) {
     HostValues on_host = on_device;
     if (!run_on_host(op, state, on_host)) continue;
@@ -62,6 +63,16 @@ TEST(PlainKernels, MatchHostArithmeticOnRandomShapes) {
     const DType type = storage_types()[seed / 3 % storage_types().size()];
     expect_host_arithmetic(random_convolution_cases(seed).front(), type);
     for (const OpCase& op_case : random_other_cases(seed)) expect_host_arithmetic(op_case, type);
+  }
+}
+
+TEST(PlainKernels, LossesMatchHostArithmeticInAGpusTeams) {
+  const runtime::Device gpu = limited_test_device("as_gpu=1");
+  for (const Extent& scores : {Extent{128, 1, 1, 10}, {300, 1, 1, 10}, {9, 1, 1, 1000}, {5, 1, 1, 70}, {1, 1, 1, 1}}) {
+    expect_host_arithmetic(chain_case("cross-entropy", scores, [](Chain& c) { c.cross_entropy(0.1); }), DType::f32,
+                           gpu);
+    expect_host_arithmetic(chain_case("the rest", scores, [](Chain& c) { c.softmax().squared_error(); }), DType::f32,
+                           gpu);
   }
 }
 

@@ -32,11 +32,7 @@ class Dice {
 };
 
 OpCase seeded_case(const std::string& name, uint64_t seed, const Extent& input, std::function<void(Chain&)> steps) {
-  return {name + ", seed " + std::to_string(seed), [input, steps = std::move(steps)](base::DType type) {
-            Chain chain(type, input);
-            steps(chain);
-            return chain.graph();
-          }};
+  return cases::chain_case(name + ", seed " + std::to_string(seed), input, std::move(steps));
 }
 
 }  // namespace

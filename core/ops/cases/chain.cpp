@@ -195,4 +195,12 @@ Graph Chain::graph() const {
   return graph;
 }
 
+OpCase chain_case(std::string name, const Extent& input, std::function<void(Chain&)> steps) {
+  return {std::move(name), [input, steps = std::move(steps)](DType type) {
+            Chain chain(type, input);
+            steps(chain);
+            return chain.graph();
+          }};
+}
+
 }  // namespace convoy::ops::cases

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ops/graph.hpp"
+#include "core/ops/cases.hpp"
 
 namespace convoy::ops::cases {
 
@@ -63,5 +63,7 @@ class Chain {
   Extent extent_;
   ValueId result_ = no_value, moments_ = no_value, normalized_ = no_value, sums_ = no_value;
 };
+
+OpCase chain_case(std::string name, const Extent& input, std::function<void(Chain&)> steps);
 
 }  // namespace convoy::ops::cases

@@ -13,11 +13,7 @@ using enum Activation;
 class CaseTable {
  public:
   void add(std::string name, const Extent& input, const std::function<void(Chain&)>& steps) {
-    rows.push_back({std::move(name), [input, steps](base::DType type) {
-                      Chain chain(type, input);
-                      steps(chain);
-                      return chain.graph();
-                    }});
+    rows.push_back(cases::chain_case(std::move(name), input, steps));
   }
 
   void add_passes(const std::string& name, const ConvShape& shape, bool bias) {

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <fstream>
 #include <set>
 
@@ -80,6 +81,7 @@ void add_planned(SourceFolder& folder) {
     const ops::Graph graph = op_case.graph(DType::f32);
     folder.add(graph, gpu);
     folder.add(graph, amd_target(runtime::DeviceKind::cpu));
+    folder.add(graph, amd_target(runtime::DeviceKind::cpu, config::ConvAlgorithm::winograd));
     folder.add(graph, amd_target(runtime::DeviceKind::gpu, config::ConvAlgorithm::direct));
     folder.add(graph, amd_target(runtime::DeviceKind::gpu, config::ConvAlgorithm::im2col));
   }
@@ -94,6 +96,11 @@ void add_unplanned(SourceFolder& folder) {
                {"RUN", "4"},
                {"STAGE_COUNT", "6"},
                {"STAGES", "SHIFT(0, 1) ZOOM(1, 2) FLIP(2, 3) CUTOUT(3, 4) JITTER(4, 5) BLEND(5, 6)"}}});
+  for (const char* file : {"reduce/add.cl", "gradcheck/held_kinks.cl", "check/check.cl"}) folder.add({file});
+  for (const char* file : {"optim/measure.cl", "optim/apply.cl"}) {
+    folder.add(
+        {file, {{"LANES", "1024"}, {"WIDTH", "4"}, {"GROUP_SIZE", "256"}, {"OUTCOME_SLOTS", "8"}, {"ADAM", "1"}}});
+  }
 }
 
 }  // namespace
@@ -109,7 +116,8 @@ int main(int argc, char** argv) {
   convoy::add_unplanned(folder);
   int status = 0;
   for (const auto& file : convoy::runtime::embedded_kernels()) {
-    if (file.path.starts_with("tensor_core/") || folder.holds(file)) continue;
+    // One is NVIDIA's alone, and the other is only a frame around a user's code.
+    if (file.path.starts_with("tensor_core/") || file.path == "layers/custom.cl" || folder.holds(file)) continue;
     fmt::print(stderr, "no program holds kernels/{}: add an op case that uses it, or list it in {}\n", file.path,
                __FILE__);
     status = 1;

@@ -1,0 +1,6 @@
+add_executable(oclgrind_tests tiny_shapes_test.cpp ../variant_sampler.cpp)
+convoy_configure(oclgrind_tests)
+target_link_libraries(oclgrind_tests PRIVATE convoy_test_support GTest::gtest_main)
+set_target_properties(oclgrind_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_test(NAME oclgrind_tests COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_clean $<TARGET_FILE:oclgrind_tests>)
+set_tests_properties(oclgrind_tests PROPERTIES SKIP_RETURN_CODE 77)

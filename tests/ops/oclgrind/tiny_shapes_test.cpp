@@ -1,0 +1,118 @@
+// The standard kernels on shapes that are small enough for Oclgrind. Each tensor has its own buffer.
+
+#include <gtest/gtest.h>
+
+#include "core/ops/cases/chain.hpp"
+#include "tests/ops/variant_sampler.hpp"
+#include "tests/support/device.hpp"
+
+namespace convoy::testing {
+namespace {
+
+using namespace ops;
+using cases::Chain;
+using cases::chain_case;
+using cases::conv_shape;
+using cases::square;
+using enum Activation;
+
+std::vector<OpCase> passes_of(const ConvShape& shape) {
+  return {chain_case("forward", shape.input,
+                     [=](Chain& c) { c.convolve(shape, true).add().activate(relu).keep().moments(); }),
+          chain_case("data gradient", shape.output,
+                     [=](Chain& c) { c.data_gradient(shape).add().activate_gradient(relu); }),
+          chain_case("weight gradient", shape.output, [=](Chain& c) { c.weight_gradient(shape, true); })};
+}
+
+std::vector<OpCase> other_cases() {
+  const Extent image{3, 3, 4, 8}, features{3, 1, 1, 10};
+  const PoolShape pool = cases::pool_shape(PoolKind::max, image, square(3, 2, 1));
+  return {chain_case("batch norm", image, [](Chain& c) { c.moments().normalize(true).add().activate(relu, true); }),
+          chain_case("frozen norm", image,
+                     [=](Chain& c) { c.load_moments().normalize(false).activate(relu).pool(pool.kind, pool.window); }),
+          chain_case("norm gradient", pool.output,
+                     [=](Chain& c) {
+                       c.pool_gradient(pool).activate_gradient(relu, true).normalize_sums().normalize_gradient();
+                     }),
+          chain_case("sums", image, [](Chain& c) { c.normalize_sums().normalize_gradient(); }),
+          chain_case("group norm", image,
+                     [](Chain& c) { c.group_normalize(2).group_normalize_gradient(2).fold_normalization(true); }),
+          chain_case("copies", image,
+                     [](Chain& c) {
+                       c.dropout(0.5).slice_channels(1, 3).join_channels(2).convert_to_f32(Convert::Order::to_nchw);
+                     }),
+          chain_case("softmax", features, [](Chain& c) { c.softmax().softmax_gradient(); }),
+          chain_case("cross-entropy", features, [](Chain& c) { c.cross_entropy(0.1); }),
+          chain_case("squared error", features, [](Chain& c) { c.squared_error(); })};
+}
+
+void expect_all_run(const Target& target, std::span<const Variant> variants, const std::vector<OpCase>& cases) {
+  VariantSampler sampler(test_device(), target, static_cast<int>(cases.size()));
+  sampler.check(variants, cases);
+  for (const Variant& variant : variants) {
+    if (variant.name != "plain_custom") {
+      EXPECT_GT(sampler.checked(variant.name), 0) << variant.name;
+    }
+  }
+}
+
+std::vector<OpCase> with_convolution(const ConvShape& shape) {
+  std::vector<OpCase> all = other_cases();
+  for (OpCase& pass : passes_of(shape)) all.push_back(std::move(pass));
+  return all;
+}
+
+const ConvShape strided_shape = conv_shape({2, 3, 4, 3}, 5, square(2, 2, 1));
+const ConvShape winograd_shape = conv_shape({2, 2, 5, 1}, 2, square(3, 1, 1));
+
+TEST(TinyShapes, PlainKernels) {
+  expect_all_run(gpu_target(test_device()), plain_variants(), with_convolution(strided_shape));
+}
+
+TEST(TinyShapes, StreamingKernels) { expect_all_run(gpu_target(test_device()), streaming_variants(), other_cases()); }
+
+TEST(TinyShapes, TiledProduct) {
+  const ConvShape in_vectors = conv_shape({3, 3, 3, 4}, 8, square(2));
+  for (const ConvShape& shape : {strided_shape, in_vectors}) {
+    expect_all_run(gpu_target(test_device()), {&portable_variant("tiled_product"), 1}, passes_of(shape));
+  }
+}
+
+TEST(TinyShapes, SplitProduct) {
+  const Variant& variant = portable_variant("tiled_product");
+  for (const OpCase& pass : passes_of(conv_shape({10, 1, 1, 12}, 12, square(1)))) {
+    const Graph graph = pass.graph(base::DType::f32);
+    Sites sites(graph, gpu_target(test_device()));
+    const OpRange all{false, 0, graph.ops.size()};
+    const Tuning tuning{{"rows", 32}, {"columns", 64}, {"depth", 8}, {"item_rows", 4}, {"splits", 2}};
+    expect_matches_twin(test_device(), sites, all, variant.build(sites.at(all), tuning));
+  }
+}
+
+TEST(TinyShapes, Depthwise) {
+  const ConvShape shape = conv_shape({2, 5, 3, 8}, 8, square(3, 2, 1), 8);
+  expect_all_run(gpu_target(test_device()), {&portable_variant("depthwise"), 1}, passes_of(shape));
+}
+
+TEST(TinyShapes, Winograd) {
+  const Variant& variant = portable_variant("winograd");
+  for (const OpCase& pass : passes_of(winograd_shape)) {
+    const Graph graph = pass.graph(base::DType::f32);
+    Sites sites(graph, gpu_target(test_device()));
+    const OpRange range{false, 0, variant.covers(sites.at({false, 0, graph.ops.size()}))};
+    // There are 36 products, so the tile is the smallest that the kernel allows.
+    const Tuning tuning{{"rows", 8}, {"columns", 8}, {"depth", 4}, {"item_rows", 4}, {"splits", 1}};
+    expect_matches_twin(test_device(), sites, range, variant.build(sites.at(range), tuning));
+  }
+}
+
+TEST(TinyShapes, CpuKernels) {
+  Target target{test_device().abilities()};
+  target.device.kind = runtime::DeviceKind::cpu;
+  VariantSampler sampler(test_device(), target, 2);
+  sampler.check(cpu_variants(), with_convolution(conv_shape({2, 2, 3, 8}, 8, square(3, 1, 1))));
+  EXPECT_GT(sampler.checked(cpu_variants().front().name), 0);
+}
+
+}  // namespace
+}  // namespace convoy::testing

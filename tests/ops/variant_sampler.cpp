@@ -1,0 +1,75 @@
+#include "tests/ops/variant_sampler.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/ops/check/trial.hpp"
+#include "core/plan/selection.hpp"
+
+namespace convoy::testing {
+
+using namespace ops;
+
+Target gpu_target(const runtime::Device& device) {
+  Target target{device.abilities()};
+  target.device.kind = runtime::DeviceKind::gpu;
+  target.device.compute_units = 8;
+  return target;
+}
+
+void expect_matches_twin(const runtime::Device& device, Sites& sites, const OpRange& range, const Recipe& recipe) {
+  EXPECT_EQ(Trial(device, sites, range, short_batch(sites.graph())).check({&recipe, 1}).fault, "");
+}
+
+const Variant& portable_variant(std::string_view name) {
+  const auto found = std::ranges::find(portable_variants().begin(), portable_variants().end(), name, &Variant::name);
+  if (found == portable_variants().end()) throw std::invalid_argument("no variant is named " + std::string(name));
+  return *found;
+}
+
+VariantSampler::VariantSampler(runtime::Device device, Target target, int quota)
+    : device_(std::move(device)), target_(std::move(target)), quota_(quota) {}
+
+void VariantSampler::check(std::span<const Variant> variants, std::vector<OpCase> cases) {
+  for (const Variant& variant : variants) {
+    const uint64_t seed = base::hash_bytes(variant.name);
+    std::ranges::sort(cases, {}, [&](const OpCase& op_case) { return base::hash_bytes(op_case.name, seed); });
+    for (const OpCase& op_case : cases) check_case(variant, op_case);
+  }
+}
+
+void VariantSampler::check_case(const Variant& variant, const OpCase& op_case) {
+  Tally& tally = tallies_[variant.name];
+  const Graph graph = op_case.graph(tally.checked % 2 == 0 ? base::DType::f32 : base::DType::bf16);
+  Sites sites(graph, target_);
+  for (size_t first = 0; first < graph.ops.size(); ++first) {
+    const OpRange range{false, first, variant.covers(sites.at(sites.reach_from(false, first)))};
+    if (range.count == 0) continue;
+    const std::vector<Tuning> tunings = plan::tunings_of(variant, sites.at(range));
+    const Tuning& tuning = tunings[tally.checked / 2 % tunings.size()];
+    const Recipe recipe = variant.build(sites.at(range), tuning);
+    if (!admit(recipe, tally)) continue;
+    SCOPED_TRACE(
+        base::join({std::string(variant.name), describe(tuning), op_case.name, name_of(graph.storage_type)}, "; "));
+    expect_matches_twin(device_, sites, range, recipe);
+    ++tally.checked;
+    return;
+  }
+}
+
+bool VariantSampler::admit(const Recipe& recipe, Tally& tally) {
+  std::vector<runtime::ProgramSource> fresh;
+  for (const auto& launch : recipe.launches) {
+    const auto* kernel = std::get_if<KernelLaunch>(&launch);
+    if (kernel != nullptr && std::ranges::count(programs_, kernel->source) == 0) fresh.push_back(kernel->source);
+  }
+  if (fresh.empty()) return true;
+  if (tally.built == quota_) return false;
+  ++tally.built;
+  programs_.insert(programs_.end(), fresh.begin(), fresh.end());
+  return true;
+}
+
+}  // namespace convoy::testing

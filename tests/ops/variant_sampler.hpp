@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "core/ops/cases.hpp"
+#include "core/ops/sites.hpp"
+
+namespace convoy::testing {
+
+// The device's abilities as those of a small GPU, so that any device can run the standard GPU kernels.
+ops::Target gpu_target(const runtime::Device& device);
+
+// Checks variants against their plain twins. Building a program costs far more than running it, so each variant
+// gets a quota of recipes that need a new one. Successive recipes take turns with storage types and tunings.
+class VariantSampler {
+ public:
+  VariantSampler(runtime::Device device, ops::Target target, int quota);
+
+  // In a seeded order, so that the quota is spread over all kinds of case.
+  void check(std::span<const ops::Variant> variants, std::vector<ops::OpCase> cases);
+
+  int checked(std::string_view variant) { return tallies_[variant].checked; }
+
+ private:
+  struct Tally {
+    int checked = 0, built = 0;
+  };
+
+  void check_case(const ops::Variant& variant, const ops::OpCase& op_case);
+  bool admit(const ops::Recipe& recipe, Tally& tally);
+
+  runtime::Device device_;
+  ops::Target target_;
+  int quota_;
+  std::map<std::string_view, Tally> tallies_;
+  std::vector<runtime::ProgramSource> programs_;
+};
+
+// On a batch with padding.
+void expect_matches_twin(const runtime::Device& device, ops::Sites& sites, const ops::OpRange& range,
+                         const ops::Recipe& recipe);
+
+const ops::Variant& portable_variant(std::string_view name);
+
+}  // namespace convoy::testing

@@ -1,0 +1,127 @@
+#include <gmock/gmock.h>
+
+#include "core/ops/cases/chain.hpp"
+#include "core/plan/selection.hpp"
+#include "tests/ops/random_cases.hpp"
+#include "tests/ops/variant_sampler.hpp"
+#include "tests/support/device.hpp"
+
+namespace convoy::testing {
+namespace {
+
+using namespace ops;
+using base::DType;
+using cases::Chain;
+using cases::conv_shape;
+using cases::square;
+
+void expect_family_matches(const Target& target, std::span<const Variant> family, int quota) {
+  VariantSampler sampler(test_device(), target, quota);
+  sampler.check(family, op_cases());
+  for (const Variant& variant : family) EXPECT_GT(sampler.checked(variant.name), 0) << variant.name;
+}
+
+TEST(Variants, PortableOnesMatchTheirTwins) {
+  expect_family_matches(gpu_target(test_device()), portable_variants(), 2);
+}
+
+TEST(Variants, StreamingOnesMatchTheirTwins) {
+  expect_family_matches(gpu_target(test_device()), streaming_variants(), 2);
+}
+
+TEST(Variants, CpuOnesMatchTheirTwins) {
+  if (test_device().abilities().kind != runtime::DeviceKind::cpu) GTEST_SKIP() << "the device is no CPU";
+  expect_family_matches({test_device().abilities()}, cpu_variants(), 1);
+}
+
+TEST(Variants, MatchTheirTwinsOnRandomShapesWithCappedAbilities) {
+  const runtime::Device device = limited_test_device("work_group=64,local_bytes=16384,max_allocation=1048576");
+  VariantSampler sampler(device, gpu_target(device), 3);
+  const char* names_by_seed[] = {"tiled_product", "depthwise", "winograd"};
+  for (uint64_t seed = 3; seed < 6; ++seed) {
+    sampler.check({&portable_variant(names_by_seed[seed % 3]), 1}, random_convolution_cases(seed));
+    EXPECT_EQ(sampler.checked(names_by_seed[seed % 3]), 3);
+  }
+  for (uint64_t seed = 0; seed < 30; ++seed) {
+    sampler.check({&portable_variant("im2col"), 1}, random_convolution_cases(seed));
+  }
+}
+
+TEST(Variants, EachShapeOfWorkItemDoesTheProductWholeOrSplit) {
+  const std::pair<const char*, Tuning> trials[] = {
+      {"convolve + moments, 24 channels", {{"rows", 64}, {"columns", 32}, {"item_rows", 4}, {"splits", 1}}},
+      {"convolve + relu, 24 channels", {{"rows", 64}, {"columns", 64}, {"item_rows", 8}, {"splits", 1}}},
+      {"data gradient + add, 5 channels", {{"rows", 32}, {"columns", 64}, {"item_rows", 4}, {"splits", 2}}},
+      {"dense + relu", {{"rows", 32}, {"columns", 64}, {"item_rows", 4}, {"splits", 5}}},
+      {"3x3, 24 to 40: weight gradient", {{"rows", 64}, {"columns", 64}, {"item_rows", 8}, {"splits", 3}}},
+      {"3x3 stride 2, 64 to 64: data gradient", {{"rows", 128}, {"columns", 128}, {"item_rows", 16}, {"splits", 1}}}};
+  const Variant& variant = portable_variant("tiled_product");
+  for (auto [name, tuning] : trials) {
+    SCOPED_TRACE(name);
+    if (tuning["item_rows"] == 16 && test_device().abilities().local_bytes < 32 << 10) continue;
+    tuning["depth"] = 8;
+    const Graph graph = case_named(name).graph(DType::f32);
+    Sites sites(graph, gpu_target(test_device()));
+    const OpRange all{false, 0, graph.ops.size()};
+    ASSERT_EQ(variant.covers(sites.at(all)), all.count);
+    expect_matches_twin(test_device(), sites, all, variant.build(sites.at(all), tuning));
+  }
+}
+
+TEST(Variants, Im2colWorksInChunksThatFitAnAllocation) {
+  Target target{test_device().abilities()};
+  target.device.max_allocation = 4096;
+  for (const char* pass : {"forward", "data gradient", "weight gradient"}) {
+    const Graph graph = case_named(std::string("3 groups, 6 to 9: ") + pass).graph(DType::f32);
+    Sites sites(graph, target);
+    const Recipe recipe = portable_variant("im2col").build(sites.at({false, 0, 1}), {});
+    EXPECT_THAT(recipe.scratch_bytes, ::testing::Each(::testing::Le(4096)));
+    expect_matches_twin(test_device(), sites, {false, 0, 1}, recipe);
+  }
+}
+
+Target large_gpu() {
+  return {{.kind = runtime::DeviceKind::gpu,
+           .compute_units = 100,
+           .max_work_group = 256,
+           .local_bytes = 32 << 10,
+           .global_bytes = uint64_t{64} << 30,
+           .max_allocation = uint64_t{16} << 30}};
+}
+
+plan::Choice first_choice(const Graph& graph, const Target& target) {
+  Sites sites(graph, target);
+  return plan::select(sites, {plan::variants_for(target)}).front();
+}
+
+std::string_view variant_for(const ConvShape& shape, const Target& target = large_gpu()) {
+  return first_choice(Chain(DType::f32, shape.input).convolve(shape, false).graph(), target).variant->name;
+}
+
+TEST(VariantChoice, FollowsTheShapeOnAGpu) {
+  EXPECT_EQ(variant_for(conv_shape({256, 28, 28, 128}, 128, square(3, 1, 1))), "winograd");
+  EXPECT_EQ(variant_for(conv_shape({256, 32, 32, 3}, 64, square(3, 1, 1))), "tiled_product");
+  EXPECT_EQ(variant_for(conv_shape({256, 28, 28, 128}, 128, square(3, 2, 1))), "tiled_product");
+  EXPECT_EQ(variant_for(conv_shape({256, 28, 28, 192}, 192, square(3, 1, 1), 192)), "depthwise");
+  EXPECT_EQ(variant_for(conv_shape({1024, 224, 224, 64}, 64, square(3, 1, 1))), "direct_forward");
+}
+
+TEST(VariantChoice, WinogradNeedsRoomForItsScratch) {
+  Target target = large_gpu();
+  target.conv_algorithm = config::ConvAlgorithm::winograd;
+  target.device.max_allocation = 128 << 20;
+  EXPECT_EQ(variant_for(conv_shape({256, 28, 28, 128}, 128, square(3, 1, 1)), target), "tiled_product");
+}
+
+TEST(VariantChoice, DeterministicSplitsIgnoreTheComputeUnits) {
+  const ConvShape shape = conv_shape({64, 28, 28, 64}, 64, square(1));
+  const Graph graph = Chain(DType::f32, shape.output).weight_gradient(shape, true).graph();
+  Target many = large_gpu(), few = large_gpu();
+  few.device.compute_units = 4;
+  EXPECT_NE(first_choice(graph, many).tuning, first_choice(graph, few).tuning);
+  many.deterministic = few.deterministic = true;
+  EXPECT_EQ(first_choice(graph, many).tuning, first_choice(graph, few).tuning);
+}
+
+}  // namespace
+}  // namespace convoy::testing
