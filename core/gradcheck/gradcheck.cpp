@@ -22,12 +22,12 @@ struct Limits {
   // Rounding in the loss hides a slope below this share of it, as that of a bias before a batch norm.
   double least_slope;
   // Tried in turn: the loss's curvature spoils too long a step, and rounding too short a one.
-  std::array<double, 4> steps;
+  std::array<double, 6> steps;
 };
 
 constexpr Limits limits_of(base::DType type) {
-  if (type == base::DType::f64) return {1e-5, 1e-5, {1e-4, 1e-5, 1e-3, 1e-6}};
-  return {1e-2, 1e-2, {1e-2, 3e-2, 3e-3, 1e-1}};
+  if (type == base::DType::f64) return {1e-5, 1e-5, {1e-5, 1e-3, 1e-6, 1e-4, 1e-8, 1e-2}};
+  return {1e-2, 1e-2, {1e-2, 1e-1, 3e-3, 3e-2, 1e-3, 1e-4}};
 }
 
 enum class Draw : uint64_t { weight_noise, batch, direction };
@@ -157,7 +157,7 @@ Row Checker::compare(int parameter, const Reals& direction, double usual_slope) 
       row.relative_error = error;
     }
     row.passed = row.relative_error < limits.tolerance;
-    if (row.passed) break;
+    if (row.relative_error < limits.tolerance / 10) break;
   }
   return row;
 }
