@@ -16,12 +16,19 @@
 #define WIDE(name) JOIN(name, WIDTH)
 #define UNROLL _Pragma("unroll")
 
+// Unless it is told, clang splits an AVX-512 vector in two, and a tile then outgrows the registers.
+#if defined(__clang__) && defined(__AVX512F__)
+#define WHOLE_VECTORS __attribute__((min_vector_width(32 * WIDTH)))
+#else
+#define WHOLE_VECTORS
+#endif
+
 // The hint stops Intel's compiler from vectorising across work-items too.
-#define CPU_KERNEL kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(vec)))
+#define CPU_KERNEL kernel WHOLE_VECTORS __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(vec)))
 
 // PoCL compiles a kernel's body three times, and its work-item passes leave a tile's sums spilled to the stack.
 // A function that is kept apart from the kernel escapes both.
-#define APART static __attribute__((noinline))
+#define APART static WHOLE_VECTORS __attribute__((noinline))
 
 typedef WIDE(float) vec;
 typedef WIDE(int) ivec;
