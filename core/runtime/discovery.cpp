@@ -125,7 +125,8 @@ std::vector<Listed> list_devices(const TestLimits& limits) {
   if (listed.empty()) {
     throw base::InputError(fmt::format(
         "no OpenCL {} was found; install your GPU's OpenCL driver, or PoCL for the CPU (apt install pocl-opencl-icd). "
-        "Drivers are listed in /etc/OpenCL/vendors, and `clinfo` shows which of them work",
+        "Drivers are listed in /etc/OpenCL/vendors, and `clinfo` shows which of them work. PoCL also needs a cache "
+        "folder that it can write (POCL_CACHE_DIR)",
         platforms.empty() ? "platform" : "device"));
   }
   std::stable_sort(listed.begin(), listed.end(),

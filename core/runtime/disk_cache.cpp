@@ -11,11 +11,6 @@
 namespace convoy::runtime {
 namespace {
 
-std::filesystem::path folder_named_by(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr ? value : "";
-}
-
 std::filesystem::path entry_path(std::string_view shelf, std::string_view key) {
   return cache_folder() / shelf / fmt::format("{:016x}", base::hash_bytes(key));
 }
@@ -27,11 +22,21 @@ std::string entry_header(std::string_view key, std::string_view bytes) {
 
 }  // namespace
 
+std::filesystem::path folder_named_by(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
+
+std::filesystem::path user_cache_folder() {
+  if (auto caches = folder_named_by("XDG_CACHE_HOME"); !caches.empty()) return caches;
+  const auto home = folder_named_by("HOME");
+  return home.empty() ? home : home / ".cache";
+}
+
 std::filesystem::path cache_folder() {
   if (auto own = folder_named_by("CONVOY_CACHE_DIR"); !own.empty()) return own;
-  if (const auto caches = folder_named_by("XDG_CACHE_HOME"); !caches.empty()) return caches / "convoy";
-  if (const auto home = folder_named_by("HOME"); !home.empty()) return home / ".cache" / "convoy";
-  return {};
+  const auto caches = user_cache_folder();
+  return caches.empty() ? caches : caches / "convoy";
 }
 
 std::string cache_key_of(const Abilities& device) {

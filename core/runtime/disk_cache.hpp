@@ -12,8 +12,10 @@
 
 namespace convoy::runtime {
 
-// $CONVOY_CACHE_DIR, else $XDG_CACHE_HOME/convoy, else $HOME/.cache/convoy; empty if none is set.
-std::filesystem::path cache_folder();
+// Each is empty if the environment does not say.
+std::filesystem::path folder_named_by(const char* variable);
+std::filesystem::path user_cache_folder();  // $XDG_CACHE_HOME, else $HOME/.cache
+std::filesystem::path cache_folder();       // $CONVOY_CACHE_DIR, else convoy/ in the user's
 
 // The part of a key that changes with the device's model or its driver.
 std::string cache_key_of(const Abilities& device);

@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/runtime/disk_cache.hpp"
 #include "core/runtime/opencl.hpp"
+#include "core/runtime/pocl_cache.hpp"
 
 namespace convoy::runtime {
 namespace {
@@ -108,6 +109,9 @@ Context::Program& program_slot(const Device::State& device, const std::string& k
 }  // namespace
 
 cl::Program build_program(const Device::State& device, const ProgramSource& source) {
+  static std::once_flag pocl_cache_checked;
+  if (is_pocl(device.abilities))
+    std::call_once(pocl_cache_checked, [] { remove_truncated_pocl_files(pocl_cache_folder()); });
   const ProgramBuild build(device, source);
   Context::Program& slot = program_slot(device, build.key());
   const std::lock_guard lock(slot.building);

@@ -1,0 +1,85 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/files.hpp"
+#include "core/ops/tuning_table.hpp"
+#include "tests/support/program.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using testing::run_convoy;
+
+const testing::Arguments one_check{"devices", "--only", "plain_add f32", "--json"};
+
+std::string write_dense_config(const testing::ScratchFolder& folder) {
+  base::write_atomically(folder / "dense.yaml",
+                         "data: {format: synthetic, shape: [1, 2, 2], classes: 3, samples: 8}\n"
+                         "model: {layers: [flatten, {dense: {units: 3}}]}\n"
+                         "train: {batch_size: 4, precision: fp32, conv_algorithm: direct}\n");
+  return folder / "dense.yaml";
+}
+
+TEST(DevicesCommand, ListsDevicesAndTheirSelfTest) {
+  const testing::ProgramResult result = run_convoy(one_check);
+  ASSERT_EQ(result.status, 0) << result.err;
+  const nlohmann::json device = nlohmann::json::parse(result.out).at(0);
+  EXPECT_EQ(device.at("number"), 0);
+  EXPECT_GE(device.at("compute_units"), 1);
+  EXPECT_EQ(device.at("self_test").at(0).at("kernel"), "plain_add");
+  EXPECT_TRUE(device.at("self_test").at(0).at("faults").empty());
+  EXPECT_EQ(run_convoy({"devices", "--only", "no such kernel"}).status, 2);
+}
+
+TEST(DevicesCommand, NeedsOnlyARebuildAfterEveryCachedFileIsTruncated) {
+  const testing::ScratchFolder caches;
+  const testing::ProgramOptions options{
+      .environment = {{"CONVOY_CACHE_DIR", caches / "convoy"}, {"POCL_CACHE_DIR", caches / "pocl"}}};
+  ASSERT_EQ(run_convoy(one_check, options).status, 0);
+  size_t files = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(caches.path())) {
+    if (!entry.is_regular_file() || entry.file_size() == 0) continue;
+    std::filesystem::resize_file(entry, ++files % 2 == 0 ? 0 : entry.file_size() - 1);
+  }
+  EXPECT_GE(files, 2U);
+  const testing::ProgramResult result = run_convoy(one_check, options);
+  EXPECT_EQ(result.status, 0) << result.err;
+}
+
+TEST(DevicesCommand, WorksWhereNoCacheCanBeWritten) {
+  const testing::ScratchFolder folder;
+  base::write_atomically(folder / "file", "");
+  const testing::ProgramResult result = run_convoy(one_check, {.environment = {{"CONVOY_CACHE_DIR", folder / "file"},
+                                                                               {"POCL_CACHE_DIR", folder / "file"},
+                                                                               {"TMPDIR", folder.path()}}});
+  EXPECT_EQ(result.status, 0) << result.err;
+}
+
+TEST(BenchCommand, ProfilesEachLaunch) {
+  const testing::ScratchFolder folder;
+  const testing::ProgramResult result =
+      run_convoy({"bench", write_dense_config(folder), "--steps", "1", "--profile", "--json"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  const nlohmann::json profile = nlohmann::json::parse(result.out).at("profile");
+  double flops = 0;
+  for (const nlohmann::json& launch : profile) flops += launch.at("flops").get<double>();
+  EXPECT_EQ(flops, 2 * (2 * 4 * 4 * 3));  // forward and the weight gradient
+  EXPECT_EQ(profile.back().at("kernel"), "apply_gradients");
+}
+
+TEST(TuneCommand, PrintsItsFindsAndWritesThemAsATable) {
+  const testing::ScratchFolder folder;
+  const testing::ProgramResult result =
+      run_convoy({"tune", write_dense_config(folder), "--set", "train.conv_algorithm=auto", "--only", "convolve",
+                  "--seconds", "3", "--table", folder / "found.tuning"},
+                 {.environment = {{"CONVOY_CACHE_DIR", folder / "cache"}}});
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.out, AllOf(HasSubstr("Tuning 4 samples in f32"), HasSubstr("Sites tuned")));
+  EXPECT_EQ(ops::parse_tuning_table(base::read_file(folder / "found.tuning"), "found").devices.size(), 1U);
+}
+
+}  // namespace
+}  // namespace convoy::launcher
