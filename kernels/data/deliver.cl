@@ -95,9 +95,11 @@ __kernel void measure_gray(__global uint* packet, __global const SOURCE* stored,
   for (int first_channel = 0; wanted && first_channel < CHANNELS; first_channel += 4) {
     const View view = view_of(stored, record, normalize, height, width, first_channel);
     const int4 channels = first_channel + (int4)(0, 1, 2, 3);
-    for (int at = lane; at < height * width; at += LANES) {
-      const float4 p = in_range(AFTER_STAGES(MEASURED_STAGE)(view, at / width, at % width) * jitter->brightness);
-      sum += gray_part(select((float4)0, p, channels < CHANNELS));
+    for (int y = 0; y < height; ++y) {
+      for (int x = lane; x < width; x += LANES) {
+        const float4 p = in_range(AFTER_STAGES(MEASURED_STAGE)(view, y, x) * jitter->brightness);
+        sum += gray_part(select((float4)0, p, channels < CHANNELS));
+      }
     }
   }
 

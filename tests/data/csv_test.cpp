@@ -29,6 +29,7 @@ TEST_F(Csv, RowsOfPixelsReadTheSameHoweverTheyWereSaved) {
                                  "p1,p2,p3,p4,sign\n0,1,2,255,11\n9,8,7,6,0\n",
                                  ",label,0,1,2,3\n0,11,0,1,2,255\n1,0,9,8,7,6\n",
                                  "0,1,2,3,label\n0,1,2,255,11\n9,8,7,6,0\n",
+                                 "P4,p3,p2,p1,Usage,label\n255,2,1,0,a,11\n6,7,8,9,b,0\n",
                                  "Id,p1,p2,p3,p4,label\n7,0,1,2,255,11\n8,9,8,7,6,0\n",
                                  "\"11\", \"0\" , 1 ,2,2.55e+02,\n0,9,8,7,6,\n",
                                  "label,p1,p2,p3,p4\n11,0,1,2,255\nlabel,p1,p2,p3,p4\n0,9,8,7,6\n",
@@ -100,6 +101,15 @@ TEST_F(Csv, NamesTheLineAndTheCause) {
   for (const auto& [text, cause] : cases) {
     use(text);
     EXPECT_THAT(open_refusal(), HasSubstr(cause)) << text;
+  }
+}
+
+TEST_F(Csv, WarnsOfClassesThatLookAlike) {
+  for (const std::string twin : {"CAFé", "café.", "cafe\u0301", "ｃａｆé", "cake"}) {
+    messages.clear();
+    use("a.jpg,café\nb.jpg," + twin);
+    EXPECT_EQ(open().train->info().classes, 2);
+    EXPECT_EQ(messages.find("look alike") != std::string::npos, twin != "cake") << twin;
   }
 }
 

@@ -7,12 +7,12 @@ foreach(package yaml-cpp ZLIB JPEG PNG fmt nlohmann_json)
   find_package(${package} REQUIRED)
 endforeach()
 
-# The parsers are compiled again with instrumentation. What they do not call is dropped, so it need not link.
+# Only the parsers are compiled again, with instrumentation.
 add_library(fuzz_settings INTERFACE)
-target_compile_options(fuzz_settings INTERFACE -O1 -gline-tables-only -ffunction-sections -fdata-sections
+target_compile_options(fuzz_settings INTERFACE -O1 -gline-tables-only
   -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
 target_compile_definitions(fuzz_settings INTERFACE _GLIBCXX_ASSERTIONS)
-target_link_options(fuzz_settings INTERFACE -fsanitize=fuzzer,address,undefined -Wl,--gc-sections)
+target_link_options(fuzz_settings INTERFACE -fsanitize=fuzzer,address,undefined)
 target_link_libraries(fuzz_settings INTERFACE fmt::fmt nlohmann_json::nlohmann_json)
 
 function(fuzzed_library name)
@@ -30,8 +30,8 @@ fuzzed_library(fuzzed_data
   SOURCES core/data/readers/*.cpp core/data/images/*.cpp core/data/dataset.cpp core/data/image_set.cpp
           core/data/labels.cpp core/data/worker_pool.cpp
   USES fuzzed_base ZLIB::ZLIB JPEG::JPEG PNG::PNG)
-fuzzed_library(fuzzed_models SOURCES core/formats/*.cpp core/layers/*.cpp USES fuzzed_base)
-fuzzed_library(fuzzed_config SOURCES launcher/config/*.cpp
+fuzzed_library(fuzzed_models SOURCES core/formats/*.cpp core/layers/*.cpp parallel/checkpoint.cpp USES fuzzed_base)
+fuzzed_library(fuzzed_config SOURCES launcher/config/*.cpp launcher/command.cpp
   USES fuzzed_models fuzzed_data $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
 add_custom_target(fuzzers)
@@ -45,5 +45,5 @@ function(fuzzers_over library)
 endfunction()
 
 fuzzers_over(fuzzed_data idx npy cifar csv tar image)
-fuzzers_over(fuzzed_models model)
+fuzzers_over(fuzzed_models model checkpoint)
 fuzzers_over(fuzzed_config config)

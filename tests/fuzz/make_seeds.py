@@ -5,6 +5,7 @@ usage: make_seeds.py FOLDER
 
 import gzip
 import io
+import json
 import struct
 import sys
 import tarfile
@@ -68,19 +69,41 @@ def image() -> Iterator[bytes]:
                 yield file.getvalue()
 
 
+def safetensors(metadata: dict[str, str]) -> bytes:
+    spans = {"F32": [0, 8], "F16": [8, 12], "BF16": [12, 16], "F64": [16, 32]}
+    tensors = {f"weights/{kind}": {"dtype": kind, "shape": [1, 2], "data_offsets": at} for kind, at in spans.items()}
+    header = json.dumps({"__metadata__": metadata, **tensors}).encode()
+    return struct.pack("<Q", len(header)) + header + bytes(32)
+
+
+def checkpoint() -> Iterator[bytes]:
+    counts = "steps_done epochs_done updates samples applied_samples loss_sum correct"
+    best = "best_epoch best_accuracy best_loss"
+    state = {
+        "progress": dict.fromkeys(counts.split() + best.split(), 1234567),
+        "precision": "bf16",
+        "micro_batch": 12345678,
+        "kernel_choices": "plain",
+        "arithmetic": {"seed": "1"},
+        "settings": {},
+    }
+    yield safetensors({"format_version": "1", "state": json.dumps(state), "checksum": "0" * 16})
+
+
 def model() -> Iterator[bytes]:
+    yield safetensors({})
     yield from (path.read_bytes() for path in PROJECT.glob("tests/**/*.safetensors") if path.stat().st_size < 1 << 14)
 
 
 def config() -> Iterator[bytes]:
     yield from (path.read_bytes() for path in PROJECT.glob("configs/*.yaml"))
-    yield b"data: {format: tar, train: {path: 'a{0..3}.tar'}, shape: [1, 8, 8]}\nmodel:\n  layers: [&a {dense: {units: 2}}, *a]"
+    shards = b"data: {format: tar, train: {path: 'a{0..3}.tar'}, shape: [1, 8, 8]}\n"
+    yield shards + b"model:\n  layers: [&a {dense: {units: 2}}, *a]"
 
 
 if __name__ == "__main__":
-    makers = {make.__name__: make for make in (idx, npy, cifar, csv, tar, image, model, config)} | {"checkpoint": model}
-    for target, make in makers.items():
-        folder = Path(sys.argv[1]) / target
+    for make in (idx, npy, cifar, csv, tar, image, model, checkpoint, config):
+        folder = Path(sys.argv[1]) / make.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(make()):
             (folder / f"seed{number}").write_bytes(seed)

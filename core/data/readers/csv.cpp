@@ -64,8 +64,9 @@ class PixelTable {
 
 void check_row(const FileBytes& file, const CsvRow& row, const CsvLayout& layout) {
   if (row.unclosed_quote) reject_line(file, row.line, "a quote opens here and is never closed");
-  const size_t last_needed =
-      std::max(layout.label_column, layout.path_column ? *layout.path_column : layout.pixel_columns.back());
+  const std::vector<size_t>& pixels = layout.pixel_columns;
+  const size_t last_needed = std::max(
+      layout.label_column, layout.path_column ? *layout.path_column : *std::max_element(pixels.begin(), pixels.end()));
   if (row.cells.size() > layout.columns || row.cells.size() <= last_needed) {
     reject_line(
         file, row.line,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <tuple>
 
@@ -136,9 +137,28 @@ void find_list_columns(const FileBytes& file, const CsvRow& first, CsvLayout& la
   layout.label_column = others[0];
 }
 
+// The columns headed as pixel0, pixel1 and so on, in the order of those numbers. Empty unless they make a whole image.
+std::vector<size_t> numbered_columns(const Cells& header, int64_t pixel_count) {
+  std::map<std::string, std::map<double, size_t>> series;
+  for (size_t column = 0; column < header.size(); ++column) {
+    const std::string heading = base::lower_case(header[column]);
+    const size_t digits = heading.find_last_not_of("0123456789") + 1;
+    if (const auto number = parse_number(heading.substr(digits))) series[heading.substr(0, digits)][*number] = column;
+  }
+  std::vector<size_t> columns;
+  for (const auto& [stem, members] : series) {
+    if (std::ssize(members) != pixel_count) continue;
+    if (!columns.empty()) return {};
+    for (const auto& member : members) columns.push_back(member.second);
+  }
+  return columns;
+}
+
 void find_pixel_columns(const FileBytes& file, const CsvRow& first, int64_t pixel_count, CsvLayout& layout) {
   const Cells& header = layout.header;
   const auto named = find_heading(header, label_headings);
+  std::vector<size_t> numbered = numbered_columns(header, pixel_count);
+  if (named) std::erase(numbered, *named);
   std::vector<size_t>& columns = layout.pixel_columns;
   for (size_t column = 0; column < layout.columns; ++column) {
     const std::string heading = column < header.size() ? header[column] : "";
@@ -147,6 +167,7 @@ void find_pixel_columns(const FileBytes& file, const CsvRow& first, int64_t pixe
     const bool bookkeeping = std::ssize(header) > pixel_count + 1 && is_bookkeeping(heading);
     if (column != named && !margin && !bookkeeping) columns.push_back(column);
   }
+  if (named && !numbered.empty()) columns = numbered;
   if (std::ssize(columns) != pixel_count + (named ? 0 : 1)) {
     reject_line(file, first.line,
                 fmt::format("the table has {} columns where a label and the {} pixels of data.shape make {}",
@@ -159,6 +180,7 @@ void find_pixel_columns(const FileBytes& file, const CsvRow& first, int64_t pixe
   const bool last = !named && columns.size() > 2 && word(0) == word(1) && word(columns.size() - 1) != word(1);
   layout.label_column = named.value_or(last ? columns.back() : columns.front());
   std::erase(columns, layout.label_column);
+  if (std::is_permutation(columns.begin(), columns.end(), numbered.begin(), numbered.end())) columns = numbered;
 }
 
 }  // namespace

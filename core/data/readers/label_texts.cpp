@@ -19,6 +19,27 @@ bool marks_missing_value(const std::string& text) {
          word == "<na>" || word == "inf";
 }
 
+// Equal for spellings that differ only in case, punctuation, full-width forms, or how an accent is encoded.
+std::string rough_spelling(std::string_view text) {
+  std::string rough;
+  for (size_t at = 0; at < text.size(); ++at) {
+    auto byte = static_cast<uint8_t>(text[at]);
+    if (at + 2 < text.size() && (text.substr(at, 2) == "\xef\xbc" || text.substr(at, 2) == "\xef\xbd")) {
+      byte = ((text[at + 1] & 1) << 6 | (text[at + 2] & 0x3f)) + 0x20;
+      at += 2;
+    }
+    const bool accented_latin = byte >= 0xc3 && byte <= 0xc5, combining_accent = byte == 0xcc && !rough.empty();
+    if (combining_accent) rough.pop_back();
+    if (accented_latin || combining_accent) {
+      rough += '?';
+      ++at;
+    } else if (byte > 0x7f || (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z')) {
+      rough += static_cast<char>(byte);
+    }
+  }
+  return base::lower_case(rough);
+}
+
 }  // namespace
 
 void LabelTexts::add(std::string_view text, const std::function<std::string()>& place) {
@@ -68,14 +89,14 @@ Labels LabelTexts::resolve(const base::Log& log) const {
 Labels LabelTexts::as_names(const base::Log& log) const {
   Labels labels;
   std::vector<int> classes(spellings_.size());
-  std::map<std::string, std::string> by_lower_case;
+  std::map<std::string, std::string> by_rough_spelling;
   for (const auto& [text, spelling] : spellings_) {
     classes[spelling.id] = labels.classes++;
     labels.names.push_back(text);
-    const auto [twin, fresh] = by_lower_case.emplace(base::lower_case(text), text);
-    if (!fresh && text.size() > 1) {  // single letters are classes in character recognition
-      log.warning(fmt::format("{}: '{}' and '{}' differ only in case, and are taken as two classes",
-                              spelling.first_place, excerpt(text), excerpt(twin->second)));
+    const auto [twin, fresh] = by_rough_spelling.emplace(rough_spelling(text), text);
+    if (!fresh && twin->first.size() > 1) {  // single letters are classes in character recognition
+      log.warning(fmt::format("{}: '{}' and '{}' look alike, but are taken as two classes", spelling.first_place,
+                              excerpt(text), excerpt(twin->second)));
     }
   }
   for (const int id : ids_) labels.values.push_back(classes[id]);
