@@ -59,4 +59,10 @@ Tensor tensor_of(const T* op, ValueId T::*field) {
   return {op != nullptr ? op->*field : no_value};
 }
 
+// The ACTIVATION define for an Activate or ActivateGradient that a run may not have taken.
+template <typename T>
+int activation_code(const T* op) {
+  return op != nullptr ? static_cast<int>(op->function) : -1;
+}
+
 }  // namespace convoy::ops

@@ -47,7 +47,7 @@ std::vector<const ops::Variant*> variants_for(const ops::Target& target) {
   const bool portable = target.kernels == config::KernelSet::portable;
   std::vector<const ops::Variant*> variants;
   for (const auto family :
-       {portable ? std::span<const ops::Variant>{} : ops::tensor_core_variants(), ops::streaming_variants(),
+       {ops::streaming_variants(), portable ? std::span<const ops::Variant>{} : ops::tensor_core_variants(),
         ops::cpu_variants(), ops::portable_variants(), ops::plain_variants()}) {
     for (const ops::Variant& variant : family) variants.push_back(&variant);
   }

@@ -42,11 +42,8 @@ std::string_view likely_cause(cl_int status) {
   }
 }
 
-void require_fit(const Device::State& device, const cl::Kernel& kernel, size_t arguments, const Grid& grid) {
+void require_fit(const Device::State& device, const cl::Kernel& kernel, const Grid& grid) {
   const Abilities& abilities = device.abilities;
-  if (const size_t taken = kernel.getInfo<CL_KERNEL_NUM_ARGS>(); taken != arguments) {
-    throw BuildError(fmt::format("it takes {} arguments and was given {}", taken, arguments));
-  }
   // NVIDIA's driver understates both of a kernel's limits.
   size_t most_items = abilities.max_work_group;
   if (!is_nvidia(abilities)) {
@@ -62,15 +59,41 @@ void require_fit(const Device::State& device, const cl::Kernel& kernel, size_t a
   }
 }
 
-void set_argument(Kernel::State& bound, cl_uint index, const Buffer& buffer) {
-  cl_mem memory = buffer ? buffer.state->memory() : nullptr;
-  bound.kernel.setArg(index, sizeof(cl_mem), &memory);
-  bound.buffers.push_back(buffer);
+cl_mem exact_memory(Buffer::State& buffer) {
+  if (!buffer.is_slice) return buffer.memory();
+  std::call_once(buffer.sub_buffer_made, [&] {
+    const cl_buffer_region region{buffer.offset, buffer.size};
+    buffer.sub_buffer = buffer.memory.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  });
+  return buffer.sub_buffer();
 }
 
-template <typename Number>
-void set_argument(Kernel::State& bound, cl_uint index, Number number) {
-  bound.kernel.setArg(index, number);
+void set_arguments(const Device::State& device, Kernel::State& bound, const std::vector<KernelArgument>& arguments) {
+  for (const KernelArgument& argument : arguments) {
+    if (const auto* buffer = std::get_if<Buffer>(&argument)) bound.buffers.push_back(*buffer);
+  }
+  const size_t taken = bound.kernel.getInfo<CL_KERNEL_NUM_ARGS>();
+  // See with_offset_parameters.
+  const bool takes_offsets = is_nvidia(device.abilities) && taken == arguments.size() + bound.buffers.size();
+  if (!takes_offsets && taken != arguments.size()) {
+    throw BuildError(fmt::format("it takes {} arguments and was given {}", taken, arguments.size()));
+  }
+  cl_uint index = 0, offset_index = arguments.size();
+  const auto set = [&]<typename Argument>(const Argument& argument) {
+    if constexpr (std::is_same_v<Argument, Buffer>) {
+      cl_mem memory = nullptr;
+      if (argument) memory = takes_offsets ? argument.state->memory() : exact_memory(*argument.state);
+      bound.kernel.setArg(index++, sizeof(cl_mem), &memory);
+      if (takes_offsets) bound.kernel.setArg(offset_index++, cl_ulong{argument ? argument.state->offset : 0});
+    } else {
+      bound.kernel.setArg(index++, argument);
+    }
+  };
+  for (const KernelArgument& argument : arguments) std::visit(set, argument);
+}
+
+Buffer make_buffer(const cl::Buffer& memory, size_t offset, size_t bytes, bool is_slice) {
+  return {std::shared_ptr<Buffer::State>(new Buffer::State{memory, bytes, offset, is_slice})};
 }
 
 }  // namespace
@@ -87,12 +110,7 @@ Buffer Buffer::slice(size_t offset, size_t bytes) const {
   }
   if (bytes == size()) return *this;
   if (bytes == 0) return {};
-  const std::shared_ptr<State> whole = state->parent ? state->parent : state;
-  const cl_buffer_region region{state->offset + offset, bytes};
-  return translating_errors([&] {
-    const cl::Buffer memory = whole->memory.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
-    return Buffer{std::make_shared<State>(State{memory, bytes, whole, region.origin})};
-  });
+  return make_buffer(state->memory, state->offset + offset, bytes, true);
 }
 
 struct PinnedMemory::State {
@@ -121,7 +139,7 @@ Buffer Device::allocate(size_t bytes) const {
   }
   return translating_errors([&] {
     const cl::Buffer memory(state->context->context, CL_MEM_READ_WRITE, std::max<size_t>(bytes, 1));
-    return Buffer{std::make_shared<Buffer::State>(Buffer::State{memory, bytes})};
+    return make_buffer(memory, 0, bytes, false);
   });
 }
 
@@ -156,10 +174,8 @@ Kernel Device::bind(const ProgramSource& source, const std::string& kernel,
   try {
     translating_errors([&] {
       bound->kernel = cl::Kernel(program, kernel.c_str());
-      require_fit(*state, bound->kernel, arguments.size(), grid);
-      for (cl_uint index = 0; index < arguments.size(); ++index) {
-        std::visit([&](const auto& argument) { set_argument(*bound, index, argument); }, arguments[index]);
-      }
+      require_fit(*state, bound->kernel, grid);
+      set_arguments(*state, *bound, arguments);
     });
   } catch (const base::RunError& error) {
     throw BuildError(fmt::format("kernel '{}' of {} on {}: {}", kernel, source.file, abilities().name, error.what()));

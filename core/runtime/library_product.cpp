@@ -11,6 +11,10 @@ clblast::Transpose transposition(const MatrixProduct::Matrix& matrix) {
   return matrix.transposed ? clblast::Transpose::kYes : clblast::Transpose::kNo;
 }
 
+size_t offset_of(const MatrixProduct::Matrix& matrix) {
+  return matrix.offset + (matrix.memory ? matrix.memory.state->offset / sizeof(float) : 0);
+}
+
 }  // namespace
 
 // CLBlast's cache holds programs, and so their context, until it is cleared.
@@ -23,8 +27,8 @@ size_t workspace_bytes(const Device& device, const MatrixProduct& product) {
   const Queue queue = device.make_queue();
   size_t bytes = 0;
   const auto status = clblast::GemmTempBufferSize<float>(clblast::Layout::kRowMajor, transposition(a), transposition(b),
-                                                         m, n, k, a.offset, a.stride, b.offset, b.stride, c.offset,
-                                                         c.stride, &queue.state->queue(), bytes);
+                                                         m, n, k, offset_of(a), a.stride, offset_of(b), b.stride,
+                                                         offset_of(c), c.stride, &queue.state->queue(), bytes);
   require_success("CLBlast's GemmTempBufferSize", static_cast<cl_int>(status));
   return bytes;
 }
@@ -34,10 +38,10 @@ Kernel bind_product(const Device& device, const MatrixProduct& product, const Bu
   const auto bound = std::make_shared<Kernel::State>();
   bound->library_call = [product, workspace](cl_command_queue queue, cl_event* event) {
     const auto& [m, n, k, a, b, c, beta] = product;
-    const auto status = clblast::Gemm<float>(clblast::Layout::kRowMajor, transposition(a), transposition(b), m, n, k, 1,
-                                             a.memory.state->memory(), a.offset, a.stride, b.memory.state->memory(),
-                                             b.offset, b.stride, beta, c.memory.state->memory(), c.offset, c.stride,
-                                             &queue, event, workspace.size() > 0 ? workspace.state->memory() : nullptr);
+    const auto status = clblast::Gemm<float>(
+        clblast::Layout::kRowMajor, transposition(a), transposition(b), m, n, k, 1, a.memory.state->memory(),
+        offset_of(a), a.stride, b.memory.state->memory(), offset_of(b), b.stride, beta, c.memory.state->memory(),
+        offset_of(c), c.stride, &queue, event, workspace.size() > 0 ? workspace.state->memory() : nullptr);
     require_success("CLBlast's Gemm", static_cast<cl_int>(status));
   };
   return {bound};

@@ -56,10 +56,11 @@ struct Device::State {
 };
 
 struct Buffer::State {
-  cl::Buffer memory;
-  size_t size = 0;
-  std::shared_ptr<State> parent;  // a slice's; OpenCL cannot slice a slice
-  size_t offset = 0;              // in the parent
+  cl::Buffer memory;  // the whole allocation, which its slices share
+  size_t size = 0, offset = 0;
+  bool is_slice = false;
+  std::once_flag sub_buffer_made;
+  cl::Buffer sub_buffer;  // made when a kernel that takes no offsets is given this slice
 };
 
 struct Event::State {

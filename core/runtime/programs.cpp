@@ -4,6 +4,7 @@
 #include "core/runtime/disk_cache.hpp"
 #include "core/runtime/opencl.hpp"
 #include "core/runtime/pocl_cache.hpp"
+#include "core/runtime/ptx.hpp"
 
 namespace convoy::runtime {
 namespace {
@@ -18,25 +19,6 @@ std::string build_options(const Device::State& device, const ProgramSource& sour
   }
   if (device.program_copy > 0) options += fmt::format(" -DPROGRAM_COPY={}", device.program_copy);
   return options;
-}
-
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-}
-
-// NVIDIA's program binaries are PTX text. OpenCL C cannot cap a kernel's registers, so that is done here too, for a
-// source that defines how many of its work-groups are to share a compute unit.
-std::string retargeted_to_sm90a(std::string ptx, const ProgramSource& source) {
-  if (const auto resident = source.defines.find("RESIDENT_GROUPS"); resident != source.defines.end()) {
-    replace_all(ptx, ".reqntid ", fmt::format(".minnctapersm {}\n.reqntid ", resident->second));
-  }
-  replace_all(ptx, "//HOPPER ", "");
-  replace_all(ptx, ".target sm_90,", ".target sm_90a,");
-  replace_all(ptx, ".target sm_90\n", ".target sm_90a\n");
-  if (ptx.find(".target sm_90a") == std::string::npos) throw BuildError("the driver's binary is not PTX for sm_90");
-  return ptx;
 }
 
 class ProgramBuild {
@@ -62,12 +44,11 @@ class ProgramBuild {
       }
     }
     cl::Program program = from_source();
-    std::string binary = binary_of(program);
-    if (retarget_) {
-      binary = retargeted_to_sm90a(std::move(binary), source_);
-      program = from_binary(binary);
-    }
-    if (!binary.empty()) store_cached(program_shelf, key_, binary);
+    const std::string binary = binary_of(program);
+    std::string edited = retarget_ ? retargeted_to_sm90a(binary, source_) : binary;
+    if (is_nvidia(device_.abilities)) edited = with_offset_parameters(edited);
+    if (edited != binary) program = from_binary(edited);
+    if (!edited.empty()) store_cached(program_shelf, key_, edited);
     return program;
   }
 

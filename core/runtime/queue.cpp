@@ -29,8 +29,9 @@ void enqueue_marker(cl_command_queue queue, cl_event* event) {
 void enqueue_read(cl_command_queue queue, cl_bool wait, const Buffer& from, size_t offset, std::span<std::byte> to,
                   cl_event* event) {
   if (to.empty()) return enqueue_marker(queue, event);
-  require_success("clEnqueueReadBuffer", clEnqueueReadBuffer(queue, from.state->memory(), wait, offset, to.size(),
-                                                             to.data(), 0, nullptr, event));
+  require_success("clEnqueueReadBuffer",
+                  clEnqueueReadBuffer(queue, from.state->memory(), wait, from.state->offset + offset, to.size(),
+                                      to.data(), 0, nullptr, event));
 }
 
 }  // namespace
@@ -72,8 +73,9 @@ void Queue::launch(const Kernel& kernel, Event* done) const {
 
 void Queue::write(const Buffer& to, size_t offset, std::span<const std::byte> from, Event* done) const {
   if (from.empty()) return enqueue_marker(handle_of(*this), renewed(done));
-  require_success("clEnqueueWriteBuffer", clEnqueueWriteBuffer(handle_of(*this), to.state->memory(), CL_FALSE, offset,
-                                                               from.size(), from.data(), 0, nullptr, renewed(done)));
+  require_success("clEnqueueWriteBuffer",
+                  clEnqueueWriteBuffer(handle_of(*this), to.state->memory(), CL_FALSE, to.state->offset + offset,
+                                       from.size(), from.data(), 0, nullptr, renewed(done)));
 }
 
 void Queue::read(const Buffer& from, size_t offset, std::span<std::byte> to, Event* done) const {
@@ -82,8 +84,9 @@ void Queue::read(const Buffer& from, size_t offset, std::span<std::byte> to, Eve
 
 void Queue::copy(const Buffer& from, const Buffer& to, size_t bytes, Event* done) const {
   if (bytes == 0) return enqueue_marker(handle_of(*this), renewed(done));
-  require_success("clEnqueueCopyBuffer", clEnqueueCopyBuffer(handle_of(*this), from.state->memory(), to.state->memory(),
-                                                             0, 0, bytes, 0, nullptr, renewed(done)));
+  require_success("clEnqueueCopyBuffer",
+                  clEnqueueCopyBuffer(handle_of(*this), from.state->memory(), to.state->memory(), from.state->offset,
+                                      to.state->offset, bytes, 0, nullptr, renewed(done)));
 }
 
 void Queue::fill(const Buffer& buffer, uint8_t byte) const {
@@ -92,10 +95,10 @@ void Queue::fill(const Buffer& buffer, uint8_t byte) const {
   std::array<uint8_t, 16> pattern{};
   pattern.fill(byte);
   size_t length = pattern.size();
-  while (buffer.size() % length != 0) length /= 2;
-  const Buffer::State& whole = buffer.state->parent ? *buffer.state->parent : *buffer.state;
-  require_success("clEnqueueFillBuffer", clEnqueueFillBuffer(handle_of(*this), whole.memory(), pattern.data(), length,
-                                                             buffer.state->offset, buffer.size(), 0, nullptr, nullptr));
+  while ((buffer.size() | buffer.state->offset) % length != 0) length /= 2;
+  require_success("clEnqueueFillBuffer",
+                  clEnqueueFillBuffer(handle_of(*this), buffer.state->memory(), pattern.data(), length,
+                                      buffer.state->offset, buffer.size(), 0, nullptr, nullptr));
 }
 
 void Queue::write_and_wait(const Buffer& to, size_t offset, std::span<const std::byte> from) const {

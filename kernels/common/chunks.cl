@@ -43,6 +43,14 @@ INLINE uchar mask_of_chunk(int function, float8 x) {
 #undef LANE
 }
 
+// One tap of a max pool. The first maximum wins, and so does the first NaN.
+INLINE void keep_greater(float8* best, int8* chosen, float8 value, int tap) {
+#define LANE(i) \
+  if (!((value).s##i <= (*best).s##i) && (*best).s##i == (*best).s##i) (*best).s##i = (value).s##i, (*chosen).s##i = tap;
+  LANE(0) LANE(1) LANE(2) LANE(3) LANE(4) LANE(5) LANE(6) LANE(7)
+#undef LANE
+}
+
 INLINE float8 apply_mask(float8 values, uint mask) {
 #define LANE(i) (mask & 1u << i ? values.s##i : 0.0f)
   return (float8)(EACH_LANE(LANE));

@@ -26,12 +26,8 @@ INLINE float8 pool_chunk(__global const Chunk* x, __global uchar8* choice, const
     const bool inside = (uint)y < IN_H && (uint)x_at < IN_W;
     if (POOL == POOL_AVERAGE) {
       result += inside ? value : (float8)(0);
-    } else {
-#define TAKE(i)                                                                       \
-  if (inside && !(value.s##i <= result.s##i) && result.s##i == result.s##i) {         \
-    result.s##i = value.s##i, chosen.s##i = tap;                                      \
-  }
-      TAKE(0) TAKE(1) TAKE(2) TAKE(3) TAKE(4) TAKE(5) TAKE(6) TAKE(7)
+    } else if (inside) {
+      keep_greater(&result, &chosen, value, tap);
     }
   }
   if (WRITE_CHOICE) choice[row * chunks + own_chunk()] = convert_uchar8(chosen);

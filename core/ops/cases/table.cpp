@@ -83,6 +83,15 @@ void add_convolution_runs(CaseTable& table) {
   const ConvShape depthwise = conv_shape(vector_extent, 24, square(3, 1, 1), 24);
   table.add("stem + relu + max pool", stem.input,
             [=](Chain& c) { c.convolve(stem, true).activate(relu).keep().pool(PoolKind::max, square(2, 2)); });
+  const ConvShape odd_stem = conv_shape({3, 15, 11, 3}, 24, {2, 2, 2, 1, 1, 0});
+  for (const ConvShape& shape : {stem, odd_stem}) {
+    const std::string of = ", " + std::to_string(shape.input.channels) + " channels";
+    const PoolShape pool = pool_shape(PoolKind::max, shape.output, square(2, 2));
+    table.add("stem + max pool + relu" + of, shape.input,
+              [=](Chain& c) { c.convolve(shape, true).pool(pool.kind, pool.window).activate(relu, true); });
+    table.add("max pool gradient + stem weight gradient" + of, pool.output,
+              [=](Chain& c) { c.pool_gradient(pool).weight_gradient(shape, true); });
+  }
   table.add("stem + moments", large_stem.input, [=](Chain& c) { c.convolve(large_stem, false).keep().moments(); });
   table.add("dense + relu", dense.input, [=](Chain& c) { c.convolve(dense, true).activate(relu, true); });
   table.add("dense + gelu", dense.input, [=](Chain& c) { c.convolve(dense, true).keep().activate(gelu); });

@@ -69,7 +69,7 @@ void add_backward_pass(Recipe& recipe, const Site& site, const Tuning& tuning, c
                    source.pool != nullptr ? &source.pool->shape : nullptr, sums != nullptr, sums == nullptr},
                   tuning);
   launch.source.define("ADD", source.addend != no_value)
-      .define("ACTIVATION", source.activate != nullptr ? static_cast<int>(source.activate->function) : -1)
+      .define("ACTIVATION", activation_code(source.activate))
       .define("READ_MASK", mask.id != no_value)
       .define("STORE_GRADIENT", uses.stored != no_value)
       .define("SUMS", sums != nullptr)

@@ -55,7 +55,7 @@ Recipe build_forward(const Site& site, const Tuning& tuning) {
   launch.source.define("NORMALIZE", normalize != nullptr)
       .define("ADD_BEFORE", match.adds_before)
       .define("ADD_AFTER", match.addend != no_value && !match.adds_before)
-      .define("ACTIVATION", match.activate != nullptr ? static_cast<int>(match.activate->function) : -1)
+      .define("ACTIVATION", activation_code(match.activate))
       .define("WRITE_MASK", mask.id != no_value)
       .define("WRITE_CHOICE", choice.id != no_value);
   add_arguments(launch,

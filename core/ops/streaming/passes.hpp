@@ -12,4 +12,12 @@ Recipe build_forward(const Site& site, const Tuning& tuning);
 size_t covers_backward(const Site& site);
 Recipe build_backward(const Site& site, const Tuning& tuning);
 
+// Convolve with a tiny filter, max Pool, [Activate]
+size_t covers_pooled_stem(const Site& site);
+Recipe build_pooled_stem(const Site& site, const Tuning& tuning);
+
+// Its PoolGradient, ConvWeightGradient
+size_t covers_pooled_stem_gradient(const Site& site);
+Recipe build_pooled_stem_gradient(const Site& site, const Tuning& tuning);
+
 }  // namespace convoy::ops::streaming

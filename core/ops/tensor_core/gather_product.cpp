@@ -106,7 +106,7 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
   runtime::ProgramSource source = tile_source(site, "tensor_core/gather_product.cl", instruction, tile,
                                               backward ? match.shape() : tiled_shape(match.shape()), false, backward);
   source.define("BACKWARD", backward).define("BIAS", bias.id != no_value).define("ADDEND", match.addend != no_value);
-  source.define("ACTIVATION", match.activate != nullptr ? static_cast<int>(match.activate->function) : -1);
+  source.define("ACTIVATION", activation_code(match.activate));
   source.define("WRITE_MASK", !backward && mask.id != no_value).define("READ_MASK", match.masked != nullptr);
   source.define("STATISTICS", statistics);
 
