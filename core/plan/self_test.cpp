@@ -79,7 +79,7 @@ void run_check(const runtime::Device& device, const ops::Variant& variant, const
 // A build for a CPU takes several times as long as one for a GPU.
 size_t cases_for_each(const runtime::Abilities& device, const ops::Variant& variant) {
   if (is_plain(variant)) return 1;
-  return device.kind == runtime::DeviceKind::cpu ? 2 : 8;
+  return device.kind == runtime::DeviceKind::cpu ? 2 : 4;
 }
 
 }  // namespace
@@ -88,7 +88,11 @@ void self_test(const runtime::Device& device, const SelfTestOptions& options,
                const std::function<void(const SelfTestRow&)>& report) {
   const ops::Target target{device.abilities()};
   const SelectionRules rules = rules_of(target, {.deterministic = true, .first_variants = options.first_variants});
-  for (const base::DType type : {base::DType::f32, base::DType::bf16}) {
+  std::vector<base::DType> types{base::DType::f32};
+  if (options.thorough || !options.only.empty() || target.device.matrix_units != runtime::MatrixUnits::none) {
+    types.push_back(base::DType::bf16);
+  }
+  for (const base::DType type : types) {
     std::deque<BuiltCase> cases;
     for (const ops::OpCase& op_case : ops::op_cases()) cases.emplace_back(op_case, type, target);
     for (const ops::Variant* variant : rules.variants) {

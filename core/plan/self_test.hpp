@@ -8,6 +8,7 @@ namespace convoy::plan {
 
 struct SelfTestOptions {
   // Every case that a variant covers and each of its tunings, in place of a few cases spread over the table.
+  // Without this or `only`, bf16 is checked only where it is the default.
   bool thorough = false;
   std::string only;  // if set, only checks whose "VARIANT TYPE CASE" holds this text
   std::span<const ops::Variant> first_variants;

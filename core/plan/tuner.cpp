@@ -114,13 +114,14 @@ class Tuner {
   }
 
   // The untuned choice, the earlier find, and then every variant's first tuning, every variant's second, and so on.
+  // Plain kernels are slow to time and seldom win, so they come last.
   std::vector<Choice> rivals(const OpenSite& site) {
     std::multimap<size_t, Choice> by_rank;
     by_rank.emplace(0, choose(*sites_, site.span, untuned_));
     by_rank.emplace(0, choose(*sites_, site.span, tuned_rules()));
     for (const Cover& cover : site.covers) {
       const ops::OpRange range{false, site.span.first, cover.count};
-      size_t rank = 0;
+      size_t rank = is_plain(*cover.variant) ? SIZE_MAX : 0;
       for (const ops::Tuning& tuning : tunings_of(*cover.variant, sites_->at(range))) {
         by_rank.emplace(rank++, Choice{range, cover.variant, tuning});
       }

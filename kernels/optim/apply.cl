@@ -75,36 +75,42 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void apply_gradie
     global StepOutcome* outcomes, int stop_on_non_finite, float clip_norm, float momentum, float share1, float share2,
     float eps) {
   local floats lanes[LANE_VECTORS];
-  const float squares = group_sum(partials, VECTOR_COUNT(partial_count), false, lanes);
+  // These loads come first, so that they overlap the sum.
   const global float* totals = last_gradients + totals_offset;
-  const float samples = totals[TOTAL_SAMPLES];
-  const float rescale = samples > 0 ? state->batch_samples / samples : 0;
-  const float norm = sqrt(squares) * rescale;
+  const float loss = totals[TOTAL_LOSS], samples = totals[TOTAL_SAMPLES], learning_rate = state->learning_rate;
+  const int batch_samples = state->batch_samples, own_tile = first_tile + get_group_id(0);
   const Progress before = progress[PROGRESS_BEFORE];
-  const bool non_finite = before.stopped || (samples != 0 && !(isfinite(norm) && isfinite(totals[TOTAL_LOSS])));
+  Tile tile = {0};
+  if (own_tile < end_tile) tile = tiles[own_tile];
+
+  const float squares = group_sum(partials, VECTOR_COUNT(partial_count), false, lanes);
+  const float rescale = samples > 0 ? batch_samples / samples : 0;
+  const float norm = sqrt(squares) * rescale;
+  const bool non_finite = before.stopped || (samples != 0 && !(isfinite(norm) && isfinite(loss)));
   const bool moves = !non_finite && samples > 0;
   const int updates = before.updates + moves;
   if (outcomes != 0 && get_global_id(0) == 0) {
     progress[PROGRESS_AFTER] = (Progress){updates, non_finite && stop_on_non_finite};
     outcomes[state->step % OUTCOME_SLOTS] = (StepOutcome){
-        state->step, non_finite, totals[TOTAL_LOSS], totals[TOTAL_CORRECT], samples, totals[TOTAL_STOP_REQUESTS],
-        norm,        updates};
+        state->step, non_finite, loss, totals[TOTAL_CORRECT], samples, totals[TOTAL_STOP_REQUESTS], norm, updates};
   }
   if (!moves) return;
 
-  Settings settings = {rescale * fmin(1.0f, clip_norm / (norm + 1e-6f)), state->learning_rate, momentum, share1, share2, eps};
+  Settings settings = {rescale * fmin(1.0f, clip_norm / (norm + 1e-6f)), learning_rate, momentum, share1, share2, eps};
 #if ADAM
   settings.step_size = settings.learning_rate / bias_correction(share1, updates);
   settings.root_of_bias2 = sqrt(bias_correction(share2, updates));
 #endif
-  for (int index = first_tile + get_group_id(0); index < end_tile; index += get_num_groups(0)) {
-    const Tile tile = tiles[index];
-    const size_t start = tile.offset / WIDTH, end = start + VECTOR_COUNT(tile.count);
+  for (int index = own_tile; index < end_tile; index += get_num_groups(0)) {
+    if (index != own_tile) tile = tiles[index];
+    const size_t start = tile.offset / WIDTH;
     if (tile.is_statistic) {
       move_statistic(tile, (global float*)(weights + start), (const global float*)(gradients + start));
       continue;
     }
-    for (size_t at = start + get_local_id(0); at < end; at += GROUP_SIZE) {
+#pragma unroll 2
+    for (int i = get_local_id(0); i < VECTOR_COUNT(tile.count); i += GROUP_SIZE) {
+      const size_t at = start + i;
       const floats weight = updated(weights[at], gradients[at], tile.rate, settings, first_state, second_state, at);
       weights[at] = weight;
       if (bf16_copies != 0) bf16_copies[at] = rounded_to_bf16(weight);

@@ -16,6 +16,7 @@
 typedef WIDE(float) floats;
 
 #define LANE_VECTORS (LANES / WIDTH)
+#define FOLD 16
 #define VECTORS_PER_ITEM (LANE_VECTORS / GROUP_SIZE)
 #define VECTOR_COUNT(elements) (((elements) + WIDTH - 1) / WIDTH)
 
@@ -41,29 +42,44 @@ typedef struct {
 // The measuring kernel copies `after` to `before`, so that no launch reads what it also writes.
 enum { PROGRESS_BEFORE, PROGRESS_AFTER };
 
-// Every item gets the sum of `values`, or of their squares.
+// Folds `count` vectors, `stride` apart, in halves.
+INLINE floats folded(const local floats* lanes, int stride, int count) {
+  floats parts[FOLD];
+#pragma unroll
+  for (int i = 0; i < FOLD; ++i) parts[i] = i < count ? lanes[i * stride] : (floats)0;
+#pragma unroll
+  for (int rest = FOLD / 2; rest > 0; rest /= 2) {
+#pragma unroll
+    for (int i = 0; i < FOLD / 2; ++i) {
+      if (i < rest && rest < count) parts[i] += parts[i + rest];
+    }
+  }
+  return parts[0];
+}
+
+// Every item gets the sum of `values`, or of their squares. A small model's update is all latency, so two rows are
+// loaded at a time and the lanes are folded in two rounds.
 INLINE float group_sum(const global floats* values, int vectors, bool squared, local floats* lanes) {
   const int item = get_local_id(0);
   floats sums[VECTORS_PER_ITEM];
   for (int i = 0; i < VECTORS_PER_ITEM; ++i) sums[i] = 0;
-  for (int row = 0; row < vectors; row += LANE_VECTORS) {
+  for (int row = 0; row < vectors; row += 2 * LANE_VECTORS) {
     for (int i = 0; i < VECTORS_PER_ITEM; ++i) {
-      const int at = row + i * GROUP_SIZE + item;
-      const floats value = at < vectors ? values[at] : (floats)0;
-      sums[i] += squared ? value * value : value;
+      const int at = row + i * GROUP_SIZE + item, next = at + LANE_VECTORS;
+      const floats first = at < vectors ? values[at] : (floats)0, second = next < vectors ? values[next] : (floats)0;
+      sums[i] += squared ? first * first + second * second : first + second;
     }
   }
   GROUP_BARRIER();
   for (int i = 0; i < VECTORS_PER_ITEM; ++i) lanes[i * GROUP_SIZE + item] = sums[i];
   GROUP_BARRIER();
-  for (int rest = LANE_VECTORS / 2; rest > 0; rest /= 2) {
-    for (int i = item; i < rest; i += GROUP_SIZE) lanes[i] += lanes[i + rest];
-    GROUP_BARRIER();
-  }
+  for (int i = item; i < FOLD; i += GROUP_SIZE) lanes[i] = folded(lanes + i, FOLD, LANE_VECTORS / FOLD);
+  GROUP_BARRIER();
+  const floats last = folded(lanes, 1, FOLD);
 #if WIDTH == 8
-  const float4 four = lanes[0].lo + lanes[0].hi;
+  const float4 four = last.lo + last.hi;
 #else
-  const float4 four = lanes[0];
+  const float4 four = last;
 #endif
   const float2 two = four.lo + four.hi;
   return two.x + two.y;

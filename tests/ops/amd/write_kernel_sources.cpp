@@ -96,7 +96,8 @@ void add_unplanned(SourceFolder& folder) {
                {"RUN", "4"},
                {"STAGE_COUNT", "6"},
                {"STAGES", "SHIFT(0, 1) ZOOM(1, 2) FLIP(2, 3) CUTOUT(3, 4) JITTER(4, 5) BLEND(5, 6)"}}});
-  for (const char* file : {"reduce/add.cl", "gradcheck/held_kinks.cl", "check/check.cl"}) folder.add({file});
+  for (const char* file : {"reduce/add.cl", "gradcheck/held_kinks.cl", "check/check.cl", "check/copy.cl"})
+    folder.add({file});
   for (const char* file : {"optim/measure.cl", "optim/apply.cl"}) {
     folder.add(
         {file, {{"LANES", "1024"}, {"WIDTH", "4"}, {"GROUP_SIZE", "256"}, {"OUTCOME_SLOTS", "8"}, {"ADAM", "1"}}});
