@@ -159,24 +159,37 @@ TEST_P(CpuKernels, AFusedPoolTakesTheFirstMaximumOrNaN) {
 INSTANTIATE_TEST_SUITE_P(Width, CpuKernels, ::testing::Values(4, 8, 16), ::testing::PrintToStringParamName());
 
 // The three passes of some layers of ResNet-18, as planned for a CPU.
-std::vector<ops::KernelLaunch> cpu_launches(int cores, bool deterministic) {
-  std::vector<ops::KernelLaunch> launches;
+std::vector<ops::Recipe> cpu_recipes(int cores, bool deterministic, uint64_t max_allocation) {
+  const ops::Target target{.device = {.compute_units = cores, .vector_width = 8, .max_allocation = max_allocation},
+                           .deterministic = deterministic};
+  std::vector<ops::Recipe> recipes;
   for (const ConvShape& shape :
        {conv_shape({32, 224, 224, 3}, 64, square(7, 2, 3)), conv_shape({32, 56, 56, 64}, 64, square(3, 1, 1)),
         conv_shape({32, 14, 14, 256}, 512, square(3, 2, 1)), conv_shape({32, 7, 7, 512}, 512, square(3, 1, 1)),
         conv_shape({32, 1, 1, 512}, 1000, square(1))}) {
-    const Graph graph = chain_on(shape.input)
-                            .convolve(shape, true)
-                            .keep()
-                            .moments()
-                            .weight_gradient(shape, true)
-                            .data_gradient(shape)
-                            .graph();
-    ops::Sites sites(graph, {.device = {.compute_units = cores, .vector_width = 8}, .deterministic = deterministic});
-    for (const plan::Choice& choice : plan::select(sites, {.variants = plan::variants_for(sites.target())}))
-      for (const auto& launch : choice.recipe.launches) launches.push_back(std::get<ops::KernelLaunch>(launch));
+    Chain chain = chain_on(shape.input);
+    const Graph graph =
+        chain.convolve(shape, true).keep().moments().weight_gradient(shape, true).data_gradient(shape).graph();
+    ops::Sites sites(graph, target);
+    for (const plan::Choice& choice : plan::select(sites, {.variants = plan::variants_for(target)})) {
+      EXPECT_THAT(std::string(choice.variant->name), ::testing::StartsWith("cpu_"));
+      recipes.push_back(choice.recipe);
+    }
   }
+  return recipes;
+}
+
+std::vector<ops::KernelLaunch> cpu_launches(int cores, bool deterministic) {
+  std::vector<ops::KernelLaunch> launches;
+  for (const ops::Recipe& recipe : cpu_recipes(cores, deterministic, uint64_t{8} << 30))
+    for (const auto& launch : recipe.launches) launches.push_back(std::get<ops::KernelLaunch>(launch));
   return launches;
+}
+
+TEST(CpuPlans, ScratchShrinksToTheLargestAllocation) {
+  constexpr size_t largest = 10 << 20;
+  for (const ops::Recipe& recipe : cpu_recipes(96, false, largest))
+    EXPECT_THAT(recipe.scratch_bytes, ::testing::Each(::testing::Le(largest)));
 }
 
 TEST(CpuPlans, ProductsHaveWorkForSixteenCores) {

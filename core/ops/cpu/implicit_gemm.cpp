@@ -20,7 +20,7 @@ Input add_input(Recipe& recipe, const Site& site, const ConvShape& shape, ValueI
                       (shape.output.height - 1) * window.stride_h + (window.height - 1) * window.dilation_h + 1,
                       (shape.output.width - 1) * window.stride_w + window.width, channels};
   const bool is_stem = channels < 16 && shape.groups == 1 && window.width > 1 && window.dilation_w == 1;
-  if (!is_stem || padded.count() >= most_elements) return {product, Tensor{x}};
+  if (!is_stem || room_for(site, padded.count()) == 0) return {product, Tensor{x}};
 
   const Scratch image = float_scratch(recipe, padded.count());
   add_launch(recipe, products(site, product), "pad_image", {padded.height, padded.samples, 1},
@@ -42,12 +42,6 @@ Epilogue forward_epilogue(const Site& site) {
   return epilogue;
 }
 
-size_t covers_forward(const Site& site) {
-  if (!covers_one<Convolve>(site)) return 0;
-  const Epilogue epilogue = forward_epilogue(site);
-  return epilogue.tail.end + (epilogue.moments ? 1 : 0);
-}
-
 Recipe build_forward(const Site& site, const Tuning&) {
   const Convolve& op = *site.op<Convolve>();
   const Epilogue epilogue = forward_epilogue(site);
@@ -56,10 +50,6 @@ Recipe build_forward(const Site& site, const Tuning&) {
   const Panels panels = add_packing(recipe, site, input.product, op.weight);
   add_product(recipe, site, input.product, input.memory, panels, epilogue);
   return recipe;
-}
-
-size_t covers_data_gradient(const Site& site) {
-  return covers_one<ConvDataGradient>(site) ? find_epilogue(site).tail.end : 0;
 }
 
 Recipe build_data_gradient(const Site& site, const Tuning&) {
@@ -80,6 +70,21 @@ Recipe build_weight_gradient(const Site& site, const Tuning&) {
   return recipe;
 }
 
+size_t covers_forward(const Site& site) {
+  if (!covers_one<Convolve>(site) || !scratch_fits(site, build_forward(site, {}))) return 0;
+  const Epilogue epilogue = forward_epilogue(site);
+  return epilogue.tail.end + (epilogue.moments ? 1 : 0);
+}
+
+size_t covers_data_gradient(const Site& site) {
+  const bool fits = covers_one<ConvDataGradient>(site) && scratch_fits(site, build_data_gradient(site, {}));
+  return fits ? find_epilogue(site).tail.end : 0;
+}
+
+size_t covers_weight_gradient(const Site& site) {
+  return covers_one<ConvWeightGradient>(site) && scratch_fits(site, build_weight_gradient(site, {})) ? 1 : 0;
+}
+
 }  // namespace
 
 Variant forward_variant() {
@@ -92,7 +97,7 @@ Variant data_gradient_variant() {
 }
 
 Variant weight_gradient_variant() {
-  return {"cpu_weight_gradient", covers_one<ConvWeightGradient>, build_weight_gradient, nullptr,
+  return {"cpu_weight_gradient", covers_weight_gradient, build_weight_gradient, nullptr,
           config::ConvAlgorithm::implicit_gemm};
 }
 

@@ -43,6 +43,17 @@ Scratch float_scratch(Recipe& recipe, int64_t count) {
   return recipe.scratch(static_cast<size_t>(count) * sizeof(float));
 }
 
+int64_t room_for(const Site& site, int64_t floats) {
+  const uint64_t most_floats = std::min<uint64_t>(site.target.device.max_allocation / sizeof(float), most_elements);
+  return static_cast<int64_t>(most_floats) / floats;
+}
+
+bool scratch_fits(const Site& site, const Recipe& recipe) {
+  return std::ranges::all_of(recipe.scratch_bytes, [&](size_t bytes) {
+    return room_for(site, static_cast<int64_t>(bytes / sizeof(float))) > 0;
+  });
+}
+
 Arguments axis_arguments(const Extent& source, const Extent& destination, const Window& window) {
   return {source.height, destination.height, window.height, window.stride_h, window.pad_top,  window.dilation_h,
           source.width,  destination.width,  window.width,  window.stride_w, window.pad_left, window.dilation_w};

@@ -40,6 +40,10 @@ void add_launch(Recipe& recipe, runtime::ProgramSource source, std::string kerne
 
 Scratch float_scratch(Recipe& recipe, int64_t count);
 
+// How many arrays of `floats` fit in one buffer.
+int64_t room_for(const Site& site, int64_t floats);
+bool scratch_fits(const Site& site, const Recipe& recipe);
+
 // AXIS_PARAMETERS of kernels/cpu/axis.cl, for the rows and then the columns.
 Arguments axis_arguments(const Extent& source, const Extent& destination, const Window& window);
 

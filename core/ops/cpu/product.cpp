@@ -144,26 +144,27 @@ void add_product(Recipe& recipe, const Site& site, const Product& product, const
     add_moments_merge(recipe, site, *epilogue.moments, std::get<Scratch>(moments), blocking.block_rows);
 }
 
-Splits make_splits(Recipe& recipe, const Site& site, const Product& product, int terms, int sample_terms) {
-  const int count = pieces(int64_t{product.destination.samples} * sample_terms, terms);
-  const int columns = product.groups * panel_count(site, product) * panel_columns(site, product);
-  return {float_scratch(recipe, (product.depth() + 1) * columns * count), count, terms, sample_terms};
+Splits make_splits(Recipe& recipe, const Site& site, const Product& product, int sample_terms, int wanted) {
+  const int64_t floats =
+      (product.depth() + 1) * product.groups * panel_count(site, product) * panel_columns(site, product);
+  const int64_t all_terms = int64_t{product.destination.samples} * sample_terms;
+  const int terms = pieces(all_terms, std::clamp<int64_t>(room_for(site, floats), 1, wanted));
+  const int count = pieces(all_terms, terms);
+  return {float_scratch(recipe, floats * count), count, terms, sample_terms};
 }
 
 Splits add_gradient_splits(Recipe& recipe, const Site& site, const Product& product, const Argument& source,
                            const Argument& dy) {
   const int part_rows = even_piece(product.run, gradient_rows, 16), parts = pieces(product.run, part_rows);
   const int column_blocks = product.groups * pieces(product.columns, gradient_columns);
-  const int64_t pixels = product.destination.rows();
-  const int wanted_splits = pieces(wanted_items(site), int64_t{parts} * column_blocks);
-  const int split_pixels = std::max(pieces(pixels, wanted_splits), least_split_pixels);
-  const Splits splits =
-      make_splits(recipe, site, product, split_pixels, static_cast<int>(product.destination.pixels()));
+  const int wanted = std::min(pieces(wanted_items(site), int64_t{parts} * column_blocks),
+                              pieces(product.destination.rows(), least_split_pixels));
+  const Splits splits = make_splits(recipe, site, product, static_cast<int>(product.destination.pixels()), wanted);
   add_launch(recipe, products(site, product), "weight_gradient", {column_blocks, parts, splits.count},
              {{Tensor{site.graph.state}, source, dy, splits.sums},
               axis_arguments(product.source, product.destination, product.window),
               geometry_arguments(product),
-              {part_rows, split_pixels}});
+              {part_rows, splits.terms}});
   return splits;
 }
 

@@ -67,7 +67,8 @@ struct Splits {
   int terms = 0, sample_terms = 0;  // in a split, and in a sample
 };
 
-Splits make_splits(Recipe& recipe, const Site& site, const Product& product, int terms, int sample_terms);
+// About `wanted` splits, or as many as one buffer holds.
+Splits make_splits(Recipe& recipe, const Site& site, const Product& product, int sample_terms, int wanted);
 
 Splits add_gradient_splits(Recipe& recipe, const Site& site, const Product& product, const Argument& source,
                            const Argument& dy);

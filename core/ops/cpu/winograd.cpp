@@ -65,23 +65,13 @@ Slots make_slots(Recipe& recipe, const Site& site, int64_t units, int zeros, std
   int floats = zeros + line_floats;
   for (const int row : rows) floats += positions * (row + line_floats);
   floats = static_cast<int>(base::round_up(floats, line_floats));
-  const int count = static_cast<int>(std::min<int64_t>(units, int64_t{2} * site.target.device.compute_units));
+  const int64_t wanted = std::min<int64_t>(units, int64_t{2} * site.target.device.compute_units);
+  const int count = static_cast<int>(std::clamp<int64_t>(room_for(site, floats), 1, wanted));
   return {float_scratch(recipe, int64_t{count} * floats), count, floats};
 }
 
-size_t covers_winograd(const Site& site) {
-  return !site.op<ConvWeightGradient>() && winograd_product(site) ? find_epilogue(site).tail.end : 0;
-}
-
-// Transformed filters are four times as large as the weights. If they would outgrow the cache and few blocks of tiles
-// need them, making them anew for each block is quicker than storing them.
-std::vector<Tuning> winograd_tunings(const Site& site) {
-  const Product product = *winograd_product(site);
-  const bool wide = is_wide(product);
-  const int stored = wide && all_tiles(product) <= 4 * 48 ? 0 : 1;
-  std::vector<Tuning> tunings;
-  for (const int tiles : {wide ? 48 : 24, wide ? 24 : 48, most_tiles})
-    for (const int store : {stored, 1 - stored}) tunings.push_back({{"tiles", tiles}, {"stored_filters", store}});
+std::vector<Tuning> those_that_fit(std::vector<Tuning> tunings, const Site& site, decltype(Variant::build) build) {
+  std::erase_if(tunings, [&](const Tuning& tuning) { return !scratch_fits(site, build(site, tuning)); });
   return tunings;
 }
 
@@ -116,16 +106,21 @@ Recipe build_winograd(const Site& site, const Tuning& tuning) {
   return recipe;
 }
 
-size_t covers_winograd_gradient(const Site& site) {
-  return site.op<ConvWeightGradient>() && winograd_product(site) ? 1 : 0;
+// Transformed filters are four times as large as the weights. If they would outgrow the cache and few blocks of tiles
+// need them, making them anew for each block is quicker than storing them.
+std::vector<Tuning> winograd_tunings(const Site& site) {
+  const Product product = *winograd_product(site);
+  const bool wide = is_wide(product);
+  const int stored = wide && all_tiles(product) <= 4 * 48 ? 0 : 1;
+  std::vector<Tuning> tunings;
+  for (const int tiles : {wide ? 48 : 24, wide ? 24 : 48, most_tiles})
+    for (const int store : {stored, 1 - stored}) tunings.push_back({{"tiles", tiles}, {"stored_filters", store}});
+  return those_that_fit(tunings, site, build_winograd);
 }
 
-std::vector<Tuning> winograd_gradient_tunings(const Site& site) {
-  const bool wide = is_wide(*winograd_product(site));
-  std::vector<Tuning> tunings;
-  for (const int tiles : {wide ? most_tiles : 32, wide ? 32 : most_tiles})
-    for (const int rows : {64, 128}) tunings.push_back({{"tiles", tiles}, {"rows", rows}});
-  return tunings;
+size_t covers_winograd(const Site& site) {
+  const bool fits = !site.op<ConvWeightGradient>() && winograd_product(site) && !winograd_tunings(site).empty();
+  return fits ? find_epilogue(site).tail.end : 0;
 }
 
 Recipe build_winograd_gradient(const Site& site, const Tuning& tuning) {
@@ -133,21 +128,32 @@ Recipe build_winograd_gradient(const Site& site, const Tuning& tuning) {
   const Product product = *winograd_product(site);
   const int part_rows = even_piece(product.run, tuning.at("rows"), line_floats);
   const int64_t split_units = int64_t{pieces(product.run, part_rows)} * pieces(product.columns, gradient_columns);
-  const int64_t tiles = all_tiles(product);
-  const int wanted_splits = std::min(pieces(wanted_items(site), split_units), pieces(tiles, 2 * most_tiles));
-  const int split_tiles = pieces(tiles, wanted_splits), chunk_tiles = even_piece(split_tiles, tuning.at("tiles"));
+  const int wanted = std::min(pieces(wanted_items(site), split_units), pieces(all_tiles(product), 2 * most_tiles));
 
   Recipe recipe;
-  const Splits splits = make_splits(recipe, site, product, split_tiles, sample_tiles(product));
+  const Splits splits = make_splits(recipe, site, product, sample_tiles(product), wanted);
+  const int chunk_tiles = even_piece(splits.terms, tuning.at("tiles"));
   const Slots slots =
       make_slots(recipe, site, split_units * splits.count, std::max(part_rows, gradient_columns),
                  {part_rows * gradient_columns, chunk_tiles * part_rows, chunk_tiles * gradient_columns});
   add_launch(recipe, winograd_program(site, product), "winograd_gradient", {slots.count, 1, 1},
              {{Tensor{site.graph.state}, Tensor{op.x}, Tensor{op.dy}, splits.sums, slots.memory},
               image_arguments(product),
-              {product.run, product.columns, slots.floats, part_rows, chunk_tiles, split_tiles}});
+              {product.run, product.columns, slots.floats, part_rows, chunk_tiles, splits.terms}});
   add_unpacking(recipe, site, product, splits, op);
   return recipe;
+}
+
+std::vector<Tuning> winograd_gradient_tunings(const Site& site) {
+  const bool wide = is_wide(*winograd_product(site));
+  std::vector<Tuning> tunings;
+  for (const int tiles : {wide ? most_tiles : 32, wide ? 32 : most_tiles})
+    for (const int rows : {64, 128}) tunings.push_back({{"tiles", tiles}, {"rows", rows}});
+  return those_that_fit(tunings, site, build_winograd_gradient);
+}
+
+size_t covers_winograd_gradient(const Site& site) {
+  return site.op<ConvWeightGradient>() && winograd_product(site) && !winograd_gradient_tunings(site).empty() ? 1 : 0;
 }
 
 }  // namespace
