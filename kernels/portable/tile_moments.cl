@@ -29,10 +29,10 @@ INLINE void store_tile_moments(const float8* values, Tile tile, uint all_live_ro
   const uint column = get_local_id(0);
   if (column >= TILE_COLUMNS || tile.first_column + column >= COLUMNS || live_rows == 0) return;
   float offset = 0, all_squares = 0;
-  for (uint down = 0; down < ITEMS_DOWN; ++down)
+  _Pragma("unroll 2") for (uint down = 0; down < ITEMS_DOWN; ++down)
     offset += live_rows_of(down, live_rows) * (means[down * TILE_COLUMNS + column] - means[column]);
   const float mean = means[column] + offset / live_rows;
-  for (uint down = 0; down < ITEMS_DOWN; ++down) {
+  _Pragma("unroll 2") for (uint down = 0; down < ITEMS_DOWN; ++down) {
     const float distance = means[down * TILE_COLUMNS + column] - mean;
     all_squares += squares[down * TILE_COLUMNS + column] + live_rows_of(down, live_rows) * distance * distance;
   }

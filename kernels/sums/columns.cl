@@ -45,28 +45,36 @@ KERNEL void slice_moments(__global const storage* x, __global real* partials, SL
   partials[(strip.slice * 2 + 1) * channels + strip.channel] = squares;
 }
 
-// Reads only the slices that hold live rows. `moments` is [3][channels].
-KERNEL void merge_moments(__global const real* partials, __global real* moments, SLICE_PARAMETERS, int lanes) {
+// Merges each run of `run_slices` slices into one, with a team for each run and channel, and reads only the slices
+// that hold live rows. A single run gives `moments` [3][channels]; several give `merged`, laid out as `partials` is.
+KERNEL void merge_moments(__global const real* partials, __global real* merged, __global real* moments,
+                          SLICE_PARAMETERS, int run_slices, int lanes) {
   __local real slots[GROUP_SIZE];
   const Team team = team_of(lanes);
-  const long rows = state->live * pixels;
-  const int filled = team.column < channels ? min((long)slices, (rows + slice_rows - 1) / slice_rows) : 0;
-  const real count = max(rows, 1L), pivot = filled > 0 ? partials[team.column] : 0;
+  const long run = team.column / channels, channel = team.column % channels, run_rows = run_slices * slice_rows;
+  const long rows = clamp(state->live * pixels - run * run_rows, 0L, run_rows);
+  const int filled = (rows + slice_rows - 1) / slice_rows;
+  partials += run * run_slices * 2 * channels + channel;
+  const real count = max(rows, 1L), pivot = filled > 0 ? partials[0] : 0;
 
   real sum = 0, squares = 0;
 #pragma unroll 4
   for (long slice = team.lane; slice < filled; slice += lanes)
-    sum += min(slice_rows, rows - slice * slice_rows) * (partials[slice * 2 * channels + team.column] - pivot);
+    sum += min(slice_rows, rows - slice * slice_rows) * (partials[slice * 2 * channels] - pivot);
   const real mean = pivot + sum_lanes(sum, team.slot, lanes, slots) / count;
 #pragma unroll 4
   for (long slice = team.lane; slice < filled; slice += lanes) {
-    const real distance = partials[slice * 2 * channels + team.column] - mean;
-    squares += partials[(slice * 2 + 1) * channels + team.column] +
-               min(slice_rows, rows - slice * slice_rows) * distance * distance;
+    const real distance = partials[slice * 2 * channels] - mean;
+    squares += partials[(slice * 2 + 1) * channels] + min(slice_rows, rows - slice * slice_rows) * distance * distance;
   }
   squares = sum_lanes(squares, team.slot, lanes, slots);
-  if (team.lane != 0 || team.column >= channels) return;
-  moments[team.column] = mean;
-  moments[channels + team.column] = squares / count;
-  moments[2L * channels + team.column] = rows;
+  if (team.lane != 0 || run * run_slices >= slices) return;
+  if (merged) {
+    merged[run * 2 * channels + channel] = mean;
+    merged[(run * 2 + 1) * channels + channel] = squares;
+  } else {
+    moments[channel] = mean;
+    moments[channels + channel] = squares / count;
+    moments[2L * channels + channel] = rows;
+  }
 }

@@ -101,6 +101,10 @@ TEST(PlainKernels, MomentsKeepTheVarianceOfALargeMean) {
   EXPECT_NEAR(moments[1], values[op.moments][1], 1e-4);
 }
 
+TEST(PlainKernels, MomentsOfManySlicesMatchHostArithmetic) {
+  expect_host_arithmetic(chain_case("moments", {3, 111, 113, 3}, [](Chain& c) { c.moments(); }), DType::f32);
+}
+
 TEST(PlainKernels, MaxPoolTakesTheFirstMaximumOrNanAndNeverPadding) {
   const Graph graph = Chain(DType::f32, {1, 1, 8, 1}).pool(PoolKind::max, {1, 3, 1, 3, 0, 1}).graph();
   const Pool& op = *graph.ops[0].as<Pool>();

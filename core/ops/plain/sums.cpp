@@ -27,11 +27,19 @@ void append_slice_sum(Recipe& recipe, const Site& site, const SliceSum& sum) {
 }
 
 void append_moments_merge(Recipe& recipe, const Site& site, const Moments& op, Scratch partials, int64_t slice_rows) {
+  // One team for each channel is too few for a long list, which is therefore shortened first.
+  constexpr int64_t longest_list = 1024, short_run = 32;
   const Slicing slicing{base::ceil_div(op.extent.rows(), slice_rows), slice_rows};
-  const int lanes = lanes_for(slicing.slices, op.extent.channels);
+  const int64_t run_slices = slicing.slices > longest_list ? short_run : slicing.slices;
+  const int64_t runs = base::ceil_div(slicing.slices, run_slices), teams = runs * op.extent.channels;
+  const int lanes = lanes_for(run_slices, teams);
+  const Scratch merged = runs > 1 ? real_scratch(recipe, site, 2 * teams) : Scratch{};
+  const Arguments memory =
+      runs > 1 ? Arguments{partials, merged, Tensor{}} : Arguments{partials, Tensor{}, Tensor{op.moments}};
   recipe.launches.emplace_back(launch_over(
-      int64_t{op.extent.channels} * lanes, site.source(columns_file), "merge_moments",
-      Arguments{partials, Tensor{op.moments}} + slice_arguments(site, op.extent, slicing) + Arguments{lanes}));
+      teams * lanes, site.source(columns_file), "merge_moments",
+      memory + slice_arguments(site, op.extent, slicing) + Arguments{static_cast<int32_t>(run_slices), lanes}));
+  if (runs > 1) append_moments_merge(recipe, site, op, merged, run_slices * slice_rows);
 }
 
 void append_bias_gradient(Recipe& recipe, const Site& site, const ConvWeightGradient& op) {

@@ -34,6 +34,12 @@ runtime::ProgramSource product_source(const Convolution& convolution, const Prod
   source.define("TILE_ROWS", tile.rows).define("TILE_COLUMNS", tile.columns).define("TILE_DEPTH", tile.depth);
   source.define("ITEM_ROWS", tile.item_rows).define("SPLITS", tile.splits);
   source.define("SPLIT_DEPTH", tile.split_depth(size)).define("SPLIT_STRIDE", size.split_stride);
+  // With vector loads, 8x8 sums fit 128 registers. A compiler that takes a few more halves the groups that run
+  // together.
+  if (tile.item_rows == 8 && shape.input.channels / shape.groups % 4 == 0 &&
+      shape.output.channels / shape.groups % 4 == 0) {
+    source.define("RESIDENT_GROUPS", 512 / tile.group_size());
+  }
   source.define("SUMS_BIAS", convolution.dbias != no_value);
   source.define("TAKES_MOMENTS", convolution.moments != nullptr && tile.splits == 1);
   return source;
