@@ -50,9 +50,6 @@ Layer Layer::named(const std::string& name) const {
   return copy;
 }
 
-Conv2D::Conv2D(int filters, Size2D kernel, const std::string& activation, Size2D stride, const Padding& padding)
-    : Conv2D(filters, kernel, Conv2DOptions{.stride = stride, .padding = padding, .activation = activation}) {}
-
 Conv2D::Conv2D(int filters, Size2D kernel, const Conv2DOptions& options)
     : Layer("conv", with_activation({{"filters", filters},
                                      {"kernel", option_of(kernel)},
@@ -64,8 +61,6 @@ Conv2D::Conv2D(int filters, Size2D kernel, const Conv2DOptions& options)
                                      {"init", options.init},
                                      {"algorithm", options.algorithm}},
                                     options.activation)) {}
-
-Dense::Dense(int units, const std::string& activation) : Dense(units, DenseOptions{.activation = activation}) {}
 
 Dense::Dense(int units, const DenseOptions& options)
     : Layer("dense",

@@ -2,6 +2,7 @@
 
 // The layers of a config's model section, under Keras's names. Options are checked when the model is built.
 
+#include <concepts>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -56,8 +57,11 @@ struct Conv2DOptions {
 };
 
 struct Conv2D : Layer {
-  Conv2D(int filters, Size2D kernel, const std::string& activation = "", Size2D stride = 1, const Padding& padding = 0);
-  Conv2D(int filters, Size2D kernel, const Conv2DOptions& options);
+  Conv2D(int filters, Size2D kernel, const Conv2DOptions& options = {});
+  // A template, here and in Dense, since g++ 12 would also try to make a string of braced options.
+  template <std::convertible_to<std::string> Text>
+  Conv2D(int filters, Size2D kernel, const Text& activation, Size2D stride = 1, const Padding& padding = 0)
+      : Conv2D(filters, kernel, Conv2DOptions{.stride = stride, .padding = padding, .activation = activation}) {}
 };
 
 struct DenseOptions {
@@ -67,8 +71,9 @@ struct DenseOptions {
 };
 
 struct Dense : Layer {
-  explicit Dense(int units, const std::string& activation = "");
-  Dense(int units, const DenseOptions& options);
+  explicit Dense(int units, const DenseOptions& options = {});
+  template <std::convertible_to<std::string> Text>
+  Dense(int units, const Text& activation) : Dense(units, DenseOptions{.activation = activation}) {}
 };
 
 struct PoolOptions {
