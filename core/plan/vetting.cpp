@@ -21,11 +21,12 @@ struct Fault {
   std::string reason;
 };
 
-// In units of what the plain twins do in about the time of one build.
+// In units of what the plain twins do in about the time of one build, and surely have room for.
 double check_cost(const ops::Site& site) {
   const ops::Work work = ops::work_of(site);
   const bool is_cpu = site.target.device.kind == runtime::DeviceKind::cpu;
-  return std::max(work.flops / (is_cpu ? 3e8 : 2e10), work.bytes / (is_cpu ? 2e7 : 1e8));
+  const double room = std::min(is_cpu ? 2e7 : 1e8, static_cast<double>(site.target.device.max_allocation) / 4);
+  return std::max(work.flops / (is_cpu ? 3e8 : 2e10), work.bytes / room);
 }
 
 // For each variant that is not plain, the cheapest of its uses that fuse the most ops.

@@ -27,8 +27,8 @@ class Checking : public ::testing::Test {
             .first_variants = {&variant, 1},
             .log = {[this](base::Severity, std::string_view message) { notices.emplace_back(message); }}};
   }
-  std::string choices_with(const ops::Variant& variant, const ops::Graph& graph = samples::add_relu_graph()) {
-    return Executable::compile(graph, test_device(), {}, options_with(variant)).choices();
+  std::string choices_with(const ops::Variant& variant) {
+    return Executable::compile(samples::add_relu_graph(), test_device(), {}, options_with(variant)).choices();
   }
 
   const testing::ScratchFolder cache;
@@ -70,7 +70,8 @@ TEST_F(Checking, FallsBackFromAVariantThatDoesNotBuild) {
 }
 
 TEST_F(Checking, CutsALargeSiteDownToAFewSamples) {
-  choices_with(planted_variant<Flaw::unwritten_element>, samples::add_relu_graph({80000, 7, 5, 5}));
+  Executable::compile(samples::add_relu_graph({40, 7, 5, 5}), testing::limited_test_device("max_allocation=65536"), {},
+                      options_with(planted_variant<Flaw::unwritten_element>));
   EXPECT_THAT(notices, ElementsAre(HasSubstr("relu 3x7x5x5")));
 }
 
