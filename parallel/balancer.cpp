@@ -20,7 +20,8 @@ void Balancer::stop_timing(int replica) {
 }
 
 bool Balancer::after_step() {
-  if (++steps_ != 1 && steps_ != 4 && steps_ % 16 != 0) return false;
+  // A replica that is dealt nothing is not timed again, so no verdict rests on a single step.
+  if (++steps_ != 3 && steps_ % 16 != 0) return false;
   for (size_t replica = 0; replica < timings_.size(); ++replica) {
     std::vector<double> seconds;
     for (const auto& marks : timings_[replica]) {

@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "core/base/text.hpp"
-#include "parallel/replica_plan.hpp"
 
 namespace convoy::parallel {
 namespace {

@@ -1,18 +1,6 @@
 #include "parallel/replica_plan.hpp"
 
 namespace convoy::parallel {
-namespace {
-
-size_t mailbox_count(const StagedGraph& graph, const Crossing& crossing) {
-  if (crossing.pass == Pass::backward) return crossing.from - crossing.to + 1;
-  return graph.graphs.size() - crossing.to;
-}
-
-size_t bytes_of(const StagedGraph& graph, const Crossing& crossing) {
-  return graph.graphs[crossing.from].values[crossing.value].bytes();
-}
-
-}  // namespace
 
 ReplicaPlan::ReplicaPlan(const Replica& replica, const StagedGraph& graph, const plan::PlanOptions& options)
     : replica_(replica) {
@@ -24,7 +12,8 @@ ReplicaPlan::ReplicaPlan(const Replica& replica, const StagedGraph& graph, const
     Route route{crossing, stages_[crossing.from].buffer(crossing.value), stages_[crossing.to].buffer(crossing.value)};
     route.mailboxes.resize(mailbox_count(graph, crossing));
     for (Mailbox& mailbox : route.mailboxes) {
-      mailbox.buffer = replica[crossing.from].device.allocate(bytes_of(graph, crossing));
+      mailbox.buffer =
+          replica[crossing.from].device.allocate(graph.graphs[crossing.from].values[crossing.value].bytes());
     }
     routes_.push_back(std::move(route));
   }
@@ -57,14 +46,6 @@ void ReplicaPlan::receive(int stage, Pass pass, int turn) {
     queue.copy(mailbox.buffer, route.target, mailbox.buffer.size(), &mailbox.read);
     queue.flush();
   }
-}
-
-uint64_t mailbox_bytes(const StagedGraph& graph, int stage) {
-  uint64_t bytes = 0;
-  for (const Crossing& crossing : graph.crossings) {
-    if (crossing.from == stage) bytes += mailbox_count(graph, crossing) * bytes_of(graph, crossing);
-  }
-  return bytes;
 }
 
 }  // namespace convoy::parallel

@@ -37,7 +37,4 @@ class ReplicaPlan {
   std::vector<uint64_t> mailbox_bytes_;
 };
 
-// What a stage holds for sending.
-uint64_t mailbox_bytes(const StagedGraph& graph, int stage);
-
 }  // namespace convoy::parallel

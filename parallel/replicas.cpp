@@ -1,6 +1,7 @@
 #include "parallel/replicas.hpp"
 
 #include "parallel/memory_check.hpp"
+#include "parallel/stage_cuts.hpp"
 
 namespace convoy::parallel {
 namespace {

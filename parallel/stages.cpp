@@ -1,71 +1,9 @@
 #include "parallel/stages.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <set>
-
-#include "core/base/error.hpp"
 
 namespace convoy::parallel {
 namespace {
-
-// A place before a convolution where a single tensor carries the whole forward pass.
-struct Gap {
-  size_t op = 0;
-  double bytes_before = 0;
-};
-
-// Starts with the beginning and ends with the end.
-std::vector<Gap> find_gaps(const ops::Graph& graph) {
-  std::vector<size_t> last_reader(graph.values.size());
-  for (size_t i = 0; i < graph.first_backward_op; ++i) {
-    for (const ops::ValueId value : ops::inputs_of(graph.ops[i])) last_reader[value] = i;
-  }
-  std::vector<Gap> gaps{{}};
-  std::set<ops::ValueId> live{graph.images};
-  double bytes = 0;
-  for (size_t i = 0; i < graph.first_backward_op; ++i) {
-    const ops::Op& op = graph.ops[i];
-    std::erase_if(live, [&](ops::ValueId value) { return last_reader[value] < i; });
-    if (i > 0 && live.size() == 1 && op.as<ops::Convolve>() != nullptr) gaps.push_back({i, bytes});
-    for (const ops::ValueId value : ops::inputs_of(op)) {
-      // A parameter comes with a gradient and the optimizer's state.
-      if (graph.values[value].parameter >= 0)
-        bytes += 3.0 * sizeof(float) * static_cast<double>(graph.values[value].count);
-    }
-    for (const ops::ValueId value : ops::outputs_of(op)) {
-      live.insert(value);
-      // An activation takes the place of its input, which backward does not need as well.
-      if (op.as<ops::Activate>() == nullptr) bytes += static_cast<double>(graph.values[value].bytes());
-    }
-  }
-  gaps.push_back({graph.first_backward_op, bytes});
-  return gaps;
-}
-
-// The first op of each stage after the first, such that the largest stage is as small as it can be.
-std::vector<size_t> best_gaps(const std::vector<Gap>& gaps, int stages) {
-  struct Best {
-    double largest = 1e300;
-    std::vector<size_t> cuts;
-  };
-  std::vector<Best> up_to(gaps.size());
-  for (size_t end = 1; end < gaps.size(); ++end) up_to[end].largest = gaps[end].bytes_before;
-  for (int stage = 1; stage < stages; ++stage) {
-    std::vector<Best> next(gaps.size());
-    for (size_t end = 1; end < gaps.size(); ++end) {
-      for (size_t cut = 1; cut < end; ++cut) {
-        const double largest = std::max(up_to[cut].largest, gaps[end].bytes_before - gaps[cut].bytes_before);
-        if (largest >= next[end].largest) continue;
-        next[end] = {largest, up_to[cut].cuts};
-        next[end].cuts.push_back(gaps[cut].op);
-      }
-    }
-    up_to = std::move(next);
-  }
-  return up_to.back().cuts;
-}
 
 class Splitter {
  public:
@@ -170,22 +108,18 @@ class Splitter {
 
 std::string layer_of(const std::string& parameter) { return parameter.substr(0, parameter.rfind('.')); }
 
-StageCuts choose_cuts(const ops::Graph& training, int stages) {
-  if (stages == 1) return {};
-  const std::vector<Gap> gaps = find_gaps(training);
-  if (std::ssize(gaps) <= stages) {
-    throw base::InputError(
-        fmt::format("parallel.pipeline_stages: this model can be cut into at most {} stage(s), not {}; a stage starts "
-                    "at a conv or dense layer, or a block that starts with one",
-                    gaps.size() - 1, stages));
+size_t mailbox_count(const StagedGraph& graph, const Crossing& crossing) {
+  if (crossing.pass == Pass::backward) return crossing.from - crossing.to + 1;
+  return graph.graphs.size() - crossing.to;
+}
+
+uint64_t mailbox_bytes(const StagedGraph& graph, int stage) {
+  uint64_t bytes = 0;
+  for (const Crossing& crossing : graph.crossings) {
+    if (crossing.from == stage)
+      bytes += mailbox_count(graph, crossing) * graph.graphs[stage].values[crossing.value].bytes();
   }
-  const std::vector<size_t> firsts = best_gaps(gaps, stages);
-  StageCuts cuts{stages};
-  for (size_t i = 0; i < training.first_backward_op; ++i) {
-    const auto stage = std::upper_bound(firsts.begin(), firsts.end(), i) - firsts.begin();
-    if (!training.ops[i].layer.empty()) cuts.stage_of_layer[training.ops[i].layer] = static_cast<int>(stage);
-  }
-  return cuts;
+  return bytes;
 }
 
 StagedGraph split_graph(const ops::Graph& graph, const StageCuts& cuts) {

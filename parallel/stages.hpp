@@ -33,9 +33,10 @@ struct StagedGraph {
 // "4.body.1" for "4.body.1.weight".
 std::string layer_of(const std::string& parameter);
 
-// Evens out the stages' memory. Throws base::InputError if the model has too few layers.
-StageCuts choose_cuts(const ops::Graph& training, int stages);
-
 StagedGraph split_graph(const ops::Graph& graph, const StageCuts& cuts);
+
+// The copies of a crossing value that can be on their way at once, and all that a stage holds for sending.
+size_t mailbox_count(const StagedGraph& graph, const Crossing& crossing);
+uint64_t mailbox_bytes(const StagedGraph& graph, int stage);
 
 }  // namespace convoy::parallel

@@ -5,9 +5,9 @@
 #include <bit>
 
 #include "core/base/random.hpp"
+#include "core/layers/network.hpp"
 #include "parallel/device_choice.hpp"
-#include "parallel/memory_check.hpp"
-#include "parallel/replica_plan.hpp"
+#include "parallel/stage_cuts.hpp"
 #include "parallel/statistics.hpp"
 #include "parallel/sum_plan.hpp"
 
@@ -153,27 +153,14 @@ TEST(DeviceChoice, CountsAGpuOfTwoPlatformsOnce) {
   EXPECT_THROW(eligible_devices({found.back()}, {.devices = config::DeviceChoice::gpu}), base::InputError);
 }
 
-// With momentum, and a sum that waits for later micro-batches.
-uint64_t fullest_stage_bytes(const ops::Graph& graph, int stages) {
-  const StagedGraph staged = split_graph(graph, choose_cuts(graph, stages));
-  uint64_t fullest = 0;
-  for (int stage = 0; stage < stages; ++stage) {
-    const ops::Graph& part = staged.graphs[stage];
-    const uint64_t parameters = 2 * parameter_bytes(plan::lay_out_parameters(part, {}), part.storage_type);
-    const uint64_t planned = plan::planned_bytes(part, {.max_allocation = uint64_t{1} << 32}, {});
-    fullest = std::max(fullest, parameters + planned + mailbox_bytes(staged, stage));
-  }
-  return fullest;
-}
-
 TEST(Stages, TwoHoldAtMostThreeQuartersEach) {
   const std::map<std::string, int> sides{{"resnet9", 32}, {"resnet18", 224}, {"resnet50", 224}, {"mobilenet_v2", 224}};
   for (const auto& [preset, side] : sides) {
     const layers::Network network = layers::make_network({.preset = preset}, {3, side, side}, 10);
     for (const int samples : {8, 64}) {
       const ops::Graph graph = layers::training_graph(network, {}, {.samples = samples});
-      const double share =
-          static_cast<double>(fullest_stage_bytes(graph, 2)) / static_cast<double>(fullest_stage_bytes(graph, 1));
+      const double share = static_cast<double>(fullest_stage_bytes(graph, choose_cuts(graph, 2))) /
+                           static_cast<double>(fullest_stage_bytes(graph, {}));
       EXPECT_LE(share, 0.75) << preset << " at " << samples;
     }
   }

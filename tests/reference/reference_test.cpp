@@ -93,6 +93,10 @@ TEST(Reference, InAPipeline) {
   expect_case("residual_batch_norm", {2, 2}, {"parallel.pipeline_stages=2"});
 }
 
+TEST(Reference, InThreeStages) {
+  expect_case("plain_cnn", {1, 3}, {"parallel.pipeline_stages=3", "train.micro_batch=3"});
+}
+
 TEST(Reference, APipelineClipsByTheWholeNorm) {
   expect_case("depthwise_branches", {1, 2}, {"parallel.pipeline_stages=2"});
 }
