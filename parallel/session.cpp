@@ -21,7 +21,7 @@ int number_in_environment(const char* name) {
 }
 
 // Without a launcher, starting MPI is slow, and fails where there is no ssh.
-bool under_launcher() {
+[[maybe_unused]] bool under_launcher() {
   const auto names = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
   return std::any_of(names.begin(), names.end(), [](const char* name) { return std::getenv(name) != nullptr; });
 }
