@@ -49,6 +49,7 @@ ConvShape random_conv_shape(uint64_t seed) {
     depth = filters = 1;
   } else if (seed % 3 == 2) {
     groups = 1;
+    depth = dice.one_of({4, 5, 8, 12});
     window = {3, 3, 1, 1, window.pad_top, window.pad_left};
   }
   return cases::conv_shape(dice.extent_for(window, groups * depth), groups * filters, window, groups);

@@ -106,9 +106,11 @@ TEST(VariantChoice, FollowsTheShapeOnAGpu) {
   EXPECT_EQ(variant_for(conv_shape({1024, 224, 224, 64}, 64, square(3, 1, 1))), "direct_forward");
 }
 
-TEST(VariantChoice, WinogradNeedsRoomForItsScratch) {
+TEST(VariantChoice, WinogradOnRequestLeavesOutStemsAndNeedsRoomForItsScratch) {
   Target target = large_gpu();
   target.conv_algorithm = config::ConvAlgorithm::winograd;
+  EXPECT_EQ(variant_for(conv_shape({2, 8, 8, 4}, 4, square(3, 1, 1)), target), "winograd");
+  EXPECT_EQ(variant_for(conv_shape({2, 8, 8, 3}, 4, square(3, 1, 1)), target), "tiled_product");
   target.device.max_allocation = 128 << 20;
   EXPECT_EQ(variant_for(conv_shape({256, 28, 28, 128}, 128, square(3, 1, 1)), target), "tiled_product");
 }

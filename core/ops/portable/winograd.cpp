@@ -32,7 +32,9 @@ uint64_t largest_scratch_bytes(const Convolution& convolution) {
 
 std::optional<Convolution> find_winograd(const Site& site) {
   const auto found = find_convolution(site, {.elementwise = true});
-  if (!found || found->shape.groups != 1) return std::nullopt;
+  // On a stem the transforms cost more arithmetic than they save, and would only add rounding.
+  constexpr int least_channels = 4;
+  if (!found || found->shape.groups != 1 || found->shape.input.channels < least_channels) return std::nullopt;
   const Window& window = found->shape.window;
   const bool fits = window == Window{3, 3, 1, 1, window.pad_top, window.pad_left} && fits_short_index(found->shape) &&
                     fits_short_index(transformed_pass(*found).shape) &&

@@ -27,7 +27,13 @@ std::vector<OpCase> passes_of(const ConvShape& shape) {
 std::vector<OpCase> other_cases() {
   const Extent image{3, 3, 4, 8}, features{3, 1, 1, 10};
   const PoolShape pool = cases::pool_shape(PoolKind::max, image, square(3, 2, 1));
-  return {chain_case("batch norm", image, [](Chain& c) { c.moments().normalize(true).add().activate(relu, true); }),
+  const ConvShape stem = conv_shape({2, 4, 5, 1}, 8, square(3, 1, 1));
+  const PoolShape halves = cases::pool_shape(PoolKind::max, stem.output, square(2, 2));
+  return {chain_case("pooled stem", stem.input,
+                     [=](Chain& c) { c.convolve(stem, true).pool(halves.kind, halves.window).activate(relu, true); }),
+          chain_case("pooled stem gradient", halves.output,
+                     [=](Chain& c) { c.pool_gradient(halves).weight_gradient(stem, true); }),
+          chain_case("batch norm", image, [](Chain& c) { c.moments().normalize(true).add().activate(relu, true); }),
           chain_case("frozen norm", image,
                      [=](Chain& c) { c.load_moments().normalize(false).activate(relu).pool(pool.kind, pool.window); }),
           chain_case("norm gradient", pool.output,
@@ -63,7 +69,7 @@ std::vector<OpCase> with_convolution(const ConvShape& shape) {
 }
 
 const ConvShape strided_shape = conv_shape({2, 3, 4, 3}, 5, square(2, 2, 1));
-const ConvShape winograd_shape = conv_shape({2, 2, 5, 1}, 2, square(3, 1, 1));
+const ConvShape winograd_shape = conv_shape({2, 2, 5, 4}, 2, square(3, 1, 1));
 
 TEST(TinyShapes, PlainKernels) {
   expect_all_run(gpu_target(test_device()), plain_variants(), with_convolution(strided_shape));
