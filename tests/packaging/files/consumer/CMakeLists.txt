@@ -12,3 +12,5 @@ endif()
 
 add_executable(consumer ${CONSUMER_SOURCE})
 target_link_libraries(consumer PRIVATE convoy::convoy)
+# The check looks for this file's own compile command.
+set_target_properties(consumer PROPERTIES UNITY_BUILD OFF)
