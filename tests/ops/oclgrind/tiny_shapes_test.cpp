@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "core/ops/cases/chain.hpp"
 #include "tests/ops/variant_sampler.hpp"
 #include "tests/support/device.hpp"
@@ -116,7 +118,12 @@ TEST(TinyShapes, CpuKernels) {
   Target target{test_device().abilities()};
   target.device.kind = runtime::DeviceKind::cpu;
   VariantSampler sampler(test_device(), target, 2);
-  sampler.check(cpu_variants(), with_convolution(conv_shape({2, 2, 3, 8}, 8, square(3, 1, 1))));
+  const ConvShape shape = conv_shape({2, 2, 3, 8}, 8, square(3, 1, 1));
+  std::vector<OpCase> all = with_convolution(shape);
+  // Oclgrind 21.10 widens a true lane of a vector comparison to 255, not 1, which garbles a fused pool's choice.
+  *std::ranges::find(all, "pooled stem", &OpCase::name) = chain_case(
+      "pooled", shape.input, [=](Chain& c) { c.convolve(shape, true).pool(PoolKind::max, square(2, 2), false); });
+  sampler.check(cpu_variants(), all);
   EXPECT_GT(sampler.checked(cpu_variants().front().name), 0);
 }
 
