@@ -47,6 +47,12 @@ class OpRun {
     return op != nullptr ? op->a : no_value;
   }
 
+  // Takes an ActivateGradient that reads a mask.
+  const ActivateGradient* masked_gradient() {
+    const auto* op = next<ActivateGradient>();
+    return op != nullptr && op->mask != no_value ? pass(&ActivateGradient::dy, &ActivateGradient::dx) : nullptr;
+  }
+
  private:
   const Site& site_;
   size_t count_ = 0;

@@ -16,4 +16,11 @@ inline void define_window(runtime::ProgramSource& source, const Extent& input, c
   source.define("DILATION_H", window.dilation_h).define("DILATION_W", window.dilation_w);
 }
 
+// Whether each input lies in at most one window, and each window inside the input.
+inline bool is_tiling_max_pool(const PoolShape& pool) {
+  const int height = pool.window.height, width = pool.window.width;
+  return pool.kind == PoolKind::max && pool.window == Window{height, width, height, width} &&
+         pool.output.height * height <= pool.input.height && pool.output.width * width <= pool.input.width;
+}
+
 }  // namespace convoy::ops

@@ -45,8 +45,8 @@ class ProgramBuild {
     }
     cl::Program program = from_source();
     const std::string binary = binary_of(program);
-    std::string edited = retarget_ ? retargeted_to_sm90a(binary, source_) : binary;
-    if (is_nvidia(device_.abilities)) edited = with_offset_parameters(edited);
+    std::string edited = retarget_ ? retargeted_to_sm90a(binary) : binary;
+    if (is_nvidia(device_.abilities)) edited = with_offset_parameters(with_register_cap(edited, source_));
     if (edited != binary) program = from_binary(edited);
     if (!edited.empty()) store_cached(program_shelf, key_, edited);
     return program;

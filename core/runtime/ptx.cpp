@@ -31,10 +31,14 @@ bool has_word(const std::vector<std::string>& words, std::string_view word) {
 
 }  // namespace
 
-std::string retargeted_to_sm90a(std::string ptx, const ProgramSource& source) {
+std::string with_register_cap(std::string ptx, const ProgramSource& source) {
   if (const auto resident = source.defines.find("RESIDENT_GROUPS"); resident != source.defines.end()) {
     replace_all(ptx, ".reqntid ", fmt::format(".minnctapersm {}\n.reqntid ", resident->second));
   }
+  return ptx;
+}
+
+std::string retargeted_to_sm90a(std::string ptx) {
   replace_all(ptx, "//HOPPER ", "");
   replace_all(ptx, ".target sm_90,", ".target sm_90a,");
   replace_all(ptx, ".target sm_90\n", ".target sm_90a\n");

@@ -8,9 +8,11 @@
 
 namespace convoy::runtime {
 
-// See ProgramSource::retarget_to_sm90a. If the source defines RESIDENT_GROUPS, registers are also capped so that this
-// many work-groups fit on a compute unit. Throws BuildError.
-std::string retargeted_to_sm90a(std::string ptx, const ProgramSource& source);
+// If the source defines RESIDENT_GROUPS, caps registers so that this many work-groups fit on a compute unit.
+std::string with_register_cap(std::string ptx, const ProgramSource& source);
+
+// See ProgramSource::retarget_to_sm90a. Throws BuildError.
+std::string retargeted_to_sm90a(std::string ptx);
 
 // Gives each kernel one more ulong parameter, after its own, for each pointer to global or constant memory: the bytes
 // to add to that pointer. NVIDIA's sub-buffers add tens of microseconds to a launch, and this does without them.

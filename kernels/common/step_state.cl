@@ -1,6 +1,7 @@
 // Mirrors core/ops/step_state.hpp, which explains each field.
 #ifndef COMMON_STEP_STATE
 #define COMMON_STEP_STATE
+#include "common/types.cl"
 
 typedef struct {
   ulong random_key;
@@ -17,6 +18,10 @@ typedef struct {
   int first, second;
   float second_share;
 } Label;
+
+INLINE real share_of(Label label, int c) {
+  return (c == label.first ? 1 - (real)label.second_share : 0) + (c == label.second ? (real)label.second_share : 0);
+}
 
 enum { TOTAL_LOSS, TOTAL_CORRECT, TOTAL_SAMPLES, TOTAL_STOP_REQUESTS, TOTAL_COUNT };
 

@@ -69,10 +69,6 @@ KERNEL void softmax_gradient(__global const storage* dy, __global const storage*
   FOR_COLUMNS(c, row) dx[row.start + c] = to_storage(to_real(y[row.start + c]) * (to_real(dy[row.start + c]) - sum));
 }
 
-INLINE real share_of(Label label, int c) {
-  return (c == label.first ? 1 - (real)label.second_share : 0) + (c == label.second ? (real)label.second_share : 0);
-}
-
 // A blended label counts as correct by the winning class's share of it.
 KERNEL void cross_entropy(__global const storage* scores, __global const Label* labels, real smoothing,
                           __global storage* dscores, __global real* totals, __global const StepState* state,

@@ -1,5 +1,5 @@
 // What happens to a finished tile of the forward pass or the data gradient, in this order:
-//   BIAS, ADDEND, then ACTIVATION (with WRITE_MASK) or READ_MASK, the store, then STATISTICS.
+//   BIAS, ADDEND or POOLED, then ACTIVATION (with WRITE_MASK) or READ_MASK, the store, then STATISTICS.
 // Each warp passes 8 rows at a time through local memory, after which an item holds 8 neighbouring channels: stores
 // are 16 bytes wide, and an item meets the same channels in every tile, so it keeps their statistics in registers.
 
@@ -16,6 +16,7 @@ typedef struct {
   __global const float* restrict bias;
   __global const ushort* restrict addend;
   __global uchar* restrict mask;
+  __global uchar8* restrict choice;
   __global const ushort* restrict normalized_input;
   uint first_column, live_pixels;
   float8 first_sums, second_sums;
@@ -69,6 +70,10 @@ INLINE void stage_rows(const Epilogue* epilogue, const float* sums, Shared stage
   }
 }
 
+INLINE uint4 staged_chunk(Shared staged, uint row) {
+  return *(__local uint4*)(staged + row * STAGED_ROW_BYTES + item() % ROW_CHUNKS * 16);
+}
+
 INLINE void store_chunk(__global ushort* to, uint4 packed, uint column) {
   if (RESULT_C % 8 == 0) {
     *(__global uint4*)to = packed;
@@ -98,24 +103,45 @@ INLINE void finish_chunk(Epilogue* epilogue, uint4 packed, const Operands operan
   }
 }
 
+// Reads go in batches: enough in flight to hide their latency, few enough to stay in registers.
+INLINE void finish_rows(Epilogue* epilogue, Shared staged, uint first_row, uint phase) {
+  const uint own_row = item() % 32 / ROW_CHUNKS;
+  UNROLLED for (int first = 0; first < STORES; first += 4) {
+    Operands operands[4];
+    UNROLLED for (int i = 0; i < 4 && i < STORES; ++i) {
+      operands[i] = read_operands(epilogue, first_row + (first + i) * ROWS_AT_ONCE + own_row, phase);
+    }
+    UNROLLED for (int i = 0; i < 4 && i < STORES; ++i) {
+      finish_chunk(epilogue, staged_chunk(staged, (first + i) * ROWS_AT_ONCE + own_row), operands[i]);
+    }
+  }
+}
+
+INLINE void finish_pooled_rows(Epilogue* epilogue, Shared staged, uint first_row) {
+  const uint column = epilogue->first_column + item() % ROW_CHUNKS * 8;
+  UNROLLED for (int first = 0; first < 2; first += ROWS_AT_ONCE) {
+    const uint row = (first + item() % 32 / ROW_CHUNKS) * 4;
+    if (row >= 8 || first_row + row >= GRID_ROWS || column >= RESULT_C) continue;
+    float8 best = widen_chunk(staged_chunk(staged, row));
+    int8 chosen = 0;
+    UNROLLED for (int tap = 1; tap < 4; ++tap) keep_greater(&best, &chosen, widen_chunk(staged_chunk(staged, row + tap)), tap);
+    const uint offset = (first_row + row) / 4 * RESULT_C + column;
+    if (epilogue->choice) epilogue->choice[offset / 8] = convert_uchar8(chosen);
+    finish_chunk(epilogue, pack_chunk(best), (Operands){offset});
+  }
+}
+
 // `free_stage` is one that no product reads and no copy fills.
 INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared free_stage, uint tile, uint phase) {
   const Shared staged = free_stage + item() / 32 * 8 * STAGED_ROW_BYTES;
-  const uint own_row = item() % 32 / ROW_CHUNKS;
   UNROLLED for (int part = 0; part < BLOCKS * 2; ++part) {
+    const uint first_row = tile * ROWS + warp_row(part / 2) + part % 2 * 8;
     stage_rows(epilogue, sums->values[part / 2] + part % 2 * 2, staged);
     sync_warp();
-    // Reads go in batches: enough in flight to hide their latency, few enough to stay in registers.
-    UNROLLED for (int first = 0; first < STORES; first += 4) {
-      Operands operands[4];
-      UNROLLED for (int i = 0; i < 4 && i < STORES; ++i) {
-        const uint row = warp_row(part / 2) + part % 2 * 8 + (first + i) * ROWS_AT_ONCE + own_row;
-        operands[i] = read_operands(epilogue, tile * ROWS + row, phase);
-      }
-      UNROLLED for (int i = 0; i < 4 && i < STORES; ++i) {
-        const Shared from = staged + ((first + i) * ROWS_AT_ONCE + own_row) * STAGED_ROW_BYTES + item() % ROW_CHUNKS * 16;
-        finish_chunk(epilogue, *(__local uint4*)from, operands[i]);
-      }
+    if (POOLED) {
+      finish_pooled_rows(epilogue, staged, first_row);
+    } else {
+      finish_rows(epilogue, staged, first_row, phase);
     }
     sync_warp();
   }

@@ -3,6 +3,7 @@
 //
 // A strided data gradient is STRIDE_H x STRIDE_W phases. A phase is the result pixels (i * STRIDE_H + y,
 // j * STRIDE_W + x), which all meet the same taps, so no product is wasted on zeros.
+// Under POOLED, each four rows are one window of a 2x2 pool.
 
 #if BACKWARD
 #define SOURCE_H OUT_H
@@ -29,8 +30,8 @@
 #endif
 
 #define PHASES (PHASES_H * PHASES_W)
-#define GRID_H ((RESULT_H + PHASES_H - 1) / PHASES_H)
-#define GRID_W ((RESULT_W + PHASES_W - 1) / PHASES_W)
+#define GRID_H (POOLED ? RESULT_H / 2 * 2 : (RESULT_H + PHASES_H - 1) / PHASES_H)
+#define GRID_W (POOLED ? RESULT_W / 2 * 2 : (RESULT_W + PHASES_W - 1) / PHASES_W)
 #define GRID_ROWS (SAMPLES * GRID_H * GRID_W)
 #define ROW_TILES ((GRID_ROWS + ROWS - 1) / ROWS)
 #define COLUMN_TILES ((RESULT_C + COLUMNS - 1) / COLUMNS)
@@ -57,10 +58,13 @@ INLINE Phase phase_at(uint index) {
   return phase;
 }
 
+INLINE uint grid_y(uint row) { return POOLED ? row / (2 * GRID_W) * 2 % GRID_H + row / 2 % 2 : row / GRID_W % GRID_H; }
+INLINE uint grid_x(uint row) { return POOLED ? row / 4 * 2 % GRID_W + row % 2 : row % GRID_W; }
+
 // The result pixel of a grid row, or -1.
 INLINE int result_pixel(uint row, uint phase) {
   if (PHASES == 1) return GRID_ROWS % ROWS == 0 || row < GRID_ROWS ? row : -1;
-  const uint y = row / GRID_W % GRID_H * PHASES_H + phase / PHASES_W, x = row % GRID_W * PHASES_W + phase % PHASES_W;
+  const uint y = grid_y(row) * PHASES_H + phase / PHASES_W, x = grid_x(row) * PHASES_W + phase % PHASES_W;
   return row < GRID_ROWS && y < RESULT_H && x < RESULT_W ? (row / (GRID_H * GRID_W) * RESULT_H + y) * RESULT_W + x : -1;
 }
 
@@ -76,11 +80,11 @@ INLINE void locate_rows(Cursor* cursor) {
   UNROLLED for (int pass = 0; pass < A_PASSES; ++pass) {
     const uint row = cursor->tile * ROWS + own_line(pass);
     uint inside = 0x10001;
-    if (POINTWISE) {
+    if (POINTWISE && !POOLED) {
       cursor->offset[pass] = row * SOURCE_C;
     } else {
-      const int y = row / GRID_W % GRID_H * (BACKWARD ? 1 : STRIDE_H) + phase.origin_y;
-      const int x = row % GRID_W * (BACKWARD ? 1 : STRIDE_W) + phase.origin_x;
+      const int y = grid_y(row) * (BACKWARD ? 1 : STRIDE_H) + phase.origin_y;
+      const int x = grid_x(row) * (BACKWARD ? 1 : STRIDE_W) + phase.origin_x;
       cursor->offset[pass] = ((row / (GRID_H * GRID_W) * SOURCE_H + y) * SOURCE_W + x) * SOURCE_C;
       inside = 0;
       UNROLLED for (int r = 0; r < MOST_TAPS_H; ++r) inside |= (uint)((uint)(y + r * TAP_STEP_H) < SOURCE_H) << r;

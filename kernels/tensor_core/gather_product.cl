@@ -9,12 +9,13 @@
 TILE_KERNEL gather_product(__global const ushort* restrict source, __global const ushort* restrict weight,
                            __global ushort* restrict result, __global const float* restrict bias,
                            __global const ushort* restrict addend, __global uchar* restrict mask,
+                           __global uchar8* restrict choice,
                            __global const ushort* restrict normalized_input, __global float* restrict partial,
                            __global const StepState* restrict state) {
   DECLARE_STAGES(stages);
   const uint slot = (uint)get_group_id(0) / COLUMN_TILES, slots = (uint)get_num_groups(0) / COLUMN_TILES;
   const uint first_column = (uint)get_group_id(0) % COLUMN_TILES * COLUMNS;
-  Epilogue epilogue = {result, bias, addend, mask, normalized_input, first_column, 0, (float8)(0), (float8)(0)};
+  Epilogue epilogue = {result, bias, addend, mask, choice, normalized_input, first_column, 0, (float8)(0), (float8)(0)};
   if (STATISTICS) epilogue.live_pixels = state->live * RESULT_H * RESULT_W;
 
   Cursor cursor = {slot, 0, 0};

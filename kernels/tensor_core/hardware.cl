@@ -1,4 +1,4 @@
-// The instructions, other than the product itself, that the tile needs from NVIDIA's sm_80 and later.
+// The instructions of NVIDIA's sm_80 and later that these kernels share.
 // Under EMULATED they are standard OpenCL C, so that tests can run the tile's indexing on any device.
 #include "common/types.cl"
 
@@ -32,6 +32,13 @@ INLINE void copy_chunk(Shared to, __global const ushort* from, bool valid, bool 
 #define AWAIT_COPIES(pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 INLINE void sync_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 INLINE void prefetch_line(__global const void* address) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
+  __asm__ volatile(
+      "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+}
 
 INLINE uint pack_pair(float low, float high) {
   uint packed;

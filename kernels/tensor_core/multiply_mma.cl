@@ -17,13 +17,6 @@ INLINE uint4 load_matrices(Shared operand, bool transposed, uint across, uint de
   return (uint4)(a, b, c, d);
 }
 
-INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
-  __asm__ volatile(
-      "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
-}
-
 INLINE void multiply(Sums* sums, Shared stage) {
   const uint odd_matrix = item() / 8 % 2 * 8, late_matrix = item() / 16 % 2 * 8;
   UNROLLED for (int depth = 0; depth < DEPTH; depth += 16) {

@@ -38,11 +38,12 @@ TEST(Ptx, LeavesAloneAPointerThatIsNotSimplyLoaded) {
 }
 
 TEST(Ptx, RetargetsOnlyFromSm90) {
-  const std::string edited = retargeted_to_sm90a(kernel_with_body("//HOPPER wgmma.fence.sync.aligned;\n"),
-                                                 ProgramSource{}.define("RESIDENT_GROUPS", 3));
+  const std::string edited =
+      with_register_cap(retargeted_to_sm90a(kernel_with_body("//HOPPER wgmma.fence.sync.aligned;\n")),
+                        ProgramSource{}.define("RESIDENT_GROUPS", 3));
   EXPECT_THAT(edited, HasSubstr(".target sm_90a,"));
   EXPECT_THAT(edited, HasSubstr(".minnctapersm 3\n.reqntid 128, 1, 1\n{\nwgmma.fence"));
-  EXPECT_THROW(retargeted_to_sm90a(".target sm_100, texmode_independent\n", {}), BuildError);
+  EXPECT_THROW(retargeted_to_sm90a(".target sm_100, texmode_independent\n"), BuildError);
 }
 
 }  // namespace

@@ -94,6 +94,11 @@ void add_convolution_runs(CaseTable& table) {
   }
   table.add("stem + moments", large_stem.input, [=](Chain& c) { c.convolve(large_stem, false).keep().moments(); });
   table.add("dense + relu", dense.input, [=](Chain& c) { c.convolve(dense, true).activate(relu, true); });
+  const ConvShape deep = conv_shape({21, 1, 1, 4200}, 24, square(1));
+  const ConvShape odd_image = conv_shape({3, 9, 7, 16}, 40, square(3, 1, 1));
+  table.add("deep dense", deep.input, [=](Chain& c) { c.convolve(deep, false); });
+  table.add("convolve + max pool + relu", odd_image.input,
+            [=](Chain& c) { c.convolve(odd_image, true).pool(PoolKind::max, square(2, 2)).activate(relu, true); });
   table.add("dense + gelu", dense.input, [=](Chain& c) { c.convolve(dense, true).keep().activate(gelu); });
   table.add("depthwise + moments", depthwise.input, [=](Chain& c) { c.convolve(depthwise, false).keep().moments(); });
   table.add("depthwise + relu6", depthwise.input, [=](Chain& c) { c.convolve(depthwise, true).activate(relu6); });
@@ -168,6 +173,13 @@ void add_losses(CaseTable& table) {
   table.add("softmax: gradient", odd_extent, [](Chain& c) { c.softmax_gradient(); });
   table.add("cross-entropy, 10 classes", {70, 1, 1, 10}, [](Chain& c) { c.cross_entropy(0); });
   table.add("cross-entropy, 1000 classes", {9, 1, 1, 1000}, [](Chain& c) { c.cross_entropy(0.1); });
+  const ConvShape head = conv_shape({70, 1, 1, 24}, 10, square(1)),
+                  wide_head = conv_shape({150, 1, 1, 8}, 16, square(1));
+  table.add("cross-entropy + dense gradients + masked gradient", head.output, [=](Chain& c) {
+    c.cross_entropy(0.1).weight_gradient(head, true).data_gradient(head).activate_gradient(relu, true);
+  });
+  table.add("cross-entropy + dense gradients", wide_head.output,
+            [=](Chain& c) { c.cross_entropy(0).weight_gradient(wide_head, false).data_gradient(wide_head); });
   table.add("squared error", {5, 1, 1, 3}, [](Chain& c) { c.squared_error(); });
 }
 

@@ -20,4 +20,8 @@ Recipe build_pooled_stem(const Site& site, const Tuning& tuning);
 size_t covers_pooled_stem_gradient(const Site& site);
 Recipe build_pooled_stem_gradient(const Site& site, const Tuning& tuning);
 
+// CrossEntropy, a dense layer's ConvWeightGradient, [its ConvDataGradient [ActivateGradient by mask]]
+size_t covers_classifier(const Site& site);
+Recipe build_classifier(const Site& site, const Tuning& tuning);
+
 }  // namespace convoy::ops::streaming

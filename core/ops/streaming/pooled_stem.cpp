@@ -14,14 +14,8 @@ constexpr int most_filter_size = 12, most_pool_taps = 4;
 int most_stem_items(const Site& site) { return std::min(site.target.device.max_work_group, 256); }
 
 bool is_pooled_stem(const Site& site, const ConvShape& conv, const PoolShape& pool) {
-  const Window& window = pool.window;
-  const bool pool_tiles = window == Window{window.height, window.width, window.height, window.width} &&
-                          pool.output.height * window.height <= pool.input.height &&
-                          pool.output.width * window.width <= pool.input.width;
-  const bool free_choice = site.target.conv_algorithm == config::ConvAlgorithm::automatic &&
-                           conv.algorithm == config::ConvAlgorithm::automatic;
-  return free_choice && streams(site, pool) && pool.kind == PoolKind::max && pool_tiles &&
-         window.taps() <= most_pool_taps && pool.input == conv.output && conv.groups == 1 &&
+  return any_algorithm(site, conv) && streams(site, pool) && is_tiling_max_pool(pool) &&
+         pool.window.taps() <= most_pool_taps && pool.input == conv.output && conv.groups == 1 &&
          conv.filter_size() <= most_filter_size && conv.output.channels <= most_stem_items(site) &&
          conv.input.count() < INT32_MAX;
 }

@@ -17,13 +17,18 @@ bool streams(const Site& site, const PoolShape& shape) {
          window.dilation_w == 1 && (shape.kind == PoolKind::average || window.taps() <= 256);
 }
 
+bool any_algorithm(const Site& site, const ConvShape& shape) {
+  return site.target.conv_algorithm == config::ConvAlgorithm::automatic &&
+         shape.algorithm == config::ConvAlgorithm::automatic;
+}
+
 KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning) {
   const int64_t chunks = pass.extent.channels / 8, rows = pass.extent.rows();
   const int64_t columns = base::ceil_div(chunks, 32), lanes = base::ceil_div(chunks, columns);
   const int64_t lines = std::min(site.target.device.max_work_group, tuning.at("items")) / lanes;
   // A pooling window's loads are a batch already.
   const int batch = pass.pool != nullptr ? std::max(tuning.at("batch") / 4, 1) : tuning.at("batch");
-  const int64_t groups = pass.sums ? tuning.at("summing_groups") : tuning.at("groups");
+  const int64_t groups = tuning.at(pass.sums ? "summing_groups" : "groups");
   const int64_t span = base::round_up(base::ceil_div(rows, base::ceil_div(groups, columns)), lines * batch);
 
   runtime::ProgramSource source = site.source(pass.file);
@@ -46,8 +51,13 @@ std::vector<Tuning> span_tunings(const Site& site) {
   const auto tuning = [](int items, int rows, int groups, int summing_groups) {
     return Tuning{{"items", items}, {"batch", rows}, {"groups", groups}, {"summing_groups", summing_groups}};
   };
-  return {tuning(256, batch, 16896, 528), tuning(256, batch, 4224, 792), tuning(256, 2 * batch, 4224, 264),
-          tuning(128, batch, 8448, 1056), tuning(128, batch / 2, 16896, 1056)};
+  std::vector<Tuning> tunings{tuning(256, batch, 16896, 528), tuning(256, batch, 4224, 792),
+                              tuning(256, 2 * batch, 4224, 264), tuning(128, batch, 8448, 1056),
+                              tuning(128, batch / 2, 16896, 1056)};
+  // Pooling has more to set up for each work-group, so it wants fewer of them.
+  const auto pools = [](const Op& op) { return op.as<Pool>() != nullptr || op.as<PoolGradient>() != nullptr; };
+  if (std::any_of(site.ops.begin(), site.ops.end(), pools)) std::swap(tunings[0], tunings[1]);
+  return tunings;
 }
 
 }  // namespace convoy::ops::streaming

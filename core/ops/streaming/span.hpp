@@ -10,6 +10,9 @@ namespace convoy::ops::streaming {
 bool streams(const Site& site, const Extent& extent);
 bool streams(const Site& site, const PoolShape& shape);
 
+// Whether the choice of algorithm for a convolution is left to the planner.
+bool any_algorithm(const Site& site, const ConvShape& shape);
+
 struct Pass {
   const char* file;
   const char* kernel;

@@ -5,6 +5,7 @@
 #include "core/ops/tensor_core/passes.hpp"
 #include "core/ops/tensor_core/stem.hpp"
 #include "core/ops/tensor_core/tile_choice.hpp"
+#include "core/ops/window_defines.hpp"
 
 namespace convoy::ops::tensor_core {
 namespace {
@@ -14,6 +15,7 @@ struct GatherRun {
   const Convolve* forward = nullptr;
   const ConvDataGradient* backward = nullptr;
   ValueId addend = no_value;
+  const Pool* pool = nullptr;
   const Activate* activate = nullptr;
   const ActivateGradient* masked = nullptr;
   const Moments* moments = nullptr;
@@ -26,12 +28,18 @@ struct GatherRun {
 void match_forward_epilogue(GatherRun& match) {
   OpRun& run = match.run;
   if (match.result().channels % 8 == 0) match.addend = run.add();
+  const auto* pool = run.next<Pool>();
+  if (pool != nullptr && run.count() == 1 && pool->shape.input == match.result() && match.result().channels % 8 == 0 &&
+      is_tiling_max_pool(pool->shape) && pool->shape.window.height == 2 && pool->shape.window.width == 2) {
+    match.pool = run.pass(&Pool::x, &Pool::y);
+  }
   const auto* activate = run.next<Activate>();
   if (activate != nullptr && (activate->mask == no_value || match.result().channels % 8 == 0)) {
     match.activate = run.pass(&Activate::x, &Activate::y);
   }
   const auto* moments = run.next<Moments>();
-  if (moments != nullptr && moments->extent == match.result() && match.result().channels % 8 == 0) {
+  if (moments != nullptr && match.pool == nullptr && moments->extent == match.result() &&
+      match.result().channels % 8 == 0) {
     match.moments = run.read(&Moments::x);
   }
 }
@@ -40,9 +48,7 @@ void match_backward_epilogue(GatherRun& match) {
   OpRun& run = match.run;
   if (match.result().channels % 8 != 0) return;
   match.addend = run.add();
-  if (const auto* activate = run.next<ActivateGradient>(); activate != nullptr && activate->mask != no_value) {
-    match.masked = run.pass(&ActivateGradient::dy, &ActivateGradient::dx);
-  }
+  match.masked = run.masked_gradient();
   if (const auto* sums = run.next<NormalizeSums>(); sums != nullptr && sums->extent == match.result()) {
     match.sums = run.read(&NormalizeSums::dy);
   }
@@ -64,8 +70,8 @@ Product product_of(const GatherRun& match) {
   const ConvShape shape = match.forward != nullptr ? tiled_shape(match.shape()) : match.shape();
   const Window& window = shape.window;
   if (match.forward != nullptr)
-    return {shape.output.rows(), shape.output.channels, shape.filter_size(),
-            window.taps() > 1 && shape.input.channels < 64};
+    return {match.pool != nullptr ? 4 * match.pool->shape.output.rows() : shape.output.rows(), shape.output.channels,
+            shape.filter_size(), window.taps() > 1 && shape.input.channels < 64};
   const int64_t grid_pixels =
       base::ceil_div(shape.input.height, window.stride_h) * base::ceil_div(shape.input.width, window.stride_w);
   return {shape.input.samples * grid_pixels, shape.input.channels, int64_t{window.taps()} * shape.output.channels,
@@ -108,7 +114,7 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
   source.define("BACKWARD", backward).define("BIAS", bias.id != no_value).define("ADDEND", match.addend != no_value);
   source.define("ACTIVATION", activation_code(match.activate));
   source.define("WRITE_MASK", !backward && mask.id != no_value).define("READ_MASK", match.masked != nullptr);
-  source.define("STATISTICS", statistics);
+  source.define("STATISTICS", statistics).define("POOLED", match.pool != nullptr);
 
   const Product product = product_of(match);
   const int64_t slots = row_slots(site, tile, product);
@@ -119,8 +125,8 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
       KernelLaunch{source,
                    "gather_product",
                    {operands.x, operands.weight, Tensor{match.run.tip()}, bias, Tensor{match.addend}, mask,
-                    tensor_of(match.sums, &NormalizeSums::x), statistics != 0 ? Argument{partial.memory} : Tensor{},
-                    Tensor{site.graph.state}},
+                    tensor_of(match.pool, &Pool::choice), tensor_of(match.sums, &NormalizeSums::x),
+                    statistics != 0 ? Argument{partial.memory} : Tensor{}, Tensor{site.graph.state}},
                    {{groups, 1, 1}, {static_cast<size_t>(tile.items()), 1, 1}}});
   if (match.moments != nullptr) streaming::finish_moments(recipe, site, *match.moments, partial, no_value);
   if (match.sums != nullptr) streaming::finish_normalize_sums(recipe, site, *match.sums, partial, false);

@@ -4,7 +4,8 @@
 
 namespace convoy::ops::tensor_core {
 
-// Convolve [Add] [Activate] [Moments], or ConvDataGradient [Add] [ActivateGradient by mask] [NormalizeSums]
+// Convolve [Add | 2x2 max Pool] [Activate] [Moments],
+// or ConvDataGradient [Add] [ActivateGradient by mask] [NormalizeSums]
 size_t covers_gather(const Site& site, Instruction instruction);
 Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile);
 std::vector<Tile> gather_tiles(const Site& site, Instruction instruction);
@@ -13,7 +14,11 @@ size_t covers_weight_gradient(const Site& site, Instruction instruction);
 Recipe build_weight_gradient(const Site& site, Instruction instruction, const Tile& tile);
 std::vector<Tile> weight_gradient_tiles(const Site& site, Instruction instruction);
 
-// The same variants by Instruction::emulated, which run on any device.
+// Convolve [Activate], for a dense layer with a long sum and few outputs
+size_t covers_deep_dense(const Site& site);
+Recipe build_deep_dense(const Site& site, const Tuning& tuning);
+
+// The tiled variants by Instruction::emulated, which run on any device.
 std::span<const Variant> emulated_variants();
 
 }  // namespace convoy::ops::tensor_core

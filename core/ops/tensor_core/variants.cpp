@@ -27,8 +27,11 @@ constexpr Variant weight_gradient(std::string_view name) {
 }
 
 constexpr Variant hardware_table[] = {
-    gather<Instruction::wgmma>("wgmma_gather"), weight_gradient<Instruction::wgmma>("wgmma_weight_gradient"),
-    gather<Instruction::mma>("mma_gather"), weight_gradient<Instruction::mma>("mma_weight_gradient")};
+    {"mma_deep_dense", covers_deep_dense, build_deep_dense, nullptr, config::ConvAlgorithm::implicit_gemm},
+    gather<Instruction::wgmma>("wgmma_gather"),
+    weight_gradient<Instruction::wgmma>("wgmma_weight_gradient"),
+    gather<Instruction::mma>("mma_gather"),
+    weight_gradient<Instruction::mma>("mma_weight_gradient")};
 
 constexpr Variant emulated_table[] = {gather<Instruction::emulated>("emulated_gather"),
                                       weight_gradient<Instruction::emulated>("emulated_weight_gradient")};

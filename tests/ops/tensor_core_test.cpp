@@ -1,0 +1,81 @@
+// The tensor-core tile with its instructions emulated, which leaves all of its indexing as it is on the hardware.
+
+#include <gtest/gtest.h>
+
+#include "core/ops/cases/chain.hpp"
+#include "core/ops/tensor_core/passes.hpp"
+#include "core/ops/tensor_core/stem.hpp"
+#include "core/plan/selection.hpp"
+#include "tests/ops/random_cases.hpp"
+#include "tests/ops/variant_sampler.hpp"
+#include "tests/support/device.hpp"
+
+namespace convoy::testing {
+namespace {
+
+using ops::tensor_core::Tile;
+
+void expect_tile_matches_twin(const ops::Graph& graph, const Tile& tile) {
+  if (test_device().abilities().max_work_group < tile.items() || test_device().abilities().local_bytes < 128 << 10) {
+    GTEST_SKIP() << "the device is too small for the tile";
+  }
+  ops::Target target = gpu_target(test_device());
+  target.device.compute_units = 2;  // so that a work-group takes several tiles
+  ops::Sites sites(graph, target);
+  const ops::OpRange all{false, 0, graph.ops.size()};
+  const ops::Site site = sites.at(all);
+  const ops::Variant& variant = ops::tensor_core::emulated_variants()[site.op<ops::ConvWeightGradient>() ? 1 : 0];
+  ASSERT_EQ(variant.covers(site), all.count);
+  expect_matches_twin(test_device(), sites, all, variant.build(site, to_tuning(tile)));
+}
+
+ops::Graph bf16_case(const std::string& name) { return case_named(name).graph(base::DType::bf16); }
+
+TEST(TensorCoreTile, GathersOddChannelsAValueAtATime) {
+  expect_tile_matches_twin(bf16_case("lopsided 2x3, 3 to 4: forward"), {1, 1, 32, 3, 0, 1});
+}
+
+TEST(TensorCoreTile, PoolsAnImageOfOddSize) {
+  expect_tile_matches_twin(bf16_case("convolve + max pool + relu"), {1, 1, 64, 3, 0, 1});
+}
+
+TEST(TensorCoreTile, CarriesStatisticsAcrossThePhasesOfAStride) {
+  const ops::ConvShape shape = ops::cases::conv_shape({4, 13, 14, 40}, 24, ops::cases::square(3, 2, 1));
+  ops::cases::Chain chain(base::DType::bf16, shape.output);
+  chain.data_gradient(shape).add().activate_gradient(ops::Activation::relu, true).keep().normalize_sums();
+  expect_tile_matches_twin(chain.graph(), {1, 1, 32, 4, 1, 1});
+}
+
+TEST(TensorCoreTile, SplitsAPackedStemsWeightGradient) {
+  const ops::ConvShape shape = ops::cases::conv_shape({4, 121, 120, 3}, 8, ops::cases::square(7, 2, 3));
+  ASSERT_TRUE(ops::tensor_core::packs_stem(shape));
+  expect_tile_matches_twin(ops::cases::Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph(),
+                           {1, 1, 144, 2, 0, 3});
+}
+
+TEST(TensorCoreTile, EveryShapeHasTilesThatFitTheHardware) {
+  const ops::Target hopper{
+      {.kind = runtime::DeviceKind::gpu, .compute_units = 132, .matrix_units = runtime::MatrixUnits::nvidia_wgmma}};
+  int offered = 0;
+  for (const ops::OpCase& op_case : ops::op_cases()) {
+    const ops::Graph graph = op_case.graph(base::DType::bf16);
+    ops::Sites sites(graph, hopper);
+    for (const ops::Variant& variant : ops::tensor_core_variants()) {
+      const size_t count = variant.covers(sites.at({false, 0, graph.ops.size()}));
+      if (count == 0 || variant.tunings == nullptr) continue;
+      const std::vector<ops::Tuning> tunings = variant.tunings(sites.at({false, 0, count}));
+      ASSERT_FALSE(tunings.empty()) << op_case.name;
+      for (const ops::Tuning& tuning : tunings) {
+        const Tile tile = ops::tensor_core::to_tile(tuning);
+        const int bytes = tile.stages * (tile.rows() + static_cast<int>(base::round_up(tile.columns, 64))) * 128;
+        EXPECT_LE(bytes, variant.name.starts_with("mma") ? 48 << 10 : 227 << 10) << op_case.name;
+        EXPECT_GE(tile.stages - tile.lag, 2) << op_case.name;
+        ++offered;
+      }
+    }
+  }
+  EXPECT_GT(offered, 100);
+}
+
+}  // namespace
+}  // namespace convoy::testing
