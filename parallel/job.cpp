@@ -34,7 +34,7 @@ Job::Job(config::Experiment experiment_, layers::Network network_, std::shared_p
           "out; drop one of them");
   communicator->set_timeout(parallel.timeout);
   require_agreement(*communicator, job_settings(experiment, network));
-  const Watchdog::Watch watching(watchdog, "opening its devices", Watchdog::Evidence::beats_or_processor_time);
+  const Watchdog::Watch watching = watch_building();
   placement = place_replicas(parallel, *communicator, log);
 }
 
@@ -84,7 +84,9 @@ plan::PlanOptions Job::plan_options() {
 }
 
 Watchdog::Watch Job::watch_building() {
-  return {watchdog, "building kernels", Watchdog::Evidence::beats_or_processor_time};
+  // A driver may compile in another process, or wait for another rank's turn at its cache, and neither shows here.
+  constexpr double least_timeout = 300;
+  return {watchdog, "setting up its devices and kernels", Watchdog::Evidence::beats_or_processor_time, least_timeout};
 }
 
 Watchdog::Watch Job::watch(const char* activity) {

@@ -17,7 +17,7 @@ class Watchdog {
   // Watches while it lives. `activity` completes "while ...".
   class Watch {
    public:
-    Watch(Watchdog& watchdog, const char* activity, Evidence evidence);
+    Watch(Watchdog& watchdog, const char* activity, Evidence evidence, double least_timeout = 0);
     ~Watch();
 
    private:
@@ -27,6 +27,7 @@ class Watchdog {
     const Watch* const outer_;
     const char* const activity_;
     const Evidence evidence_;
+    const double timeout_;
     uint64_t beats_seen_ = 0;
     double still_seconds_ = 0, processor_seconds_seen_ = 0;
     Ticker ticker_;
