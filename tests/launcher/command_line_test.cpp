@@ -33,7 +33,11 @@ TEST(CommandLine, BadUsageSuggestsTheCure) {
   EXPECT_THAT(usage_refusal({"train", "--outptu", "x", "c.yaml"}), HasSubstr("did you mean '--output'?"));
   EXPECT_THAT(usage_refusal({"train"}), HasSubstr("CONFIG is required"));
   EXPECT_THAT(usage_refusal({"train", "a.yaml", "b.yaml"}), HasSubstr("b.yaml"));
-  EXPECT_THAT(refusal_of([] { Arguments({{"--steps", {"0"}}}).positive_integer("--steps"); }), HasSubstr("above 0"));
+  EXPECT_THAT(
+      refusal_of([] {
+        parse_command_line(all_commands(), {"bench", "a.yaml", "--steps", "0"})->arguments.positive_integer("--steps");
+      }),
+      HasSubstr("above 0"));
 }
 
 TEST(CommandLine, EveryCommandHasHelpWithAnExample) {
