@@ -1,6 +1,7 @@
 #include "core/ops/tensor_core/tile_choice.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace convoy::ops::tensor_core {
 namespace {
@@ -9,28 +10,27 @@ using base::ceil_div;
 
 // Fields: warpgroups, blocks, columns, stages, lag, resident. Together the resident groups fill at most Hopper's
 // 228 KiB of local memory and 64 Ki registers.
-constexpr Tile hopper_gather_tiles[] = {
-    {2, 1, 256, 4, 1, 1}, {3, 1, 256, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 128, 3, 0, 2}, {1, 2, 128, 3, 0, 2},
-    {1, 1, 128, 3, 0, 3}, {2, 1, 64, 4, 1, 2},  {1, 2, 64, 3, 0, 3},  {1, 1, 64, 3, 0, 4},  {1, 1, 64, 8, 1, 1},
-    {2, 1, 32, 3, 0, 3},  {1, 1, 32, 3, 0, 6},  {1, 1, 32, 8, 1, 1}};
+constexpr Tile hopper_gather_tiles[] = {{2, 1, 256, 4, 1, 1}, {3, 1, 256, 4, 1, 1}, {2, 2, 128, 4, 1, 1},
+                                        {2, 1, 128, 3, 0, 2}, {1, 2, 128, 3, 0, 2}, {1, 1, 128, 3, 0, 3},
+                                        {2, 1, 64, 4, 1, 2},  {1, 2, 64, 3, 0, 3},  {1, 1, 64, 3, 0, 4},
+                                        {1, 1, 64, 8, 1, 1},  {2, 1, 32, 3, 0, 3},  {1, 1, 32, 8, 1, 1}};
 // 144 columns divide a 3x3 filter of any multiple of 16 channels.
-constexpr Tile hopper_weight_tiles[] = {{2, 2, 144, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 144, 2, 0, 2},
-                                        {2, 1, 192, 5, 1, 1}, {2, 1, 128, 3, 0, 2}, {2, 1, 128, 6, 1, 1},
-                                        {1, 1, 192, 3, 0, 2}, {1, 1, 144, 2, 0, 3}, {1, 1, 128, 3, 0, 3},
-                                        {2, 1, 64, 4, 0, 2},  {1, 1, 64, 3, 0, 4},  {1, 1, 32, 3, 0, 4}};
+constexpr Tile hopper_weight_tiles[] = {
+    {2, 2, 144, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 192, 5, 1, 1}, {2, 1, 128, 3, 0, 2}, {2, 1, 128, 6, 1, 1},
+    {1, 1, 192, 3, 0, 2}, {1, 1, 128, 3, 0, 3}, {2, 1, 64, 4, 0, 2},  {1, 1, 64, 3, 0, 4},  {1, 1, 32, 3, 0, 4}};
 // Every sm_80 and later device gives a work-group the 48 KiB that these need.
 constexpr Tile mma_tiles[] = {{1, 2, 64, 2, 0, 3}, {1, 1, 128, 2, 0, 3}, {1, 1, 64, 3, 0, 3}, {1, 2, 32, 2, 0, 3}};
 
-// The estimates are in an H100's clock cycles, for one compute unit.
-constexpr double products_per_cycle = 2048, cache_bytes_per_cycle = 36, memory_bytes_per_cycle = 13;
-constexpr double step_latency = 700;
+// The estimates are in clock cycles of one compute unit. The rates are fitted to an H200's timings of the ResNets'
+// layers, where the first choice is on average 2% slower than the best.
+constexpr double products_per_cycle = 2048, loaded_bytes_per_cycle = 50, stored_bytes_per_cycle = 30;
+constexpr double step_latency = 700, read_latency_per_column = 5, launch_latency = 5000;
 
-// One step of each of `groups` work-groups on a compute unit.
+// One step of each of `groups` work-groups on a compute unit. Products and loads overlap only in part.
 double step_cycles(const Tile& tile, double groups) {
   const double product = tile.rows() * tile.columns * 64 / products_per_cycle;
-  const double load = (tile.rows() + tile.columns) * 128 / cache_bytes_per_cycle;
-  const double wait = step_latency / (tile.stages - 1 - tile.lag);
-  return std::max({groups * product * 1.1, groups * load, wait, product + (tile.lag != 0 ? 0 : 200)});
+  const double load = (tile.rows() + tile.columns) * 128 / loaded_bytes_per_cycle;
+  return std::max(groups * std::hypot(product, load), step_latency / (tile.stages - 1 - tile.lag));
 }
 
 double groups_on_a_unit(const Site& site, const Tile& tile, int64_t groups) {
@@ -43,17 +43,18 @@ double gather_cycles(const Site& site, const Tile& tile, const Product& product)
   const auto rounds = static_cast<double>(ceil_div(ceil_div(product.rows, tile.rows()), slots));
   const double steps = static_cast<double>(ceil_div(product.depth, 64)) * step_cycles(tile, groups);
   const double stores =
-      groups * product.phases * tile.rows() * tile.columns * 2 * (1 + product.epilogue_reads) / memory_bytes_per_cycle;
+      groups * product.phases * tile.rows() * tile.columns * 2 * (1 + product.epilogue_reads) / stored_bytes_per_cycle;
+  const double reads = read_latency_per_column * product.phases * product.epilogue_reads * tile.blocks * tile.columns;
   // Only another work-group's steps hide the stores.
-  return rounds * (std::max(steps, stores) + std::min(steps, stores) / (groups * groups));
+  return rounds * (std::max(steps, stores) + std::min(steps, stores) / groups + reads);
 }
 
 double weight_gradient_cycles(const Site& site, const Tile& tile, const Product& product) {
   const int splits = depth_splits(site, tile, product);
   const double groups = groups_on_a_unit(site, tile, splits * tile_count(tile, product));
   const auto steps = static_cast<double>(ceil_div(ceil_div(product.depth, 64), splits));
-  const double stores = groups * tile.rows() * tile.columns * 4 / memory_bytes_per_cycle;
-  return steps * step_cycles(tile, groups) + (splits > 1 ? 2 * stores + 5000 : stores);
+  const double stores = groups * tile.rows() * tile.columns * 4 / stored_bytes_per_cycle;
+  return steps * step_cycles(tile, groups) + (splits > 1 ? 2 * stores + launch_latency : stores);
 }
 
 template <typename Estimate>
