@@ -119,7 +119,7 @@ struct ParallelSpec {
   DeviceChoice devices = DeviceChoice::automatic;
   std::vector<int> device_numbers;
   int split = 1;
-  double bucket_mb = 16;
+  double bucket_mb = 4;
   Compression compression = Compression::none;
   bool overlap = true;
   bool sync_batch_norm = false;

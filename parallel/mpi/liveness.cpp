@@ -30,6 +30,12 @@ void check(int status) {
   throw base::RunError(std::string("MPI failed: ") + text);
 }
 
+bool is_done(MPI_Request& request) {
+  int done = 0;
+  check(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+  return done != 0;
+}
+
 Liveness::Liveness(MPI_Comm ranks, StallHandler on_stall) : on_stall_(std::move(on_stall)) {
   check(MPI_Comm_dup(ranks, &ring_));
   MPI_Comm_rank(ring_, &rank_);
@@ -69,11 +75,7 @@ void Liveness::together(MPI_Comm ranks, const std::function<void()>& calls) {
   const Counted waiter(waiters_);
   MPI_Request arrival = MPI_REQUEST_NULL;
   check(MPI_Ibarrier(ranks, &arrival));
-  wait_until([&] {
-    int done = 0;
-    check(MPI_Test(&arrival, &done, MPI_STATUS_IGNORE));
-    return done != 0;
-  });
+  wait_until([&] { return is_done(arrival); });
   calls();
 }
 

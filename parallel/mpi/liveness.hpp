@@ -13,6 +13,8 @@ namespace convoy::parallel::mpi {
 // Throws base::RunError with MPI's text.
 void check(int status);
 
+bool is_done(MPI_Request& request);
+
 // Keeps a job from hanging. Each rank sends heartbeats to the next in a ring, so a frozen rank has one accuser, and
 // all waiting for other ranks happens here, where it can be called off.
 class Liveness {
