@@ -14,8 +14,6 @@ struct StepState {
   int32_t batch_samples = 1;  // the whole step's samples as dealt; the loss gradient is divided by it
   int32_t step = 1;           // counts from 1
   float learning_rate = 0;
-  float stop_request = 0;  // copied to Totals
-  int32_t unused = 0;
 };
 
 // A class, or a blend of two under mixup and cutmix.
@@ -25,6 +23,6 @@ struct Label {
 };
 
 // Indices in the totals, which the loss writes and which are summed along with the gradients.
-enum Total { total_loss, total_correct, total_samples, total_stop_requests, total_count };
+enum Total { total_loss, total_correct, total_samples, total_count };
 
 }  // namespace convoy::ops

@@ -68,8 +68,8 @@ struct Variant {
 };
 
 // The families, in the order that they are tried.
-std::span<const Variant> tensor_core_variants();  // NVIDIA's inline PTX; never under KernelSet::portable
 std::span<const Variant> streaming_variants();    // GPUs: normalisation, activation and pooling at memory speed
+std::span<const Variant> tensor_core_variants();  // NVIDIA's inline PTX; never under KernelSet::portable
 std::span<const Variant> cpu_variants();
 std::span<const Variant> portable_variants();  // convolutions for any device: tiles, Winograd, depthwise, im2col
 std::span<const Variant> plain_variants();     // one op each; any OpenCL 1.2 device, shape and storage type

@@ -14,7 +14,7 @@ namespace convoy::optim {
 struct StepOutcome {
   int32_t step = 0;
   int32_t non_finite = 0;  // if set, nothing was changed
-  float loss_sum = 0, correct = 0, samples = 0, stop_requests = 0;
+  float loss_sum = 0, correct = 0, samples = 0;
   float gradient_norm = 0;  // before clipping
   int32_t updates = 0;      // applied so far, this one included; Adam's bias correction counts these
 };

@@ -10,8 +10,6 @@ typedef struct {
   int batch_samples;
   int step;
   float learning_rate;
-  float stop_request;
-  int unused;
 } StepState;
 
 typedef struct {
@@ -23,6 +21,6 @@ INLINE real share_of(Label label, int c) {
   return (c == label.first ? 1 - (real)label.second_share : 0) + (c == label.second ? (real)label.second_share : 0);
 }
 
-enum { TOTAL_LOSS, TOTAL_CORRECT, TOTAL_SAMPLES, TOTAL_STOP_REQUESTS, TOTAL_COUNT };
+enum { TOTAL_LOSS, TOTAL_CORRECT, TOTAL_SAMPLES, TOTAL_COUNT };
 
 #endif

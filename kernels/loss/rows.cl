@@ -49,7 +49,6 @@ INLINE void store_totals(__global real* totals, real loss, real correct, __globa
   totals[TOTAL_LOSS] = loss;
   totals[TOTAL_CORRECT] = correct;
   totals[TOTAL_SAMPLES] = first ? state->live : 0;
-  totals[TOTAL_STOP_REQUESTS] = first ? state->stop_request : 0;
 }
 
 KERNEL void softmax(__global const storage* x, __global storage* y, long rows, int width, int lanes) {

@@ -4,7 +4,7 @@
 
 typedef struct {
   int step, non_finite;
-  float loss_sum, correct, samples, stop_requests, gradient_norm;
+  float loss_sum, correct, samples, gradient_norm;
   int updates;
 } StepOutcome;
 
@@ -92,7 +92,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void apply_gradie
   if (outcomes != 0 && get_global_id(0) == 0) {
     progress[PROGRESS_AFTER] = (Progress){updates, non_finite && stop_on_non_finite};
     outcomes[state->step % OUTCOME_SLOTS] = (StepOutcome){
-        state->step, non_finite, loss, totals[TOTAL_CORRECT], samples, totals[TOTAL_STOP_REQUESTS], norm, updates};
+        state->step, non_finite, loss, totals[TOTAL_CORRECT], samples, norm, updates};
   }
   if (!moves) return;
 

@@ -56,7 +56,7 @@ std::vector<double> random_operand(const ops::Operand& operand, const ops::Value
 }  // namespace
 
 ops::StepState state_with_live(int live) {
-  return {.random_key = 17, .first_sample = 40, .live = live, .batch_samples = live + 3, .stop_request = 1};
+  return {.random_key = 17, .first_sample = 40, .live = live, .batch_samples = live + 3};
 }
 
 plan::HostValues random_inputs(const ops::Graph& graph, int live) {

@@ -59,7 +59,7 @@ Trial::Trial(const runtime::Device& device, Sites& sites, const OpRange& range, 
       kernels_.make_up(op, operand, inputs_[operand.id].buffer);
     }
   }
-  const StepState state{.random_key = 0x5eed, .first_sample = 11, .live = live, .batch_samples = 2, .stop_request = 1};
+  const StepState state{.random_key = 0x5eed, .first_sample = 11, .live = live, .batch_samples = 2};
   const Guarded& step = inputs_[site_.graph.state] = poisoned(sizeof state);
   queue_.write_and_wait(step.buffer, 0, std::as_bytes(std::span(&state, 1)));
 }
