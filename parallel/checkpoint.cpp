@@ -7,7 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/formats/safetensors.hpp"
+#include "core/formats/checkpoint_names.hpp"
 #include "parallel/agreement.hpp"
 
 namespace convoy::parallel {
@@ -18,18 +18,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunProgress, steps_done, epochs_done, updates
 namespace {
 
 constexpr int checkpoint_version = 1;
-constexpr std::string_view weights_prefix = "weights/", optimizer_prefix = "optimizer/";
 
 void move_with_prefix(formats::NamedTensors& from, std::string_view prefix, formats::NamedTensors& to) {
   for (auto& [name, tensor] : from) to[std::string(prefix) + name] = std::move(tensor);
-}
-
-formats::NamedTensors take_with_prefix(formats::NamedTensors& from, std::string_view prefix) {
-  formats::NamedTensors taken;
-  for (auto& [name, tensor] : from) {
-    if (name.starts_with(prefix)) taken[name.substr(prefix.size())] = std::move(tensor);
-  }
-  return taken;
 }
 
 std::string checksum_of(const formats::Safetensors& file) {
@@ -69,11 +60,11 @@ void write_checkpoint(const std::filesystem::path& path, Checkpoint checkpoint) 
                              {"arithmetic", checkpoint.arithmetic},
                              {"settings", checkpoint.settings}};
   formats::Safetensors file;
-  file.metadata = {{"format", "convoy-checkpoint"},
+  file.metadata = {{"format", formats::checkpoint_format},
                    {"format_version", std::to_string(checkpoint_version)},
                    {"state", state.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)}};
-  move_with_prefix(checkpoint.weights, weights_prefix, file.tensors);
-  move_with_prefix(checkpoint.optimizer, optimizer_prefix, file.tensors);
+  move_with_prefix(checkpoint.weights, formats::checkpoint_weights, file.tensors);
+  move_with_prefix(checkpoint.optimizer, formats::checkpoint_optimizer, file.tensors);
   file.metadata["checksum"] = checksum_of(file);
   formats::write_safetensors(path, file);
 }
@@ -88,8 +79,8 @@ Checkpoint parse_checkpoint(std::string_view bytes, const std::string& label) {
             .kernel_choices = state.at("kernel_choices").get<std::string>(),
             .arithmetic = state.at("arithmetic").get<config::Settings>(),
             .settings = state.at("settings").get<config::Settings>(),
-            .weights = take_with_prefix(file.tensors, weights_prefix),
-            .optimizer = take_with_prefix(file.tensors, optimizer_prefix)};
+            .weights = formats::take_with_prefix(file.tensors, formats::checkpoint_weights),
+            .optimizer = formats::take_with_prefix(file.tensors, formats::checkpoint_optimizer)};
   } catch (const nlohmann::json::exception& error) {
     throw DamagedCheckpoint(fmt::format("{}: its state cannot be read: {}", label, error.what()));
   }

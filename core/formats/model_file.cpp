@@ -14,6 +14,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/formats/checkpoint_names.hpp"
 #include "core/formats/json.hpp"
 #include "core/formats/safetensors.hpp"
 
@@ -22,6 +23,7 @@ namespace {
 
 constexpr int64_t model_version = 1;
 constexpr const char* version_key = "convoy_format";
+constexpr const char* use_a_run_model = "use a run's model.safetensors or best.safetensors";
 
 // Thrown by the readers of one metadata entry, whose caller knows the entry's name.
 struct Malformed {};
@@ -103,6 +105,9 @@ void read_entry(const std::filesystem::path& path, const Safetensors& contents, 
 }
 
 void check_version(const std::filesystem::path& path, const Safetensors& contents) {
+  if (is_checkpoint(contents)) {
+    throw base::InputError(fmt::format("{}: it is a checkpoint, not a model; {}", path.string(), use_a_run_model));
+  }
   if (!contents.metadata.contains(version_key)) {
     throw base::InputError(
         fmt::format("{}: it holds weights but no Convoy model; name it as model.weights in a config that gives its "
@@ -131,6 +136,9 @@ std::map<std::string, std::string> model_metadata(const ModelFile& model) {
 }
 
 ModelFile read_model(const std::filesystem::path& path) {
+  if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) {
+    throw base::InputError(fmt::format("{}: it is a folder, not a model; {}", path.string(), use_a_run_model));
+  }
   Safetensors contents = read_safetensors(path);
   check_version(path, contents);
   ModelFile model{.tensors = std::move(contents.tensors)};

@@ -6,7 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
-#include "core/formats/safetensors.hpp"
+#include "core/formats/checkpoint_names.hpp"
 #include "core/layers/network.hpp"
 #include "core/layers/presets.hpp"
 #include "core/layers/sequence.hpp"
@@ -83,10 +83,16 @@ std::optional<int64_t> other_class_count(const Inventory& inventory, const std::
   return classes;
 }
 
+formats::NamedTensors read_weights(const std::string& path) {
+  formats::Safetensors file = formats::read_safetensors(path);
+  if (formats::is_checkpoint(file)) return formats::take_with_prefix(file.tensors, formats::checkpoint_weights);
+  return std::move(file.tensors);
+}
+
 formats::NamedTensors load_pretrained(const Resolved& resolved, uint64_t seed, const std::string& file,
                                       const base::Log& log) {
   const Inventory& inventory = resolved.inventory;
-  formats::NamedTensors weights = formats::read_safetensors(file).tensors;
+  formats::NamedTensors weights = read_weights(file);
   const auto in_file = [&](const std::string& name) { return weights.contains(name); };
   if (!std::ranges::all_of(inventory.parameter_names, in_file)) {
     formats::NamedTensors renamed = with_torchvision_names(weights);
