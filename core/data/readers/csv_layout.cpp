@@ -51,15 +51,18 @@ bool holds_path(const Cells& cells) {
   return count_filled(cells) >= 2 && std::any_of(cells.begin(), cells.end(), has_image_extension);
 }
 
-// pandas heads unnamed columns 0, 1, 2 and so on. They are not pixels if they pass 255 or stand beside "label".
+// pandas heads unnamed columns 0, 1, 2 and so on. They are not pixels if they pass 255, stand beside "label", or
+// count from 0 for longer than a row of data would by chance.
 bool is_numbered_header(const Cells& cells) {
+  constexpr size_t longest_by_chance = 8;
   std::vector<double> numbers;
   for (const std::string& cell : cells) {
     const auto number = parse_number(cell);
     if (number && !numbers.empty() && *number != numbers.back() + 1) return false;
     if (number) numbers.push_back(*number);
   }
-  return numbers.size() > 256 || find_heading(cells, std::span(label_headings).first(3));
+  return numbers.size() > 256 || (numbers.size() > longest_by_chance && numbers.front() == 0) ||
+         find_heading(cells, std::span(label_headings).first(3));
 }
 
 // A row that is too short to show the table's form, but is surely no title.
