@@ -42,17 +42,20 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& choices) {
+  constexpr size_t most_suggested = 3;
   const std::string lower = lower_case(word);
-  const std::string* nearest = nullptr;
-  size_t least = std::max<size_t>(2, word.size() / 3) + 1;
+  std::vector<std::string> nearest;
+  size_t least = std::max<size_t>(2, word.size() / 3);
   for (const std::string& choice : choices) {
     const size_t distance = edit_distance(lower, lower_case(choice));
-    if (distance < least) {
-      least = distance;
-      nearest = &choice;
-    }
+    if (distance > least) continue;
+    if (distance < least) nearest.clear();
+    least = distance;
+    nearest.push_back(choice);
   }
-  return nearest != nullptr ? fmt::format("did you mean '{}'?", *nearest) : "the choices are " + join(choices, ", ");
+  if (nearest.empty()) return "the choices are " + join(choices, ", ");
+  nearest.resize(std::min(nearest.size(), most_suggested));
+  return fmt::format("did you mean '{}'?", join(nearest, "' or '"));
 }
 
 std::string format_bytes(uint64_t bytes) {

@@ -12,7 +12,7 @@ std::string lower_case(std::string_view text);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
-// "did you mean 'x'?" when a choice is close to `word`, else "the choices are a, b, c".
+// "did you mean 'x'?" with the nearest choices, when any is close to `word`; else "the choices are a, b, c".
 std::string suggest(std::string_view word, const std::vector<std::string>& choices);
 
 // As in "11.4 GiB".

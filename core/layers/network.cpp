@@ -34,7 +34,10 @@ std::string loss_problem(const Signal& output, config::LossType loss, int classe
     return fmt::format("the model gives {} values for a sample, but a target has {}; end it with {} units", outputs,
                        target_width, target_width);
   }
-  if (target_width > 0) return "cross_entropy needs whole-number class labels, but these are floats; use mse";
+  if (target_width > 0) {
+    return "cross_entropy needs whole-number class labels, but these are floats; use mse, or save classes as integers "
+           "(one-hot ones as labels.argmax(1))";
+  }
   if (output.shape().channels != outputs) {
     return fmt::format(
         "cross_entropy needs a score for each class, but the model gives {} images; end it with global_avg_pool or "

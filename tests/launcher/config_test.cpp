@@ -141,9 +141,12 @@ TEST_F(ConfigTest, ErrorsGiveLineKeyCauseAndCure) {
 
 TEST_F(ConfigTest, ErrorsInSetNameTheFlag) {
   const std::pair<const char*, const char*> cases[] = {
-      {"train.epochs", "needs a key and a value"},    {"train.epochs=5000000000", "is too large"},
-      {"train.epoch=null", "did you mean 'epochs'?"}, {"model.layers.5.x=1", "not a position in a list of 2"},
-      {"model.layers.0=dense", "'units' is missing"}, {"model.layers.1.dense.unit=1", "did you mean 'units'?"},
+      {"train.epochs", "needs a key and a value"},
+      {"train.epochs=5000000000", "is too large"},
+      {"train.epoch=null", "did you mean 'epochs'?"},
+      {"model.layers.5.x=1", "not a position in a list of 2"},
+      {"model.layers.0=dense", "'units' is missing"},
+      {"model.layers.1.dense.unit=1", "did you mean 'units' or 'init'?"},
       {"data.train.path=x", "is for format idx or"}};
   for (const auto& [assignment, message] : cases) {
     EXPECT_THAT(refusal(tiny_config, {assignment}),
@@ -161,7 +164,7 @@ TEST_F(ConfigTest, EveryShippedConfigLoads) {
   int count = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(testing::source_folder() / "configs")) {
     if (entry.path().extension() != ".yaml") continue;
-    EXPECT_EQ(refusal_of([&] { ConfigFile{entry.path()}; }), "(accepted)");
+    EXPECT_EQ(refusal_of([&] { ConfigFile{entry.path()}; }), "accepted");
     ++count;
   }
   EXPECT_GE(count, 3);

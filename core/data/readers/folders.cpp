@@ -37,7 +37,7 @@ void add_class_folders(const std::string& path, size_t root, const base::Log& lo
                             path, base::join(folders, ", ")));
   }
   if (const auto loose = std::count_if(files.begin(), files.end(), has_image_extension); loose > 0) {
-    log.warning(fmt::format("{}: {} images lie outside the class folders, and are left out", path, loose));
+    log.warning(fmt::format("{}: images outside the class folders are left out: {} in all", path, loose));
   }
   for (const std::string& name : folders) found.push_back({root, name, std::filesystem::path(path) / name});
 }
