@@ -40,6 +40,4 @@ class ConfigFile {
   Node root_;
 };
 
-inline config::Experiment load_experiment(const Arguments& arguments) { return ConfigFile(arguments).experiment; }
-
 }  // namespace convoy::launcher

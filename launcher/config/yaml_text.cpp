@@ -2,37 +2,12 @@
 
 #include <algorithm>
 
+#include "core/data/readers/text.hpp"
+
 namespace convoy::launcher {
 namespace {
 
 constexpr std::string_view no_break_space = "\xc2\xa0";
-
-void append_utf8(std::string& text, uint32_t point) {
-  const int tail = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  constexpr uint32_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-  text += static_cast<char>(leads[tail] | point >> 6 * tail);
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> 6 * i & 0x3f));
-}
-
-// PowerShell and Notepad write UTF-16.
-std::string decode_to_utf8(std::string_view bytes) {
-  if (bytes.starts_with("\xef\xbb\xbf")) return std::string(bytes.substr(3));
-  const bool little_endian = bytes.starts_with("\xff\xfe");
-  if (!little_endian && !bytes.starts_with("\xfe\xff")) return std::string(bytes);
-  const auto unit = [&](size_t at) -> uint32_t {
-    return static_cast<uint8_t>(bytes[at + little_endian]) << 8 | static_cast<uint8_t>(bytes[at + !little_endian]);
-  };
-  std::string text;
-  for (size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    uint32_t point = unit(at);
-    if (point >> 10 == 0x36 && at + 3 < bytes.size()) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3ff) << 10 | (unit(at) & 0x3ff));
-    }
-    append_utf8(text, point);
-  }
-  return text;
-}
 
 // yaml-cpp takes a NUL or a Ctrl-D for the end of the file.
 bool is_control_character(char byte) { return byte >= 0 && byte < ' ' && byte != '\t'; }
@@ -94,7 +69,7 @@ void refuse_open_quotes(std::string_view text, Node here) {
 }  // namespace
 
 std::string clean_yaml_text(std::string_view bytes, const std::shared_ptr<const Source>& source) {
-  const std::string decoded = decode_to_utf8(bytes);
+  const std::string decoded = data::without_byte_order_mark(bytes);  // PowerShell and Notepad write UTF-16
   std::string clean;
   Node here{.source = source};
   for (std::string_view rest = decoded; !rest.empty();) {

@@ -93,11 +93,17 @@ void append_utf8(std::string& text, char32_t code) {
   for (int part = following - 1; part >= 0; --part) text += static_cast<char>(0x80 | (code >> 6 * part & 0x3f));
 }
 
-std::string to_utf8(std::string_view text) {
+std::string without_byte_order_mark(std::string_view text) {
   if (text.starts_with("\xff\xfe")) return from_utf16(text.substr(2), false);
   if (text.starts_with("\xfe\xff")) return from_utf16(text.substr(2), true);
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  return is_utf8(text) ? std::string(text) : from_windows_1252(text);
+  return std::string(text);
+}
+
+std::string to_utf8(std::string_view text) {
+  std::string unmarked = without_byte_order_mark(text);
+  if (is_utf8(unmarked)) return unmarked;
+  return from_windows_1252(unmarked);
 }
 
 std::string excerpt(std::string_view text) {

@@ -15,7 +15,10 @@ std::optional<double> parse_number(std::string_view text);
 bool is_utf8(std::string_view text);
 void append_utf8(std::string& text, char32_t code);
 
-// UTF-8 stays as it is, less any byte-order mark. UTF-16 is converted, and anything else is taken as Windows-1252.
+// Text marked as UTF-16 is converted to UTF-8. Any other keeps its bytes.
+std::string without_byte_order_mark(std::string_view text);
+
+// The same, but what is not UTF-8 is then taken as Windows-1252.
 std::string to_utf8(std::string_view text);
 
 // A short, printable piece of a file for a message.
