@@ -5,12 +5,11 @@
 #include <convoy/convoy.hpp>
 
 #include "core/base/random.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace convoy::testing {
 
-inline auto refuses(const std::string& words) {
-  return ::testing::ThrowsMessage<std::invalid_argument>(::testing::HasSubstr(words));
-}
+static_assert(std::is_base_of_v<std::invalid_argument, base::InputError>, "what the API promises to throw");
 
 inline std::vector<float> values_of(const Tensor& tensor) { return {tensor.floats().begin(), tensor.floats().end()}; }
 

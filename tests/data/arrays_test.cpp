@@ -116,7 +116,7 @@ TEST_F(Arrays, NamesALabelOutOfRange) {
   use(two_pixels, npy_bytes("|u1", "2, 2", "\1\0\0\1"s));
   EXPECT_THAT(open_refusal(), HasSubstr("argmax"));
   use(two_pixels, npy_bytes("|u1", "2,", "\2\12"s));
-  EXPECT_THAT(refusal([&] { require_labels_below(*open().train, 10); }), HasSubstr("images[1]: the label 10"));
+  EXPECT_THAT(refusal_of([&] { require_labels_below(*open().train, 10); }), HasSubstr("images[1]: the label 10"));
   spec.classes = 10;
   EXPECT_THAT(open_refusal(), HasSubstr("images[1]: the label 10"));
 }
@@ -184,7 +184,7 @@ TEST(ValidationSplit, IsSeededStratifiedAndComplete) {
   EXPECT_EQ(seen, std::multiset(images.begin(), images.end()));
   EXPECT_EQ(splits.val->info().fingerprint, split_off_validation(whole, 0.2, 1).val->info().fingerprint);
   EXPECT_NE(splits.val->info().fingerprint, split_off_validation(whole, 0.2, 2).val->info().fingerprint);
-  EXPECT_THAT(refusal([&] { split_off_validation(whole, 0.001, 1); }), HasSubstr("leaves none"));
+  EXPECT_THAT(refusal_of([&] { split_off_validation(whole, 0.001, 1); }), HasSubstr("leaves none"));
 }
 
 TEST(Synthetic, RepeatsABoundedPool) {
@@ -207,7 +207,7 @@ TEST_F(Arrays, PredictionKeepsTheOrderOfMixedInputs) {
   for (int index = 0; index < 6; ++index) EXPECT_THAT(bytes_of(*set, index), ElementsAre(index + 1));
   EXPECT_EQ(set->sample_name(1), path("x.npy[1]"));
   EXPECT_EQ(set->sample_name(2), path("folder/a/z.png"));
-  EXPECT_THAT(refusal([&] { open_inputs({path("x.npy")}, {1, 2, 2}, {}); }), HasSubstr("where [1, 2, 2] is wanted"));
+  EXPECT_THAT(refusal_of([&] { open_inputs({path("x.npy")}, {1, 2, 2}, {}); }), HasSubstr("where [1, 2, 2] is wanted"));
 }
 
 }  // namespace

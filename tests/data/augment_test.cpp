@@ -87,7 +87,7 @@ TEST(Workers, RunEachTaskOnceAndReportTheFirstFailure) {
     const auto fail = [](int64_t task) {
       if (task >= 40) throw base::InputError(std::to_string(task));
     };
-    ASSERT_EQ(refusal([&] { pool.for_each(100, fail); }), "40");
+    ASSERT_EQ(refusal_of([&] { pool.for_each(100, fail); }), "40");
   }
 }
 

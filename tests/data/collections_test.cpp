@@ -46,7 +46,7 @@ TEST_F(Folders, ValidationMapsByName) {
   spec.val = {.path = {path("val")}};
   EXPECT_THAT(classes_of(*open().val), ElementsAre(2));
   EXPECT_THAT(classes_of(*open_validation(spec, {}, {"ant", "dog", "eel"})), ElementsAre(1));
-  EXPECT_THAT(refusal([&] { open_validation(spec, {}, {}); }), HasSubstr("'dog' is not one of the model's"));
+  EXPECT_THAT(refusal_of([&] { open_validation(spec, {}, {}); }), HasSubstr("'dog' is not one of the model's"));
   write("val/cats/a.png", level_png(0));
   EXPECT_THAT(open_refusal(), AllOf(HasSubstr("val/cats/a.png"), HasSubstr("did you mean 'cat'")));
 }
@@ -97,9 +97,9 @@ TEST_F(Paths, ExpandBracesAndGlobs) {
   for (const char* pattern : {"d [1]/s-{09..10}.tar", "d [1]/s-{09,10}.tar", "d [1]/*.tar", "*/s-[01]?.tar"}) {
     EXPECT_EQ(expand_paths({path(pattern)}), all);
   }
-  EXPECT_THAT(refusal([&] { expand_paths({path("d [1]/s-{09..11}.tar")}); }), HasSubstr("s-11.tar: no such file"));
-  EXPECT_THAT(refusal([&] { expand_paths({all[0], all[0]}); }), HasSubstr("named twice"));
-  EXPECT_THAT(refusal([&] { expand_paths({"{0..9999}{0..9999}"}); }), HasSubstr("limit"));
+  EXPECT_THAT(refusal_of([&] { expand_paths({path("d [1]/s-{09..11}.tar")}); }), HasSubstr("s-11.tar: no such file"));
+  EXPECT_THAT(refusal_of([&] { expand_paths({all[0], all[0]}); }), HasSubstr("named twice"));
+  EXPECT_THAT(refusal_of([&] { expand_paths({"{0..9999}{0..9999}"}); }), HasSubstr("limit"));
 }
 
 class Shards : public DataFiles {

@@ -44,6 +44,17 @@ TEST_F(Csv, RowsOfPixelsReadTheSameHoweverTheyWereSaved) {
   }
 }
 
+TEST_F(Csv, TheColumnNumbersOfPandasAreNoSample) {
+  for (const char* text :
+       {"0,1,2,3,4,5,6,7,8,9\n4,9,8,7,6,5,4,3,2,1\n", ",0,1,2,3,4,5,6,7,8,9\n0,4,9,8,7,6,5,4,3,2,1\n"}) {
+    use(text);
+    spec.shape = {1, 3, 3};
+    const auto set = open().train;
+    ASSERT_THAT(classes_of(*set), ElementsAre(4)) << text;
+    EXPECT_THAT(bytes_of(*set, 0), ElementsAre(9, 8, 7, 6, 5, 4, 3, 2, 1));
+  }
+}
+
 TEST_F(Csv, ListsOfFilesReadTheSameHoweverTheyWereSaved) {
   const std::string savings[] = {
       "path,label\n\"img/a, b.png\",\"ox, \"\"old\"\"\"\nimg/é.PNG,cat\n", "img/a, b.png;ox, \"old\"\nimg/é.PNG;cat",
@@ -125,7 +136,7 @@ TEST_F(Csv, ANumberIsANameAmongNumberedFolders) {
   spec.val = spec.train;
   EXPECT_THAT(classes_of(*open_validation(spec, {}, {"1", "10", "2"})), ElementsAre(1, 2));
   EXPECT_THAT(classes_of(*open_validation(spec, {}, {})), ElementsAre(10, 2));
-  EXPECT_THAT(refusal([&] { open_validation(spec, {}, {"a", "b", "c"}); }), HasSubstr("t.csv:1: its class '10'"));
+  EXPECT_THAT(refusal_of([&] { open_validation(spec, {}, {"a", "b", "c"}); }), HasSubstr("t.csv:1: its class '10'"));
 }
 
 }  // namespace

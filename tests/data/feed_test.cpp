@@ -285,7 +285,7 @@ TEST(Feed, SkipsBadSamplesAndNeverBlendsWithThem) {
 
 TEST(Feed, ThrowsForABadSampleAndWorksAfterCancelling) {
   Rig rig(std::make_shared<OwnDataset>(), {.augment = {{mixup}}, .capacity = 2});
-  EXPECT_EQ(refusal([&] { rig.epoch(1); }), "own 2 is bad");
+  EXPECT_EQ(refusal_of([&] { rig.epoch(1); }), "own 2 is bad");
   rig.feed.cancel_requests();
   rig.feed.request({1, 4, 2});
   Delivered all;

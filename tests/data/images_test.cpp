@@ -23,7 +23,7 @@ Image decoded(const std::string& bytes, const BoxChooser& choose = nullptr) {
 }
 
 std::string decoding_refusal(const std::string& bytes, const BoxChooser& choose = nullptr) {
-  return refusal([&] { decoded(bytes, choose); });
+  return refusal_of([&] { decoded(bytes, choose); });
 }
 
 TEST(Png, DropsAlphaAndKeepsDepth) {

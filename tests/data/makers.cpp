@@ -153,15 +153,6 @@ std::vector<int> classes_of(const Dataset& dataset) {
   return classes;
 }
 
-std::string refusal(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const base::InputError& error) {
-    return error.what();
-  }
-  return "accepted";
-}
-
 std::string DataFiles::write(const std::string& name, const std::string& bytes) const {
   std::filesystem::create_directories((folder_ / name).parent_path());
   std::ofstream(folder_ / name, std::ios::binary) << bytes;

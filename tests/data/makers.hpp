@@ -5,8 +5,11 @@
 #include "core/base/error.hpp"
 #include "core/data/dataset.hpp"
 #include "tests/support/folders.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace convoy::data {
+
+using testing::refusal_of;
 
 struct Picture {
   int height = 0, width = 0, channels = 1;
@@ -48,9 +51,6 @@ std::vector<float> image_of(const Dataset& dataset, int64_t index);
 std::vector<int> bytes_of(const Dataset& dataset, int64_t index);  // rounded to 0..255
 std::vector<int> classes_of(const Dataset& dataset);
 
-// The InputError's message, or "accepted".
-std::string refusal(const std::function<void()>& action);
-
 class DataFiles : public ::testing::Test {
  protected:
   std::string write(const std::string& name, const std::string& bytes) const;
@@ -58,7 +58,7 @@ class DataFiles : public ::testing::Test {
   OpenOptions options();
   Splits open() { return open_splits(spec, options()); }
   std::string open_refusal() {
-    return refusal([&] { open(); });
+    return refusal_of([&] { open(); });
   }
 
   config::DataSpec spec;

@@ -54,7 +54,7 @@ TEST(Docs, CommandsParseAndTheirConfigsLoad) {
     for (const std::string& line : lines_of(script)) {
       const std::vector<std::string> words = convoy_words(line);
       if (words.empty()) continue;
-      EXPECT_EQ(refusal_of([&] { check_documented_command(words); }), "(accepted)") << line;
+      EXPECT_EQ(refusal_of([&] { check_documented_command(words); }), "accepted") << line;
       ++checked;
     }
   }
@@ -69,7 +69,7 @@ TEST(Docs, ConfigsLoad) {
   EXPECT_FALSE(blocks.empty());
   for (const std::string& block : blocks) {
     const std::string whole = block.find("extends:") == std::string::npos ? "extends: rest.yaml\n" + block : block;
-    EXPECT_EQ(refusal_of([&] { ConfigFile{save(folder / "block.yaml", whole)}; }), "(accepted)") << block;
+    EXPECT_EQ(refusal_of([&] { ConfigFile{save(folder / "block.yaml", whole)}; }), "accepted") << block;
   }
 }
 

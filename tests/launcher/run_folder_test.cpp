@@ -68,7 +68,7 @@ TEST_F(RunFolderTest, AFinishedModelIsKeptWhenTheRunCannotGoOn) {
 
 TEST_F(RunFolderTest, ARunThatGotNowhereGivesWay) {
   begin(*open(), 0);
-  EXPECT_EQ(refusal({"train.micro_batch=3"}), "(accepted)");
+  EXPECT_EQ(refusal({"train.micro_batch=3"}), "accepted");
 }
 
 TEST_F(RunFolderTest, OverwriteRemovesOnlyOurFiles) {

@@ -6,12 +6,14 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "tests/support/folders.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace convoy::launcher {
 
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
+using testing::refusal_of;
 
 // Twelve steps, three to an epoch.
 constexpr std::string_view tiny_config =
@@ -35,16 +37,6 @@ inline std::vector<std::string> lines_of(const std::string& text) {
   std::istringstream stream(text);
   for (std::string line; std::getline(stream, line);) lines.push_back(line);
   return lines;
-}
-
-template <class Work>
-std::string refusal_of(Work work) {
-  try {
-    work();
-  } catch (const base::InputError& error) {
-    return error.what();
-  }
-  return "(accepted)";
 }
 
 }  // namespace convoy::launcher

@@ -104,7 +104,7 @@ TEST(Yaml, DamagedTextIsReadOrRefusedByName) {
   for (int round = 0; round < 1000; ++round) {
     std::string text(tiny_config);
     for (int i = 0; i < 3; ++i) text[random() % text.size()] = marks[random() % marks.size()];
-    EXPECT_THAT(yaml_refusal(text), ::testing::AnyOf("(accepted)", ::testing::StartsWith("a.yaml:")));
+    EXPECT_THAT(yaml_refusal(text), ::testing::AnyOf("accepted", ::testing::StartsWith("a.yaml:")));
   }
 }
 

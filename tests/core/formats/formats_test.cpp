@@ -9,6 +9,7 @@
 #include "core/formats/safetensors.hpp"
 #include "tests/support/folders.hpp"
 #include "tests/support/layer_specs.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace convoy::formats {
 namespace {
@@ -16,10 +17,7 @@ namespace {
 using namespace testing::specs;
 using namespace std::string_literals;
 using ::testing::ElementsAre;
-
-auto refuses(const std::string& words) {
-  return ::testing::ThrowsMessage<base::InputError>(::testing::HasSubstr(words));
-}
+using testing::refuses;
 
 std::string file_of(const std::string& header, const std::string& data) {
   const uint64_t length = header.size();
@@ -130,6 +128,9 @@ TEST(ModelFiles, SayWhatIsWrongWithTheirMetadata) {
   }
   write_safetensors(folder / "m", {version_1_model().tensors});
   EXPECT_THAT([&] { read_model(folder / "m"); }, refuses("name it as model.weights"));
+  write_safetensors(folder / "m", {version_1_model().tensors, {{"format", "convoy-checkpoint"}}});
+  EXPECT_THAT([&] { read_model(folder / "m"); }, refuses("is a checkpoint, not a model"));
+  EXPECT_THAT([&] { read_model(folder / "."); }, refuses("is a folder, not a model"));
 }
 
 TEST(ModelFiles, AnyChangedByteGivesAModelOrAnInputError) {

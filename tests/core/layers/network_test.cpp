@@ -8,14 +8,14 @@
 #include "core/layers/option_table.hpp"
 #include "tests/support/folders.hpp"
 #include "tests/support/layer_specs.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace convoy::layers {
 namespace {
 
 using namespace testing::specs;
 using ::testing::HasSubstr;
-
-auto refuses(const std::string& words) { return ::testing::ThrowsMessage<base::InputError>(HasSubstr(words)); }
+using testing::refuses;
 
 TEST(NetworkErrors, StartWithTheLayersOrigin) {
   LayerSpec pool = layer("max_pool", {{"size", 3}});
@@ -70,7 +70,11 @@ TEST(NetworkErrors, CoverFreezingLabelsAndPresets) {
   EXPECT_THAT([&] { check_labels(network({specs[0]}), cross_entropy, 4, 0); }, refuses("gives 4x6x5 images"));
   EXPECT_THAT([&] { check_labels(network(specs), mse, 0, 3); }, refuses("a target has 3"));
   EXPECT_THAT([&] { check_labels(network(specs), mse, 4, 0); }, refuses("mse needs float targets"));
-  EXPECT_THAT([] { make_network({.preset = "resnet5"}, {3, 8, 8}, 2); }, refuses("did you mean"));
+  EXPECT_THAT(
+      [] {
+        make_network({.preset = "resnet19"}, {3, 8, 8}, 2);
+      },
+      refuses("did you mean 'resnet9' or 'resnet18'?"));
   EXPECT_THAT([] { make_network({.preset = "vgg16"}, {3, 28, 28}, 2); }, refuses("vgg16, layer features.30"));
   EXPECT_THAT([&] { network(specs, {1 << 30, 1 << 30, 1 << 30}); }, refuses("the model's input"));
 }
@@ -135,6 +139,16 @@ TEST_F(Pretrained, WeightsReplaceThoseOfTheSeed) {
   EXPECT_NE(initial_weights(classifier(4, 7), 2, "", {}), stored);
   EXPECT_EQ(load(classifier(4, 7)), stored);
   EXPECT_EQ(said, "");
+}
+
+TEST_F(Pretrained, ACheckpointGivesItsWeights) {
+  formats::Safetensors checkpoint{.metadata = {{"format", "convoy-checkpoint"}}};
+  for (const auto& [name, tensor] : stored) {
+    checkpoint.tensors["weights/" + name] = tensor;
+    checkpoint.tensors["optimizer/momentum/" + name] = {{1}, {0}};
+  }
+  formats::write_safetensors(folder / "step.safetensors", checkpoint);
+  EXPECT_EQ(initial_weights(classifier(4, 7), 2, folder / "step.safetensors", {}), stored);
 }
 
 TEST_F(Pretrained, AnotherClassCountResetsOnlyTheHead) {
