@@ -1,5 +1,5 @@
+set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 add_executable(allreduce_benchmark EXCLUDE_FROM_ALL allreduce.cpp)
 convoy_configure(allreduce_benchmark)
-target_compile_definitions(allreduce_benchmark PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(allreduce_benchmark PRIVATE convoy_parallel MPI::MPI_CXX)
