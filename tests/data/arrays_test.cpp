@@ -44,6 +44,15 @@ TEST_F(Arrays, ReadsIdxPlainOrGzipped) {
   }
 }
 
+TEST_F(Arrays, OnePixelOfAnySampleChangesTheFingerprint) {
+  std::string pixels(2 << 20, '\0');
+  use(npy_bytes("|u1", "2, 1024, 1024", pixels));
+  const uint64_t before = open().train->info().fingerprint;
+  pixels.back() = 1;
+  use(npy_bytes("|u1", "2, 1024, 1024", pixels));
+  EXPECT_NE(open().train->info().fingerprint, before);
+}
+
 TEST_F(Arrays, ScalesEachDtypeByItsOwnRule) {
   const std::tuple<const char*, std::string, float> cases[] = {{"|u1", "\0\x33"s, 0.2F},
                                                                {"|i1", "\0\xcd"s, -0.2F},

@@ -82,7 +82,7 @@ class ArrayImages final : public ImageSet {
     }
     if (is_wide_integer(array_.type)) require_byte_range(array_);
     info_ = {.samples = array_.sizes[0], .shape = axes_.shape, .pixel_type = pixel_type(), .plain_array = true};
-    info_.fingerprint = hash_some_samples();
+    info_.fingerprint = hash_samples();
   }
 
   void read_stored(int64_t index, std::span<std::byte> pixels) const override {
@@ -150,10 +150,13 @@ class ArrayImages final : public ImageSet {
     }
   }
 
-  // Evenly spread samples, up to about a megabyte, so that opening a huge file stays quick.
-  uint64_t hash_some_samples() const {
+  // Of a large array, only a few evenly spread ones, so that opening it stays quick.
+  uint64_t hash_samples() const {
+    constexpr int64_t most_bytes_in_full = 64 << 20, bytes_of_a_larger_one = 1 << 20;
     std::string stored(info_.stored_bytes(), '\0');
-    const int64_t step = base::ceil_div(info_.samples, base::ceil_div(1 << 20, std::ssize(stored)));
+    const int64_t size = std::ssize(stored);
+    const bool in_full = info_.samples <= most_bytes_in_full / size;
+    const int64_t step = in_full ? 1 : base::ceil_div(info_.samples, base::ceil_div(bytes_of_a_larger_one, size));
     uint64_t hash = base::hash_bytes(shape_text(info_.shape), info_.samples);
     for (int64_t index = 0; index < info_.samples; index += step) {
       read_stored(index, std::as_writable_bytes(std::span(stored)));
