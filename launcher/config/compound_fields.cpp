@@ -15,6 +15,12 @@ const Key* find_key(const Keys& keys, const std::string& name) {
   return found != keys.end() ? &*found : nullptr;
 }
 
+std::vector<std::string> key_names(const Keys& keys) {
+  std::vector<std::string> names;
+  for (const Key& key : keys) names.push_back(key.name);
+  return names;
+}
+
 std::string decider_value(const Keys& keys, const Key& key) {
   return find_key(keys, key.only_if.decider)->field.write().text;
 }
@@ -27,12 +33,10 @@ std::string unknown_key_cure(const Keys& keys, const std::string& name) {
   if (name.find(':') != std::string::npos) return "put a space after the colon";
   if (parse_real(name)) return "numbers have a decimal point and no commas, and lists have [brackets]";
   if (keys.empty()) return "there are no options here";
-  std::vector<std::string> names;
   for (const Key& key : keys) {
     if (find_key(key.field.keys, name) != nullptr) return fmt::format("it belongs under '{}'", key.name);
-    names.push_back(key.name);
   }
-  return base::suggest(name, names);
+  return base::suggest(name, key_names(keys));
 }
 
 void read_key(const Keys& keys, const Key& key, const Node& map) {
@@ -56,8 +60,9 @@ void read_section(const Keys& keys, const Node& node) {
     return read_section(keys, long_form);
   }
   if (!node.is(Node::Kind::map) && !node.is(Node::Kind::null)) {
-    const std::string first = keys.empty() ? "" : keys.front().name + ": ...";
-    node.fail(fmt::format("needs keys and values, as in {{{}}}, not {}", first, node.describe()));
+    if (keys.empty()) node.fail("takes no options, but has " + node.describe());
+    node.fail(fmt::format("needs keys and values, as in {{key: value}}, not {}; its keys are {}", node.describe(),
+                          base::join(key_names(keys), ", ")));
   }
   for (const Node& child : node.children) {
     if (find_key(keys, child.key) == nullptr) child.fail("unknown key; " + unknown_key_cure(keys, child.key));

@@ -154,6 +154,16 @@ Node read_only_document(YAML::Parser& parser, TreeBuilder& builder) {
   return root;
 }
 
+// The marks of a glob, or of a range of shards, have other meanings in YAML.
+std::string_view syntax_cure(const std::string& text, int line_index) {
+  std::istringstream lines(text);
+  std::string line;
+  while (line_index-- >= 0) std::getline(lines, line);
+  const bool has_pattern = line.find_first_of("*[{", line.find("path:")) != std::string::npos;
+  return has_pattern ? "put quotes round a path that holds *, [ or {, and check the brackets"
+                     : "check the indentation and brackets here and just above";
+}
+
 }  // namespace
 
 Node read_yaml(std::string_view bytes, const std::shared_ptr<const Source>& source) {
@@ -168,8 +178,7 @@ Node read_yaml(std::string_view bytes, const std::shared_ptr<const Source>& sour
     return read_only_document(parser, builder);
   } catch (const YAML::Exception& error) {
     builder.at(error.mark)
-        .fail(fmt::format("this is not valid YAML: {}; check the indentation and brackets here and just above",
-                          error.msg));
+        .fail(fmt::format("this is not valid YAML: {}; {}", error.msg, syntax_cure(text.str(), error.mark.line)));
   }
 }
 

@@ -127,6 +127,7 @@ TEST_F(ConfigTest, ErrorsGiveLineKeyCauseAndCure) {
       {"schedule:\n  warmup_epochs: 0,5", "a decimal point"},
       {"schedule: {warmup_epochs: 0,5}", "a decimal point"},
       {"schedule: {type: cosine, gamma: 0.5}", "schedule.gamma: is for type step, and this is cosine"},
+      {"parallel: 2", "not '2'; its keys are devices, split,"},
       {"parallel: {split:2}", "put a space after the colon"},
       {"parallel: {split: 0}", "a.yaml:8: parallel.split: needs a whole number of at least 1"},
       {"parallel: {devices: 2}", "go in a list"},

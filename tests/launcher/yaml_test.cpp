@@ -71,6 +71,9 @@ TEST(Yaml, NamesTheLineAndTheCause) {
       {"a: [1, 2\nb: 3", "this is not valid YAML"},
       {"a: &a [*a]", "a.yaml:1: this alias is inside the value"},
       {"a: *b", "a.yaml:1: this is not valid YAML"},
+      {"a: 1\npath: *.tar", "put quotes round a path"},
+      {"train: {path: part-{000..146}.tar}", "put quotes round a path"},
+      {"path: a\nb: *c", "check the indentation"},
       {"a: !include b", "the tag '!include' is not supported"},
       {"a: {<<: 3}", "'<<' merges keys and values"},
       {std::string("a: 1\n\0b: 2", 10), "a.yaml:2: this is not text"}};
