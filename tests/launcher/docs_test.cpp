@@ -35,6 +35,8 @@ std::vector<std::string> convoy_words(std::string line) {
   const auto program = std::ranges::find_if(
       words, [](const std::string& word) { return word == "convoy" || word.ends_with("/convoy"); });
   if (program == words.end() || program + 1 == words.end() || program[1].starts_with('-')) return {};
+  const bool given_to_a_script = program != words.begin() && is_regular_file(testing::source_folder() / program[-1]);
+  if (given_to_a_script) return {};
   return {program + 1, words.end()};
 }
 
