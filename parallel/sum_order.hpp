@@ -14,6 +14,7 @@ struct Run {
   int first = 0, end = 0;
 
   int size() const { return end - first; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the comparison with 0 for a pointer
   auto operator<=>(const Run&) const = default;
 };
 

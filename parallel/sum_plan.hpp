@@ -9,6 +9,7 @@ struct SumPlan {
   // Slot 0 is the gradient that a replica's plan overwrites; the others hold what it has set aside.
   struct Place {
     int replica = 0, slot = 0;
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the comparison with 0 for a pointer
     auto operator<=>(const Place&) const = default;
   };
   struct Move {

@@ -140,7 +140,7 @@ Splits open_splits(const DataSpec& spec, const OpenOptions& options) {
                                                        : read_splits(spec, options);
   // Settings that the feed would refuse are refused now, before any device is opened.
   normalization_table(spec.normalize, splits.train->info().shape.channels);
-  Augmentation(spec.augment, splits.train->info(), options.seed);
+  [[maybe_unused]] const Augmentation checked(spec.augment, splits.train->info(), options.seed);
   return splits;
 }
 

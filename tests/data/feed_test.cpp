@@ -304,7 +304,9 @@ TEST_F(FeedOfFiles, CropsTheOriginalImage) {
   const Augmentation draws(options.augment, set->info(), 0);
   const Image part = fitted(decode_image({"", file}, draws.crop_at_decoding(3, 0)), *spec.shape, {});
   Pixels expected;
-  for (int at = 0; at < 48; ++at) expected.push_back(part.row(at / 12)[at % 12] / 255.0F);
+  for (int y = 0; y < 4; ++y) {
+    for (int at = 0; at < 12; ++at) expected.push_back(part.row(y)[at] / 255.0F);
+  }
   EXPECT_THAT(Rig(set, options).epoch(3).images, Pointwise(FloatNear(1e-6F), expected));
 }
 

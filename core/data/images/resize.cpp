@@ -26,8 +26,9 @@ Filter make_filter(int inputs, int outputs, int first_output, int count) {
   if (inputs == outputs) return {first_output, count};
   const double scale = static_cast<double>(inputs) / outputs, support = std::max(scale, 1.0), slope = 1 / support;
   const auto centre = [&](int output) { return (first_output + output + 0.5) * scale; };
-  const auto begin = [&](int output) { return std::max(0, static_cast<int>(centre(output) - support + 0.5)); };
-  const auto end = [&](int output) { return std::min(inputs, static_cast<int>(centre(output) + support + 0.5)); };
+  const auto nearest = [](double position) { return static_cast<int>(std::floor(position + 0.5)); };
+  const auto begin = [&](int output) { return std::max(0, nearest(centre(output) - support)); };
+  const auto end = [&](int output) { return std::min(inputs, nearest(centre(output) + support)); };
   Filter filter;
   for (int output = 0; output < count; ++output) filter.taps = std::max(filter.taps, end(output) - begin(output));
   filter.weights.resize(static_cast<size_t>(count) * filter.taps);

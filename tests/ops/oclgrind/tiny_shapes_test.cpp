@@ -29,7 +29,7 @@ std::vector<OpCase> passes_of(const ConvShape& shape) {
 std::vector<OpCase> other_cases() {
   const Extent image{3, 3, 4, 8}, features{3, 1, 1, 10};
   const PoolShape pool = cases::pool_shape(PoolKind::max, image, square(3, 2, 1));
-  const ConvShape stem = conv_shape({2, 4, 5, 1}, 8, square(3, 1, 1));
+  const ConvShape stem = conv_shape({2, 4, 5, 1}, 8, square(3, 1, 1)), head = conv_shape({3, 1, 1, 8}, 10, square(1));
   const PoolShape halves = cases::pool_shape(PoolKind::max, stem.output, square(2, 2));
   return {chain_case("pooled stem", stem.input,
                      [=](Chain& c) { c.convolve(stem, true).pool(halves.kind, halves.window).activate(relu, true); }),
@@ -51,6 +51,8 @@ std::vector<OpCase> other_cases() {
                      }),
           chain_case("softmax", features, [](Chain& c) { c.softmax().softmax_gradient(); }),
           chain_case("cross-entropy", features, [](Chain& c) { c.cross_entropy(0.1); }),
+          chain_case("classifier", features,
+                     [=](Chain& c) { c.cross_entropy(0.1).weight_gradient(head, true).data_gradient(head); }),
           chain_case("squared error", features, [](Chain& c) { c.squared_error(); })};
 }
 

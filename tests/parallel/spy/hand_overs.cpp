@@ -127,7 +127,7 @@ cl_mem clCreateSubBuffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_typ
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
   const std::lock_guard lock(books().mutex);
   if (index == 0) books().arguments.erase(kernel);
-  cl_mem buffer = size == sizeof buffer && value != nullptr ? *static_cast<const cl_mem*>(value) : nullptr;
+  cl_mem buffer = size == sizeof(void*) && value != nullptr ? *static_cast<const cl_mem*>(value) : nullptr;
   if (books().roots.contains(buffer)) books().arguments[kernel][index] = buffer;
   return REAL(clSetKernelArg)(kernel, index, size, value);
 }
