@@ -53,6 +53,12 @@ class EveryCase : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(EveryCase, OnOneRank) { expect_case(GetParam(), {1, 1}); }
 TEST_P(EveryCase, OnTwoRanks) { expect_case(GetParam(), {2, 1}); }
+TEST_P(EveryCase, UnderEachAlgorithm) {
+  for (const std::string algorithm : {"direct", "im2col", "implicit_gemm", "winograd"}) {
+    SCOPED_TRACE(algorithm);
+    expect_case(GetParam(), {}, {"train.conv_algorithm=" + algorithm});
+  }
+}
 
 INSTANTIATE_TEST_SUITE_P(Reference, EveryCase,
                          ::testing::Values("plain_cnn", "fewer_samples_than_replicas", "residual_batch_norm",
@@ -72,16 +78,6 @@ TEST_P(EveryLayout, OnTwoWholeDevices) {
 
 INSTANTIATE_TEST_SUITE_P(Reference, EveryLayout,
                          ::testing::Values("plain_cnn", "fewer_samples_than_replicas", "residual_batch_norm"),
-                         case_name);
-
-class EveryAlgorithm : public ::testing::TestWithParam<std::string> {};
-
-TEST_P(EveryAlgorithm, PassesTheConvolutionCases) {
-  for (const char* name : {"plain_cnn", "residual_batch_norm"})
-    expect_case(name, {}, {"train.conv_algorithm=" + GetParam()});
-}
-
-INSTANTIATE_TEST_SUITE_P(Reference, EveryAlgorithm, ::testing::Values("direct", "im2col", "implicit_gemm", "winograd"),
                          case_name);
 
 TEST(Reference, SyncBatchNormOnThreeToSixReplicas) {
