@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "core/base/text.hpp"
 #include "core/runtime/disk_cache.hpp"
 #include "core/runtime/opencl.hpp"
@@ -35,7 +37,7 @@ class ProgramBuild {
 
   cl::Program run() const {
     // PoCL keeps a cache of its own, and asking it for a binary compiles every kernel once more, for any local size.
-    if (is_pocl(device_.abilities) && !retarget_) return from_source();
+    if (is_pocl(device_.abilities) && !retarget_) return from_source_despite_races();
     if (const auto binary = load_cached(program_shelf, key_)) {
       try {
         return from_binary(*binary);
@@ -62,6 +64,21 @@ class ProgramBuild {
   }
 
   cl::Program from_source() const { return built(cl::Program(device_.context->context, text_)); }
+
+  // PoCL fails a build, with no compiler error in the log, when another process replaces the same file in its cache.
+  // A lock would cure that too, but a frozen rank that held it would hold up every other job on the host.
+  cl::Program from_source_despite_races() const {
+    constexpr int most_attempts = 6;
+    for (int attempt = 1;; ++attempt) {
+      try {
+        return from_source();
+      } catch (const cl::BuildError& error) {
+        const bool is_compile_error = error.getBuildLog().front().second.find("error") != std::string::npos;
+        if (is_compile_error || attempt == most_attempts) throw;
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(20 * attempt));
+    }
+  }
 
   cl::Program from_binary(const std::string& binary) const {
     const cl::Program::Binaries binaries{{binary.begin(), binary.end()}};
