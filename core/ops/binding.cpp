@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "core/runtime/library_product.hpp"
-
 namespace convoy::ops {
 namespace {
 

@@ -39,6 +39,8 @@ struct ConvShape {
   int64_t filter_size() const { return int64_t{window.taps()} * (input.channels / groups); }
   int64_t weight_count() const { return output.channels * filter_size(); }
   double flops() const { return 2.0 * static_cast<double>(output.count()) * static_cast<double>(filter_size()); }
+  bool is_pointwise() const { return window == Window{} && input.pixels() == output.pixels(); }
+  bool is_dense() const { return is_pointwise() && input.pixels() == 1 && groups == 1; }
   bool operator==(const ConvShape&) const = default;
 };
 

@@ -8,6 +8,10 @@
 
 namespace convoy::ops {
 
+constexpr base::DType real_type_of(base::DType storage_type) {
+  return storage_type == base::DType::f64 ? base::DType::f64 : base::DType::f32;
+}
+
 enum class Storage {
   temporary,  // shares memory with others by lifetime
   kept,       // has memory to itself: inputs, outputs, and what `prepare` makes
@@ -63,7 +67,7 @@ struct Graph {
   ValueId outputs = no_value;  // the last layer's values in f32, NCHW; optional when training
   ValueId scores = no_value;   // inference: `outputs` before any final softmax; may be `outputs` itself
 
-  base::DType real_type() const { return storage_type == base::DType::f64 ? base::DType::f64 : base::DType::f32; }
+  base::DType real_type() const { return real_type_of(storage_type); }
   ValueId add(const Value& value) {
     values.push_back(value);
     return static_cast<ValueId>(values.size() - 1);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/ops/op.hpp"
-#include "core/runtime/device.hpp"
+#include "core/runtime/library_product.hpp"
 
 namespace convoy::ops {
 
@@ -20,25 +20,21 @@ struct Scratch {
 };
 
 using Argument = std::variant<Tensor, Scratch, int32_t, uint32_t, uint64_t, float, double>;
+using Arguments = std::vector<Argument>;
+
+inline Arguments operator+(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 struct KernelLaunch {
   runtime::ProgramSource source;
   std::string kernel;
-  std::vector<Argument> arguments;
+  Arguments arguments;
   runtime::Grid grid;
 };
 
-// Row-major f32 c = op(a) * op(b) + beta * c through CLBlast. Offsets and strides count elements.
-struct LibraryProduct {
-  struct Matrix {
-    Argument memory;
-    size_t offset = 0, stride = 0;
-    bool transposed = false;
-  };
-  size_t m = 0, n = 0, k = 0;
-  Matrix a, b, c;
-  float beta = 0;
-};
+using LibraryProduct = runtime::MatrixProductIn<Argument>;
 
 // How to do some ops on one kind of device, as a plain value.
 struct Recipe {

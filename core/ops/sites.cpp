@@ -1,43 +1,33 @@
 #include "core/ops/sites.hpp"
 
-#include <algorithm>
-#include <limits>
+#include <cstdint>
 #include <set>
 
 #include "core/base/text.hpp"
 
 namespace convoy::ops {
-namespace {
-
-constexpr int needed_later = std::numeric_limits<int>::max();
-
-}  // namespace
 
 std::span<const Op> ops_in(const Graph& graph, const OpRange& range) {
   return std::span(range.prepare ? graph.prepare : graph.ops).subspan(range.first, range.count);
 }
 
 Sites::Sites(const Graph& graph, Target target)
-    : graph_(graph), target_(std::move(target)), last_reader_(graph.values.size()) {
-  int index = 0;
+    : graph_(graph), target_(std::move(target)), read_until_(graph.values.size()) {
+  size_t index = 0;
   for (const auto* ops : {&graph.prepare, &graph.ops}) {
     for (const Op& op : *ops) {
       ++index;
-      for (const ValueId id : inputs_of(op)) last_reader_[id] = index;
+      for (const ValueId id : inputs_of(op)) read_until_[id] = index;
     }
   }
   for (size_t id = 0; id < graph.values.size(); ++id) {
-    if (graph.values[id].storage != Storage::temporary) last_reader_[id] = needed_later;
+    if (graph.values[id].storage != Storage::temporary) read_until_[id] = SIZE_MAX;
   }
 }
 
-Site Sites::at(const OpRange& range) {
-  const auto first = static_cast<int>(range.first + (range.prepare ? 0 : graph_.prepare.size()));
-  std::vector<int>& read_until = read_until_.emplace_back(last_reader_);
-  for (int& index : read_until) {
-    index = index - first > static_cast<int>(range.count) ? needed_later : std::max(0, index - first);
-  }
-  return {graph_, target_, ops_in(graph_, range), read_until};
+Site Sites::at(const OpRange& range) const {
+  const size_t start = range.first + (range.prepare ? 0 : graph_.prepare.size());
+  return {graph_, target_, ops_in(graph_, range), start, read_until_};
 }
 
 OpRange Sites::reach_from(bool prepare, size_t first) const {

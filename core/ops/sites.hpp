@@ -1,8 +1,5 @@
 #pragma once
 
-#include <deque>
-#include <optional>
-
 #include "core/ops/variant.hpp"
 
 namespace convoy::ops {
@@ -25,15 +22,14 @@ class Sites {
 
   const Graph& graph() const { return graph_; }
   const Target& target() const { return target_; }
-  Site at(const OpRange& range);
+  Site at(const OpRange& range) const;
   // From `first` up to the next Exchange, the loss or the end: as far as one recipe may reach.
   OpRange reach_from(bool prepare, size_t first) const;
 
  private:
   const Graph& graph_;
   Target target_;
-  std::vector<int> last_reader_;  // by value: one past its index, with `prepare` counted first
-  std::deque<std::vector<int>> read_until_;
+  std::vector<size_t> read_until_;
 };
 
 // What crosses a site's edge: values read before any of its ops writes them, and written values that are needed later.

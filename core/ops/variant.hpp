@@ -29,9 +29,9 @@ struct Site {
   const Graph& graph;
   const Target& target;
   std::span<const Op> ops;
-  // For each value, one past the last index in `ops` that reads it (0 if none does); the largest int if it is
-  // needed after them or is not temporary.
-  const std::vector<int>& read_until;
+  size_t start;  // the place of ops[0] among all the graph's ops, with Graph::prepare counted first
+  // By value: one past the place of its last reader, or the largest size_t if it is not temporary.
+  std::span<const size_t> read_until;
 
   // ops[index] if there is one and it is a T.
   template <typename T>
@@ -39,7 +39,7 @@ struct Site {
     return index < ops.size() ? ops[index].as<T>() : nullptr;
   }
   // Whether a variant that covers the first `count` ops must store `value`.
-  bool escapes(ValueId value, size_t count) const { return read_until[value] > static_cast<int>(count); }
+  bool escapes(ValueId value, size_t count) const { return read_until[value] > start + count; }
   const Value& value(ValueId id) const { return graph.values[id]; }
   // kernels/common/types.cl's defines for this graph, on an embedded file.
   runtime::ProgramSource source(const std::string& file) const {

@@ -9,10 +9,6 @@
 namespace convoy::plan {
 namespace {
 
-base::DType real_type(base::DType storage_type) {
-  return storage_type == base::DType::f64 ? base::DType::f64 : base::DType::f32;
-}
-
 // Each of the parameter's filters is a matrix with `columns` columns in `from`, and is transposed into `to`.
 void transpose_filters(const ops::Parameter& parameter, int64_t columns, const float* from, float* to) {
   const int64_t count = parameter.count();
@@ -35,7 +31,8 @@ formats::NamedTensors download(const runtime::Queue& queue, const DeviceParamete
   FlatArrays arrays(from.buckets.size());
   for (size_t i = 0; i < arrays.size(); ++i) {
     const runtime::Buffer& buffer = from.buckets[i].*member;
-    if (buffer) arrays[i] = read_as<float>(queue, buffer, real_type(from.storage_type), from.layout.buckets[i].count);
+    if (buffer)
+      arrays[i] = read_as<float>(queue, buffer, ops::real_type_of(from.storage_type), from.layout.buckets[i].count);
   }
   const std::vector<std::span<const float>> views(arrays.begin(), arrays.end());
   return unflatten(from.layout, views);
@@ -54,9 +51,9 @@ DeviceParameters allocate_parameters(const runtime::Device& device, const Parame
       return buffer;
     };
     DeviceParameters::Bucket& buffers = parameters.buckets.emplace_back();
-    buffers.master = zeros(real_type(storage_type));
+    buffers.master = zeros(ops::real_type_of(storage_type));
     if (storage_type == base::DType::bf16) buffers.bf16_copy = zeros(storage_type);
-    if (!bucket.frozen) buffers.gradient = zeros(real_type(storage_type));
+    if (!bucket.frozen) buffers.gradient = zeros(ops::real_type_of(storage_type));
   }
   queue.finish();
   return parameters;
@@ -100,7 +97,7 @@ void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, con
   }
   const FlatArrays arrays = flatten(to.layout, weights);
   for (size_t i = 0; i < arrays.size(); ++i) {
-    write_as<float>(queue, to.buckets[i].master, real_type(to.storage_type), arrays[i]);
+    write_as<float>(queue, to.buckets[i].master, ops::real_type_of(to.storage_type), arrays[i]);
     if (to.buckets[i].bf16_copy) write_as<float>(queue, to.buckets[i].bf16_copy, base::DType::bf16, arrays[i]);
   }
 }

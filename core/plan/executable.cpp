@@ -47,14 +47,14 @@ struct Executable::State {
   std::vector<std::vector<BoundLaunch>> launches;  // by choice
   uint64_t device_bytes = 0;
 
-  void bind(ops::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
+  void bind(const ops::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
             bool separate_buffers);
   void bind_choice(const ops::Site& site, const Choice& choice, const std::vector<runtime::Kernel>& kernels);
   void enqueue(const runtime::Queue& queue, size_t first, size_t end, std::vector<LaunchRecord>* records) const;
   void show_outputs(const runtime::Queue& queue, const Choice& choice, int live, const Inspector& inspect) const;
 };
 
-void Executable::State::bind(ops::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
+void Executable::State::bind(const ops::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
                              bool separate_buffers) {
   const Placement placement = place(graph, selection, device.abilities(), separate_buffers);
   require_allocatable(placement, device.abilities());
@@ -131,7 +131,7 @@ Executable Executable::compile(const ops::Graph& graph, const runtime::Device& d
   const ops::Target target = target_of(device.abilities(), options);
   const auto state = std::make_shared<State>();
   state->graph = rewritten(graph, target, options);
-  ops::Sites sites(state->graph, target);
+  const ops::Sites sites(state->graph, target);
   state->selection = select_vetted(sites, device, options);
   state->cuts = cut_into_segments(state->graph, state->selection, parameters.layout);
   state->bind(sites, device, parameters, options.separate_buffers);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "core/base/text.hpp"
 
@@ -19,12 +20,12 @@ std::array<ConvAlgorithm, 2> requested_algorithms(const ops::Site& site) {
 }
 
 ops::Site leading(const ops::Site& site, size_t count) {
-  return {site.graph, site.target, site.ops.first(count), site.read_until};
+  return {site.graph, site.target, site.ops.first(count), site.start, site.read_until};
 }
 
 // A row counts only while its variant still covers the site and still offers its tuning.
-std::optional<Choice> tabled_choice(ops::Sites& sites, const ops::OpRange& reach, const std::vector<Cover>& covers,
-                                    const std::vector<ops::TuningTable>& tables) {
+std::optional<Choice> tabled_choice(const ops::Sites& sites, const ops::OpRange& reach,
+                                    const std::vector<Cover>& covers, const std::vector<ops::TuningTable>& tables) {
   if (std::all_of(tables.begin(), tables.end(), [](const auto& table) { return table.rows.empty(); })) return {};
   const std::string key = tuning_key(sites.at(reach), covers);
   for (const ops::TuningTable& table : tables) {
@@ -93,7 +94,7 @@ std::string tuning_key(const ops::Site& site, const std::vector<Cover>& covers) 
   return key + " " + ops::describe(leading(site, longest));
 }
 
-Choice choose(ops::Sites& sites, const ops::OpRange& whole_reach, const SelectionRules& rules) {
+Choice choose(const ops::Sites& sites, const ops::OpRange& whole_reach, const SelectionRules& rules) {
   const ops::OpRange reach{whole_reach.prepare, whole_reach.first, rules.fuse ? whole_reach.count : 1};
   const ops::Site site = sites.at(reach);
   const std::vector<Cover> covers = covers_of(site, rules);
@@ -108,7 +109,7 @@ Choice choose(ops::Sites& sites, const ops::OpRange& whole_reach, const Selectio
   return choice;
 }
 
-Selection select_range(ops::Sites& sites, const ops::OpRange& reach, const SelectionRules& rules) {
+Selection select_range(const ops::Sites& sites, const ops::OpRange& reach, const SelectionRules& rules) {
   Selection selection;
   for (size_t first = reach.first; first < reach.end(); first = selection.back().range.end()) {
     selection.push_back(choose(sites, {reach.prepare, first, reach.end() - first}, rules));
@@ -116,7 +117,7 @@ Selection select_range(ops::Sites& sites, const ops::OpRange& reach, const Selec
   return selection;
 }
 
-Selection select(ops::Sites& sites, const SelectionRules& rules) {
+Selection select(const ops::Sites& sites, const SelectionRules& rules) {
   Selection selection;
   for (const bool prepare : {true, false}) {
     const size_t size = (prepare ? sites.graph().prepare : sites.graph().ops).size();

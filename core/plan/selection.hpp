@@ -43,10 +43,10 @@ std::vector<ops::Tuning> tunings_of(const ops::Variant& variant, const ops::Site
 std::string tuning_key(const ops::Site& site, const std::vector<Cover>& covers);
 
 // The choice for the leading ops of `reach`, and those for all of it.
-Choice choose(ops::Sites& sites, const ops::OpRange& reach, const SelectionRules& rules);
-Selection select_range(ops::Sites& sites, const ops::OpRange& reach, const SelectionRules& rules);
+Choice choose(const ops::Sites& sites, const ops::OpRange& reach, const SelectionRules& rules);
+Selection select_range(const ops::Sites& sites, const ops::OpRange& reach, const SelectionRules& rules);
 
-Selection select(ops::Sites& sites, const SelectionRules& rules);
+Selection select(const ops::Sites& sites, const SelectionRules& rules);
 
 // A line for each choice: its layer, ops, variant and tuning.
 std::string describe(const ops::Graph& graph, const Selection& selection);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "core/ops/cases.hpp"
@@ -66,7 +67,7 @@ std::vector<CaseCheck> with_every_tuning(const std::vector<CaseCheck>& checks, c
 }
 
 void run_check(const runtime::Device& device, const ops::Variant& variant, const CaseCheck& check, SelfTestRow& row) {
-  ops::Sites& sites = check.built->sites;
+  const ops::Sites& sites = check.built->sites;
   const ops::Recipe recipe = variant.build(sites.at(check.range), check.tuning);
   const ops::Verdict verdict = ops::check_recipes(device, sites, check.range, {&recipe, 1});
   ++row.checks;

@@ -78,7 +78,7 @@ Segments cut_into_segments(const ops::Graph& graph, const Selection& selection, 
 uint64_t planned_bytes(const ops::Graph& graph, const runtime::Abilities& device, const PlanOptions& options) {
   const ops::Target target = target_of(device, options);
   const ops::Graph planned = rewritten(graph, target, options);
-  ops::Sites sites(planned, target);
+  const ops::Sites sites(planned, target);
   return place(planned, select(sites, rules_of(target, options)), device, options.separate_buffers).bytes();
 }
 

@@ -34,14 +34,13 @@ class Tuner {
       : device_(device),
         options_(options),
         graph_(rewritten(graph, target_of(device.abilities(), plan), plan)),
-        target_(target_of(device.abilities(), plan)),
-        untuned_(untuned_rules(target_, plan)),
+        sites_(graph_, target_of(device.abilities(), plan)),
+        untuned_(untuned_rules(sites_.target(), plan)),
         result_{ops::local_tunings(device.abilities())} {}
 
   TuneResult run() {
     // A winner that covers fewer or more ops than the default changes the sites after it, so they are found anew.
     while (true) {
-      sites_.emplace(graph_, target_);
       const std::vector<OpenSite> open = open_sites();
       result_.sites_left = static_cast<int>(open.size());
       const OpenSite* next = most_urgent(open);
@@ -65,11 +64,11 @@ class Tuner {
 
   std::vector<OpenSite> open_sites() {
     std::vector<OpenSite> open;
-    for (const Choice& choice : select(*sites_, tuned_rules())) {
+    for (const Choice& choice : select(sites_, tuned_rules())) {
       if (choice.variant == nullptr || choice.range.prepare) continue;
-      ops::OpRange reach = sites_->reach_from(false, choice.range.first);
+      ops::OpRange reach = sites_.reach_from(false, choice.range.first);
       if (!untuned_.fuse) reach.count = 1;
-      const ops::Site site = sites_->at(reach);
+      const ops::Site site = sites_.at(reach);
       OpenSite found{.span = {false, reach.first, 1}, .covers = covers_of(site, untuned_)};
       found.key = tuning_key(site, found.covers);
       if (finished_.contains(found.key) || found.key.find(options_.only) == std::string::npos) continue;
@@ -86,7 +85,7 @@ class Tuner {
   const OpenSite* most_urgent(const std::vector<OpenSite>& open) {
     std::multimap<double, const OpenSite*, std::greater<>> by_work;
     for (const OpenSite& site : open) {
-      const ops::Work work = ops::work_of(sites_->at(site.span));
+      const ops::Work work = ops::work_of(sites_.at(site.span));
       by_work.emplace(site.uses * (work.flops + 20 * work.bytes), &site);
     }
     const OpenSite* best = nullptr;
@@ -106,8 +105,8 @@ class Tuner {
 
   double time_untuned(const OpenSite& site) {
     try {
-      const Choice choice = choose(*sites_, site.span, untuned_);
-      return ops::Trial(device_, *sites_, choice.range, graph_.samples).seconds({&choice.recipe, 1}, 0);
+      const Choice choice = choose(sites_, site.span, untuned_);
+      return ops::Trial(device_, sites_, choice.range, graph_.samples).seconds({&choice.recipe, 1}, 0);
     } catch (const base::RunError&) {
       return INFINITY;  // so it is searched first, and the fault is reported there
     }
@@ -117,12 +116,12 @@ class Tuner {
   // Plain kernels are slow to time and seldom win, so they come last.
   std::vector<Choice> rivals(const OpenSite& site) {
     std::multimap<size_t, Choice> by_rank;
-    by_rank.emplace(0, choose(*sites_, site.span, untuned_));
-    by_rank.emplace(0, choose(*sites_, site.span, tuned_rules()));
+    by_rank.emplace(0, choose(sites_, site.span, untuned_));
+    by_rank.emplace(0, choose(sites_, site.span, tuned_rules()));
     for (const Cover& cover : site.covers) {
       const ops::OpRange range{false, site.span.first, cover.count};
       size_t rank = is_plain(*cover.variant) ? SIZE_MAX : 0;
-      for (const ops::Tuning& tuning : tunings_of(*cover.variant, sites_->at(range))) {
+      for (const ops::Tuning& tuning : tunings_of(*cover.variant, sites_.at(range))) {
         by_rank.emplace(rank++, Choice{range, cover.variant, tuning});
       }
     }
@@ -135,9 +134,9 @@ class Tuner {
   }
 
   Recipes recipes_for(const OpenSite& site, const Choice& choice) {
-    Recipes recipes{choice.variant->build(sites_->at(choice.range), choice.tuning)};
+    Recipes recipes{choice.variant->build(sites_.at(choice.range), choice.tuning)};
     const ops::OpRange rest{false, choice.range.end(), site.span.count - choice.range.count};
-    for (const Choice& later : select_range(*sites_, rest, untuned_)) recipes.push_back(later.recipe);
+    for (const Choice& later : select_range(sites_, rest, untuned_)) recipes.push_back(later.recipe);
     return recipes;
   }
 
@@ -170,7 +169,7 @@ class Tuner {
   }
 
   void time_rivals(const OpenSite& site, const std::vector<Choice>& choices, TunedSite& tuned) {
-    ops::Trial trial(device_, *sites_, site.span, graph_.samples);
+    ops::Trial trial(device_, sites_, site.span, graph_.samples);
     double best_seconds = INFINITY;
     for (const Choice& choice : choices) {
       if (tuned.candidates.size() >= 2 && spent() >= 1) break;
@@ -182,14 +181,14 @@ class Tuner {
   }
 
   TunedSite search(const OpenSite& site) {
-    const ops::Site whole = sites_->at(site.span);
+    const ops::Site whole = sites_.at(site.span);
     TunedSite tuned{site.key, whole.ops.front().layer, site.uses, ops::work_of(whole)};
     const std::vector<Choice> choices = rivals(site);
     time_rivals(site, choices, tuned);
     while (true) {
       Candidate& winner = tuned.candidates[tuned.winner = fastest(tuned.candidates)];
       if (!winner.fault.empty()) return tuned;
-      note(winner, ops::check_recipes(device_, *sites_, site.span, recipes_for(site, choices[tuned.winner])));
+      note(winner, ops::check_recipes(device_, sites_, site.span, recipes_for(site, choices[tuned.winner])));
       if (winner.fault.empty()) return tuned;
     }
   }
@@ -206,10 +205,9 @@ class Tuner {
   const runtime::Device& device_;
   const TuneOptions& options_;
   const ops::Graph graph_;
-  const ops::Target target_;
+  const ops::Sites sites_;
   const SelectionRules untuned_;
   TuneResult result_;
-  std::optional<ops::Sites> sites_;
   std::set<std::string> finished_;
   std::map<std::string, double> untuned_seconds_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "core/base/version.hpp"
@@ -30,7 +31,7 @@ double check_cost(const ops::Site& site) {
 }
 
 // For each variant that is not plain, the cheapest of its uses that fuse the most ops.
-std::vector<const Choice*> choices_to_check(ops::Sites& sites, const Selection& selection) {
+std::vector<const Choice*> choices_to_check(const ops::Sites& sites, const Selection& selection) {
   const auto rank = [&](const Choice* choice) {
     return std::pair(choice->range.count, -check_cost(sites.at(choice->range)));
   };
@@ -60,10 +61,10 @@ std::string verdict_key(const ops::Sites& sites, const Choice& choice) {
 }
 
 // A cheap site is checked as it is, which needs no further build. A dear one is cut down to a few samples.
-ops::Verdict check_cheaply(ops::Sites& sites, const Choice& choice, const runtime::Device& device) {
+ops::Verdict check_cheaply(const ops::Sites& sites, const Choice& choice, const runtime::Device& device) {
   if (check_cost(sites.at(choice.range)) > 1 && sites.graph().samples > few_samples) {
     const ops::Graph small = ops::with_samples(sites.graph(), few_samples);
-    ops::Sites small_sites(small, sites.target());
+    const ops::Sites small_sites(small, sites.target());
     const ops::Site site = small_sites.at(choice.range);
     if (choice.variant->covers(site) == choice.range.count) {
       const std::vector<ops::Tuning> valid = tunings_of(*choice.variant, site);
@@ -90,8 +91,8 @@ std::optional<Fault> find_build_fault(const Selection& selection, const runtime:
 }
 
 // Only passes are remembered, so that a passing fault, such as a full device, does not slow every later run.
-std::optional<Fault> find_wrong_result(ops::Sites& sites, const Selection& selection, const runtime::Device& device,
-                                       const PlanOptions& options) {
+std::optional<Fault> find_wrong_result(const ops::Sites& sites, const Selection& selection,
+                                       const runtime::Device& device, const PlanOptions& options) {
   for (const Choice* choice : choices_to_check(sites, selection)) {
     const std::string key = verdict_key(sites, *choice);
     if (runtime::load_cached(verdict_shelf, key)) continue;
@@ -105,7 +106,7 @@ std::optional<Fault> find_wrong_result(ops::Sites& sites, const Selection& selec
 
 }  // namespace
 
-Selection select_vetted(ops::Sites& sites, const runtime::Device& device, const PlanOptions& options) {
+Selection select_vetted(const ops::Sites& sites, const runtime::Device& device, const PlanOptions& options) {
   SelectionRules rules = rules_of(sites.target(), options);
   while (true) {
     Selection selection = select(sites, rules);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <string>
 
@@ -25,6 +27,14 @@ struct Abilities {
   bool fp64 = false;
   bool shares_host_memory = false;
   MatrixUnits matrix_units = MatrixUnits::none;
+
+  // The largest work-group of at most `most` items whose size is a power of two.
+  int power_of_two_group(int most) const {
+    return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(max_work_group, most))));
+  }
 };
+
+inline bool is_pocl(const Abilities& device) { return device.platform == "Portable Computing Language"; }
+inline bool is_nvidia(const Abilities& device) { return device.platform.starts_with("NVIDIA"); }
 
 }  // namespace convoy::runtime

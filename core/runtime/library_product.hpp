@@ -5,9 +5,10 @@
 namespace convoy::runtime {
 
 // Row-major f32 c = op(a) * op(b) + beta * c through CLBlast. Offsets and strides count elements.
-struct MatrixProduct {
+template <typename Memory>
+struct MatrixProductIn {
   struct Matrix {
-    Buffer memory;
+    Memory memory;
     size_t offset = 0, stride = 0;
     bool transposed = false;
   };
@@ -15,6 +16,7 @@ struct MatrixProduct {
   Matrix a, b, c;
   float beta = 0;
 };
+using MatrixProduct = MatrixProductIn<Buffer>;
 
 // The room that CLBlast needs for padded copies. The matrices need no memory yet.
 size_t workspace_bytes(const Device& device, const MatrixProduct& product);

@@ -84,7 +84,4 @@ struct Queue::State {
 // From memory, from the disk cache or from source. Throws BuildError.
 cl::Program build_program(const Device::State& device, const ProgramSource& source);
 
-inline bool is_pocl(const Abilities& device) { return device.platform == "Portable Computing Language"; }
-inline bool is_nvidia(const Abilities& device) { return device.platform.starts_with("NVIDIA"); }
-
 }  // namespace convoy::runtime

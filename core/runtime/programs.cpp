@@ -49,7 +49,13 @@ class ProgramBuild {
     const std::string binary = binary_of(program);
     std::string edited = retarget_ ? retargeted_to_sm90a(binary) : binary;
     if (is_nvidia(device_.abilities)) edited = with_offset_parameters(with_register_cap(edited, source_));
-    if (edited != binary) program = from_binary(edited);
+    try {
+      if (edited != binary) program = from_binary(edited);
+    } catch (const cl::Error&) {
+      // Only retargeting changes what a program computes; the other edits add speed.
+      if (retarget_) throw;
+      edited = binary;
+    }
     if (!edited.empty()) store_cached(program_shelf, key_, edited);
     return program;
   }

@@ -49,7 +49,7 @@ class CpuKernels : public ::testing::TestWithParam<int> {
   void expect_like_plain(const Chain& chain, ConvAlgorithm algorithm = ConvAlgorithm::implicit_gemm) const {
     const Graph graph = chain.graph();
     SCOPED_TRACE(ops::describe(graph));
-    ops::Sites sites(graph, {.device = device_.abilities(), .conv_algorithm = algorithm});
+    const ops::Sites sites(graph, {.device = device_.abilities(), .conv_algorithm = algorithm});
     for (const plan::Choice& choice : plan::select(sites, {.variants = plan::variants_for(sites.target())}))
       ASSERT_THAT(std::string(choice.variant->name), ::testing::StartsWith("cpu_"));
 
@@ -170,7 +170,7 @@ std::vector<ops::Recipe> cpu_recipes(int cores, bool deterministic, uint64_t max
     Chain chain = chain_on(shape.input);
     const Graph graph =
         chain.convolve(shape, true).keep().moments().weight_gradient(shape, true).data_gradient(shape).graph();
-    ops::Sites sites(graph, target);
+    const ops::Sites sites(graph, target);
     for (const plan::Choice& choice : plan::select(sites, {.variants = plan::variants_for(target)})) {
       EXPECT_THAT(std::string(choice.variant->name), ::testing::StartsWith("cpu_"));
       recipes.push_back(choice.recipe);

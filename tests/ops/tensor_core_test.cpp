@@ -21,7 +21,7 @@ void expect_tile_matches_twin(const ops::Graph& graph, const Tile& tile) {
   }
   ops::Target target = gpu_target(test_device());
   target.device.compute_units = 2;  // so that a work-group takes several tiles
-  ops::Sites sites(graph, target);
+  const ops::Sites sites(graph, target);
   const ops::OpRange all{false, 0, graph.ops.size()};
   const ops::Site site = sites.at(all);
   const ops::Variant& variant = ops::tensor_core::emulated_variants()[site.op<ops::ConvWeightGradient>() ? 1 : 0];
@@ -59,7 +59,7 @@ TEST(TensorCoreTile, EveryShapeHasTilesThatFitTheHardware) {
   int offered = 0;
   for (const ops::OpCase& op_case : ops::op_cases()) {
     const ops::Graph graph = op_case.graph(base::DType::bf16);
-    ops::Sites sites(graph, hopper);
+    const ops::Sites sites(graph, hopper);
     for (const ops::Variant& variant : ops::tensor_core_variants()) {
       const size_t count = variant.covers(sites.at({false, 0, graph.ops.size()}));
       if (count == 0 || variant.tunings == nullptr) continue;

@@ -19,7 +19,8 @@ Target gpu_target(const runtime::Device& device) {
   return target;
 }
 
-void expect_matches_twin(const runtime::Device& device, Sites& sites, const OpRange& range, const Recipe& recipe) {
+void expect_matches_twin(const runtime::Device& device, const Sites& sites, const OpRange& range,
+                         const Recipe& recipe) {
   EXPECT_EQ(Trial(device, sites, range, short_batch(sites.graph())).check({&recipe, 1}).fault, "");
 }
 
@@ -43,7 +44,7 @@ void VariantSampler::check(std::span<const Variant> variants, std::vector<OpCase
 void VariantSampler::check_case(const Variant& variant, const OpCase& op_case) {
   Tally& tally = tallies_[variant.name];
   const Graph graph = op_case.graph(tally.checked % 2 == 0 ? base::DType::f32 : base::DType::bf16);
-  Sites sites(graph, target_);
+  const Sites sites(graph, target_);
   for (size_t first = 0; first < graph.ops.size(); ++first) {
     const OpRange range{false, first, variant.covers(sites.at(sites.reach_from(false, first)))};
     if (range.count == 0) continue;

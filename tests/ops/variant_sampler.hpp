@@ -37,7 +37,7 @@ class VariantSampler {
 };
 
 // On a batch with padding.
-void expect_matches_twin(const runtime::Device& device, ops::Sites& sites, const ops::OpRange& range,
+void expect_matches_twin(const runtime::Device& device, const ops::Sites& sites, const ops::OpRange& range,
                          const ops::Recipe& recipe);
 
 const ops::Variant& portable_variant(std::string_view name);

@@ -61,7 +61,7 @@ TEST(Variants, EachShapeOfWorkItemDoesTheProductWholeOrSplit) {
     if (tuning["item_rows"] == 16 && test_device().abilities().local_bytes < 32 << 10) continue;
     tuning["depth"] = 8;
     const Graph graph = case_named(name).graph(DType::f32);
-    Sites sites(graph, gpu_target(test_device()));
+    const Sites sites(graph, gpu_target(test_device()));
     const OpRange all{false, 0, graph.ops.size()};
     ASSERT_EQ(variant.covers(sites.at(all)), all.count);
     expect_matches_twin(test_device(), sites, all, variant.build(sites.at(all), tuning));
@@ -73,7 +73,7 @@ TEST(Variants, Im2colWorksInChunksThatFitAnAllocation) {
   target.device.max_allocation = 4096;
   for (const char* pass : {"forward", "data gradient", "weight gradient"}) {
     const Graph graph = case_named(std::string("3 groups, 6 to 9: ") + pass).graph(DType::f32);
-    Sites sites(graph, target);
+    const Sites sites(graph, target);
     const Recipe recipe = portable_variant("im2col").build(sites.at({false, 0, 1}), {});
     EXPECT_THAT(recipe.scratch_bytes, ::testing::Each(::testing::Le(4096)));
     expect_matches_twin(test_device(), sites, {false, 0, 1}, recipe);
@@ -90,7 +90,7 @@ Target large_gpu() {
 }
 
 plan::Choice first_choice(const Graph& graph, const Target& target) {
-  Sites sites(graph, target);
+  const Sites sites(graph, target);
   return plan::select(sites, {plan::variants_for(target)}).front();
 }
 
@@ -113,6 +113,17 @@ TEST(VariantChoice, WinogradOnRequestLeavesOutStemsAndNeedsRoomForItsScratch) {
   EXPECT_EQ(variant_for(conv_shape({2, 8, 8, 3}, 4, square(3, 1, 1)), target), "tiled_product");
   target.device.max_allocation = 128 << 20;
   EXPECT_EQ(variant_for(conv_shape({256, 28, 28, 128}, 128, square(3, 1, 1)), target), "tiled_product");
+}
+
+TEST(VariantChoice, TheClassifierFusesOnlyOneLayersGradients) {
+  const ConvShape head = conv_shape({4, 1, 1, 24}, 10, square(1)), other = conv_shape({4, 1, 1, 8}, 10, square(1));
+  const auto variant_with = [&](const ConvShape& data) {
+    const Graph graph =
+        Chain(DType::f32, head.output).cross_entropy(0).weight_gradient(head, true).data_gradient(data).graph();
+    return first_choice(graph, large_gpu()).variant->name;
+  };
+  EXPECT_EQ(variant_with(head), "classifier");
+  EXPECT_EQ(variant_with(other), "plain_cross_entropy");
 }
 
 TEST(VariantChoice, DeterministicSplitsIgnoreTheComputeUnits) {

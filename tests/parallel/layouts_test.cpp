@@ -5,11 +5,10 @@
 
 #include "core/base/files.hpp"
 #include "tests/parallel/small_run.hpp"
+#include "tests/support/device.hpp"
 
 namespace convoy::testing {
 namespace {
-
-const ProgramOptions two_whole_devices{.environment = {{"POCL_DEVICES", "pthread pthread"}}};
 
 TEST(Deterministic, GivesTheSameBitsOnAnyLayoutAndBucketSize) {
   const std::vector<std::pair<Layout, std::string>> layouts{
@@ -65,10 +64,13 @@ TEST(Compression, RoundsGradientsButNotLosses) {
 }
 
 TEST(CrossDeviceRules, HoldInSumsAndPipelines) {
+  const std::optional<Environment> two_devices = two_whole_devices();
+  if (!two_devices) GTEST_SKIP() << "needs PoCL";
   for (const Arguments& settings : {Arguments{"parallel.bucket_mb=0.001"}, Arguments{"parallel.pipeline_stages=2"},
                                     Arguments{"train.deterministic=false", "parallel.overlap=false"}}) {
     const TrainingRun run = small_run(Arguments{"parallel.devices=[0, 1]"} + settings);
-    const ProgramResult result = Program(Arguments{"env", with_spy()} + run.command(), two_whole_devices).wait();
+    const ProgramResult result =
+        Program(Arguments{"env", with_spy()} + run.command(), {.environment = *two_devices}).wait();
     ASSERT_THAT(result, Exits(0));
     EXPECT_THAT(result.err, HasSubstr("spy: a buffer was handed over"));
     EXPECT_THAT(result.err, Not(HasSubstr("spy: broken")));

@@ -1,6 +1,7 @@
 #include "tests/parallel/small_run.hpp"
 
 #include "parallel/checkpoint_folder.hpp"
+#include "tests/support/device.hpp"
 
 namespace convoy::testing {
 namespace {
@@ -45,7 +46,9 @@ std::vector<std::filesystem::path> checkpoints_of(const TrainingRun& run) {
   return parallel::list_checkpoints(run.folder() / "checkpoints");
 }
 
-std::string with_spy() { return "LD_PRELOAD=" + (build_folder() / "tests/libconvoy_spy.so").string(); }
+std::string with_spy() {
+  return "LD_PRELOAD=" + extended_variable("LD_PRELOAD", ':', build_folder() / "tests/libconvoy_spy.so");
+}
 
 Arguments two_ranks(const Arguments& first, const Arguments& second) {
   return mpirun_command() + Arguments{"-np", "1"} + first + Arguments{":", "-np", "1"} + second;

@@ -38,7 +38,7 @@ class Checking : public ::testing::Test {
 
 TEST_F(Checking, FindsEachKindOfFlaw) {
   const ops::Graph graph = samples::add_relu_graph();
-  ops::Sites sites(graph, {test_device().abilities()});
+  const ops::Sites sites(graph, {test_device().abilities()});
   const auto fault = [&](Flaw flaw) {
     const ops::Recipe recipe = samples::planted_recipe(sites.at({false, 0, 2}), planted_tuning(flaw));
     return ops::check_recipes(test_device(), sites, {false, 0, 2}, {&recipe, 1}).fault;

@@ -55,7 +55,7 @@ TEST(Packing, NeedsTwoTensorsRoomForAChain) {
 
 TEST(Placement, GivesNoMemoryToWhatIsFusedAway) {
   const ops::Graph graph = samples::add_relu_graph();
-  ops::Sites sites(graph, {});
+  const ops::Sites sites(graph, {});
   const Placement placement =
       place(graph, select(sites, {{&samples::planted_variant<samples::Flaw::none>}}), hopper, false);
   EXPECT_FALSE(placement.values[graph.ops[0].as<ops::Add>()->y]);
@@ -102,7 +102,7 @@ TEST(ParameterLayout, FlattensFiltersWithChannelsInnermost) {
 TEST(Segments, FinishEachBucketOnceInOrderAndAfterItsLastGradient) {
   const ops::Graph graph = samples::small_graph({.samples = 4, .sync_batch_norm = true});
   const ParameterLayout layout = lay_out_parameters(graph, {2048});
-  ops::Sites sites(graph, {hopper});
+  const ops::Sites sites(graph, {hopper});
   const Selection selection = select(sites, rules_of(sites.target(), {.deterministic = true}));
   const Segments cuts = cut_into_segments(graph, selection, layout);
   int finished = 0, forward_ends = 0, exchanges = 0;

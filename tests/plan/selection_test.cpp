@@ -19,14 +19,14 @@ size_t all_ops(const ops::Site& site) { return site.ops.size(); }
 size_t one_op(const ops::Site&) { return 1; }
 
 Selection selection_of(const ops::Graph& graph, const SelectionRules& rules, const ops::Target& target = {}) {
-  ops::Sites sites(graph, target);
+  const ops::Sites sites(graph, target);
   return select(sites, rules);
 }
 
 TEST(Sites, TellWhichValuesEscape) {
   const ops::Graph graph = samples::add_relu_graph();
   const ops::Add& add = *graph.ops[0].as<ops::Add>();
-  ops::Sites sites(graph, {});
+  const ops::Sites sites(graph, {});
   const ops::Site both = sites.at({false, 0, 2});
   EXPECT_TRUE(both.escapes(add.y, 1));
   EXPECT_FALSE(both.escapes(add.y, 2));

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/formats/safetensors.hpp"
+#include "tests/support/device.hpp"
 #include "tests/support/training_run.hpp"
 
 namespace convoy::testing {
@@ -73,7 +74,9 @@ TEST_P(EveryLayout, OnThreeRanksOfTwoWithSmallBuckets) {
   expect_case(GetParam(), {3, 2}, {"parallel.bucket_mb=0.004"});
 }
 TEST_P(EveryLayout, OnTwoWholeDevices) {
-  expect_case(GetParam(), {}, {"parallel.devices=[0, 1]"}, {.environment = {{"POCL_DEVICES", "pthread pthread"}}});
+  const std::optional<Environment> two_devices = two_whole_devices();
+  if (!two_devices) GTEST_SKIP() << "needs PoCL";
+  expect_case(GetParam(), {}, {"parallel.devices=[0, 1]"}, {.environment = *two_devices});
 }
 
 INSTANTIATE_TEST_SUITE_P(Reference, EveryLayout,

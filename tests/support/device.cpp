@@ -1,5 +1,6 @@
 #include "tests/support/device.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "core/runtime/discovery.hpp"
@@ -19,9 +20,20 @@ const runtime::Queue& test_queue() {
 
 runtime::Device limited_test_device(const std::string& limits) {
   test_device();  // keeps the context, and so the built kernels
-  const char* earlier = std::getenv("CONVOY_TEST_DEVICE");
-  const ScopedVariable variable("CONVOY_TEST_DEVICE", std::string(earlier != nullptr ? earlier : "") + "," + limits);
+  const ScopedVariable variable("CONVOY_TEST_DEVICE", extended_variable("CONVOY_TEST_DEVICE", ',', limits));
   return runtime::open_devices({0}).front();
+}
+
+std::optional<Environment> two_whole_devices() {
+  const auto is_pocl = [](const runtime::FoundDevice& found) { return runtime::is_pocl(found.abilities); };
+  if (std::ranges::none_of(runtime::find_devices(), is_pocl)) return std::nullopt;
+  return Environment{{"POCL_DEVICES", "pthread pthread"},
+                     {"CONVOY_TEST_DEVICE", extended_variable("CONVOY_TEST_DEVICE", ',', "only=portable")}};
+}
+
+std::string extended_variable(const std::string& name, char separator, const std::string& more) {
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr ? value + (separator + more) : more;
 }
 
 ScopedVariable::ScopedVariable(std::string name, const std::string& value) : name_(std::move(name)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,6 +17,14 @@ const runtime::Queue& test_queue();
 
 // The same device under further limits, as "work_group=64,local_bytes=16384".
 runtime::Device limited_test_device(const std::string& limits);
+
+using Environment = std::map<std::string, std::string>;
+
+// Gives a program two of PoCL's devices and no other. None without PoCL: no other driver lists one CPU twice.
+std::optional<Environment> two_whole_devices();
+
+// An environment variable's list with one more item.
+std::string extended_variable(const std::string& name, char separator, const std::string& more);
 
 // Sets an environment variable for this process and those that it starts, and puts the old value back.
 class ScopedVariable {

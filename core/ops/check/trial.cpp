@@ -23,7 +23,7 @@ double tolerance(base::DType storage_type, Content content) {
   return storage_type == base::DType::f64 ? 1e-9 : 2e-4;
 }
 
-std::vector<Recipe> plain_twins(Sites& sites, const OpRange& range) {
+std::vector<Recipe> plain_twins(const Sites& sites, const OpRange& range) {
   std::vector<Recipe> recipes;
   for (size_t index = range.first; index < range.end(); ++index) {
     const Site site = sites.at({range.prepare, index, 1});
@@ -44,7 +44,7 @@ std::string name_of(Content content) {
 
 }  // namespace
 
-Trial::Trial(const runtime::Device& device, Sites& sites, const OpRange& range, int live)
+Trial::Trial(const runtime::Device& device, const Sites& sites, const OpRange& range, int live)
     : device_(device),
       queue_(device.make_queue(true)),
       sites_(sites),
@@ -168,7 +168,7 @@ double Trial::seconds(std::span<const Recipe> recipes, double enough) {
 
 int short_batch(const Graph& graph) { return std::max(1, graph.samples - 1 - graph.samples / 4); }
 
-Verdict check_recipes(const runtime::Device& device, Sites& sites, const OpRange& range,
+Verdict check_recipes(const runtime::Device& device, const Sites& sites, const OpRange& range,
                       std::span<const Recipe> recipes) {
   try {
     Verdict full = Trial(device, sites, range, sites.graph().samples).check(recipes);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/ops/check/check_kernels.hpp"
 #include "core/ops/sites.hpp"
 
@@ -17,7 +19,7 @@ struct Verdict {
 class Trial {
  public:
   // `sites` must outlive it.
-  Trial(const runtime::Device& device, Sites& sites, const OpRange& range, int live);
+  Trial(const runtime::Device& device, const Sites& sites, const OpRange& range, int live);
 
   // Both throw base::RunError if a kernel does not build or launch.
   Verdict check(std::span<const Recipe> recipes);
@@ -45,7 +47,7 @@ class Trial {
 
   runtime::Device device_;
   runtime::Queue queue_;
-  Sites& sites_;
+  const Sites& sites_;
   OpRange range_;
   Site site_;
   CheckKernels kernels_;
@@ -57,7 +59,7 @@ class Trial {
 int short_batch(const Graph& graph);
 
 // On a full batch and on a short one. A kernel that does not build or launch is a fault too.
-Verdict check_recipes(const runtime::Device& device, Sites& sites, const OpRange& range,
+Verdict check_recipes(const runtime::Device& device, const Sites& sites, const OpRange& range,
                       std::span<const Recipe> recipes);
 
 }  // namespace convoy::ops

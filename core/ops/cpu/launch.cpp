@@ -26,15 +26,10 @@ runtime::ProgramSource program(const Site& site, const std::string& file) {
   return site.source("cpu/" + file).define("WIDTH", vector_width(site)).define("STRIP", strip_channels);
 }
 
-Arguments joined(std::initializer_list<Arguments> lists) {
-  Arguments all;
-  for (const Arguments& list : lists) all.insert(all.end(), list.begin(), list.end());
-  return all;
-}
-
 void add_launch(Recipe& recipe, runtime::ProgramSource source, std::string kernel, std::array<int64_t, 3> items,
                 std::initializer_list<Arguments> lists) {
-  KernelLaunch launch{.source = std::move(source), .kernel = std::move(kernel), .arguments = joined(lists)};
+  KernelLaunch launch{.source = std::move(source), .kernel = std::move(kernel)};
+  for (const Arguments& list : lists) launch.arguments = launch.arguments + list;
   std::ranges::copy(items, launch.grid.groups.begin());
   recipe.launches.emplace_back(std::move(launch));
 }

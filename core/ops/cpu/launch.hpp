@@ -30,10 +30,6 @@ int wanted_items(const Site& site);
 // A program of kernels/cpu with the defines that all of them need.
 runtime::ProgramSource program(const Site& site, const std::string& file);
 
-using Arguments = std::vector<Argument>;
-
-Arguments joined(std::initializer_list<Arguments> lists);
-
 // Adds a launch with one work-item to a group. Its arguments are the lists, one after another.
 void add_launch(Recipe& recipe, runtime::ProgramSource source, std::string kernel, std::array<int64_t, 3> items,
                 std::initializer_list<Arguments> lists);

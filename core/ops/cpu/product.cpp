@@ -75,7 +75,8 @@ Product gradient_product(const ConvShape& shape) {
 }
 
 Arguments Epilogue::output_arguments() const {
-  return joined({{Tensor{tail.result}, Tensor{pool ? pool->choice : no_value}}, tail.arguments(), {pool ? 2 : 1}});
+  return Arguments{Tensor{tail.result}, Tensor{pool ? pool->choice : no_value}} + tail.arguments() +
+         Arguments{pool ? 2 : 1};
 }
 
 Epilogue find_epilogue(const Site& site) {

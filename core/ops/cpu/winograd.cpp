@@ -90,7 +90,8 @@ Recipe build_winograd(const Site& site, const Tuning& tuning) {
   Recipe recipe;
   Argument filters = Tensor{};
   if (stored) filters = float_scratch(recipe, int64_t{panels} * positions * (panel_row + line_floats));
-  const Arguments filtering = joined({{weight, filters}, filter_arguments(product), {int32_t{product.gradient}}});
+  const Arguments filtering =
+      Arguments{weight, filters} + filter_arguments(product) + Arguments{int32_t{product.gradient}};
   if (stored) {
     add_launch(recipe, winograd_program(site, product), "transform_filters",
                {panels, pieces(product.run, pack_depth), 1}, {filtering});

@@ -4,11 +4,6 @@
 
 namespace convoy::ops::plain {
 
-Arguments operator+(Arguments first, const Arguments& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 Argument as_real(const Site& site, double value) {
   if (site.graph.real_type() == base::DType::f64) return value;
   return static_cast<float>(value);

@@ -8,10 +8,6 @@ namespace convoy::ops::plain {
 
 inline constexpr int group_size = 64;
 
-using Arguments = std::vector<Argument>;
-
-Arguments operator+(Arguments first, const Arguments& second);
-
 inline Argument as_long(int64_t value) { return static_cast<uint64_t>(value); }
 Argument as_real(const Site& site, double value);
 

@@ -16,7 +16,7 @@ struct RowTeams {
   RowTeams(const runtime::Abilities& device, int64_t rows, int width) {
     if (device.kind == runtime::DeviceKind::cpu) return;
     constexpr int most_per_lane = 32, usual_per_lane = 4;
-    group = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(device.max_work_group, 256))));
+    group = device.power_of_two_group(256);
     const auto usual = static_cast<int>(std::bit_ceil(static_cast<unsigned>(base::ceil_div(width, usual_per_lane))));
     const auto in_one_group = static_cast<int>(std::bit_floor(static_cast<unsigned>(group / rows)));
     lanes = std::min(usual, in_one_group * most_per_lane >= width ? in_one_group : group);

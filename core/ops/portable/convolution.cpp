@@ -1,7 +1,6 @@
 #include "core/ops/portable/convolution.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "core/ops/op_run.hpp"
 
@@ -80,8 +79,6 @@ int units_to_fill(const Target& target) {
   return target.deterministic ? large_gpu : target.device.compute_units;
 }
 
-int streaming_group_size(const runtime::Abilities& device) {
-  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(device.max_work_group, 128))));
-}
+int streaming_group_size(const runtime::Abilities& device) { return device.power_of_two_group(128); }
 
 }  // namespace convoy::ops::portable

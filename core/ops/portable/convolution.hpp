@@ -8,9 +8,7 @@
 
 namespace convoy::ops::portable {
 
-using plain::Arguments;
 using plain::launch_over;
-using plain::operator+;  // NOLINT(misc-unused-using-decls)
 
 enum class Pass { forward, data_gradient, weight_gradient };
 

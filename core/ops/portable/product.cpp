@@ -11,11 +11,6 @@ namespace {
 // How far apart the taps lie that meet one input pixel.
 int tap_step(int stride, int dilation) { return stride / std::gcd(stride, dilation); }
 
-bool is_pointwise(const ConvShape& shape) {
-  return shape.window == Window{} && shape.input.height == shape.output.height &&
-         shape.input.width == shape.output.width;
-}
-
 int run_length(const Convolution& convolution, const ProductSize& size) {
   if (convolution.epilogue.writes_mask()) return 8;
   return size.columns % 4 == 0 && size.split_stride % 4 == 0 ? 4 : 1;
@@ -29,7 +24,7 @@ runtime::ProgramSource product_source(const Convolution& convolution, const Prod
   source.define("IN_C", shape.input.channels).define("OUT_C", shape.output.channels).define("GROUPS", shape.groups);
   source.define("TAP_STEP_H", tap_step(shape.window.stride_h, shape.window.dilation_h));
   source.define("TAP_STEP_W", tap_step(shape.window.stride_w, shape.window.dilation_w));
-  source.define("POINTWISE", is_pointwise(shape)).define("RUN", run_length(convolution, size));
+  source.define("POINTWISE", shape.is_pointwise()).define("RUN", run_length(convolution, size));
   source.define("BATCHES", size.batches).define("ROWS", size.rows).define("COLUMNS", size.columns);
   source.define("TILE_ROWS", tile.rows).define("TILE_COLUMNS", tile.columns).define("TILE_DEPTH", tile.depth);
   source.define("ITEM_ROWS", tile.item_rows).define("SPLITS", tile.splits);

@@ -24,11 +24,12 @@ size_t covers_classifier(const Site& site) {
   if (match.loss == nullptr || match.weights == nullptr || site.escapes(match.loss->dscores, match.run.count()))
     return 0;
   const ConvShape& shape = match.weights->shape;
-  const bool is_dense =
-      shape.input.pixels() == 1 && shape.output.pixels() == 1 && shape.window == Window{} && shape.groups == 1;
+  // After a residual, the two gradients may be those of different layers.
+  if (match.data != nullptr && match.data->shape != shape) return 0;
   const bool is_small = match.loss->classes <= most_classes && match.loss->samples <= most_samples &&
                         shape.input.channels <= most_features;
-  return is_dense && is_small && streams(site, shape.input) && any_algorithm(site, shape) ? match.run.count() : 0;
+  return shape.is_dense() && is_small && streams(site, shape.input) && any_algorithm(site, shape) ? match.run.count()
+                                                                                                  : 0;
 }
 
 Recipe build_classifier(const Site& site, const Tuning& /*tuning*/) {

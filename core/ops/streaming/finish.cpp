@@ -1,17 +1,11 @@
 #include "core/ops/streaming/finish.hpp"
 
-#include <algorithm>
-#include <bit>
-
 namespace convoy::ops::streaming {
 namespace {
 
-int finish_items(const Site& site) {
-  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(site.target.device.max_work_group, 256))));
-}
+int finish_items(const Site& site) { return site.target.device.power_of_two_group(256); }
 
-void add_finish_launch(Recipe& recipe, const Site& site, const char* kernel, int64_t groups,
-                       std::vector<Argument> arguments) {
+void add_finish_launch(Recipe& recipe, const Site& site, const char* kernel, int64_t groups, Arguments arguments) {
   const size_t items = finish_items(site);
   recipe.launches.emplace_back(KernelLaunch{site.source("streaming/finish.cl").define("ITEMS", finish_items(site)),
                                             kernel,

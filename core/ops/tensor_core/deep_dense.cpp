@@ -22,12 +22,12 @@ size_t covers_deep_dense(const Site& site) {
   constexpr size_t most_groups = 264, least_depth = 512;
   const DenseRun match{OpRun(site)};
   if (match.dense == nullptr || !fits(site, Instruction::mma, match.dense->shape)) return 0;
-  const auto& [input, output, window, groups, algorithm] = match.dense->shape;
+  const ConvShape& shape = match.dense->shape;
+  const Extent &input = shape.input, &output = shape.output;
   const runtime::Grid grid = dense_grid(output);
-  const bool is_dense = input.pixels() == 1 && output.pixels() == 1 && window == Window{};
   const bool is_deep =
       static_cast<size_t>(input.channels) >= least_depth && grid.groups[0] * grid.groups[1] <= most_groups;
-  return is_dense && is_deep && input.channels % 8 == 0 && output.channels % 8 == 0 ? match.run.count() : 0;
+  return shape.is_dense() && is_deep && input.channels % 8 == 0 && output.channels % 8 == 0 ? match.run.count() : 0;
 }
 
 Recipe build_deep_dense(const Site& site, const Tuning& /*tuning*/) {

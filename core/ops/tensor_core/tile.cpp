@@ -55,7 +55,7 @@ void define_shape(runtime::ProgramSource& source, const ConvShape& shape) {
   define_window(source, shape.input, shape.output, shape.window);
   source.define("SAMPLES", shape.input.samples).define("IN_C", shape.input.channels);
   source.define("OUT_C", shape.output.channels);
-  source.define("POINTWISE", shape.window == Window{} && shape.input.pixels() == shape.output.pixels());
+  source.define("POINTWISE", shape.is_pointwise());
 }
 
 runtime::ProgramSource tile_source(const Site& site, const char* file, Instruction instruction, const Tile& tile,

@@ -40,7 +40,7 @@ class SourceFolder {
   }
 
   void add(const ops::Graph& graph, const ops::Target& target) {
-    ops::Sites sites(graph, target);
+    const ops::Sites sites(graph, target);
     for (const plan::Choice& choice : plan::select(sites, {plan::variants_for(target)})) {
       for (const auto& launch : choice.recipe.launches) {
         if (const auto* kernel = std::get_if<ops::KernelLaunch>(&launch)) add(kernel->source);

@@ -92,7 +92,7 @@ TEST(TinyShapes, SplitProduct) {
   const Variant& variant = portable_variant("tiled_product");
   for (const OpCase& pass : passes_of(conv_shape({10, 1, 1, 12}, 12, square(1)))) {
     const Graph graph = pass.graph(base::DType::f32);
-    Sites sites(graph, gpu_target(test_device()));
+    const Sites sites(graph, gpu_target(test_device()));
     const OpRange all{false, 0, graph.ops.size()};
     const Tuning tuning{{"rows", 32}, {"columns", 64}, {"depth", 8}, {"item_rows", 4}, {"splits", 2}};
     expect_matches_twin(test_device(), sites, all, variant.build(sites.at(all), tuning));
@@ -108,7 +108,7 @@ TEST(TinyShapes, Winograd) {
   const Variant& variant = portable_variant("winograd");
   for (const OpCase& pass : passes_of(winograd_shape)) {
     const Graph graph = pass.graph(base::DType::f32);
-    Sites sites(graph, gpu_target(test_device()));
+    const Sites sites(graph, gpu_target(test_device()));
     const OpRange range{false, 0, variant.covers(sites.at({false, 0, graph.ops.size()}))};
     // There are 36 products, so the tile is the smallest that the kernel allows.
     const Tuning tuning{{"rows", 8}, {"columns", 8}, {"depth", 4}, {"item_rows", 4}, {"splits", 1}};
