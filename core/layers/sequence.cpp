@@ -47,9 +47,27 @@ void check_input(base::ImageShape input) {
   }
 }
 
+bool covers_a_weight(const std::string& pattern, const Inventory& inventory) {
+  return std::ranges::any_of(inventory.parameters, [&](const ops::Parameter& parameter) {
+    return parameter.frozen && pattern_covers(pattern, parameter.name);
+  });
+}
+
+// A layer that holds others does not count: its name leaves out those with names of their own.
+bool covers_a_lone_layer(const std::string& pattern, const std::vector<LayerSummary>& rows) {
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const bool holds_others = row + 1 < rows.size() && rows[row + 1].depth > rows[row].depth;
+    if (!holds_others && pattern_covers(pattern, rows[row].name)) return true;
+  }
+  return false;
+}
+
+// Layers without weights may be listed beside others, as in [conv1, bn1, relu].
 void check_freeze(const Inventory& inventory) {
+  const bool freezes_something = std::ranges::any_of(inventory.parameters, &ops::Parameter::frozen);
   for (const std::string& pattern : inventory.freeze) {
-    if (inventory.matched_patterns.contains(pattern)) continue;
+    if (covers_a_weight(pattern, inventory) || (freezes_something && covers_a_lone_layer(pattern, inventory.rows)))
+      continue;
     std::vector<std::string> groups;
     for (const ops::Parameter& parameter : inventory.parameters) {
       const std::string group = parameter.name.substr(0, parameter.name.find('.'));

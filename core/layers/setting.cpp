@@ -90,16 +90,13 @@ void check_elements(const Setting& setting, const std::string& what, const std::
 
 }  // namespace
 
-bool Inventory::is_frozen(const std::string& name) {
-  bool frozen = false;
-  for (const std::string& pattern : freeze) {
-    if (fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0 ||
-        fnmatch((pattern + ".*").c_str(), name.c_str(), FNM_NOESCAPE) == 0) {
-      matched_patterns.insert(pattern);
-      frozen = true;
-    }
-  }
-  return frozen;
+bool pattern_covers(const std::string& pattern, const std::string& name) {
+  return fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0 ||
+         fnmatch((pattern + ".*").c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+}
+
+bool Inventory::is_frozen(const std::string& name) const {
+  return std::ranges::any_of(freeze, [&](const std::string& pattern) { return pattern_covers(pattern, name); });
 }
 
 void Setting::fail(const std::string& problem) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,14 +26,16 @@ struct Start {
 // What a network's layers declare while they are made.
 struct Inventory {
   std::vector<std::string> freeze;
-  std::set<std::string> matched_patterns;
   std::vector<ops::Parameter> parameters;
   std::vector<Start> starts;  // by parameter
   std::set<std::string> parameter_names;
   std::vector<LayerSummary> rows;
 
-  bool is_frozen(const std::string& name);
+  bool is_frozen(const std::string& name) const;
 };
+
+// Whether an entry of model.freeze covers this layer or tensor.
+bool pattern_covers(const std::string& pattern, const std::string& name);
 
 // All that a layer's constructor is given. Whatever is wrong throws a base::InputError that names the layer.
 struct Setting {

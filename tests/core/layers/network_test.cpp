@@ -6,6 +6,7 @@
 #include "core/base/random.hpp"
 #include "core/formats/safetensors.hpp"
 #include "core/layers/option_table.hpp"
+#include "core/layers/summary.hpp"
 #include "tests/support/folders.hpp"
 #include "tests/support/layer_specs.hpp"
 #include "tests/support/refusal.hpp"
@@ -77,6 +78,13 @@ TEST(NetworkErrors, CoverFreezingLabelsAndPresets) {
       refuses("did you mean 'resnet9' or 'resnet18'?"));
   EXPECT_THAT([] { make_network({.preset = "vgg16"}, {3, 28, 28}, 2); }, refuses("vgg16, layer features.30"));
   EXPECT_THAT([&] { network(specs, {1 << 30, 1 << 30, 1 << 30}); }, refuses("the model's input"));
+}
+
+TEST(Freezing, MayListALayerWithoutWeightsBesideOthers) {
+  const Specs specs{conv(3, 1), layer("relu"), residual({named("inner", conv(3, 1))})};
+  EXPECT_EQ(summarize(network(specs, {3, 6, 5}, {"0", "1"})).trainable, 12);
+  EXPECT_THAT([&] { network(specs, {3, 6, 5}, {"1"}); }, refuses("'1' matches no layer or tensor with weights"));
+  EXPECT_THAT([&] { network(specs, {3, 6, 5}, {"0", "2"}); }, refuses("'2' matches no layer or tensor with weights"));
 }
 
 TEST(NetworkErrors, AnyOptionValueGivesAGraphOrAnInputError) {
