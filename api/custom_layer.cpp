@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/base/error.hpp"
 #include "core/formats/safetensors.hpp"
 #include "core/layers/layer_table.hpp"
@@ -20,6 +22,14 @@ constexpr const char* identifier_rule = "use lower-case letters, digits and _, s
 bool is_identifier(const std::string& name) {
   return !name.empty() && name[0] >= 'a' && name[0] <= 'z' &&
          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+}
+
+// Options become constants in capitals, beside those that give the shapes.
+bool is_reserved_option(const std::string& name) {
+  constexpr std::string_view reserved[] = {"name",         "activation", "input_channels",  "input_height",
+                                           "input_width",  "input_size", "output_channels", "output_height",
+                                           "output_width", "output_size"};
+  return std::ranges::count(reserved, name) > 0;
 }
 
 std::string in_capitals(std::string name) {
@@ -75,6 +85,7 @@ class RegisteredLayer : public layers::Layer {
   void declare(const layers::Setting& setting, const CustomLayer::Weight& weight) {
     if (!is_identifier(weight.name))
       setting.fail(fmt::format("a weight cannot be called '{}'; {}", weight.name, identifier_rule));
+    if (weight.shape.empty()) setting.fail(fmt::format("its weight '{}' has no shape; use {{1}}", weight.name));
     const auto role = weight.shape.size() > 1 ? ops::ParameterRole::weight : ops::ParameterRole::bias_or_norm;
     const layers::Start start{layers::Start::Noise::normal, weight.mean, weight.deviation};
     weights_.push_back({weight.name, setting.declare({weight.name, weight.shape, role}, start)});
@@ -141,10 +152,10 @@ void register_layer(const CustomLayer& layer) {
   }
   layers::LayerRules rules{layer.type};
   for (const auto& [name, fallback] : layer.options) {
-    if (!is_identifier(name) || name == "name" || name == "activation") {
+    if (!is_identifier(name) || is_reserved_option(name)) {
       throw base::InputError(
-          fmt::format("register_layer: an option of {} cannot be called '{}'; {}, and not name or activation",
-                      layer.type, name, identifier_rule));
+          fmt::format("register_layer: an option of {} cannot be called '{}'; {}", layer.type, name,
+                      is_identifier(name) ? "Convoy uses that name, so choose another" : identifier_rule));
     }
     rules.options.push_back({.name = name, .type = layers::OptionType::real, .fallback = fallback});
   }

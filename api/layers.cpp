@@ -23,10 +23,8 @@ LayerOptions with_activation(LayerOptions options, const std::string& activation
   return options;
 }
 
-LayerOptions pool_options(Size2D size, const PoolOptions& options) {
-  return {{"size", option_of(size)},
-          {"stride", option_of(options.stride.value_or(size))},
-          {"padding", option_of(options.padding)}};
+Layer pool_layer(const std::string& type, Size2D size, Size2D stride, Size2D padding) {
+  return Layer(type, {{"size", option_of(size)}, {"stride", option_of(stride)}, {"padding", option_of(padding)}});
 }
 
 void add_list(Layer& layer, const std::string& name, const std::vector<Layer>& list) {
@@ -50,41 +48,57 @@ Layer Layer::named(const std::string& name) const {
   return copy;
 }
 
-Conv2D::Conv2D(int filters, Size2D kernel, const Conv2DOptions& options)
-    : Layer("conv", with_activation({{"filters", filters},
-                                     {"kernel", option_of(kernel)},
-                                     {"stride", option_of(options.stride)},
-                                     {"padding", option_of(options.padding)},
-                                     {"dilation", option_of(options.dilation)},
-                                     {"groups", options.groups},
-                                     {"bias", options.bias},
-                                     {"init", options.init},
-                                     {"algorithm", options.algorithm}},
-                                    options.activation)) {}
-
-Dense::Dense(int units, const DenseOptions& options)
-    : Layer("dense",
-            with_activation({{"units", units}, {"bias", options.bias}, {"init", options.init}}, options.activation)) {}
-
-MaxPool2D::MaxPool2D(Size2D size, const PoolOptions& options) : Layer("max_pool", pool_options(size, options)) {}
-
-AvgPool2D::AvgPool2D(Size2D size, const PoolOptions& options) : Layer("avg_pool", pool_options(size, options)) {}
-
-BatchNorm::BatchNorm(double eps, double momentum) : Layer("batch_norm", {{"eps", eps}, {"momentum", momentum}}) {}
-
-GroupNorm::GroupNorm(int groups, double eps) : Layer("group_norm", {{"groups", groups}, {"eps", eps}}) {}
-
-Dropout::Dropout(double rate) : Layer("dropout", {{"rate", rate}}) {}
-
-Residual::Residual(const std::vector<Layer>& body, const std::vector<Layer>& shortcut) : Layer("residual") {
-  add_list(*this, "body", body);
-  if (!shortcut.empty()) add_list(*this, "shortcut", shortcut);
+Layer Conv2D(int filters, Size2D kernel, const Conv2DOptions& options) {
+  return Layer("conv", with_activation({{"filters", filters},
+                                        {"kernel", option_of(kernel)},
+                                        {"stride", option_of(options.stride)},
+                                        {"padding", option_of(options.padding)},
+                                        {"dilation", option_of(options.dilation)},
+                                        {"groups", options.groups},
+                                        {"bias", options.bias},
+                                        {"init", options.init},
+                                        {"algorithm", options.algorithm}},
+                                       options.activation));
 }
 
-Concat::Concat(const std::vector<std::vector<Layer>>& branches) : Layer("concat") {
+Layer Dense(int units, const DenseOptions& options) {
+  return Layer("dense",
+               with_activation({{"units", units}, {"bias", options.bias}, {"init", options.init}}, options.activation));
+}
+
+Layer MaxPool2D(Size2D size) { return MaxPool2D(size, size); }
+
+Layer MaxPool2D(Size2D size, Size2D stride, Size2D padding) { return pool_layer("max_pool", size, stride, padding); }
+
+Layer AvgPool2D(Size2D size) { return AvgPool2D(size, size); }
+
+Layer AvgPool2D(Size2D size, Size2D stride, Size2D padding) { return pool_layer("avg_pool", size, stride, padding); }
+
+Layer GlobalAvgPool2D() { return Layer("global_avg_pool"); }
+
+Layer Flatten() { return Layer("flatten"); }
+
+Layer BatchNorm(double eps, double momentum) { return Layer("batch_norm", {{"eps", eps}, {"momentum", momentum}}); }
+
+Layer GroupNorm(int groups, double eps) { return Layer("group_norm", {{"groups", groups}, {"eps", eps}}); }
+
+Layer Activation(const std::string& function) { return Layer(function); }
+
+Layer Dropout(double rate) { return Layer("dropout", {{"rate", rate}}); }
+
+Layer Residual(const std::vector<Layer>& body, const std::vector<Layer>& shortcut) {
+  Layer layer("residual");
+  add_list(layer, "body", body);
+  if (!shortcut.empty()) add_list(layer, "shortcut", shortcut);
+  return layer;
+}
+
+Layer Concat(const std::vector<std::vector<Layer>>& branches) {
+  Layer layer("concat");
   for (size_t index = 0; index < branches.size(); ++index) {
-    add_list(*this, "branches." + std::to_string(index), branches[index]);
+    add_list(layer, "branches." + std::to_string(index), branches[index]);
   }
+  return layer;
 }
 
 }  // namespace convoy

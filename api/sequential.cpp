@@ -7,6 +7,7 @@
 #include "api/translate.hpp"
 #include "core/gradcheck/gradcheck.hpp"
 #include "core/layers/presets.hpp"
+#include "core/layers/signal.hpp"
 #include "core/layers/summary.hpp"
 #include "parallel/device_choice.hpp"
 
@@ -83,6 +84,8 @@ void Sequential::normalize(const std::vector<double>& mean, const std::vector<do
   model.retire_trainer();
   model.experiment.data.normalize = spec;
 }
+
+Shape Sequential::input_shape() const { return layers::Signal{state().built("input_shape").input}.sizes(); }
 
 Weights Sequential::weights() const {
   state().built("weights");

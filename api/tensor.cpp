@@ -60,9 +60,9 @@ Tensor::Tensor(Shape shape, std::vector<int> values)
 }
 
 int64_t Tensor::size() const {
-  uint64_t product = 1;  // unsigned, since huge sizes may stand before a 0
-  for (const int64_t size : shape_) product *= size;
-  return static_cast<int64_t>(product);
+  static_assert(sizeof(int) == sizeof(float));
+  if (on_device_ && device_side_) return static_cast<int64_t>(device_side_->buffer.size() / sizeof(float));
+  return holds_ints_ ? std::ssize(ints_) : std::ssize(floats_);
 }
 
 void Tensor::require_host_side(bool of_ints) const {

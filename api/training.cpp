@@ -28,7 +28,9 @@ class FitObserver : public parallel::Observer {
   ~FitObserver() override { fitting_ = false; }
 
   void on_step(const parallel::StepReport& report) override {
-    if (options_.on_step) options_.on_step({report.step, report.epoch, report.loss, report.learning_rate});
+    if (!options_.on_step) return;
+    options_.on_step(
+        {report.step, report.epoch, report.loss, report.learning_rate, report.gradient_norms, report.activation_norms});
   }
   void on_epoch(const parallel::EpochReport& report) override {
     history.push_back({report.epoch, report.train_loss, report.images_per_second});

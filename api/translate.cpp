@@ -17,6 +17,10 @@ void require_range(bool holds, const std::string& what, const std::string& range
 
 void require_positive(const std::string& what, double value) { require_range(value > 0, what, "above 0", value); }
 
+void require_between(const std::string& what, double value, double least, double most) {
+  require_range(value >= least && value <= most, what, fmt::format("from {} to {}", least, most), value);
+}
+
 void require_share(const std::string& what, double value) {
   require_range(value >= 0 && value < 1, what, "at least 0 and below 1", value);
 }
@@ -62,11 +66,14 @@ config::OptimizerSpec sgd_spec(const Sgd& options) {
 
 config::ScheduleSpec schedule_spec(const Schedule& schedule) {
   require_at_least("fit: warmup_epochs", schedule.warmup_epochs, 0);
-  require_positive("fit: gamma", schedule.gamma);
+  require_at_least("fit: gamma", schedule.gamma, 0);
   for (const int epoch : schedule.milestones) require_at_least("fit: each of milestones", epoch, 0);
-  return {
-      named<config::ScheduleType>("fit: the schedule's type", schedule.type, {"constant", "cosine", "linear", "step"}),
-      schedule.warmup_epochs, schedule.milestones, schedule.gamma};
+  const auto type =
+      named<config::ScheduleType>("fit: the schedule's type", schedule.type, {"constant", "cosine", "linear", "step"});
+  if (type != config::ScheduleType::step && !schedule.milestones.empty()) {
+    throw base::InputError(fmt::format("fit: milestones need the schedule 'step', not '{}'", schedule.type));
+  }
+  return {type, schedule.warmup_epochs, schedule.milestones, schedule.gamma};
 }
 
 std::vector<config::AugmentSpec> augment_specs(const Augment& augment) {
@@ -87,7 +94,7 @@ void require_at_least(const std::string& what, double value, double least) {
 }
 
 config::Experiment experiment_of(const ModelOptions& options) {
-  require_at_least("Sequential: split", options.split, 1);
+  require_between("Sequential: split", options.split, 1, 1024);
   require_at_least("Sequential: micro_batch", options.micro_batch.value_or(1), 1);
   require_positive("Sequential: timeout", options.timeout);
   return {
@@ -96,7 +103,10 @@ config::Experiment experiment_of(const ModelOptions& options) {
                 .precision =
                     named<config::Precision>("Sequential: precision", options.precision, {"auto", "fp32", "bf16"}),
                 .kernels = named<config::KernelSet>("Sequential: kernels", options.kernels, {"auto", "portable"}),
-                .deterministic = options.deterministic},
+                .deterministic = options.deterministic,
+                .log_every = 1,
+                .debug = options.debug,
+                .log_norms = options.log_norms},
       .parallel = {.devices = options.devices.empty() ? config::DeviceChoice::automatic : config::DeviceChoice::listed,
                    .device_numbers = options.devices,
                    .split = options.split,
@@ -126,7 +136,7 @@ config::LossSpec loss_spec(const Loss& loss) {
   }
   if (std::holds_alternative<Mse>(loss)) return {config::LossType::mse};
   const double smoothing = std::get<CrossEntropy>(loss).label_smoothing;
-  require_share("compile: label_smoothing", smoothing);
+  require_between("compile: label_smoothing", smoothing, 0, 1);
   return {config::LossType::cross_entropy, smoothing};
 }
 

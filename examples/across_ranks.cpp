@@ -15,7 +15,7 @@ void train(int rank) {
   const Tensor images({count, 1, 28, 28}, bars.pixels), labels({count}, bars.classes);
 
   Sequential model({.seed = 1, .ranks = mpi_ranks(MPI_COMM_WORLD)});
-  model.add(Conv2D(16, 4, {.stride = 4, .activation = "relu"}));
+  model.add(Conv2D(16, 4, {.activation = "relu", .stride = 4}));
   model.add(Flatten());
   model.add(Dense(10));
   model.compile(Sgd{.lr = 0.05, .momentum = 0.9});

@@ -81,7 +81,9 @@ void register_layer_type(LayerType type) {
   }
   TypeTable& table = type_table();
   const std::scoped_lock lock(table.mutex);
-  table.types[name] = std::make_shared<LayerType>(std::move(type));
+  if (!table.types.try_emplace(name, std::make_shared<LayerType>(std::move(type))).second) {
+    throw base::InputError("register_layer: '" + name + "' is registered already; register each type once");
+  }
 }
 
 }  // namespace convoy::layers

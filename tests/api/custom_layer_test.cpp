@@ -42,20 +42,35 @@ TEST(CustomLayers, ComputeInEitherPrecisionAndAreSavedByName) {
 }
 
 TEST(CustomLayers, AWrongBackwardFailsTheGradientCheck) {
-  const auto verdicts = [](const std::string& slope) {
-    register_layer(energy_layer("checked", slope));
+  const auto verdicts = [](const std::string& type, const std::string& slope) {
+    register_layer(energy_layer(type, slope));
     Sequential model;
-    model.add(Conv2D(2, 1, {.bias = false})).add(Layer("checked", {{"gain", 0.1}})).add(Flatten()).build({2, 1, 2});
+    model.add(Conv2D(2, 1, {.bias = false})).add(Layer(type, {{"gain", 0.1}})).add(Flatten()).build({2, 1, 2});
     return model.check_gradients().at(0).passed;
   };
-  EXPECT_TRUE(verdicts("2 * GAIN * x[i]"));
-  EXPECT_FALSE(verdicts("GAIN * x[i]"));
+  EXPECT_TRUE(verdicts("right", "2 * GAIN * x[i]"));
+  EXPECT_FALSE(verdicts("wrong", "GAIN * x[i]"));
+}
+
+TEST(CustomLayers, MayMakeImagesOfFeaturesInABranch) {
+  register_layer(
+      {.type = "unflatten", .output_shape = [](const Shape&, const CustomLayer::Options&) { return Shape(1, 2, 2); }});
+  Sequential model;
+  model.add(Dense(4)).add(Concat({{Layer("unflatten")}, {Layer("unflatten")}})).build({3});
+  EXPECT_THAT(model.summary(), ::testing::ContainsRegex("concat +2x2x2\n"));
 }
 
 TEST(CustomLayers, MistakesAreNamed) {
   EXPECT_THAT([] { register_layer({.type = "conv"}); }, refuses("'conv' is a built-in layer"));
   EXPECT_THAT([] { register_layer({.type = "a", .options = {{"two words", 1}}}); }, refuses("'two words'"));
+  EXPECT_THAT([] { register_layer({.type = "a", .options = {{"output_size", 1}}}); }, refuses("Convoy uses that name"));
+  const auto shapeless = [](const Shape&, const CustomLayer::Options&) {
+    return std::vector<CustomLayer::Weight>{{"gain"}};
+  };
+  register_layer({.type = "shapeless", .weights = shapeless});
+  EXPECT_THAT([] { Sequential().add(Layer("shapeless")).build({1}); }, refuses("its weight 'gain' has no shape"));
   register_layer({.type = "broken", .source = "real forward(long i, global const real* x) { return misspelt; }"});
+  EXPECT_THAT([] { register_layer({.type = "broken"}); }, refuses("registered already"));
   EXPECT_THAT(
       [] {
         Sequential().add(Layer("broken", {{"gain", 1}})).build({1});

@@ -45,6 +45,7 @@ TEST_F(Model, LearnsAndComesBackFromItsFile) {
   model.save(folder / "m.safetensors");
   const Tensor outputs = Sequential::load(folder / "m.safetensors", toy_options()).predict(images);
   EXPECT_EQ(outputs.shape(), Shape(20, 3));
+  EXPECT_EQ(Sequential::load(folder / "m.safetensors").input_shape(), Shape(2, 4, 3));
   EXPECT_EQ(values_of(outputs), values_of(model.predict(images)));
 }
 
@@ -84,6 +85,25 @@ TEST_F(Model, PredictsFromNewWeightsAndChangedImages) {
       {{"2.weight", Tensor({3, 48}, std::vector<float>(144))}, {"2.bias", Tensor({3}, {1.0F, 2.0F, 3.0F})}});
   EXPECT_THAT(values_of(model.predict(Tensor({1, 2, 4, 3}, std::vector<float>(24, 1)))),
               ::testing::ElementsAre(1, 2, 3));
+}
+
+TEST_F(Model, ReportsNormsAndNamesTheLayerOfANaN) {
+  ModelOptions options = toy_options();
+  options.debug = options.log_norms = true;
+  model = toy_model(options);
+  model.compute_gradients(images, labels);
+  double squares = 0;
+  for (const auto& [name, gradient] : values_of(model.gradients())) {
+    for (const float value : gradient) squares += name.starts_with("stem.") ? value * value : 0;
+  }
+  StepReport last;
+  model.fit(images, labels, {.batch_size = 20, .on_step = [&](const StepReport& report) { last = report; }});
+  EXPECT_NEAR(last.gradient_norms.at("stem"), std::sqrt(squares), 1e-5);
+  EXPECT_GT(last.activation_norms.at("stem"), 0);
+
+  model.set_weights({{"2.bias", Tensor({3}, {0.0F, NAN, 0.0F})}});
+  EXPECT_THAT([&] { model.fit(images, labels, {.batch_size = 20}); },
+              ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("layer 2 is the first to produce a NaN")));
 }
 
 TEST_F(Model, ACallbackStopsTrainingAndTheNextFitStartsAnew) {
@@ -146,10 +166,12 @@ TEST_F(Model, SaysHowItWasMisused) {
   EXPECT_THAT([&] { Sequential().add(Flatten()).fit(images, labels); }, refuses("call compile first"));
   EXPECT_THAT([&] { Sequential().add(MaxPool2D(5)).predict(images); }, refuses("layer 0 (max_pool): a 5x5 window"));
   EXPECT_THAT([&] { model.fit(images, labels, {.batch_size = 0}); }, refuses("batch_size must be at least 1"));
+  EXPECT_THAT([&] { model.fit(images, labels, {.schedule = {.milestones = {2}}}); }, refuses("the schedule 'step'"));
   EXPECT_THAT([&] { model.fit(images, Tensor({2}, {0, 1})); }, refuses("20 images need ints [20]"));
   EXPECT_THAT([&] { model.fit(labels, images); }, refuses("must be floats [N, C, H, W]"));
   EXPECT_THAT([&] { model.fit(images, images); }, refuses("use mse"));
   EXPECT_THAT([&] { model.predict(Tensor({1, 2}, {1.0F, 2.0F})); }, refuses("the model was built for 2x4x3"));
+  EXPECT_THAT([&] { model.predict(Tensor({0, 2, 4, 3}, std::vector<float>())); }, refuses("holds no samples"));
   EXPECT_THAT([&] { model.add(Flatten()); }, refuses("built already"));
   EXPECT_THAT([&] { model.normalize({1, 2, 3}, {}); }, refuses("3 values do not suit 2 channels"));
   EXPECT_THAT([&] { model.set_weights({{"2.bias", Tensor({1}, {1.0F})}}); }, refuses("'2.bias' is [1] there, but [3]"));
@@ -157,10 +179,10 @@ TEST_F(Model, SaysHowItWasMisused) {
   EXPECT_THAT([&] { model.fit(images, labels); }, refuses("images[4]: the label 3 is out of range"));
 }
 
-TEST(LayerClasses, PassOnTheirOptions) {
+TEST(LayerFunctions, PassOnTheirOptions) {
   Sequential model;
   model.add(Conv2D(4, {1, 3}, {.stride = {1, 2}, .padding = {0, 2}, .dilation = 2, .groups = 2, .bias = false}));
-  model.add(Concat({{MaxPool2D({3, 3}, {.stride = 2, .padding = 1})}, {AvgPool2D({2, 2}), GroupNorm(2)}}));
+  model.add(Concat({{MaxPool2D({3, 3}, {2, 2}, 1)}, {AvgPool2D({2, 2}), GroupNorm(2)}}));
   model.add(Residual({Activation("gelu")}, {Conv2D(8, 1)})).add(GlobalAvgPool2D()).add(Dense(2, {.bias = false}));
   model.build({2, 8, 12});
   EXPECT_THAT(model.summary(), ::testing::ContainsRegex("concat +8x4x3\n"));
@@ -169,6 +191,29 @@ TEST(LayerClasses, PassOnTheirOptions) {
   preset.freeze({"layer5"});
   EXPECT_THAT([&] { preset.build({3, 8, 8}); }, refuses("'layer5' matches no layer"));
 }
+
+TEST(LayerFunctions, MeanWhatTheirBracesSay) {
+  Sequential model;
+  model.add(MaxPool2D({3, 3}, {1, 1})).add(Residual({Residual({Conv2D(1, 1)})}));
+  model.add(Concat({{Concat({{}, {Conv2D(1, 1)}})}})).build({1, 5, 4});
+  EXPECT_THAT(model.summary(), ::testing::ContainsRegex("max_pool +1x3x2\n"));
+  EXPECT_TRUE(model.weights().contains("1.body.0.body.0.weight"));
+  EXPECT_TRUE(model.weights().contains("2.branches.0.0.branches.1.0.weight"));
+}
+
+// NOLINTBEGIN(bugprone-use-after-move, performance-move-const-arg)
+TEST(Lifetime, WhatWasMovedFromIsSafeToUse) {
+  Layer layer = Dense(2);
+  Device device(0);
+  Tensor tensor({1}, {7});
+  Sequential model;
+  const std::tuple taken(std::move(layer), std::move(device), std::move(tensor), std::move(model));
+  EXPECT_NO_THROW(Sequential().add(layer).build({3}));
+  EXPECT_EQ(Tensor({2}, {1, 2}).to_device(device).size(), 2);
+  EXPECT_EQ(tensor.size(), std::ssize(tensor.ints()));
+  EXPECT_THAT([&] { model.add(layer); }, refuses("moved from"));
+}
+// NOLINTEND(bugprone-use-after-move, performance-move-const-arg)
 
 size_t entries_in(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
 

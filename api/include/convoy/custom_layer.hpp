@@ -24,7 +24,7 @@ struct CustomLayer {
   using Options = std::map<std::string, double>;
   struct Weight {
     std::string name;
-    Shape shape;
+    Shape shape;                     // {1} for a single number
     double mean = 0, deviation = 0;  // of the normal distribution that it starts from
   };
 
@@ -36,7 +36,8 @@ struct CustomLayer {
   std::function<std::vector<Weight>(const Shape& input, const Options& options)> weights{};
 };
 
-// Lets every model of this process use Layer(type), and load files that hold one. Any thread may call it.
+// Lets every model of this process use Layer(type), and load files that hold one. Any thread may call it,
+// once for each type.
 void register_layer(const CustomLayer& layer);
 
 }  // namespace convoy

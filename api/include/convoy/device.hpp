@@ -21,6 +21,9 @@ std::vector<DeviceInfo> list_devices();
 class Device {
  public:
   explicit Device(int number);
+  // Moving copies, so that no Device is ever empty.
+  Device(const Device&) = default;
+  Device& operator=(const Device&) = default;
 
  private:
   friend class Tensor;

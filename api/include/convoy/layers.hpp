@@ -1,12 +1,12 @@
 #pragma once
 
 // The layers of a config's model section, under Keras's names. Options are checked when the model is built.
+// They are functions, since a class would take Residual({Residual(...)}) for a copy of the inner one.
 
 #include <concepts>
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -20,6 +20,9 @@ class Layer {
 
   // Any layer by its name in configs, or by the name that it was registered under.
   explicit Layer(const std::string& type, const std::map<std::string, Option>& options = {});
+  // Moving copies, so that no layer is ever empty.
+  Layer(const Layer&) = default;
+  Layer& operator=(const Layer&) = default;
 
   // A copy whose tensors are called "<name>.weight" and so on, in place of its position.
   [[nodiscard]] Layer named(const std::string& name) const;
@@ -45,82 +48,53 @@ struct Padding {
   std::variant<Size2D, std::string> value;
 };
 
+// With a string first, Conv2D(32, 3, {2, 2}) does not compile, rather than take a stride for a stride and a padding.
 struct Conv2DOptions {
+  std::string activation{};
   Size2D stride = 1;
   Padding padding = 0;
   Size2D dilation = 1;
   int groups = 1;
   bool bias = true;
-  std::string activation{};
   std::string init = "he_normal";
   std::string algorithm = "auto";
 };
 
-struct Conv2D : Layer {
-  Conv2D(int filters, Size2D kernel, const Conv2DOptions& options = {});
-  // A template, here and in Dense, since g++ 12 would also try to make a string of braced options.
-  template <std::convertible_to<std::string> Text>
-  Conv2D(int filters, Size2D kernel, const Text& activation, Size2D stride = 1, const Padding& padding = 0)
-      : Conv2D(filters, kernel, Conv2DOptions{.stride = stride, .padding = padding, .activation = activation}) {}
-};
+Layer Conv2D(int filters, Size2D kernel, const Conv2DOptions& options = {});
+// A template, here and for Dense, since g++ 12 would also try to make a string of braced options.
+template <std::convertible_to<std::string> Text>
+Layer Conv2D(int filters, Size2D kernel, const Text& activation, Size2D stride = 1, const Padding& padding = 0) {
+  return Conv2D(filters, kernel, Conv2DOptions{.activation = activation, .stride = stride, .padding = padding});
+}
 
 struct DenseOptions {
-  bool bias = true;
   std::string activation{};
+  bool bias = true;
   std::string init = "he_normal";
 };
 
-struct Dense : Layer {
-  explicit Dense(int units, const DenseOptions& options = {});
-  template <std::convertible_to<std::string> Text>
-  Dense(int units, const Text& activation) : Dense(units, DenseOptions{.activation = activation}) {}
-};
+Layer Dense(int units, const DenseOptions& options = {});
+template <std::convertible_to<std::string> Text>
+Layer Dense(int units, const Text& activation) {
+  return Dense(units, DenseOptions{.activation = activation});
+}
 
-struct PoolOptions {
-  std::optional<Size2D> stride{};  // the size by default
-  Size2D padding = 0;
-};
+// The stride is the size by default.
+Layer MaxPool2D(Size2D size);
+Layer MaxPool2D(Size2D size, Size2D stride, Size2D padding = 0);
+Layer AvgPool2D(Size2D size);
+Layer AvgPool2D(Size2D size, Size2D stride, Size2D padding = 0);
 
-struct MaxPool2D : Layer {
-  explicit MaxPool2D(Size2D size, const PoolOptions& options = {});
-};
-
-struct AvgPool2D : Layer {
-  explicit AvgPool2D(Size2D size, const PoolOptions& options = {});
-};
-
-struct GlobalAvgPool2D : Layer {
-  GlobalAvgPool2D() : Layer("global_avg_pool") {}
-};
-
-struct Flatten : Layer {
-  Flatten() : Layer("flatten") {}
-};
-
-struct BatchNorm : Layer {
-  explicit BatchNorm(double eps = 1e-5, double momentum = 0.1);
-};
-
-struct GroupNorm : Layer {
-  explicit GroupNorm(int groups, double eps = 1e-5);
-};
-
+Layer GlobalAvgPool2D();
+Layer Flatten();
+Layer BatchNorm(double eps = 1e-5, double momentum = 0.1);
+Layer GroupNorm(int groups, double eps = 1e-5);
 // "relu", "relu6", "leaky_relu", "sigmoid", "tanh", "silu", "gelu" or "softmax".
-struct Activation : Layer {
-  explicit Activation(const std::string& function) : Layer(function) {}
-};
-
-struct Dropout : Layer {
-  explicit Dropout(double rate);
-};
+Layer Activation(const std::string& function);
+Layer Dropout(double rate);
 
 // An empty list is the identity.
-struct Residual : Layer {
-  explicit Residual(const std::vector<Layer>& body, const std::vector<Layer>& shortcut = {});
-};
-
-struct Concat : Layer {
-  explicit Concat(const std::vector<std::vector<Layer>>& branches);
-};
+Layer Residual(const std::vector<Layer>& body, const std::vector<Layer>& shortcut = {});
+Layer Concat(const std::vector<std::vector<Layer>>& branches);
 
 }  // namespace convoy

@@ -84,6 +84,12 @@ struct FitOptions {
 
 // The processes that train a model together: this one alone, unless it comes from convoy/mpi.hpp.
 class Ranks {
+ public:
+  Ranks() = default;
+  // Moving copies, so that a model never trains alone by mistake.
+  Ranks(const Ranks&) = default;
+  Ranks& operator=(const Ranks&) = default;
+
  private:
   friend struct Internals;
   struct State;
@@ -102,7 +108,9 @@ struct ModelOptions {
   std::string kernels = "auto";    // or "portable"
   bool deterministic = false;
   bool sync_batch_norm = false;
-  double timeout = 300;
+  double timeout = 300;    // seconds that one rank waits for a silent other
+  bool debug = false;      // training throws at the first layer that produces a NaN, and names it; slow
+  bool log_norms = false;  // fills in StepReport's norms; slow
   // All that the library has to say. It may be called from any thread. Without it the library is silent.
   std::function<void(Severity, std::string_view)> log{};
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -14,6 +15,7 @@ struct StepReport {
   int64_t step = 0;
   int epoch = 0;
   double loss = 0, lr = 0;
+  std::map<std::string, double> gradient_norms{}, activation_norms{};  // by layer, under ModelOptions::log_norms
 };
 
 struct Evaluation {

@@ -52,10 +52,11 @@ class Sequential {
   // A loop of your own. train_on_batch is compute_gradients, then apply_gradients; it returns the loss.
   double train_on_batch(const Tensor& images, const Tensor& labels);
   BatchResult compute_gradients(const Tensor& images, const Tensor& labels);
-  Weights gradients() const;
+  Weights gradients() const;  // of the mean loss, before clipping and weight decay; frozen tensors have none
   void apply_gradients(std::optional<double> lr = {});
 
   // The rest needs a built model.
+  Shape input_shape() const;                 // {channels, height, width}, or {features, 1, 1}
   Weights weights() const;                   // running statistics included
   void set_weights(const Weights& weights);  // all of them or some
   // From safetensors, as a config's model.weights: a different number of classes resets the last layer.

@@ -7,7 +7,7 @@ namespace convoy::layers {
 // What residual and concat share: several layer lists that all read the layer's input.
 class Branching : public Layer {
  protected:
-  using Layer::Layer;
+  explicit Branching(const Setting& setting) : Layer(setting) { output.flat = false; }
 
   void add_branch(const Setting& setting, const std::string& name) {
     const Sequence& branch = branches.emplace_back(setting, name);
