@@ -64,15 +64,15 @@ LabelledImages read_split(const DataSpec& spec, const config::SplitSpec& split, 
                           const OpenOptions& options) {
   const bool arrays = spec.format == DataFormat::idx || spec.format == DataFormat::npy;
   const bool cifar = spec.format == DataFormat::cifar10 || spec.format == DataFormat::cifar100;
-  if (spec.resize && (arrays || cifar))
-    throw base::InputError("data.resize: only image files are resized; leave it out");
   if (arrays) return read_arrays(spec, split, key);
   if (split.path.empty()) throw base::InputError(fmt::format("{}: this format needs {{path: PATH}}", key));
   const std::vector<std::string> paths = expand_paths(split.path);
   if (!cifar) return read_image_files(spec, paths, options);
   LabelledImages set = read_cifar(paths, spec.format, &split == &spec.train);
   if (spec.shape && *spec.shape != set.images->info().shape) {
-    throw base::InputError("data.shape: CIFAR's images are [3, 32, 32], and are not resized; leave it out");
+    throw base::InputError(
+        fmt::format("{}: CIFAR's images have the shape [3, 32, 32] where {} is wanted; they are not resized", paths[0],
+                    shape_text(*spec.shape)));
   }
   return set;
 }
@@ -130,14 +130,21 @@ Splits read_splits(const DataSpec& spec, const OpenOptions& options) {
   return val || spec.val_split == 0 ? splits : split_off_validation(splits.train, spec.val_split, options.seed);
 }
 
-}  // namespace
-
-Splits open_splits(const DataSpec& spec, const OpenOptions& options) {
+Splits make_or_read_splits(const DataSpec& spec, const OpenOptions& options) {
   if (spec.classes && (*spec.classes < 1 || *spec.classes > max_classes)) {
     throw base::InputError(fmt::format("data.classes: {} is not from 1 to {}", *spec.classes, max_classes));
   }
-  Splits splits = spec.format == DataFormat::synthetic ? synthetic_splits(spec, required_shape(spec), options.seed)
-                                                       : read_splits(spec, options);
+  return spec.format == DataFormat::synthetic ? synthetic_splits(spec, required_shape(spec), options.seed)
+                                              : read_splits(spec, options);
+}
+
+}  // namespace
+
+Splits open_splits(const DataSpec& spec, const OpenOptions& options) {
+  Splits splits = make_or_read_splits(spec, options);
+  if (spec.resize && spec.format != DataFormat::synthetic && !splits.train->info().has_originals) {
+    throw base::InputError("data.resize: only image files are resized; leave it out");
+  }
   // Settings that the feed would refuse are refused now, before any device is opened.
   normalization_table(spec.normalize, splits.train->info().shape.channels);
   [[maybe_unused]] const Augmentation checked(spec.augment, splits.train->info(), options.seed);
@@ -150,7 +157,7 @@ std::shared_ptr<const Dataset> open_validation(const DataSpec& spec, const OpenO
   if (spec.val && spec.format != DataFormat::synthetic) {
     val = read_split(spec, *spec.val, "data.val", options);
   } else if (spec.val_split > 0) {
-    val.images = open_splits(spec, options).val;
+    val.images = make_or_read_splits(spec, options).val;
     val.labels = labels_of(*val.images);
   } else {
     throw base::InputError("data.val: there is no validation set; give data.val or data.val_split");

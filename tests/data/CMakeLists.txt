@@ -1,7 +1,11 @@
 foreach(package ZLIB JPEG PNG)
   find_package(${package} REQUIRED)
 endforeach()
-convoy_tests(data_tests ZLIB::ZLIB JPEG::JPEG PNG::PNG)
+add_library(convoy_data_makers STATIC support/makers.cpp)
+convoy_configure(convoy_data_makers)
+target_link_libraries(convoy_data_makers PUBLIC convoy_test_support PRIVATE ZLIB::ZLIB JPEG::JPEG PNG::PNG)
+
+convoy_tests(data_tests convoy_data_makers)
 
 # Oclgrind counts as a GPU, so this also runs the feed's kernels on the grid that GPUs get.
 add_test(NAME feed_oclgrind_tests

@@ -5,7 +5,7 @@
 #include "core/data/checks.hpp"
 #include "core/data/inputs.hpp"
 #include "core/data/memory.hpp"
-#include "tests/data/makers.hpp"
+#include "tests/data/support/makers.hpp"
 
 namespace convoy::data {
 namespace {
@@ -143,6 +143,14 @@ TEST_F(Arrays, RefusesNormalisationThatDoesNotFit) {
   EXPECT_THAT(open_refusal(), HasSubstr("data.normalize.mean: 3 values"));
   spec.normalize = {{}, {0}};
   EXPECT_THAT(open_refusal(), HasSubstr("data.normalize.std"));
+}
+
+TEST_F(Arrays, AreNotResizedButCanScoreAModelThatResizesFiles) {
+  use(two_pixels);
+  spec.val = spec.train;
+  spec.resize = 2;
+  EXPECT_THAT(open_refusal(), HasSubstr("data.resize: only image files"));
+  EXPECT_THAT(bytes_of(*open_validation(spec, {}, {}), 1), ElementsAre('b'));
 }
 
 TEST_F(Arrays, ReadsCifarFromItsFolder) {

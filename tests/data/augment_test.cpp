@@ -5,7 +5,7 @@
 
 #include "core/data/feeding/order.hpp"
 #include "core/data/worker_pool.hpp"
-#include "tests/data/makers.hpp"
+#include "tests/data/support/makers.hpp"
 
 namespace convoy::data {
 namespace {

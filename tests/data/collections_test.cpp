@@ -1,6 +1,6 @@
 #include "core/data/checks.hpp"
 #include "core/data/readers/paths.hpp"
-#include "tests/data/makers.hpp"
+#include "tests/data/support/makers.hpp"
 
 namespace convoy::data {
 namespace {

@@ -1,5 +1,5 @@
 #include "core/data/checks.hpp"
-#include "tests/data/makers.hpp"
+#include "tests/data/support/makers.hpp"
 
 namespace convoy::data {
 namespace {

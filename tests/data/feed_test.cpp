@@ -4,7 +4,7 @@
 #include "core/data/feeding/order.hpp"
 #include "core/data/images/decode.hpp"
 #include "core/data/memory.hpp"
-#include "tests/data/makers.hpp"
+#include "tests/data/support/makers.hpp"
 #include "tests/support/device.hpp"
 
 namespace convoy::data {

@@ -3,7 +3,7 @@
 #include "core/base/files.hpp"
 #include "core/base/random.hpp"
 #include "core/data/images/decode.hpp"
-#include "tests/data/makers.hpp"
+#include "tests/data/support/makers.hpp"
 
 namespace convoy::data {
 namespace {

@@ -112,7 +112,6 @@ class CsvTable {
   LabelledImages finish(config::ArrayLayout layout) {
     Labels labels = labels_.resolve(log_);
     if (lists_files_) return {images_from_files(std::move(rows_), fit_, Caching::if_small), std::move(labels)};
-    if (fit_.resize) throw base::InputError("data.resize: rows of pixels are not resized; leave it out");
     Array pixels = pixels_.to_array(rows_.roots[0], fit_.shape.count(), log_);
     const auto name_sample = [rows = std::move(rows_)](int64_t index) {
       return fmt::format("{}:{}", rows.roots[rows.entries[index].root], rows.entries[index].offset);

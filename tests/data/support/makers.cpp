@@ -1,4 +1,4 @@
-#include "tests/data/makers.hpp"
+#include "tests/data/support/makers.hpp"
 
 #include <fmt/core.h>
 #include <png.h>
