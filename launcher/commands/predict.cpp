@@ -92,7 +92,7 @@ ExitStatus run_predict(const Arguments& arguments) {
 Command predict_command() {
   return {"predict",
           "Run a trained model on images; one row each, in input order",
-          "convoy predict runs/pets/model.safetensors cat.jpg holiday/ --json",
+          "convoy predict runs/fashion_cnn/model.safetensors shirt.jpg wardrobe/ --json",
           {{"MODEL", "A model.safetensors or best.safetensors"},
            {"INPUT", "Image files, folders or .npy arrays", Takes::many},
            {"--batch-size", "Images at a time (64)", Takes::one, "N"},
