@@ -91,13 +91,6 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows, std:
   return base::join(lines, "\n");
 }
 
-std::string format_count(int64_t count) {
-  std::string text = std::to_string(count);
-  const size_t first_digit = count < 0 ? 1 : 0;
-  for (size_t end = text.size(); end > first_digit + 3; end -= 3) text.insert(end - 3, ",");
-  return text;
-}
-
 std::string format_percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
 
 std::string format_duration(double seconds) {

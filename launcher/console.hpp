@@ -23,9 +23,6 @@ void show_status(std::string_view line);
 // Lines up the cells of `rows`, the first of which is the heading. `alignment` has an 'l' or an 'r' for each column.
 std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
 
-// As in "1,234,567".
-std::string format_count(int64_t count);
-
 // As in "90.81%".
 std::string format_percent(double share);
 

@@ -5,13 +5,30 @@
 #include "launcher/command_line.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
+#include "launcher/job.hpp"
+
+namespace convoy::launcher {
+namespace {
+
+ExitStatus run_command_line(const std::vector<std::string>& words) {
+  std::optional<Invocation> invocation;
+  try {
+    invocation = parse_command_line(all_commands(), words);
+  } catch (const base::InputError& error) {
+    // Under a launcher every rank has made this mistake, and as a job they report it once.
+    return run_as_job([&](const Job&) -> ExitStatus { throw error; });
+  }
+  return invocation ? invocation->command.run(invocation->arguments) : ExitStatus::done;
+}
+
+}  // namespace
+}  // namespace convoy::launcher
 
 int main(int argc, char** argv) {
   using namespace convoy::launcher;
   try {
     convoy::runtime::give_pocl_a_writable_cache();
-    const auto invocation = parse_command_line(all_commands(), {argv + 1, argv + argc});
-    const ExitStatus status = invocation ? invocation->command.run(invocation->arguments) : ExitStatus::done;
+    const ExitStatus status = run_command_line({argv + 1, argv + argc});
     if (std::ferror(stdout) != 0) throw std::runtime_error("standard output cannot be written; is its disk full?");
     return static_cast<int>(status);
   } catch (const std::exception& error) {

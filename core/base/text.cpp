@@ -58,6 +58,13 @@ std::string suggest(std::string_view word, const std::vector<std::string>& choic
   return fmt::format("did you mean '{}'?", join(nearest, "' or '"));
 }
 
+std::string format_count(int64_t count) {
+  std::string text = std::to_string(count);
+  const size_t first_digit = count < 0 ? 1 : 0;
+  for (size_t end = text.size(); end > first_digit + 3; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
 std::string format_bytes(uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   constexpr const char* units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

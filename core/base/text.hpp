@@ -15,6 +15,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 // "did you mean 'x'?" with the nearest choices, when any is close to `word`; else "the choices are a, b, c".
 std::string suggest(std::string_view word, const std::vector<std::string>& choices);
 
+// As in "1,234,567".
+std::string format_count(int64_t count);
+
 // As in "11.4 GiB".
 std::string format_bytes(uint64_t bytes);
 

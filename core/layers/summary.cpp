@@ -4,16 +4,11 @@
 
 #include <algorithm>
 
+#include "core/base/text.hpp"
 #include "core/layers/sequence.hpp"
 
 namespace convoy::layers {
 namespace {
-
-std::string with_commas(int64_t number) {
-  std::string text = std::to_string(number);
-  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
-  return text;
-}
 
 std::string with_prefix(double number) {
   constexpr const char* prefixes[] = {"k", "M", "G", "T"};
@@ -53,10 +48,11 @@ std::string describe(const Summary& summary) {
   add_row("layer", "type", "output", "parameters", "FLOPs");
   for (const LayerSummary& layer : summary.layers) {
     add_row(std::string(2 * layer.depth, ' ') + layer.name, layer.type, format_sizes(layer.output),
-            layer.parameters > 0 ? with_commas(layer.parameters) : "", layer.flops > 0 ? with_prefix(layer.flops) : "");
+            layer.parameters > 0 ? base::format_count(layer.parameters) : "",
+            layer.flops > 0 ? with_prefix(layer.flops) : "");
   }
   return text + fmt::format("{} parameters ({} trainable), {} FLOPs for one sample's forward pass\n",
-                            with_commas(summary.parameters), with_commas(summary.trainable),
+                            base::format_count(summary.parameters), base::format_count(summary.trainable),
                             with_prefix(summary.flops));
 }
 

@@ -90,8 +90,8 @@ std::string findings_as_text(const Findings& findings, const data::DatasetInfo& 
       info.target_width > 0 ? fmt::format("{} targets", info.target_width) : fmt::format("{} classes", info.classes);
   std::string text =
       fmt::format("{} training and {} validation samples of {}x{}x{}, with {}\n\n{}",
-                  format_count(findings.train_samples), format_count(findings.val_samples), info.shape.channels,
-                  info.shape.height, info.shape.width, labels, layers::describe(findings.summary));
+                  base::format_count(findings.train_samples), base::format_count(findings.val_samples),
+                  info.shape.channels, info.shape.height, info.shape.width, labels, layers::describe(findings.summary));
   text +=
       fmt::format("About {} of device memory at micro-batch {}, of which {} is weights, gradients and optimizer state",
                   base::format_bytes(findings.parameter_bytes + findings.activation_bytes), findings.micro_batch,
@@ -117,7 +117,8 @@ void check_experiment(const config::Experiment& experiment, const Arguments& arg
   if (!lists_bad_samples) return;
   require_labels_suit(workload, experiment.loss.type);
   throw base::InputError(fmt::format(
-      "data: bad samples found: {}; mend or remove them, or train with data.on_bad_sample: skip", bad->size()));
+      "data: bad samples found: {}; mend or remove them. data.on_bad_sample: skip passes over unreadable files",
+      bad->size()));
 }
 
 ExitStatus run_check(const Arguments& arguments) {

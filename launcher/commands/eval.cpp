@@ -56,15 +56,15 @@ std::string evaluation_as_json(const parallel::Evaluation& evaluation, const std
 
 std::string evaluation_as_text(const parallel::Evaluation& evaluation, const std::vector<ClassFigures>& classes) {
   constexpr size_t widest_matrix = 20;
-  std::string text = fmt::format("{} samples, loss {:.4f}", format_count(evaluation.samples), evaluation.loss);
+  std::string text = fmt::format("{} samples, loss {:.4f}", base::format_count(evaluation.samples), evaluation.loss);
   if (!evaluation.accuracy) return text;
   text += fmt::format(", top-1 {}, top-5 {}", format_percent(*evaluation.accuracy),
                       format_percent(evaluation.top5_accuracy.value()));
   if (classes.empty()) return text;
   std::vector<std::vector<std::string>> figures{{"class", "samples", "precision", "recall", "f1"}}, matrix{{"", ""}};
   for (const ClassFigures& one : classes) {
-    figures.push_back({one.name, format_count(one.samples), format_percent(one.precision), format_percent(one.recall),
-                       format_percent(one.f1)});
+    figures.push_back({one.name, base::format_count(one.samples), format_percent(one.precision),
+                       format_percent(one.recall), format_percent(one.f1)});
   }
   text += "\n\n" + format_table(figures, "lrrrr");
   if (classes.size() > widest_matrix) return text + "\n\nThe confusion matrix is too wide to print; --json has it.";

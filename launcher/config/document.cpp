@@ -30,8 +30,14 @@ std::string read_config_bytes(const std::filesystem::path& path, const std::stri
   return bytes;
 }
 
+// "schedule: cosine" stands for "schedule: {type: cosine}", also where a later key is set beside it.
+void spell_out_short_form(Node& node) {
+  if (node.is(Node::Kind::scalar) && (node.key == "optimizer" || node.key == "schedule")) node.add("type", node);
+}
+
 // Maps merge, a null removes a key, and anything else replaces what was there.
 void lay_over(Node& below, Node above) {
+  if (above.is(Node::Kind::map)) spell_out_short_form(below);
   if (!below.is(Node::Kind::map) || !above.is(Node::Kind::map)) {
     below = std::move(above);
     return;
@@ -86,9 +92,7 @@ Node& step_into(Node& parent, const std::string& step, const Node& flag) {
     if (index && *index >= 0 && *index < std::ssize(parent.children)) return parent.children[*index];
     flag.fail(fmt::format("'{}' is not a position in {}; they count from 0", step, parent.describe()));
   }
-  // The short form "schedule: cosine" keeps its meaning when a key is set beside it.
-  if (parent.is(Node::Kind::scalar) && (parent.key == "optimizer" || parent.key == "schedule"))
-    parent.add("type", parent);
+  spell_out_short_form(parent);
   Node* child = parent.find(step);
   return child != nullptr ? *child : parent.add(step, flag);
 }

@@ -4,6 +4,7 @@
 
 #include "launcher/config/document.hpp"
 #include "launcher/config/keys.hpp"
+#include "launcher/config/scalars.hpp"
 #include "launcher/config/settings.hpp"
 
 namespace convoy::launcher {
@@ -14,7 +15,7 @@ void keep_one_of(Node* section, const std::string& first, const std::string& sec
   if (section == nullptr) return;
   const Node *a = section->find(first), *b = section->find(second);
   const auto is_set = [](const Node* node) {
-    return node != nullptr && !node->is(Node::Kind::null) && node->text != "0";
+    return node != nullptr && !node->is(Node::Kind::null) && parse_real(node->text) != 0.0;
   };
   if (!is_set(a) || !is_set(b)) return;
   if (!a->overrides(*b) && !b->overrides(*a)) b->fail(fmt::format("cannot go with {}; keep one", a->path));
@@ -48,6 +49,9 @@ void check_between_keys(const config::Experiment& experiment, Purpose purpose) {
           "train.deterministic: needs train.micro_batch, so that the work is cut the same way on any layout");
   require(!train.deterministic || parallel.compression == config::Compression::none,
           "parallel.compression: cannot go with train.deterministic; set it to none");
+  require(
+      !parallel.balance || !parallel.sync_batch_norm,
+      "parallel.balance: cannot go with parallel.sync_batch_norm, which allows a replica one micro-batch; keep one");
   require(!parallel.balance || train.micro_batch,
           "parallel.balance: needs train.micro_batch, the unit that is shared out");
   require(!parallel.sync_batch_norm || parallel.pipeline_stages == 1,

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
 #include "launcher/console.hpp"
 #include "launcher/report/html.hpp"
 
@@ -35,7 +36,7 @@ Axis axis_over(double low, double high) {
 
 std::string tick_label(double value) {
   const bool large_and_whole = std::abs(value) >= 1000 && std::abs(value) < 1e7 && value == std::round(value);
-  return large_and_whole ? format_count(std::llround(value)) : fmt::format("{:.5g}", value);
+  return large_and_whole ? base::format_count(std::llround(value)) : fmt::format("{:.5g}", value);
 }
 
 std::vector<Point> averaged_down(const std::vector<Point>& points) {

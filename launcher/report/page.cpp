@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/base/text.hpp"
 #include "launcher/console.hpp"
 #include "launcher/report/chart.hpp"
 #include "launcher/report/confusion_view.hpp"
@@ -48,7 +49,7 @@ std::string curves_card(const Runs& runs, const char* title, const char* note, c
 }
 
 std::string summary_card(const Runs& runs) {
-  const auto as_count = [](double value) { return format_count(std::llround(value)); };
+  const auto as_count = [](double value) { return base::format_count(std::llround(value)); };
   const auto as_loss = [](double value) { return fmt::format("{:.4f}", value); };
   std::vector<std::vector<std::string>> rows{
       {"run", "epochs", "training loss", "validation loss", "accuracy", "best accuracy", "images/s"}};

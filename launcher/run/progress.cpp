@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/text.hpp"
 #include "launcher/console.hpp"
+#include "launcher/run/metrics.hpp"
 
 namespace convoy::launcher {
 
@@ -45,7 +47,8 @@ std::string Progress::status_line(const parallel::StepReport& report, Clock::tim
       live_ ? fmt::format("[{:<{}}]", std::string(bar_width * in_epoch / steps_per_epoch_, '='), bar_width)
             : fmt::format(" step {}/{}", in_epoch, steps_per_epoch_);
   return fmt::format("epoch {}/{} {}  loss {:.4f}  {} images/s  {} left", report.epoch, epochs_, position,
-                     recent_loss_ / recent_steps_, format_count(std::llround(static_cast<double>(samples_) / seconds)),
+                     recent_loss_ / recent_steps_,
+                     base::format_count(std::llround(static_cast<double>(samples_) / seconds)),
                      format_duration(seconds_per_step * static_cast<double>(epochs_ * steps_per_epoch_ - report.step)));
 }
 
@@ -55,14 +58,19 @@ void Progress::show(const parallel::EpochReport& report) {
     line += fmt::format("  val_loss {:.4f}", validation->loss);
     if (validation->accuracy) line += "  val_accuracy " + format_percent(*validation->accuracy);
   }
-  line +=
-      fmt::format("  {} images/s  (data {:.1f} s, compute {:.1f} s",
-                  format_count(std::llround(report.images_per_second)), report.data_seconds, report.compute_seconds);
+  if (was_timed(report)) line += "  " + speed_text(report);
+  if (report.skipped_samples > 0) line += fmt::format("  bad samples skipped: {}", report.skipped_samples);
+  print_line(line);
+}
+
+std::string Progress::speed_text(const parallel::EpochReport& report) const {
+  std::string text = fmt::format("{} images/s  (data {:.1f} s, compute {:.1f} s",
+                                 base::format_count(std::llround(report.images_per_second)), report.data_seconds,
+                                 report.compute_seconds);
   if (several_replicas_) {
-    line += fmt::format(", communication {:.1f} s, slowest rank {}", report.communication_seconds, report.slowest_rank);
+    text += fmt::format(", communication {:.1f} s, slowest rank {}", report.communication_seconds, report.slowest_rank);
   }
-  if (report.skipped_samples > 0) line += fmt::format("; bad samples skipped: {}", report.skipped_samples);
-  print_line(line + ")");
+  return text + ")";
 }
 
 }  // namespace convoy::launcher

@@ -18,6 +18,7 @@ class Progress {
   using Clock = std::chrono::steady_clock;
 
   std::string status_line(const parallel::StepReport& report, Clock::time_point now) const;
+  std::string speed_text(const parallel::EpochReport& report) const;
 
   int epochs_;
   int64_t steps_per_epoch_;

@@ -25,8 +25,8 @@ void Recorder::on_start(int64_t steps_done, int epochs_done, int64_t steps_per_e
   const data::Splits& data = workload_.data;
   print_line(format_replicas(job));
   print_line(fmt::format("{} training and {} validation samples; batch {}, micro-batch {}, {}",
-                         format_count(data.train->info().samples),
-                         format_count(data.val ? data.val->info().samples : 0), experiment_.train.batch_size,
+                         base::format_count(data.train->info().samples),
+                         base::format_count(data.val ? data.val->info().samples : 0), experiment_.train.batch_size,
                          job.micro_batch, precision_name(job.precision)));
   if (steps_done > 0) print_line(fmt::format("resuming {} after step {}", path_.string(), steps_done));
 }

@@ -1,5 +1,6 @@
 #include "launcher/command_line.hpp"
 
+#include "core/base/text.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "tests/launcher/support.hpp"
@@ -58,8 +59,8 @@ TEST(CommandLine, LostOutputIsAFailure) {
 }
 
 TEST(Console, FormatsForPeople) {
-  EXPECT_EQ(format_count(1234567), "1,234,567");
-  EXPECT_EQ(format_count(-123), "-123");
+  EXPECT_EQ(base::format_count(1234567), "1,234,567");
+  EXPECT_EQ(base::format_count(-123), "-123");
   EXPECT_EQ(format_duration(3847), "1:04:07");
   EXPECT_EQ(format_table({{"name", "n"}, {"é", "100"}}, "lr"), "name    n\né     100");
 }

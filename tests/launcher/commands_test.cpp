@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/model_file.hpp"
+#include "tests/data/support/makers.hpp"
 #include "tests/launcher/support.hpp"
 #include "tests/support/program.hpp"
 
@@ -8,12 +9,6 @@ namespace convoy::launcher {
 namespace {
 
 using Json = nlohmann::json;
-
-std::string npy_file(const std::string& type, const std::string& shape, const std::string& bytes) {
-  std::string header = "{'descr': '" + type + "', 'fortran_order': False, 'shape': " + shape + "}";
-  header.resize(117, ' ');
-  return std::string("\x93NUMPY\x01\0\x76\0", 10) + header + "\n" + bytes;
-}
 
 class CommandsTest : public ::testing::Test {
  protected:
@@ -70,8 +65,8 @@ TEST_F(CommandsTest, EvalAndPredictAgreeWithTraining) {
   std::string pixels, labels;
   for (int i = 0; i < 9 * 16; ++i) pixels += static_cast<char>(i * i % 251);
   for (int i = 0; i < 9; ++i) labels += static_cast<char>(i % 3);
-  save(folder / "x.npy", npy_file("|u1", "(9, 4, 4)", pixels));
-  save(folder / "y.npy", npy_file("|u1", "(9,)", labels));
+  save(folder / "x.npy", data::npy_bytes("|u1", "9, 4, 4", pixels));
+  save(folder / "y.npy", data::npy_bytes("|u1", "9,", labels));
   save(folder / "val.yaml", "data: {format: npy, val: {images: x.npy, labels: y.npy}}\ntrain: {batch_size: 9}");
   run({"train", "tiny.yaml", "--set",
        "data={format: npy, train: &a {images: x.npy, labels: y.npy}, val: *a, normalize: {mean: 0.4, std: 0.3}}"});
@@ -123,6 +118,11 @@ TEST_F(CommandsTest, CheckListsEveryBadSample) {
   const auto result = run(
       {"check", "tiny.yaml", "--data", "--set", "data={format: folder, train: {path: images}, shape: [1, 4, 4]}"}, 2);
   EXPECT_THAT(result.out, AllOf(HasSubstr("a/1.png"), HasSubstr("b/2.jpg")));
+}
+
+TEST_F(CommandsTest, BadUsageIsReportedOnce) {
+  EXPECT_THAT(lines_of(run({"train", "tiny.yaml", "--outptu", "x"}, 2, 2).err),
+              ::testing::Contains(HasSubstr("has no flag --outptu")).Times(1));
 }
 
 TEST_F(CommandsTest, ABadConfigIsReportedOnceWithItsLine) {
