@@ -82,13 +82,17 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=32, help="images for each host")
     parser.add_argument("--steps", type=int, default=5)
     parser.add_argument("--bucket-mb", type=float, default=cost_model.DEFAULT_BUCKET_MIB)
+    parser.add_argument("--deterministic", action="store_true")
+    parser.add_argument("--compression", choices=("none", "bf16"), default="none")
     options = parser.parse_args()
     if os.geteuid() != 0 or len(CORES) < 2:
         parser.error("it needs root and two cores")
     convoy, config = options.convoy.resolve(), options.config.resolve()
     buckets = cost_model.buckets_of(layers_of(convoy, config), options.bucket_mb)
     settings = {"parallel.devices": "cpu", "parallel.bucket_mb": options.bucket_mb}
-    settings["train.batch_size"] = 2 * options.batch
+    settings |= {"train.batch_size": 2 * options.batch, "train.micro_batch": options.batch}
+    settings |= {"train.deterministic": options.deterministic, "parallel.compression": options.compression}
+    wire_share = 0.5 if options.compression == "bf16" else 1
 
     with two_hosts() as hosts:
 
@@ -96,11 +100,11 @@ def main() -> None:
             return step_ms(hosts.launcher(), convoy, config, options.steps, {**settings, "parallel.overlap": overlap})
 
         compute = measure(overlap=True)
-        megabits = 8 * sum(bucket.bytes for bucket in buckets) / PAYLOAD_SHARE / (compute / 2) / 1000
+        megabits = 8 * wire_share * sum(bucket.bytes for bucket in buckets) / PAYLOAD_SHARE / (compute / 2) / 1000
         hosts.limit_link(megabits)
         serial, overlapped = measure(overlap=False), measure(overlap=True)
 
-    cluster = cost_model.Cluster(hosts=2, link_gbit=megabits * PAYLOAD_SHARE / 1000)
+    cluster = cost_model.Cluster(hosts=2, link_gbit=megabits * PAYLOAD_SHARE / wire_share / 1000)
     print(f"full-speed link: {compute:.0f} ms a step")
     for overlap, measured in ((False, serial), (True, overlapped)):
         predicted = cost_model.step_ms(compute, buckets, cluster, overlap)

@@ -22,20 +22,6 @@ bool is_finalized() {
 
 }  // namespace
 
-void check(int status) {
-  if (status == MPI_SUCCESS) return;
-  char text[MPI_MAX_ERROR_STRING] = {};
-  int length = 0;
-  MPI_Error_string(status, text, &length);
-  throw base::RunError(std::string("MPI failed: ") + text);
-}
-
-bool is_done(MPI_Request& request) {
-  int done = 0;
-  check(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
-  return done != 0;
-}
-
 Liveness::Liveness(MPI_Comm ranks, StallHandler on_stall) : on_stall_(std::move(on_stall)) {
   check(MPI_Comm_dup(ranks, &ring_));
   MPI_Comm_rank(ring_, &rank_);

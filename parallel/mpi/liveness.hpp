@@ -1,19 +1,13 @@
 #pragma once
 
-#include <mpi.h>
-
 #include <atomic>
 #include <optional>
 
 #include "parallel/communicator.hpp"
+#include "parallel/mpi/calls.hpp"
 #include "parallel/ticker.hpp"
 
 namespace convoy::parallel::mpi {
-
-// Throws base::RunError with MPI's text.
-void check(int status);
-
-bool is_done(MPI_Request& request);
 
 // Keeps a job from hanging. Each rank sends heartbeats to the next in a ring, so a frozen rank has one accuser, and
 // all waiting for other ranks happens here, where it can be called off.
@@ -23,7 +17,7 @@ class Liveness {
   ~Liveness();
 
   void wait_until(const std::function<bool()>& done);
-  // Runs blocking MPI calls once all of `ranks` have come, because those calls spin and cannot be called off.
+  // Runs MPI collectives once all of `ranks` have come, because they cannot be called off.
   void together(MPI_Comm ranks, const std::function<void()>& calls);
   // Whether the other ranks can be counted on to join in freeing what they share.
   bool can_part_in_order() const;

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "parallel/clock.hpp"
-#include "parallel/mpi/liveness.hpp"
+#include "parallel/mpi/calls.hpp"
 #include "parallel/mpi/wrap.hpp"
 
 namespace convoy::parallel::mpi {

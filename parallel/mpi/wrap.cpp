@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "core/base/error.hpp"
-#include "parallel/clock.hpp"
 #include "parallel/mpi/host_window.hpp"
 #include "parallel/mpi/scattered_sum.hpp"
 #include "parallel/sum_order.hpp"
@@ -12,22 +11,18 @@
 namespace convoy::parallel::mpi {
 namespace {
 
-// A blocking call spins on a core that a CPU device needs. And a message too large to be sent eagerly waits for a
-// go-ahead, which TCP queues behind the data coming the other way, so that a link's two directions take turns.
 void all_reduce(MPI_Comm ranks, std::span<float> values) {
-  constexpr size_t eager_floats = 15 << 10, in_flight = 32;
   int size = 0;
   MPI_Comm_size(ranks, &size);
   // From four ranks up, Open MPI sends a piece as one message for each rank.
-  const size_t piece = eager_floats * (size < 4 ? 1 : size);
+  const size_t piece = eager_bytes / sizeof(float) * (size < 4 ? 1 : size);
   std::deque<MPI_Request> requests;
   for (size_t first = 0; first < values.size() || !requests.empty(); requests.pop_front()) {
-    for (; first < values.size() && requests.size() < in_flight; first += piece) {
+    for (; first < values.size() && requests.size() < messages_in_flight; first += piece) {
       const int count = static_cast<int>(std::min(piece, values.size() - first));
       check(MPI_Iallreduce(MPI_IN_PLACE, &values[first], count, MPI_FLOAT, MPI_SUM, ranks, &requests.emplace_back()));
     }
-    // MPI holds the memory until it is done, so this wait cannot be called off.
-    for (const Stopwatch waited; !is_done(requests.front());) back_off(waited);
+    wait_idly(requests.front());
   }
 }
 
