@@ -22,6 +22,7 @@ class BucketSum {
   BucketSum(const std::vector<Member>& members, int bucket, Timeline& timeline);
 
   int bucket() const { return bucket_; }
+  size_t bytes() const { return bytes_; }
   const plan::ParameterLayout& layout() const { return members_.front().stage->parameters.layout; }
 
   // Allocates and binds what a plan needs.

@@ -1,7 +1,6 @@
 #include "parallel/placement.hpp"
 
 #include <fmt/core.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "core/runtime/core_share.hpp"
 #include "parallel/device_choice.hpp"
 
 namespace convoy::parallel {
@@ -27,14 +27,19 @@ std::vector<json> gather_json(Communicator& communicator, const json& mine) {
 
 bool started_by_open_mpi() { return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr; }
 
-bool is_bound_to_one_core() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
+bool is_bound_to_one_core(const runtime::HostCores& cores) {
   int hyperthreads = 0;
   std::ifstream("/sys/devices/system/cpu/smt/active") >> hyperthreads;
   const bool launched = started_by_open_mpi() || std::getenv("SLURM_STEP_ID") != nullptr;
-  const int count = CPU_COUNT(&allowed);
-  return launched && count <= 1 + hyperthreads && count < sysconf(_SC_NPROCESSORS_ONLN);
+  return launched && cores.own <= 1 + hyperthreads && cores.own < sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+// One of a rank's cores is left to the thread that launches.
+int sum_lanes_here(const runtime::HostCores& cores, const std::vector<Claim>& claims, int rank) {
+  constexpr int most_lanes = 4;
+  const auto is_here = [&](const Claim& claim) { return claim.host == claims[rank].host; };
+  const auto ranks_here = static_cast<int>(std::count_if(claims.begin(), claims.end(), is_here));
+  return std::clamp(std::min(cores.own, cores.launcher / ranks_here) - 1, 1, most_lanes);
 }
 
 // mpirun probes OpenCL, and NVIDIA's loader then cuts OCL_ICD_FILENAMES at its first colon for the ranks to inherit.
@@ -176,6 +181,7 @@ Placement place_replicas(const config::ParallelSpec& spec, Communicator& communi
   const std::vector<OpenedDevice> devices = open_claimed(eligible, claims, communicator.rank(), spec.split);
   require_whole_pipelines(devices, spec.pipeline_stages);
 
+  const auto cores = runtime::HostCores::of_this_process();
   const bool fell_back =
       spec.devices == config::DeviceChoice::automatic && eligible.front().abilities.kind == runtime::DeviceKind::cpu;
   const std::string binding =
@@ -185,7 +191,8 @@ Placement place_replicas(const config::ParallelSpec& spec, Communicator& communi
       communicator, {{"host", host_name()},
                      {"devices", describe_devices(devices)},
                      {"fallback", fell_back ? "no GPU was found, so the CPU is used" + hidden_gpu_advice() : ""},
-                     {"binding", is_bound_to_one_core() ? binding : ""}});
+                     {"binding", is_bound_to_one_core(cores) ? binding : ""},
+                     {"lanes", sum_lanes_here(cores, claims, communicator.rank())}});
 
   Placement placement;
   for (size_t i = 0; i < devices.size(); ++i) {
@@ -195,6 +202,7 @@ Placement place_replicas(const config::ParallelSpec& spec, Communicator& communi
   for (const json& rank : ranks) {
     if (std::ssize(placement.replicas_of_rank) == communicator.rank()) placement.first_replica = placement.replicas();
     add_rank(placement, rank["host"].get<std::string>(), rank["devices"], spec.pipeline_stages);
+    placement.sum_lanes = std::min(placement.sum_lanes, rank["lanes"].get<int>());
   }
   if (communicator.rank() == 0) {
     log_once(ranks, "fallback", log);

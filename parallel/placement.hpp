@@ -25,6 +25,7 @@ struct Placement {
   std::vector<std::string> device_kinds;
   bool all_have_matrix_units = true;
   uint64_t sub_buffer_alignment = 0, max_allocation = UINT64_MAX;
+  int sum_lanes = INT32_MAX;  // the threads that each rank has cores for
 
   int replicas() const { return static_cast<int>(places.size()); }
 };

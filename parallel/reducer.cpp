@@ -1,5 +1,7 @@
 #include "parallel/reducer.hpp"
 
+#include <algorithm>
+
 #include "parallel/clock.hpp"
 
 namespace convoy::parallel {
@@ -9,8 +11,7 @@ Reducer::Reducer(Job& job, const Replicas& replicas)
       timeline_(job.timeline),
       replicas_(replicas),
       overlap_(job.experiment.parallel.overlap),
-      setting_{job.placement.replicas_of_rank, communicator_.rank(), {}, job.experiment.train.deterministic},
-      wire_(communicator_, job.experiment.parallel.compression) {
+      setting_{job.placement.replicas_of_rank, communicator_.rank(), {}, job.experiment.train.deterministic} {
   int context = 0;
   for (size_t i = 0; i < replicas.all.size(); ++i) {
     if (i > 0 && !replicas.all[i].front().device.shares_context_with(replicas.all[i - 1].front().device)) ++context;
@@ -29,23 +30,31 @@ Reducer::Reducer(Job& job, const Replicas& replicas)
       if (!bucket.frozen) sums.emplace_back(members, static_cast<int>(sums.size()), timeline_);
     }
   }
-  if (!alone) thread_.emplace();
+  for (int lane = 0; !alone && lane < job.placement.sum_lanes; ++lane) {
+    lanes_.emplace_back(lane, communicator_, job.experiment.parallel.compression);
+  }
 }
 
 Reducer::~Reducer() { abandon_step(); }
 
 void Reducer::abandon_step() noexcept {
-  try {
-    if (thread_) thread_->wait();
-  } catch (const std::exception&) {
-    // It follows from the error that ended the step.
+  for (Lane& lane : lanes_) {
+    try {
+      lane.thread.wait();
+    } catch (const std::exception&) {
+      // It follows from the error that ended the step.
+    }
   }
-  handed_.clear();
-  held_back_.clear();
+  forget_step();
   for (const SideQueues& side : side_queues_) {
     settle(side.outgoing);
     settle(side.incoming);
   }
+}
+
+void Reducer::forget_step() {
+  handed_.clear();
+  for (Lane& lane : lanes_) lane.step_bytes = 0;
 }
 
 uint64_t Reducer::device_bytes(int replica, int stage) const {
@@ -81,48 +90,56 @@ void Reducer::set_aside(int replica, int turn, int stage, int bucket) {
 
 void Reducer::hand_over(int stage, int bucket) {
   BucketSum& sum = sums_[stage][bucket];
-  if (!thread_) {
+  if (lanes_.empty()) {
     if (const SumPlan::Place whole = plan_->parts.front(); whole.slot != 0) sum.set_aside({{{0, 0}, whole, false}});
     return;
   }
   handed_.push_back(&sum);
-  // The caller would only wait for the last bucket, so it spares the thread and sums that one itself.
-  const bool is_last = stage == 0 && bucket + 1 == buckets(0);
   if (overlap_) start(sum);
-  if (!overlap_ || is_last) {
-    held_back_.push_back(&sum);
-  } else if (goes_through_host()) {
-    thread_->post([this, &sum] { complete_on_host(sum); });
-  }
 }
 
 void Reducer::start(BucketSum& sum) {
   sum.add_across_devices(*plan_);
-  if (goes_through_host()) return sum.start_download(*plan_);
-  sum.copy_to_all(plan_->parts.front());
+  if (!goes_through_host()) return sum.copy_to_all(plan_->parts.front());
+  sum.start_download(*plan_);
+  // The caller would only wait for the last bucket, so it spares a thread's waking and sums that one itself.
+  if (&sum == &sums_.front().back()) return;
+  Lane& lane = take_lane(sum);
+  lane.thread.post([this, &sum, &lane] { complete_on_host(sum, lane); });
 }
 
-void Reducer::complete_on_host(BucketSum& sum) {
+Reducer::Lane& Reducer::take_lane(const BucketSum& sum) {
+  Lane& emptiest = *std::min_element(lanes_.begin(), lanes_.end(),
+                                     [](const Lane& a, const Lane& b) { return a.step_bytes < b.step_bytes; });
+  emptiest.step_bytes += sum.bytes();
+  return emptiest;
+}
+
+void Reducer::complete_on_host(BucketSum& sum, Lane& lane) {
   const std::span<float> parts = sum.wait_for_download();
-  timeline_.time("sum a bucket", [&] { wire_.sum(parts, *plan_, sum.layout(), sum.bucket()); });
+  timeline_.time("sum a bucket", lane.number, [&] { lane.wire.sum(parts, *plan_, sum.layout(), sum.bucket()); });
   sum.upload();
 }
 
 Wishes Reducer::finish(const std::function<Wishes()>& my_wishes) {
-  if (!thread_) return {};
-  for (BucketSum* sum : overlap_ ? std::vector<BucketSum*>{} : held_back_) start(*sum);
+  if (lanes_.empty()) return {};
+  if (!overlap_) {
+    for (BucketSum* sum : handed_) start(*sum);
+  }
   Wishes wishes;
   if (goes_through_host()) {
-    handed_.back()->wait_until_computed();
+    BucketSum& last = *handed_.back();
+    last.wait_until_computed();
     const Stopwatch exposed;
-    thread_->wait();
-    for (BucketSum* sum : held_back_) complete_on_host(*sum);
-    if (communicator_.size() > 1) wishes = wire_.share(my_wishes());
+    Lane& lane_of_last = take_lane(last);
+    lane_of_last.thread.wait();
+    complete_on_host(last, lane_of_last);
+    for (Lane& lane : lanes_) lane.thread.wait();
+    if (communicator_.size() > 1) wishes = lane_of_last.wire.share(my_wishes());
     exposed_seconds_ += exposed.seconds();
   }
   for (BucketSum* sum : handed_) sum->rejoin();
-  handed_.clear();
-  held_back_.clear();
+  forget_step();
   return wishes;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "parallel/bucket_sum.hpp"
 #include "parallel/wire.hpp"
 #include "parallel/worker.hpp"
@@ -35,23 +37,36 @@ class Reducer {
   void abandon_step() noexcept;
 
  private:
+  // One core copies more slowly than a GPU's bus, so buckets pass through the host in several lanes at once.
+  // A bucket takes the same lane on every rank.
+  struct Lane {
+    Lane(int number, Communicator& communicator, config::Compression compression)
+        : number(number), wire(communicator, compression) {}
+
+    const int number;
+    Wire wire;
+    size_t step_bytes = 0;
+    Worker thread;
+  };
+
   bool goes_through_host() const { return communicator_.size() > 1 || plan_->parts.size() > 1; }
   void start(BucketSum& sum);
-  void complete_on_host(BucketSum& sum);
+  Lane& take_lane(const BucketSum& sum);
+  void complete_on_host(BucketSum& sum, Lane& lane);
+  void forget_step();
 
   Communicator& communicator_;
   Timeline& timeline_;
   const Replicas& replicas_;
   const bool overlap_;
   SumSetting setting_;
-  Wire wire_;
   std::vector<SideQueues> side_queues_;
   std::vector<std::vector<BucketSum>> sums_;  // by stage and bucket
   std::map<Deal, SumPlan> plans_;
   const SumPlan* plan_ = nullptr;
-  std::vector<BucketSum*> handed_, held_back_;
+  std::vector<BucketSum*> handed_;
   double exposed_seconds_ = 0;
-  std::optional<Worker> thread_;
+  std::deque<Lane> lanes_;  // none for a job of one replica
 };
 
 }  // namespace convoy::parallel

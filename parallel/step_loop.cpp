@@ -20,8 +20,7 @@ std::string non_finite_message(int64_t step, const optim::StepOutcome& outcome) 
   return fmt::format(
       "step {}: the {} is not finite (NaN or infinity), so the step was not applied. Likely causes are too high an "
       "optimizer.lr, no warm-up, unnormalised data, or a NaN in the data (see `convoy check --data`). train.debug: "
-      "true "
-      "names the layer, and train.on_non_finite: skip passes over such steps",
+      "true names the layer, and train.on_non_finite: skip passes over such steps",
       step, std::isfinite(outcome.loss_sum) ? "gradient" : "loss");
 }
 

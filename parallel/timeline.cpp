@@ -1,5 +1,6 @@
 #include "parallel/timeline.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <nlohmann/json.hpp>
 
@@ -33,11 +34,11 @@ void Timeline::add_command(const runtime::Queue& queue, const char* name, const 
   if (auto* records = launches(queue)) records->push_back({.kernel = name, .event = event});
 }
 
-void Timeline::time(const char* name, const std::function<void()>& work) {
+void Timeline::time(const char* name, int lane, const std::function<void()>& work) {
   const int64_t start = wall_ns();
   work();
   const std::lock_guard lock(mutex_);
-  if (is_on()) host_spans_.push_back({name, start, wall_ns()});
+  if (is_on()) host_spans_.push_back({name, lane, start, wall_ns()});
 }
 
 std::string Timeline::events(int rank, int64_t origin_ns) const {
@@ -56,17 +57,23 @@ std::string Timeline::events(int rank, int64_t origin_ns) const {
     add({{"ph", "X"}, {"name", name}, {"ts", begins}, {"dur", lasts}, {"args", details}}, track);
   };
   add_name("process_name", name_rank(rank), 0);
-  add_name("thread_name", "communication", 0);
-  for (const HostSpan& span : host_spans_) add_span(span.name, span.start_ns, span.end_ns, json::object(), 0);
+  size_t lanes = 1;
+  for (const HostSpan& span : host_spans_) {
+    add_span(span.name, span.start_ns, span.end_ns, json::object(), span.lane);
+    lanes = std::max<size_t>(lanes, span.lane + 1);
+  }
+  for (size_t lane = 0; lane < lanes; ++lane) {
+    add_name("thread_name", lanes == 1 ? "communication" : "communication " + std::to_string(lane), lane);
+  }
   for (size_t i = 0; i < tracks_.size(); ++i) {
-    add_name("thread_name", tracks_[i].name, i + 1);
+    add_name("thread_name", tracks_[i].name, lanes + i);
     for (const plan::LaunchRecord& launch : tracks_[i].launches) {
       const auto times = launch.event.start_and_end_ns();
       const json details{
           {"variant", launch.variant}, {"work", launch.work}, {"flops", launch.flops}, {"bytes", launch.bytes}};
       add_span(launch.layer.empty() ? launch.kernel : launch.layer + ": " + launch.kernel,
                static_cast<int64_t>(times[0]) + tracks_[i].clock_offset_ns,
-               static_cast<int64_t>(times[1]) + tracks_[i].clock_offset_ns, details, i + 1);
+               static_cast<int64_t>(times[1]) + tracks_[i].clock_offset_ns, details, lanes + i);
     }
   }
   return base::join(lines, ",\n");

@@ -9,7 +9,7 @@
 
 namespace convoy::parallel {
 
-// What the devices and the communication thread do in a few steps, for train.trace. It records only while it is on.
+// What the devices and the communication threads do in a few steps, for train.trace. It records only while it is on.
 class Timeline {
  public:
   // Commands on `queue`, which must profile, go on the named track. Waits for the queue, to set its clock by the
@@ -20,8 +20,8 @@ class Timeline {
   // Null while it is off.
   std::vector<plan::LaunchRecord>* launches(const runtime::Queue& queue);
   void add_command(const runtime::Queue& queue, const char* name, const runtime::Event& event);
-  // Times host work for the communication track.
-  void time(const char* name, const std::function<void()>& work);
+  // Times host work for a lane's communication track.
+  void time(const char* name, int lane, const std::function<void()>& work);
 
   // Collective. Rank 0 writes all ranks' tracks in Chrome's trace format.
   void write(const std::filesystem::path& path, Communicator& communicator) const;
@@ -36,6 +36,7 @@ class Timeline {
   };
   struct HostSpan {
     const char* name;
+    int lane;
     int64_t start_ns, end_ns;
   };
 

@@ -23,7 +23,10 @@ std::vector<std::span<float>> exact_ranges(std::span<float> values, const plan::
 }  // namespace
 
 Wire::Wire(Communicator& communicator, config::Compression compression)
-    : communicator_(communicator.duplicate()), compression_(compression) {}
+    : communicator_(communicator.duplicate()), compression_(compression) {
+  // The first sum finds the hosts and maps their memory, which is best not done by several threads at once.
+  share({});
+}
 
 void Wire::sum(std::span<float> parts, const SumPlan& plan, const plan::ParameterLayout& layout, int bucket) {
   const auto count = static_cast<size_t>(layout.buckets[bucket].count);

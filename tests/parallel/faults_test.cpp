@@ -42,6 +42,15 @@ TEST(Faults, ALostDeviceEndsAllRanksAndIsNamed) {
   EXPECT_THAT(result.err, ContainsRegex("rank 1 on .*CL_DEVICE_NOT_AVAILABLE"));
 }
 
+TEST(Faults, ALostDeviceEndsAllLanes) {
+  const TrainingRun run = small_run(endless() + Arguments{"parallel.bucket_mb=0.0001"});
+  const Arguments roomy{"env", with_spy(), "SPY_CORES=64"};
+  const Arguments failing = roomy + Arguments{"CONVOY_TEST_DEVICE=lose_after=1000"};
+  const ProgramResult result = Program(two_ranks(roomy + run.command(), failing + run.command())).wait();
+  EXPECT_THAT(result, Exits(1));
+  EXPECT_THAT(result.err, ContainsRegex("rank 1 on .*CL_DEVICE_NOT_AVAILABLE"));
+}
+
 TEST(Faults, ADeadRankEndsTheJob) {
   const TrainingRun run = small_run(endless());
   Program program = run.start({2, 1});

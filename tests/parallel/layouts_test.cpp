@@ -50,6 +50,34 @@ TEST(Hosts, SumAsOneRankDoes) {
     ASSERT_THAT(train_on_hosts(run, ranks, 2), Exits(0));
     EXPECT_NEAR(run.rows().back().values.at("val_loss"), loss, 1e-5 * loss);
   }
+  const TrainingRun rounded =
+      small_run(wide_model + Arguments{"train.deterministic=false", "parallel.compression=bf16"});
+  ASSERT_THAT(train_on_hosts(rounded, 3, 2), Exits(0));
+  EXPECT_NEAR(rounded.rows().back().values.at("val_loss"), loss, 1e-3 * loss);
+}
+
+ProgramResult train_in_lanes(const TrainingRun& run, int ranks_per_host) {
+  const Arguments roomy{"env", with_spy(), "SPY_CORES=64", "SPY_RANKS_PER_HOST=" + std::to_string(ranks_per_host)};
+  return Program(roomy + run.command({"parallel.bucket_mb=0.0001"}), {.ranks = 4}).wait();
+}
+
+TEST(Lanes, GiveTheSameBits) {
+  for (const auto& [ranks_per_host, overlap] : {std::pair{4, "true"}, {4, "false"}, {2, "true"}}) {
+    const TrainingRun run = small_run({std::string("parallel.overlap=") + overlap});
+    ASSERT_THAT(train_in_lanes(run, ranks_per_host), Exits(0));
+    expect_same_as_unbroken(run);
+  }
+}
+
+TEST(Lanes, SumAcrossHostsAsOneDoes) {
+  const Arguments settings{"train.deterministic=false", "train.trace=true", "parallel.bucket_mb=0.0001"};
+  const TrainingRun one = small_run(settings), several = small_run(settings);
+  const Arguments cramped{"env", with_spy(), "SPY_CORES=4", "SPY_RANKS_PER_HOST=2"};
+  ASSERT_THAT(Program(cramped + one.command(), {.ranks = 4}).wait(), Exits(0));
+  ASSERT_THAT(train_in_lanes(several, 2), Exits(0));
+  expect_same_bits(several, one);
+  EXPECT_THAT(base::read_file(one.folder() / "trace.json"), Not(HasSubstr("communication 1")));
+  EXPECT_THAT(base::read_file(several.folder() / "trace.json"), HasSubstr("communication 3"));
 }
 
 TEST(Compression, RoundsGradientsButNotLosses) {
