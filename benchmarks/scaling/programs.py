@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -9,9 +10,22 @@ from pathlib import Path
 from typing import Any
 
 WORKLOADS = Path(__file__).resolve().parents[1] / "pytorch" / "workloads"
-CORES = sorted(os.sched_getaffinity(0))
 # Unbound ranks share out the cores, and hwloc would hide some GPUs from them.
 MPIRUN = ["env", "HWLOC_COMPONENTS=-opencl", "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+
+
+def cores_before_siblings() -> list[int]:
+    """The CPUs that this process may use, with no two hyperthreads of a core until each core has been listed."""
+
+    def place_among_siblings(cpu: int) -> int:
+        path = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        first = re.split("[,-]", path.read_text())[0] if path.exists() else cpu
+        return cpu - int(first)
+
+    return sorted(os.sched_getaffinity(0), key=lambda cpu: (place_among_siblings(cpu), cpu))
+
+
+CORES = cores_before_siblings()
 
 
 def output_of(command: list[Any]) -> str:

@@ -7,6 +7,7 @@ It checks the cost model against those runs, projects ResNet-50 to 256 GPUs, and
 import argparse
 import csv
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -28,20 +29,26 @@ def powers_of_two(most: int) -> list[int]:
     return [1 << power for power in range(most.bit_length())]
 
 
-def launcher(options: argparse.Namespace, ranks: int, devices: int) -> list[str]:
-    cores = on_cores(CORES[: ranks * devices]) if options.devices == "cpu" else []
-    return [*cores, *MPIRUN, "-np", str(ranks)] if ranks > 1 else cores
+def launcher(options: argparse.Namespace, ranks: int, devices: int, first: int = 0) -> list[str]:
+    """Holds a job to the cores or GPUs from number `first` on."""
+    end = first + ranks * devices
+    visible = ",".join(map(str, range(first, end)))
+    on_gpus = ["env", f"CUDA_VISIBLE_DEVICES={visible}", f"ROCR_VISIBLE_DEVICES={visible}"]
+    held = on_cores(CORES[first:end]) if options.devices == "cpu" else on_gpus
+    return [*held, *MPIRUN, "-np", str(ranks)] if ranks > 1 else held
 
 
-def time_run(options: argparse.Namespace, run: Run) -> float:
+def time_run(options: argparse.Namespace, run: Run, first: int = 0) -> float:
     ranks, devices, batch = run
-    settings = {"train.batch_size": batch, "parallel.devices": "cpu", "parallel.split": devices}
-    command = launcher(options, ranks, devices)
-    if options.devices == "gpu":
-        settings |= {"parallel.devices": "gpu", "parallel.split": 1}
-        visible = ",".join(map(str, range(ranks * devices)))
-        command = ["env", f"CUDA_VISIBLE_DEVICES={visible}", f"ROCR_VISIBLE_DEVICES={visible}", *command]
-    return step_ms(command, options.convoy, options.config, options.steps, settings)
+    split = devices if options.devices == "cpu" else 1
+    settings = {"train.batch_size": batch, "parallel.devices": options.devices, "parallel.split": split}
+    return step_ms(launcher(options, ranks, devices, first), options.convoy, options.config, options.steps, settings)
+
+
+def time_apart(options: argparse.Namespace, jobs: int, batch: int) -> float:
+    """The slowest of so many one-device jobs at once. They exchange nothing, so it is the machine's own limit."""
+    with ThreadPoolExecutor(jobs) as pool:
+        return max(pool.map(lambda first: time_run(options, (1, 1, batch), first), range(jobs)))
 
 
 def measure_allreduce(options: argparse.Namespace) -> list[Row]:
@@ -63,9 +70,13 @@ def measure_scaling(options: argparse.Namespace, allreduce: list[Row]) -> list[R
 
     # Other work on the host only ever adds time, so each run keeps its fastest round.
     times = {run: float("inf") for _, run in runs}
+    apart = dict.fromkeys(counts, float("inf"))
     for _ in range(options.rounds):
         for run in times:
             times[run] = min(times[run], time_run(options, run))
+        for jobs in counts[1:]:
+            apart[jobs] = min(apart[jobs], time_apart(options, jobs, small))
+    apart[1] = times[1, 1, small]
 
     buckets = cost_model.buckets_of(layers_of(options.convoy, options.config))
     host_ms_per_mib = {row["ranks"]: row["convoy_ms"] / row["mib"] for row in allreduce if row["mib"] == SIZES_MIB[-1]}
@@ -74,7 +85,8 @@ def measure_scaling(options: argparse.Namespace, allreduce: list[Row]) -> list[R
     for kind, run in runs:
         ranks, devices, batch = run
         replicas, alone = ranks * devices, small if kind == "weak" else large
-        compute_ms = times[1, 1, small] + image_ms * (batch / replicas - small)
+        machine_limit = apart[1] / apart[replicas]
+        compute_ms = (times[1, 1, small] + image_ms * (batch / replicas - small)) / machine_limit
         # A CPU's sums run on the cores that compute, so overlap hides none of them.
         cluster = cost_model.Cluster(host_ms_per_mib.get(replicas, 0))
         model_ms = cost_model.step_ms(compute_ms, buckets, cluster, overlap=options.devices == "gpu")
@@ -82,7 +94,7 @@ def measure_scaling(options: argparse.Namespace, allreduce: list[Row]) -> list[R
         efficiency = speed / (replicas * 1000 * alone / times[1, 1, alone])
         rows.append(
             {"scaling": kind, "ranks": ranks, "devices": devices, "batch": batch, "step_ms": times[run]}
-            | {"images_per_second": speed, "efficiency": efficiency}
+            | {"images_per_second": speed, "efficiency": efficiency, "machine_limit": machine_limit}
             | {"model_ms": model_ms, "model_error": model_ms / times[run] - 1}
         )
     return rows
