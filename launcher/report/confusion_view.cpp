@@ -24,6 +24,11 @@ class Shading {
   std::vector<double> totals_;
 };
 
+// A long name is cut short until the pointer is over it, and a right-to-left one leaves its neighbours in place.
+std::string class_label(const std::string& name) {
+  return fmt::format(R"(<bdi title="{0}">{0}</bdi>)", escape_html(name));
+}
+
 std::string matrix_table(const Confusion& confusion, const std::string& colour) {
   const size_t classes = confusion.classes.size();
   const Shading shading(confusion);
@@ -37,7 +42,7 @@ std::string matrix_table(const Confusion& confusion, const std::string& colour) 
   for (size_t i = 0; i < classes; ++i)
     html += fmt::format(R"(<th title="{}">{}</th>)", escape_html(confusion.classes[i]), i);
   for (size_t i = 0; i < classes; ++i) {
-    const std::string name = confusion.classes[i] == std::to_string(i) ? "" : escape_html(confusion.classes[i]);
+    const std::string name = confusion.classes[i] == std::to_string(i) ? "" : class_label(confusion.classes[i]);
     html += fmt::format("</tr>\n<tr><th>{} {}</th>", name, i);
     for (size_t j = 0; j < classes; ++j) html += cells[i * classes + j];
   }
@@ -61,7 +66,7 @@ std::string commonest_mistakes(Confusion confusion) {
   confusion.cells.resize(std::min(confusion.cells.size(), most_listed));
   std::vector<std::vector<std::string>> rows{{"true class", "taken for", "samples"}};
   for (const Confusion::Cell& cell : confusion.cells) {
-    rows.push_back({escape_html(confusion.classes[cell.actual]), escape_html(confusion.classes[cell.predicted]),
+    rows.push_back({class_label(confusion.classes[cell.actual]), class_label(confusion.classes[cell.predicted]),
                     std::to_string(cell.count)});
   }
   return html_table(rows);

@@ -23,9 +23,11 @@ th, td { text-align: right; padding: 4px 10px; border-bottom: 1px solid var(--ru
 tr:last-child td { border-bottom: none; }
 th { color: var(--faint); font-weight: normal; }
 th:first-child, td:first-child { text-align: left; }
+bdi { display: inline-block; max-width: 16em; overflow: hidden; text-overflow: ellipsis; white-space: nowrap;
+      vertical-align: bottom; }
 .matrix { font-size: 12px; }
 .matrix th, .matrix td { padding: 2px 4px; border: none; text-align: center; }
-.matrix th:first-child { text-align: right; }
+.matrix th:first-child { text-align: right; white-space: nowrap; }
 .swatch { display: inline-block; width: 10px; height: 10px; border-radius: 2px; margin: 0 6px 0 0; }
 .bar { display: flex; height: 16px; margin: 2px 0 10px; }
 svg { width: 100%; display: block; }
