@@ -73,6 +73,12 @@ void show_status(std::string_view line) {
   status_is_shown = !line.empty();
 }
 
+std::string printable(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
+  return name;
+}
+
 std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
   std::vector<size_t> widths(alignment.size());
   for (const auto& row : rows) {
@@ -83,7 +89,7 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows, std:
     std::vector<std::string> cells;
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string padding(widths[i] - count_code_points(row[i]), ' ');
-      cells.push_back(alignment[i] == 'r' ? padding + row[i] : row[i] + padding);
+      cells.push_back(printable(alignment[i] == 'r' ? padding + row[i] : row[i] + padding));
     }
     const std::string line = base::join(cells, "  ");
     lines.push_back(line.substr(0, line.find_last_not_of(' ') + 1));

@@ -20,6 +20,9 @@ bool has_live_terminal();
 // Shows a line that the next call replaces, and that other output erases. Only for a live terminal.
 void show_status(std::string_view line);
 
+// A name from the user's files, with '?' for each control character, which would break a row or steer the terminal.
+std::string printable(std::string name);
+
 // Lines up the cells of `rows`, the first of which is the heading. `alignment` has an 'l' or an 'r' for each column.
 std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
 

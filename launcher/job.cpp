@@ -1,5 +1,7 @@
 #include "launcher/job.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "core/data/checks.hpp"
@@ -9,16 +11,35 @@
 #include "parallel/session.hpp"
 
 namespace convoy::launcher {
+namespace {
+
+data::OpenOptions options_for(const config::Experiment& experiment, base::Log log) {
+  return {
+      .seed = experiment.seed, .log = std::move(log), .wants_targets = experiment.loss.type == config::LossType::mse};
+}
+
+// Opens the data, and sizes the model for it.
+Workload make_workload(const config::Experiment& experiment, const data::OpenOptions& options) {
+  data::Splits data = data::open_splits(experiment.data, options);
+  const data::DatasetInfo& info = data.train->info();
+  layers::Network network =
+      layers::make_network(experiment.model, info.shape, std::max(info.classes, info.target_width));
+  layers::check_trainable(network);
+  return {std::move(data), std::move(network)};
+}
+
+}  // namespace
 
 base::Log Job::log_once() const { return leads() ? console_log() : base::Log{}; }
 
-data::OpenOptions Job::open_options(uint64_t seed) const {
-  return {seed, log_once(), [ranks = world](const auto& make) { return parallel::on_first_rank(*ranks, make); }};
+data::OpenOptions Job::open_options(const config::Experiment& experiment) const {
+  data::OpenOptions options = options_for(experiment, log_once());
+  options.once_per_job = [ranks = world](const auto& make) { return parallel::on_first_rank(*ranks, make); };
+  return options;
 }
 
 Workload Job::open_workload(const config::Experiment& experiment) const {
-  Workload workload =
-      make_workload(experiment.model, data::open_splits(experiment.data, open_options(experiment.seed)));
+  Workload workload = make_workload(experiment, open_options(experiment));
   require_labels_suit(workload, experiment.loss.type);
   return workload;
 }
@@ -54,11 +75,8 @@ ExitStatus run_with_config(const Arguments& arguments, Purpose purpose,
   });
 }
 
-Workload make_workload(const config::ModelSpec& model, data::Splits data) {
-  const data::DatasetInfo& info = data.train->info();
-  layers::Network network = layers::make_network(model, info.shape, std::max(info.classes, info.target_width));
-  layers::check_trainable(network);
-  return {std::move(data), std::move(network)};
+Workload open_workload_alone(const config::Experiment& experiment) {
+  return make_workload(experiment, options_for(experiment, console_log()));
 }
 
 void require_labels_suit(const Workload& workload, config::LossType loss) {
@@ -69,6 +87,11 @@ void require_labels_suit(const Workload& workload, config::LossType loss) {
   }
   const data::DatasetInfo& info = (workload.data.train ? workload.data.train : workload.data.val)->info();
   layers::check_labels(workload.network, loss, info.classes, info.target_width);
+}
+
+void require_some_read(int64_t samples, std::string_view key) {
+  if (samples > 0) return;
+  throw base::InputError(fmt::format("{}: every sample is bad and was skipped; 'convoy check --data' lists why", key));
 }
 
 config::Experiment with_model_settings(config::Experiment experiment, const formats::ModelFile& model) {

@@ -23,7 +23,7 @@ struct Job {
 
   bool leads() const { return world->rank() == 0; }
   base::Log log_once() const;  // for what every rank would say alike
-  data::OpenOptions open_options(uint64_t seed) const;
+  data::OpenOptions open_options(const config::Experiment& experiment) const;
   Workload open_workload(const config::Experiment& experiment) const;
   formats::NamedTensors initial_weights(const config::Experiment& experiment, const Workload& workload) const;
 };
@@ -35,11 +35,14 @@ ExitStatus run_as_job(const std::function<ExitStatus(const Job&)>& work);
 ExitStatus run_with_config(const Arguments& arguments, Purpose purpose,
                            const std::function<ExitStatus(const Job&, const config::Experiment&)>& work);
 
-// Sizes the model for the data.
-Workload make_workload(const config::ModelSpec& model, data::Splits data);
+// For a command that is no job. The labels are not yet checked against the model.
+Workload open_workload_alone(const config::Experiment& experiment);
 
 // Throws base::InputError unless the loss can compare the model's outputs with every label.
 void require_labels_suit(const Workload& workload, config::LossType loss);
+
+// Under data.on_bad_sample: skip, a pass over the split at `key` may leave no sample. Throws base::InputError then.
+void require_some_read(int64_t samples, std::string_view key);
 
 // A trained model brings its own loss and preprocessing.
 config::Experiment with_model_settings(config::Experiment experiment, const formats::ModelFile& model);

@@ -65,6 +65,7 @@ struct OpenOptions {
   base::Log log;
   // Runs `make` on one rank and returns its bytes on all, so that a folder is listed once a job. Null: just runs it.
   std::function<std::string(const std::function<std::string()>& make)> once_per_job;
+  bool wants_targets = false;  // text cannot tell a class from a target that is whole, so the loss says which
 };
 
 // Reads labels and lists files, but decodes no image. Needs no device. Throws base::InputError.

@@ -50,12 +50,12 @@ LabelledImages read_image_files(const DataSpec& spec, const std::vector<std::str
   if (spec.format == DataFormat::csv) {
     std::vector<FileBytes> files;
     for (const std::string& path : paths) files.push_back(gunzipped(map_file(path)));
-    return parse_csv(files, fit, spec.layout, options.log);
+    return parse_csv(files, fit, spec.layout, options);
   }
   const bool shards = spec.format == DataFormat::tar;
   const std::vector<std::string> roots = shards ? shard_paths(paths) : paths;
   Listing listing = list_once_per_job(options, shards ? RootKind::tar : RootKind::folder, roots, [&] {
-    return shards ? list_shards(roots, options.log) : list_class_folders(roots, options.log);
+    return shards ? list_shards(roots, options) : list_class_folders(roots, options.log);
   });
   return {images_from_files(std::move(listing.files), fit, Caching::if_small), std::move(listing.labels)};
 }

@@ -102,8 +102,7 @@ std::string findings_as_text(const Findings& findings, const data::DatasetInfo& 
 }
 
 void check_experiment(const config::Experiment& experiment, const Arguments& arguments) {
-  const Workload workload =
-      make_workload(experiment.model, data::open_splits(experiment.data, {experiment.seed, console_log()}));
+  const Workload workload = open_workload_alone(experiment);
   std::optional<std::vector<std::string>> bad;
   if (arguments.has("--data")) bad = list_bad_samples(workload);
   const bool lists_bad_samples = bad && !bad->empty();

@@ -82,10 +82,11 @@ ExitStatus run_eval(const Arguments& arguments) {
     const formats::ModelFile model = formats::read_model(arguments.text("MODEL"));
     const config::Experiment experiment = with_model_settings(configured, model);
     const layers::Network network = layers::network_of(model, arguments.text("MODEL"));
-    const auto samples = data::open_validation(experiment.data, job.open_options(experiment.seed), model.class_names);
+    const auto samples = data::open_validation(experiment.data, job.open_options(experiment), model.class_names);
     require_labels_suit({{.val = samples}, network}, model.loss);
     parallel::Trainer trainer(experiment, network, model.tensors, job.world, console_log());
     const parallel::Evaluation evaluation = trainer.evaluate(samples);
+    require_some_read(evaluation.samples, "data.val");
     const auto describe = arguments.has("--json") ? evaluation_as_json : evaluation_as_text;
     if (job.leads()) print_line(describe(evaluation, class_figures(evaluation, model.class_names)));
     return ExitStatus::done;

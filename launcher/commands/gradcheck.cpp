@@ -29,10 +29,8 @@ std::vector<std::string> print_gradient_rows(const gradcheck::Checker& checker, 
 }
 
 void check_model_gradients(const config::Experiment& experiment) {
-  const Workload workload =
-      make_workload(experiment.model, data::open_splits(experiment.data, {experiment.seed, console_log()}));
+  const Workload workload = open_workload_alone(experiment);
   require_labels_suit(workload, experiment.loss.type);
-  layers::check_trainable(workload.network);
   const formats::NamedTensors weights =
       layers::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
   const runtime::FoundDevice found = parallel::eligible_devices(runtime::find_devices(), experiment.parallel).front();

@@ -43,8 +43,8 @@ std::string prediction_as_json(const Prediction& prediction) {
 }
 
 std::string prediction_as_text(const Prediction& prediction) {
-  if (prediction.name) return fmt::format("{}\t{}\t{:.4f}", prediction.input, *prediction.name, prediction.probability);
-  std::string line = prediction.input;
+  std::string line = printable(prediction.input);
+  if (prediction.name) return fmt::format("{}\t{}\t{:.4f}", line, printable(*prediction.name), prediction.probability);
   for (const float output : prediction.outputs) line += fmt::format("\t{}", output);
   return line;
 }

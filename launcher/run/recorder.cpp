@@ -38,6 +38,8 @@ void Recorder::on_step(const parallel::StepReport& report) {
 }
 
 void Recorder::on_epoch(const parallel::EpochReport& report) {
+  require_some_read(report.train_samples, "data.train");
+  if (report.validation) require_some_read(report.validation->samples, "data.val");
   if (report.validation && report.best) save_model(run_files::best_model);
   if (report.validation && !report.validation->confusion.empty()) save_confusion(report);
   metrics_->add(report);

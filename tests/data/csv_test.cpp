@@ -82,6 +82,15 @@ TEST_F(Csv, FractionsAreTakenAsTheyAre) {
   EXPECT_THAT(image_of(*open().train, 0), ElementsAre(0, 1, 1, 0));
 }
 
+TEST_F(Csv, WholeNumbersAreTargetsWhereThoseAreWanted) {
+  use("path,label\nimg/é.PNG,31\nimg/é.PNG,-4\n");
+  const auto set = open_splits(spec, {.wants_targets = true}).train;
+  std::vector<float> target(1);
+  set->read_target(1, target);
+  EXPECT_EQ(set->info().classes, 0);
+  EXPECT_THAT(target, ElementsAre(-4));
+}
+
 TEST_F(Csv, ChannelsFollowTheLayout) {
   use("0,1,2,3,4\n");
   spec.shape = {2, 1, 2};

@@ -63,6 +63,7 @@ TEST(Console, FormatsForPeople) {
   EXPECT_EQ(base::format_count(-123), "-123");
   EXPECT_EQ(format_duration(3847), "1:04:07");
   EXPECT_EQ(format_table({{"name", "n"}, {"é", "100"}}, "lr"), "name    n\né     100");
+  EXPECT_EQ(format_table({{"a\nb\x1b", "c"}}, "ll"), "a?b?  c");
 }
 
 }  // namespace

@@ -120,6 +120,23 @@ TEST_F(CommandsTest, CheckListsEveryBadSample) {
   EXPECT_THAT(result.out, AllOf(HasSubstr("a/1.png"), HasSubstr("b/2.jpg")));
 }
 
+TEST_F(CommandsTest, SkippingEverySampleIsAnError) {
+  for (const char* name : {"bad/a/1.png", "bad/b/2.png", "bad/c/3.png"}) save(folder / name, "not an image");
+  for (const char* name : {"good/a/1.png", "good/b/2\n.png", "good/c/3.png"})
+    save(folder / name, data::png_bytes(data::noise_picture(4, 4, 1)));
+  save(folder / "skip.yaml",
+       "extends: tiny.yaml\ndata: {format: folder, train: {path: good}, val: {path: good}, on_bad_sample: skip}");
+  EXPECT_THAT(run({"train", "skip.yaml", "--set", "data.train.path=bad", "--output", "none"}, 2, 2).err,
+              HasSubstr("data.train: every sample is bad"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "none/model.safetensors"));
+
+  run({"train", "skip.yaml"});
+  EXPECT_THAT(run({"eval", "runs/skip/model.safetensors", "skip.yaml", "--set", "data.val.path=bad"}, 2).err,
+              HasSubstr("data.val: every sample is bad"));
+  EXPECT_THAT(lines_of(run({"predict", "runs/skip/model.safetensors", "good"}).out),
+              ::testing::ElementsAre(HasSubstr("good/a/1.png\t"), HasSubstr("good/b/2?.png\t"), HasSubstr("good/c/")));
+}
+
 TEST_F(CommandsTest, BadUsageIsReportedOnce) {
   EXPECT_THAT(lines_of(run({"train", "tiny.yaml", "--outptu", "x"}, 2, 2).err),
               ::testing::Contains(HasSubstr("has no flag --outptu")).Times(1));

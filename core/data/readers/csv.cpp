@@ -92,10 +92,10 @@ FileBytes as_text(const FileBytes& file) {
 
 class CsvTable {
  public:
-  CsvTable(const ImageFit& fit, const base::Log& log) : fit_(fit), log_(log) {}
+  CsvTable(const ImageFit& fit, const OpenOptions& options) : fit_(fit), options_(options) {}
 
   void add_file(const FileBytes& file) {
-    const CsvLayout layout = find_csv_layout(file, fit_.shape.count(), log_);
+    const CsvLayout layout = find_csv_layout(file, fit_.shape.count(), options_.log);
     if (!rows_.roots.empty() && lists_files_ != layout.path_column.has_value()) {
       file.reject(fmt::format("of this file and {}, one lists paths and the other holds pixels", rows_.roots[0]));
     }
@@ -110,9 +110,9 @@ class CsvTable {
   }
 
   LabelledImages finish(config::ArrayLayout layout) {
-    Labels labels = labels_.resolve(log_);
+    Labels labels = labels_.resolve(options_);
     if (lists_files_) return {images_from_files(std::move(rows_), fit_, Caching::if_small), std::move(labels)};
-    Array pixels = pixels_.to_array(rows_.roots[0], fit_.shape.count(), log_);
+    Array pixels = pixels_.to_array(rows_.roots[0], fit_.shape.count(), options_.log);
     const auto name_sample = [rows = std::move(rows_)](int64_t index) {
       return fmt::format("{}:{}", rows.roots[rows.entries[index].root], rows.entries[index].offset);
     };
@@ -132,7 +132,7 @@ class CsvTable {
   }
 
   const ImageFit& fit_;
-  const base::Log& log_;
+  const OpenOptions& options_;
   bool lists_files_ = false;
   FileList rows_{RootKind::csv};
   LabelTexts labels_;
@@ -142,8 +142,8 @@ class CsvTable {
 }  // namespace
 
 LabelledImages parse_csv(const std::vector<FileBytes>& files, const ImageFit& fit, config::ArrayLayout layout,
-                         const base::Log& log) {
-  CsvTable table(fit, log);
+                         const OpenOptions& options) {
+  CsvTable table(fit, options);
   for (const FileBytes& file : files) table.add_file(as_text(file));
   return table.finish(layout);
 }

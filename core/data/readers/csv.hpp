@@ -7,6 +7,6 @@ namespace convoy::data {
 // Each row has a label, and either an image's path, relative to its file's folder, or an image's pixels. Those are in
 // C, H, W order unless `layout` is nhwc.
 LabelledImages parse_csv(const std::vector<FileBytes>& files, const ImageFit& fit, config::ArrayLayout layout,
-                         const base::Log& log);
+                         const OpenOptions& options);
 
 }  // namespace convoy::data

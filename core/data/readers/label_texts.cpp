@@ -52,7 +52,7 @@ void LabelTexts::add(std::string_view text, const std::function<std::string()>& 
   ids_.push_back(found->second.id);
 }
 
-Labels LabelTexts::resolve(const base::Log& log) const {
+Labels LabelTexts::resolve(const OpenOptions& options) const {
   std::vector<double> numbers(spellings_.size());
   std::vector<const std::string*> places(spellings_.size());
   std::vector<const std::string*> words;
@@ -70,14 +70,15 @@ Labels LabelTexts::resolve(const base::Log& log) const {
           fmt::format("{}: the label '{}' is not a number as the others are; fill it in, or remove the sample", place,
                       excerpt(*words[0])));
     }
-    log.warning(fmt::format("{}: the label '{}' is not a number, so all labels are taken as class names", place,
-                            excerpt(*words[0])));
+    options.log.warning(fmt::format("{}: the label '{}' is not a number, so all labels are taken as class names", place,
+                                    excerpt(*words[0])));
   }
-  if (!words.empty()) return as_names(log);
-  const bool whole = std::all_of(numbers.begin(), numbers.end(), [](double x) { return x == std::floor(x); });
-  Labels labels{.target_width = whole ? 0 : 1};
+  if (!words.empty()) return as_names(options.log);
+  const bool are_targets =
+      options.wants_targets || std::any_of(numbers.begin(), numbers.end(), [](double x) { return x != std::floor(x); });
+  Labels labels{.target_width = are_targets ? 1 : 0};
   for (const int id : ids_) {
-    if (!whole) {
+    if (are_targets) {
       labels.targets.push_back(static_cast<float>(numbers[id]));
     } else if (!add_class_number(labels, numbers[id])) {
       reject_class_number(*places[id], numbers[id]);

@@ -12,8 +12,9 @@ class LabelTexts {
   // `place` is called only for a text not seen before. Throws base::InputError for an empty one.
   void add(std::string_view text, const std::function<std::string()>& place);
 
-  // Whole numbers are numbered classes, other numbers are targets, and anything else makes names, in byte order.
-  Labels resolve(const base::Log& log) const;
+  // Numbers are targets if those are wanted or any has a fraction, and else numbered classes. Anything else makes
+  // names, in byte order.
+  Labels resolve(const OpenOptions& options) const;
 
  private:
   struct Spelling {

@@ -154,7 +154,7 @@ std::vector<ShardSample> parse_shard(const FileBytes& tar) {
   return samples;
 }
 
-Listing list_shards(const std::vector<std::string>& paths, const base::Log& log) {
+Listing list_shards(const std::vector<std::string>& paths, const OpenOptions& options) {
   std::vector<std::vector<ShardSample>> shards(paths.size());
   WorkerPool::shared()->for_each(std::ssize(paths), [&](int64_t at) { shards[at] = parse_shard(map_file(paths[at])); });
   FileList files{RootKind::tar, paths};
@@ -165,7 +165,7 @@ Listing list_shards(const std::vector<std::string>& paths, const base::Log& log)
       labels.add(sample.label, [&] { return files.describe(files.entries.size() - 1); });
     }
   }
-  return {std::move(files), labels.resolve(log)};
+  return {std::move(files), labels.resolve(options)};
 }
 
 }  // namespace convoy::data

@@ -12,6 +12,6 @@ struct ShardSample {
 // The WebDataset layout: KEY.jpg or KEY.png, and KEY.cls with its class as text. Other members are passed over.
 std::vector<ShardSample> parse_shard(const FileBytes& tar);
 
-Listing list_shards(const std::vector<std::string>& paths, const base::Log& log);
+Listing list_shards(const std::vector<std::string>& paths, const OpenOptions& options);
 
 }  // namespace convoy::data
