@@ -34,6 +34,7 @@ struct Sequential::State {
   base::Log log;
   std::vector<std::string> class_names;
   bool compiled = false, fitting = false, has_gradients = false;
+  uint64_t fits_begun = 0;
   std::atomic<bool> stop_requested = false;
 
   std::optional<layers::Network> network;

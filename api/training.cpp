@@ -3,6 +3,7 @@
 #include "api/model_state.hpp"
 #include "api/translate.hpp"
 #include "core/base/error.hpp"
+#include "core/base/random.hpp"
 #include "core/layers/summary.hpp"
 
 namespace convoy {
@@ -52,11 +53,14 @@ class FitObserver : public parallel::Observer {
 std::vector<EpochReport> Sequential::State::fit(const Samples& samples, const FitOptions& options) {
   require_idle("fit");
   stop_requested = false;
-  const config::Experiment run = with_fit_options(experiment, options);
+  config::Experiment run = with_fit_options(experiment, options);
   const data::Splits splits{
       open(samples, Use::training, "fit"),
       options.validation ? open(options.validation, Use::evaluating, "fit: validation") : nullptr};
-  start_trainer().configure(run.train, run.schedule, run.data);
+  // Each call counts its epochs from 1, so with one seed all would have the same order, augmentation and dropout.
+  if (fits_begun > 0) run.seed = base::extend_key(run.seed, fits_begun);
+  start_trainer().configure(run);
+  ++fits_begun;
   has_gradients = false;
   FitObserver observer(options, fitting, stop_requested);
   trainer->fit(splits, observer, {});

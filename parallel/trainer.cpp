@@ -88,16 +88,16 @@ Trainer::~Trainer() = default;
 
 const JobReport& Trainer::job() const { return state_->workshop->report(); }
 
-void Trainer::configure(const config::TrainSpec& train, const config::ScheduleSpec& schedule,
-                        const config::DataSpec& data) {
+void Trainer::configure(const config::Experiment& run) {
   const DataLoan loan = state_->begin_call();
   Job& job = state_->job;
   config::Experiment next = job.experiment;
-  next.train = train;
-  next.schedule = schedule;
-  next.data = data;
+  next.seed = run.seed;
+  next.train = run.train;
+  next.schedule = run.schedule;
+  next.data = run.data;
   require_agreement(*job.communicator, job_settings(next, job.network));
-  job.require_consistent(train);
+  job.require_consistent(next.train);
   const auto plan_inputs = [](const config::TrainSpec& t) {
     return std::tie(t.batch_size, t.micro_batch, t.precision, t.conv_algorithm, t.kernels, t.deterministic,
                     t.on_non_finite, t.trace, t.debug, t.log_norms);

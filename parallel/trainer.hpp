@@ -33,8 +33,8 @@ class Trainer {
 
   const JobReport& job() const;
 
-  // For the calls that follow. Weights and optimizer state stay.
-  void configure(const config::TrainSpec& train, const config::ScheduleSpec& schedule, const config::DataSpec& data);
+  // Takes the seed, train, schedule and data for the calls that follow. Weights and optimizer state stay.
+  void configure(const config::Experiment& run);
 
   FitResult fit(const data::Splits& data, Observer& observer, const FitOptions& options);
   // `profile` gets the launches on this rank's first device, from a few more steps. It needs train.trace.

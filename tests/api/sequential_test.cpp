@@ -119,6 +119,15 @@ TEST_F(Model, ACallbackStopsTrainingAndTheNextFitStartsAnew) {
   EXPECT_THAT(steps, ::testing::ElementsAre(1, 2, 3));
 }
 
+TEST_F(Model, EachFitHasAnOrderOfItsOwn) {
+  model.compile(Sgd{.lr = 0, .momentum = 0.9});
+  std::vector<double> losses;
+  const FitOptions options{.batch_size = 8, .on_step = [&](const StepReport& step) { losses.push_back(step.loss); }};
+  model.fit(images, labels, options);
+  model.fit(images, labels, options);
+  EXPECT_NE(losses.at(0), losses.at(3));
+}
+
 TEST_F(Model, SurvivesWhatCallbacksAndDatasetsThrow) {
   const auto fail = [](const StepReport&) { throw std::out_of_range("mine"); };
   EXPECT_THROW(model.fit(images, labels, {.batch_size = 8, .on_step = fail}), std::out_of_range);
