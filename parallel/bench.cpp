@@ -60,7 +60,7 @@ BenchReport run_bench(Job& job, Workshop& workshop, const std::shared_ptr<const 
   Stepper& stepper = workshop.stepper({workshop.report().micro_batch}, {batch_size});
   job.in_step_with_others([&] {
     const Watchdog::Watch watching = job.watch_building();
-    stepper.attach(data, workshop.training_feed_options());
+    stepper.attach(data, workshop.training_feed_options(), Tenure::run);
   });
   // The update does the same work at any rate, and at 0 no timing can end in divergence.
   const StepLoop::Course course{

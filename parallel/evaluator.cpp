@@ -23,7 +23,8 @@ Evaluator::Evaluator(Job& job, const Replicas& replicas, int capacity, uint64_t 
       replicas_(replicas),
       dealer_(job.placement.replicas(), capacity),
       spare_bytes_(spare_bytes),
-      width_(layers::output_shape(job.network).count()) {
+      width_(layers::output_shape(job.network).count()),
+      supplies_(job, replicas, dealer_) {
   const StagedGraph graph =
       split_graph(layers::inference_graph(job.network, job.graph_options(capacity, replicas.precision)), replicas.cuts);
   const size_t floats = capacity * width_;
@@ -33,32 +34,30 @@ Evaluator::Evaluator(Job& job, const Replicas& replicas, int capacity, uint64_t 
         workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options()),
                                           replica.back().device.allocate_pinned(2 * floats * sizeof(float))});
     for (size_t i = 0; i < 2; ++i) work.results[i].values = as_floats(work.memory.bytes()).subspan(i * floats, floats);
+    supplies_.add_plan(work.plan);
   }
 }
 
 Evaluator::~Evaluator() { replicas_.settle(); }
 
-void Evaluator::attach(const std::shared_ptr<const data::Dataset>& dataset) {
-  replicas_.settle();
-  dataset_ = dataset;
-  for (ReplicaWork& work : workers_) work.supply.reset();
-  if (!dataset) return;
+void Evaluator::attach(const std::shared_ptr<const data::Dataset>& dataset, Tenure tenure) {
   const Watchdog::Watch watching = job_.watch_building();
-  const data::FeedOptions options = feed_options(job_, replicas_.precision, capacity(), spare_bytes_);
-  for (int replica = 0; replica < std::ssize(workers_); ++replica) {
-    ReplicaWork& work = workers_[replica];
-    work.supply.emplace(data::Feed(replicas_.all[replica].front().device, dataset, options, work.plan.feed_targets()),
-                        dealer_, job_.placement.first_replica + replica);
-  }
+  dataset_ = dataset;
+  supplies_.attach(dataset, feed_options(job_, replicas_.precision, capacity(), spare_bytes_), tenure);
   // Drivers finish compiling at the first launch.
   if (!std::exchange(is_warm_, true)) run(0, workers_.front().plan.last_stage().graph().outputs, nullptr, nullptr);
+}
+
+void Evaluator::detach() {
+  supplies_.detach();
+  dataset_.reset();
 }
 
 void Evaluator::enqueue(int replica, int turn, ops::ValueId wanted) {
   ReplicaWork& work = workers_[replica];
   const Replica& stages = replicas_.all[replica];
   Result& result = work.results[turn % 2];
-  const std::span<const int64_t> indices = work.supply->deliver(stages.front().queue, {});
+  const std::span<const int64_t> indices = supplies_[replica].deliver(stages.front().queue, {});
   result.indices.assign(indices.begin(), indices.end());
   for (int stage = 0; stage < std::ssize(stages); ++stage) {
     if (turn == 0) work.plan.stage(stage).enqueue_prepare(stages[stage].queue);
@@ -86,7 +85,7 @@ bool Evaluator::run(int64_t samples, ops::ValueId wanted, const Consumer& consum
   const int64_t step = samples > 0 ? 1 : 0;
   const Deal deal = dealer_.deal(whole.batch_of(step));
   const auto runs = std::span(deal).subspan(job_.placement.first_replica, workers_.size());
-  for (ReplicaWork& work : workers_) work.supply->restart(whole, step, step);
+  supplies_.restart(whole, step, step);
   for (int turn = 0; turn <= runs.front().size(); ++turn) {
     if (wants_stop && wants_stop()) return false;
     for (int replica = 0; replica < std::ssize(runs); ++replica) {

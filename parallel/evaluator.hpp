@@ -1,6 +1,6 @@
 #pragma once
 
-#include "parallel/supply.hpp"
+#include "parallel/supplies.hpp"
 
 namespace convoy::parallel {
 
@@ -12,8 +12,8 @@ class Evaluator {
 
   int capacity() const { return dealer_.micro_batch(); }
 
-  // Keeps the feeds, and so any copy of the data on the devices, until the next call. Null lets go of them.
-  void attach(const std::shared_ptr<const data::Dataset>& dataset);
+  void attach(const std::shared_ptr<const data::Dataset>& dataset, Tenure tenure);
+  void detach();
   // Empty if `wants_stop`, which is polled, cut it short on any rank.
   std::optional<Evaluation> evaluate(const std::function<bool()>& wants_stop);
   // A skipped sample's outputs are NaN.
@@ -29,7 +29,6 @@ class Evaluator {
     ReplicaPlan plan;
     runtime::PinnedMemory memory;
     std::array<Result, 2> results;  // the host takes one while the device makes the other
-    std::optional<Supply> supply;
   };
   using Consumer = std::function<void(int replica, int64_t index, std::span<const float> values)>;
 
@@ -43,6 +42,7 @@ class Evaluator {
   const uint64_t spare_bytes_;
   const size_t width_;
   std::vector<ReplicaWork> workers_;
+  Supplies supplies_;
   std::shared_ptr<const data::Dataset> dataset_;
   bool is_warm_ = false;
 };

@@ -81,8 +81,8 @@ class Fit {
     if (data_.val) evaluator_ = &workshop_.evaluator(micro_batch);
     job_.in_step_with_others([&] {
       const Watchdog::Watch watching = job_.watch_building();
-      stepper_->attach(data_.train, workshop_.training_feed_options());
-      if (evaluator_ != nullptr) evaluator_->attach(data_.val);
+      stepper_->attach(data_.train, workshop_.training_feed_options(), Tenure::run);
+      if (evaluator_ != nullptr) evaluator_->attach(data_.val, Tenure::run);
     });
     std::string choices;
     for (int stage = 0; stage < workshop_.replicas().cuts.stages; ++stage)

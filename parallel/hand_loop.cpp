@@ -67,11 +67,10 @@ Trainer::BatchResult HandLoop::compute_gradients(const std::shared_ptr<const dat
   options.shuffle = false;
   options.augment.clear();
   options.on_bad_sample = config::OnBadSample::error;
-  options.spare_device_bytes = 0;
   Inspection inspection(job_, workshop_.replicas());
   OutputCollector collector(stepper, batch, layers::output_shape(job_.network).count());
   job_.in_step_with_others([&] {
-    stepper.attach(data, options);
+    stepper.attach(data, options, Tenure::call);
     stepper.expect_steps(epochs, calls_, calls_);
     stepper.compute(batch, state, collector, inspection.begin(calls_));
     stepper.finish_sums([] { return Wishes{}; });

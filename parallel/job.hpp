@@ -33,6 +33,9 @@ struct Job {
     } catch (const std::exception& error) {
       communicator->abandon(name_rank(communicator->rank()) + ": " + error.what());
       throw;
+    } catch (...) {
+      communicator->abandon(name_rank(communicator->rank()) + ": a callback or dataset threw");
+      throw;
     }
   }
 

@@ -15,7 +15,8 @@ Stepper::Stepper(Job& job, const Replicas& replicas, Shape shape)
       replicas_(replicas),
       shape_(shape),
       dealer_(job.placement.replicas(), shape.micro_batch),
-      reducer_(job, replicas) {
+      reducer_(job, replicas),
+      supplies_(job, replicas, dealer_) {
   const config::Experiment& experiment = job.experiment;
   layers::GraphOptions options = job.graph_options(shape.micro_batch, replicas.precision);
   options.keep_outputs = shape.keeps_outputs;
@@ -26,6 +27,7 @@ Stepper::Stepper(Job& job, const Replicas& replicas, Shape shape)
     for (int stage = 0; stage < replicas.cuts.stages; ++stage)
       work.stages.push_back(progress_of(work.plan.stage(stage)));
     work.update.emplace(experiment, replica, work.plan);
+    supplies_.add_plan(work.plan);
   }
 }
 
@@ -44,24 +46,20 @@ Stepper::Progress Stepper::progress_of(const plan::Executable& plan) {
   return progress;
 }
 
-void Stepper::attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options) {
-  detach();
-  for (int replica = 0; replica < std::ssize(workers_); ++replica) {
-    ReplicaWork& work = workers_[replica];
-    work.supply.emplace(data::Feed(replicas_.all[replica].front().device, dataset, options, work.plan.feed_targets()),
-                        dealer_, job_.placement.first_replica + replica);
-  }
+void Stepper::attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
+                     Tenure tenure) {
+  reducer_.abandon_step();
+  supplies_.attach(dataset, options, tenure);
 }
 
 void Stepper::detach() {
   reducer_.abandon_step();
-  replicas_.settle();
-  for (ReplicaWork& work : workers_) work.supply.reset();
+  supplies_.detach();
 }
 
 void Stepper::expect_steps(const Epochs& epochs, int64_t first, int64_t last) {
   epochs_ = epochs;
-  for (ReplicaWork& work : workers_) work.supply->restart(epochs, first, last);
+  supplies_.restart(epochs, first, last);
   if (last < 1) return;
   // An epoch has batches of two sizes. Meeting both now keeps allocations out of the steps.
   deal(epochs.batch_of(epochs.steps_each()));
@@ -133,7 +131,7 @@ void Stepper::run_forward(int stage) {
     ReplicaWork& work = workers_[turn.replica];
     if (stage == 0) {
       const Stopwatch waited;
-      work.supply->deliver(replicas_.all[turn.replica].front().queue, state_);
+      supplies_[turn.replica].deliver(replicas_.all[turn.replica].front().queue, state_);
       data_seconds_ += waited.seconds();
       hooks_->after_delivery(turn.replica, turn.index);
     } else {
@@ -256,7 +254,7 @@ uint64_t Stepper::device_bytes() const {
       const uint64_t bytes = parameter_bytes(parameters.layout, parameters.storage_type) +
                              work.plan.device_bytes(stage) + work.update->of_stage(stage).device_bytes() +
                              reducer_.device_bytes(replica, stage);
-      fullest = std::max(fullest, bytes + (stage == 0 ? work.supply->feed().device_bytes() : 0));
+      fullest = std::max(fullest, bytes + (stage == 0 ? supplies_[replica].feed().device_bytes() : 0));
     }
   }
   return fullest;
@@ -265,7 +263,7 @@ uint64_t Stepper::device_bytes() const {
 size_t Stepper::launch_count() const {
   const ReplicaWork& work = workers_.front();
   const size_t turns = run_of(0).size();
-  size_t launches = reducer_.launch_count() + turns * work.supply->feed().launch_count();
+  size_t launches = reducer_.launch_count() + turns * supplies_[0].feed().launch_count();
   for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
     launches += turns * work.plan.stage(stage).launch_count() + work.update->of_stage(stage).launch_count();
   }

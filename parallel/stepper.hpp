@@ -3,7 +3,7 @@
 #include "parallel/inspection.hpp"
 #include "parallel/reducer.hpp"
 #include "parallel/replica_update.hpp"
-#include "parallel/supply.hpp"
+#include "parallel/supplies.hpp"
 
 namespace convoy::parallel {
 
@@ -37,7 +37,7 @@ class Stepper {
   const optim::Updater& updater(int replica, int stage) const { return workers_[replica].update->of_stage(stage); }
   Run run_of(int replica) const { return deal_[job_.placement.first_replica + replica]; }
 
-  void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options);
+  void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options, Tenure tenure);
   void detach();
   // Starts loading for these steps, which must then be computed in order.
   void expect_steps(const Epochs& epochs, int64_t first, int64_t last);
@@ -68,7 +68,6 @@ class Stepper {
     ReplicaPlan plan;
     std::vector<Progress> stages;
     std::optional<ReplicaUpdate> update;
-    std::optional<Supply> supply;
   };
   struct Turn {
     int replica = 0, index = 0;
@@ -93,6 +92,7 @@ class Stepper {
   Dealer dealer_;
   Reducer reducer_;
   std::vector<ReplicaWork> workers_;
+  Supplies supplies_;
   Epochs epochs_;
   int64_t dealt_samples_ = -1;
   Deal deal_;

@@ -63,8 +63,13 @@ struct Trainer::State {
 
   Evaluator& evaluator_for(const DatasetPointer& data) {
     require_agreement(*job.communicator, data_settings({.val = data}));
-    Evaluator& evaluator = workshop->evaluator(workshop->report().micro_batch);
-    job.in_step_with_others([&] { evaluator.attach(data); });
+    // A batch size far above a fit's samples was never planned for, and may not fit.
+    int64_t capacity = workshop->report().micro_batch;
+    if (const Stepper* stepper = workshop->current_stepper()) {
+      capacity = std::min(capacity, std::max<int64_t>(stepper->shape().micro_batch, data->info().samples));
+    }
+    Evaluator& evaluator = workshop->evaluator(static_cast<int>(capacity));
+    job.in_step_with_others([&] { evaluator.attach(data, Tenure::call); });
     return evaluator;
   }
 
@@ -95,7 +100,8 @@ void Trainer::configure(const config::Experiment& run) {
   next.seed = run.seed;
   next.train = run.train;
   next.schedule = run.schedule;
-  next.data = run.data;
+  next.data.shuffle = run.data.shuffle;
+  next.data.augment = run.data.augment;
   require_agreement(*job.communicator, job_settings(next, job.network));
   job.require_consistent(next.train);
   const auto plan_inputs = [](const config::TrainSpec& t) {

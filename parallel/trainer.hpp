@@ -33,7 +33,7 @@ class Trainer {
 
   const JobReport& job() const;
 
-  // Takes the seed, train, schedule and data for the calls that follow. Weights and optimizer state stay.
+  // Takes the seed, train, schedule, shuffle and augment for later calls. Weights and optimizer state stay.
   void configure(const config::Experiment& run);
 
   FitResult fit(const data::Splits& data, Observer& observer, const FitOptions& options);

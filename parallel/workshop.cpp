@@ -85,7 +85,7 @@ Evaluator& Workshop::evaluator(int capacity) {
 
 void Workshop::detach_data() {
   if (stepper_) stepper_->detach();
-  if (evaluator_) evaluator_->attach(nullptr);
+  if (evaluator_) evaluator_->detach();
   job_.timeline.turn_off();
 }
 

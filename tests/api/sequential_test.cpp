@@ -87,6 +87,30 @@ TEST_F(Model, PredictsFromNewWeightsAndChangedImages) {
               ::testing::ElementsAre(1, 2, 3));
 }
 
+TEST_F(Model, CallsInTurnSeeOnlyTheirOwnSamples) {
+  const auto part = [&](int first, int count) {
+    const auto pixels = images.floats().subspan(24 * first, 24 * count);
+    const auto classes = labels.ints().subspan(first, count);
+    return std::pair(Tensor({count, 2, 4, 3}, std::vector(pixels.begin(), pixels.end())),
+                     Tensor({count}, std::vector(classes.begin(), classes.end())));
+  };
+  const std::vector<float> all = values_of(model.predict(images));
+  for (const auto& [first, count] : {std::pair{0, 3}, {2, 18}, {19, 1}, {5, 8}}) {
+    const auto [some_images, some_labels] = part(first, count);
+    const std::vector<float> expected(&all[3 * first], all.data() + 3 * (first + count));
+    EXPECT_EQ(values_of(model.predict(some_images)), expected);
+    const BatchResult result = model.compute_gradients(some_images, some_labels);
+    EXPECT_THAT(values_of(result.outputs), Pointwise(FloatNear(1e-5), expected));
+    EXPECT_NEAR(result.loss, model.evaluate(some_images, some_labels).loss, 1e-5);
+  }
+}
+
+TEST_F(Model, PredictsAfterABatchSizeFarAboveItsSamples) {
+  Sequential unbounded = toy_model({.precision = "fp32"});
+  unbounded.fit(images, labels, {.batch_size = 2'000'000'000});
+  EXPECT_EQ(unbounded.predict(images).shape(), Shape(20, 3));
+}
+
 TEST_F(Model, ReportsNormsAndNamesTheLayerOfANaN) {
   ModelOptions options = toy_options();
   options.debug = options.log_norms = true;
