@@ -3,16 +3,12 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/config/conflicts.hpp"
 #include "parallel/agreement.hpp"
 
 namespace convoy::parallel {
-namespace {
 
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw base::InputError(otherwise);
-}
-
-}  // namespace
+using base::require;
 
 Job::Job(config::Experiment experiment_, layers::Network network_, std::shared_ptr<Communicator> communicator_,
          base::Log log_)
@@ -27,11 +23,6 @@ Job::Job(config::Experiment experiment_, layers::Network network_, std::shared_p
   require(parallel.pipeline_stages >= 1, "parallel.pipeline_stages must be at least 1");
   require(parallel.bucket_mb > 0, "parallel.bucket_mb must be above 0");
   require(parallel.timeout > 0, "parallel.timeout must be above 0");
-  require(!parallel.sync_batch_norm || parallel.pipeline_stages == 1,
-          "parallel.sync_batch_norm does not go with parallel.pipeline_stages; drop one of them");
-  require(!parallel.sync_batch_norm || !parallel.balance,
-          "parallel.sync_batch_norm allows a replica one micro-batch, which leaves parallel.balance nothing to deal "
-          "out; drop one of them");
   communicator->set_timeout(parallel.timeout);
   require_agreement(*communicator, job_settings(experiment, network));
   const Watchdog::Watch watching = watch_building();
@@ -39,20 +30,13 @@ Job::Job(config::Experiment experiment_, layers::Network network_, std::shared_p
 }
 
 void Job::require_consistent(const config::TrainSpec& train) const {
-  const config::ParallelSpec& parallel = experiment.parallel;
   require(train.batch_size >= 1, "train.batch_size must be at least 1");
   require(train.micro_batch.value_or(1) >= 1, "train.micro_batch must be at least 1");
   require(train.log_every >= 1, "train.log_every must be at least 1");
   require(train.checkpoint_every.value_or(1) >= 1, "train.checkpoint_every must be at least 1");
-  require(!parallel.balance || train.micro_batch, "parallel.balance deals out micro-batches; set train.micro_batch");
-  if (!train.deterministic) return;
-  require(train.micro_batch.has_value(),
-          "train.deterministic needs train.micro_batch, whose default depends on the number of devices; set it");
+  config::refuse_conflicts(train, experiment.parallel);
   require(
-      parallel.compression == config::Compression::none,
-      "train.deterministic does not go with parallel.compression, which rounds each rank's share; drop one of them");
-  require(
-      placement.device_kinds.size() == 1,
+      !train.deterministic || placement.device_kinds.size() == 1,
       fmt::format("train.deterministic needs devices of one kind, but this job has {}; choose with parallel.devices",
                   base::join(placement.device_kinds, " and ")));
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/config/conflicts.hpp"
 #include "launcher/config/document.hpp"
 #include "launcher/config/keys.hpp"
 #include "launcher/config/scalars.hpp"
@@ -25,9 +26,7 @@ void keep_one_of(Node* section, const std::string& first, const std::string& sec
 
 // Each message starts with the key to blame.
 void check_between_keys(const config::Experiment& experiment, Purpose purpose) {
-  const auto require = [](bool holds, const char* message) {
-    if (!holds) throw base::InputError(message);
-  };
+  using base::require;
   const config::DataSpec& data = experiment.data;
   const bool has_train =
       data.format == config::DataFormat::synthetic || !data.train.images.empty() || !data.train.path.empty();
@@ -35,27 +34,15 @@ void check_between_keys(const config::Experiment& experiment, Purpose purpose) {
   if (purpose == Purpose::evaluation) return;
 
   const config::ModelSpec& model = experiment.model;
-  const config::TrainSpec& train = experiment.train;
-  const config::ParallelSpec& parallel = experiment.parallel;
   require(!model.layers.empty() || !model.preset.empty(), "model: needs 'layers' or a 'preset'");
   require(!model.classes || !model.preset.empty(), "model.classes: is for a preset; with layers, size the last one");
   require(!experiment.optimizer.nesterov || experiment.optimizer.momentum > 0,
           "optimizer.nesterov: needs a momentum above 0");
   require(experiment.schedule.type != config::ScheduleType::step || !experiment.schedule.milestones.empty(),
           "schedule.type: step needs 'milestones', the epochs after which the rate drops");
-  require(!train.patience || data.val || data.val_split > 0,
+  require(!experiment.train.patience || data.val || data.val_split > 0,
           "train.early_stopping: needs validation samples; give data.val or data.val_split");
-  require(!train.deterministic || train.micro_batch,
-          "train.deterministic: needs train.micro_batch, so that the work is cut the same way on any layout");
-  require(!train.deterministic || parallel.compression == config::Compression::none,
-          "parallel.compression: cannot go with train.deterministic; set it to none");
-  require(
-      !parallel.balance || !parallel.sync_batch_norm,
-      "parallel.balance: cannot go with parallel.sync_batch_norm, which allows a replica one micro-batch; keep one");
-  require(!parallel.balance || train.micro_batch,
-          "parallel.balance: needs train.micro_batch, the unit that is shared out");
-  require(!parallel.sync_batch_norm || parallel.pipeline_stages == 1,
-          "parallel.sync_batch_norm: cannot go with parallel.pipeline_stages above 1; keep one");
+  config::refuse_conflicts(experiment.train, experiment.parallel);
 }
 
 bool starts_with_word(std::string_view message, std::string_view word, std::string_view endings) {
