@@ -12,8 +12,9 @@
 
 namespace convoy::parallel {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunProgress, steps_done, epochs_done, updates, samples, applied_samples, loss_sum,
-                                   correct, best_epoch, best_accuracy, best_loss)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpochTimes, whole, data, communication)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunProgress, steps_done, epochs_done, updates, samples, applied_samples,
+                                                loss_sum, correct, times, best_epoch, best_accuracy, best_loss)
 
 namespace {
 

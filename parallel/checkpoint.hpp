@@ -9,6 +9,12 @@
 
 namespace convoy::parallel {
 
+struct EpochTimes {
+  double whole = 0, data = 0, communication = 0;  // seconds
+
+  bool operator==(const EpochTimes&) const = default;
+};
+
 struct RunProgress {
   int64_t steps_done = 0;
   int epochs_done = 0;  // validated and reported, so it may lag a step that ended an epoch
@@ -17,6 +23,7 @@ struct RunProgress {
   // Of the epoch under way.
   int64_t samples = 0, applied_samples = 0;
   double loss_sum = 0, correct = 0;
+  EpochTimes times;
 
   int best_epoch = 0;  // 0: none yet
   double best_accuracy = 0, best_loss = 0;

@@ -1,46 +1,33 @@
 #pragma once
 
-#include "parallel/bytes.hpp"
+#include "parallel/checkpoint.hpp"
 #include "parallel/clock.hpp"
 #include "parallel/stepper.hpp"
 
 namespace convoy::parallel {
 
-// Where an epoch's time goes, from now until its last step. A resumed epoch has `samples_before`.
+// Where the time of an epoch's steps goes on this rank. A resumed epoch starts from its checkpoint's times.
 class EpochClock {
  public:
-  EpochClock(const Stepper& stepper, int64_t samples_before)
+  EpochClock(const Stepper& stepper, const EpochTimes& before)
       : stepper_(stepper),
-        samples_before_(samples_before),
-        data_before_(stepper.data_seconds()),
-        communication_before_(stepper.communication_seconds()) {}
+        before_(before),
+        data_at_start_(stepper.data_seconds()),
+        communication_at_start_(stepper.communication_seconds()) {}
 
-  // Collective. Times are means over the ranks, and the slowest rank is the one that waited least for the others.
-  void fill_in(EpochReport& report, Communicator& communicator) const {
-    struct Times {
-      double whole, data, communication;
-    };
-    const std::vector<Times> ranks =
-        gather_values<Times>(communicator, {{watch_.seconds(), stepper_.data_seconds() - data_before_,
-                                             stepper_.communication_seconds() - communication_before_}});
-    double longest = 0;
-    const auto count = static_cast<double>(ranks.size());
-    for (int rank = 0; rank < std::ssize(ranks); ++rank) {
-      const Times& times = ranks[rank];
-      longest = std::max(longest, times.whole);
-      report.data_seconds += times.data / count;
-      report.communication_seconds += times.communication / count;
-      report.compute_seconds += (times.whole - times.data - times.communication) / count;
-      if (times.communication < ranks[report.slowest_rank].communication) report.slowest_rank = rank;
-    }
-    report.images_per_second = static_cast<double>(report.train_samples - samples_before_) / longest;
+  EpochTimes read() const {
+    return {before_.whole + watch_.seconds(), before_.data + stepper_.data_seconds() - data_at_start_,
+            before_.communication + stepper_.communication_seconds() - communication_at_start_};
   }
 
  private:
   const Stepper& stepper_;
-  const int64_t samples_before_;
-  const double data_before_, communication_before_;
+  const EpochTimes before_;
+  const double data_at_start_, communication_at_start_;
   const Stopwatch watch_;
 };
+
+// Collective. Times are means over the ranks, and the slowest rank is the one that waited least for the others.
+void report_times(const EpochTimes& mine, Communicator& communicator, EpochReport& report);
 
 }  // namespace convoy::parallel

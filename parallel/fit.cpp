@@ -50,7 +50,10 @@ class Fit {
     std::optional<Checkpoint> resumed;
     if (!options_.checkpoints.empty())
       resumed = resume_run(job_, workshop_, options_.checkpoints, arithmetic_, epochs_);
-    if (resumed) progress_ = saved_ = resumed->progress;
+    if (resumed) {
+      progress_ = resumed->progress;
+      saved_place_ = place();
+    }
     // Plans come first, so that a model that does not fit leaves no trace with the observer.
     if (!ending()) make_plans(resumed);
     job_.in_step_with_others(
@@ -113,12 +116,11 @@ class Fit {
     const int64_t first_step = progress_.steps_done + 1;
     bool stops = on_any_rank(*job_.communicator, observer_.wants_stop());
     while (!stops) {
-      EpochClock clock(*stepper_, progress_.samples);
       const int64_t epoch_end = epochs_.steps_each() * (progress_.epochs_done + 1);
       const int64_t planned_stop =
           train_.stop_after_steps.value_or(0) >= first_step ? *train_.stop_after_steps : INT64_MAX;
       const bool hurried = take_steps(std::min(epoch_end, planned_stop));
-      if (hurried || progress_.steps_done < epoch_end || !finish_epoch(clock)) break;
+      if (hurried || progress_.steps_done < epoch_end || !finish_epoch()) break;
       save();
       if (ending()) return *ending();
       stops = progress_.steps_done == planned_stop || on_any_rank(*job_.communicator, my_wishes().stop);
@@ -130,16 +132,21 @@ class Fit {
   // True if a rank wants to stop.
   bool take_steps(int64_t last) {
     const std::function<Wishes()> ask = [this] { return my_wishes(); };
+    const EpochClock clock(*stepper_, progress_.times);
+    const auto catch_up = [&] {
+      loop_->drain();
+      progress_.times = clock.read();
+    };
     Wishes wishes;
     while (!wishes.stop && loop_->steps_done() < last) {
       wishes = loop_->take_step(ask);
       if (++steps_taken_ == traced_steps) write_trace();
       const bool due = wishes.save || (train_.checkpoint_every && loop_->steps_done() % *train_.checkpoint_every == 0);
       if (!due || loop_->steps_done() == last) continue;
-      loop_->drain();
+      catch_up();
       save();
     }
-    loop_->drain();
+    catch_up();
     return wishes.stop;
   }
 
@@ -162,7 +169,7 @@ class Fit {
   }
 
   // False if validation was cut short.
-  bool finish_epoch(const EpochClock& clock) {
+  bool finish_epoch() {
     const auto applied = static_cast<double>(progress_.applied_samples);
     EpochReport report{.epoch = progress_.epochs_done + 1,
                        .step = progress_.steps_done,
@@ -170,7 +177,7 @@ class Fit {
                        .skipped_samples = epochs_.samples - progress_.samples,
                        .train_loss = progress_.loss_sum / applied};
     if (data_.train->info().target_width == 0) report.train_accuracy = progress_.correct / applied;
-    clock.fill_in(report, *job_.communicator);
+    report_times(progress_.times, *job_.communicator, report);
     if (evaluator_ != nullptr) {
       report.validation = evaluator_->evaluate([this] { return observer_.wants_stop(); });
       if (!report.validation) return false;
@@ -180,6 +187,7 @@ class Fit {
     progress_.epochs_done = report.epoch;
     progress_.samples = progress_.applied_samples = 0;
     progress_.loss_sum = progress_.correct = 0;
+    progress_.times = {};
     return true;
   }
 
@@ -189,10 +197,12 @@ class Fit {
     job_.timeline.turn_off();
   }
 
+  std::pair<int64_t, int> place() const { return {progress_.steps_done, progress_.epochs_done}; }
+
   void save() {
-    if (!checkpointer_ || saved_ == progress_) return;
+    if (!checkpointer_ || saved_place_ == place()) return;
     job_.in_step_with_others([&] { checkpointer_->save(progress_); });
-    saved_ = progress_;
+    saved_place_ = place();
     since_save_ = {};
   }
 
@@ -207,7 +217,8 @@ class Fit {
   const Stopwatch since_start_;
   Stopwatch since_save_;
   int64_t steps_taken_ = 0;
-  RunProgress progress_, saved_{.steps_done = -1};
+  RunProgress progress_;
+  std::optional<std::pair<int64_t, int>> saved_place_;
   Stepper* stepper_ = nullptr;
   Evaluator* evaluator_ = nullptr;
   std::optional<StepLoop> loop_;
@@ -219,9 +230,6 @@ class Fit {
 FitResult run_fit(Job& job, Workshop& workshop, const data::Splits& data, Observer& observer,
                   const FitOptions& options) {
   const config::TrainSpec& train = job.experiment.train;
-  if (train.patience && !data.val) {
-    throw base::InputError("train.early_stopping needs validation data; set data.val or data.val_split");
-  }
   const Epochs epochs{data.train->info().samples, train.batch_size};
   if (epochs.steps_each() * train.epochs > INT32_MAX) {
     throw base::InputError(fmt::format("train.epochs: a run can have at most {} steps; lower it", INT32_MAX));

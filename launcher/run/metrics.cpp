@@ -75,11 +75,7 @@ void MetricsLog::add(const parallel::EpochReport& report) const {
     add_curve("val_accuracy", report.validation->accuracy);
     add_curve("val_top5_accuracy", report.validation->top5_accuracy);
   }
-  if (was_timed(report)) {
-    add_curve("images_per_second", report.images_per_second);
-  } else {
-    row.add_raw("images_per_second", "null");
-  }
+  add_curve("images_per_second", report.images_per_second);
   add_curve("data_seconds", report.data_seconds);
   add_curve("compute_seconds", report.compute_seconds);
   add_curve("communication_seconds", report.communication_seconds);

@@ -5,9 +5,6 @@
 
 namespace convoy::launcher {
 
-// False for an epoch whose steps were all taken before the run was resumed.
-inline bool was_timed(const parallel::EpochReport& report) { return report.images_per_second > 0; }
-
 // A run's metrics.jsonl, and TensorBoard's copy with one event for each row.
 class MetricsLog {
  public:

@@ -7,7 +7,6 @@
 
 #include "core/base/text.hpp"
 #include "launcher/console.hpp"
-#include "launcher/run/metrics.hpp"
 
 namespace convoy::launcher {
 
@@ -58,7 +57,7 @@ void Progress::show(const parallel::EpochReport& report) {
     line += fmt::format("  val_loss {:.4f}", validation->loss);
     if (validation->accuracy) line += "  val_accuracy " + format_percent(*validation->accuracy);
   }
-  if (was_timed(report)) line += "  " + speed_text(report);
+  line += "  " + speed_text(report);
   if (report.skipped_samples > 0) line += fmt::format("  bad samples skipped: {}", report.skipped_samples);
   print_line(line);
 }

@@ -1,7 +1,6 @@
 #include "launcher/config/load.hpp"
 #include "launcher/run/folder.hpp"
 #include "launcher/run/metrics.hpp"
-#include "launcher/run/progress.hpp"
 #include "tests/launcher/support.hpp"
 
 namespace convoy::launcher {
@@ -131,16 +130,6 @@ void log_from(const std::filesystem::path& folder, int steps_done, int epochs_do
       log.add(parallel::StepReport{.step = step, .epoch = epoch, .loss = 0.5, .learning_rate = 0.1});
     if (step % 2 == 0 && epoch > epochs_done) log.add(parallel::EpochReport{.epoch = epoch, .step = step});
   }
-}
-
-TEST(Metrics, AnEpochWithNoStepsSinceTheResumeHasNoSpeed) {
-  const testing::ScratchFolder folder;
-  const parallel::EpochReport report{.epoch = 1, .step = 2, .train_samples = 8, .train_loss = 0.5};
-  MetricsLog(folder.path(), 2, 0).add(report);
-  EXPECT_THAT(base::read_file(folder / "metrics.jsonl"), HasSubstr(R"("images_per_second": null)"));
-  ::testing::internal::CaptureStdout();
-  Progress(3, 2, false).show(report);
-  EXPECT_EQ(::testing::internal::GetCapturedStdout(), "epoch 1/3  train_loss 0.5000\n");
 }
 
 TEST(Metrics, EachRowIsThereOnceAfterAnyResume) {

@@ -82,6 +82,19 @@ TEST(Resume, RefusesANewerVersionAsSuch) {
   EXPECT_THAT(result.err, HasSubstr("newer version"));
 }
 
+TEST(Resume, KeepsTheTimesOfAnEpochWithOnlyValidationLeft) {
+  const TrainingRun run = small_run();
+  ASSERT_THAT(run.train({}, {"train.stop_after_steps=3"}), Exits(75));
+  ASSERT_THAT(run.train({}, {"train.time_limit=0.000001"}), Exits(75));
+  const parallel::RunProgress saved = read_checkpoint(checkpoints_of(run).back()).progress;
+  ASSERT_EQ(std::pair(saved.steps_done, saved.epochs_done), (std::pair<int64_t, int>(4, 0)));
+  ASSERT_THAT(run.train(), Exits(0));
+  const auto epoch = run.rows().at(4).values;
+  EXPECT_GT(saved.times.whole, 0);
+  EXPECT_LE(epoch.at("images_per_second"), epoch.at("train_samples") / saved.times.whole);
+  EXPECT_GT(epoch.at("images_per_second"), 0);
+}
+
 TEST(Resume, ReadsFormatOne) {
   const parallel::Checkpoint checkpoint =
       read_checkpoint(source_folder() / "tests/parallel/files/checkpoint_v1.safetensors");
