@@ -1,13 +1,13 @@
 // A registered layer: the user's element functions, wrapped by kernels/layers/custom.cl, as Custom ops.
 
 #include "convoy/custom_layer.hpp"
+#include "core/base/text.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "core/formats/safetensors.hpp"
 #include "core/layers/layer_table.hpp"
 
 namespace convoy {
@@ -76,7 +76,7 @@ class RegisteredLayer : public layers::Layer {
   void set_output(const layers::Setting& setting, const Shape& sizes) {
     if (sizes.size() != 1 && sizes.size() != 3) {
       setting.fail(fmt::format("its output_shape gave {}, not [channels, height, width] or [features]",
-                               formats::format_shape(sizes)));
+                               base::format_shape(sizes)));
     }
     output.flat = sizes.size() == 1;
     output.stored = setting.output_shape(sizes[0], output.flat ? 1 : sizes[1], output.flat ? 1 : sizes[2]);

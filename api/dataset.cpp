@@ -11,7 +11,6 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/memory.hpp"
-#include "core/formats/safetensors.hpp"
 
 namespace convoy {
 namespace {
@@ -71,14 +70,14 @@ void check_label_shape(const Tensor& labels, int64_t samples, const std::string&
   const bool fits = !labels.shape().empty() && labels.shape()[0] == samples;
   if (fits && (labels.holds_ints() ? labels.size() == samples : labels.size() >= samples)) return;
   throw base::InputError(fmt::format("{0}: the labels are {1}, but {2} images need ints [{2}] or floats [{2}, ...]",
-                                     call, formats::format_shape(labels.shape()), samples));
+                                     call, base::format_shape(labels.shape()), samples));
 }
 
 std::shared_ptr<const data::Dataset> open_tensors(const Tensor& images, const Tensor* labels, const std::string& call) {
   const Shape& shape = images.shape();
   if (images.holds_ints() || (shape.size() != 4 && shape.size() != 2)) {
     throw base::InputError(fmt::format("{}: the images are {} {}, but must be floats [N, C, H, W] or [N, features]",
-                                       call, images.holds_ints() ? "ints" : "floats", formats::format_shape(shape)));
+                                       call, images.holds_ints() ? "ints" : "floats", base::format_shape(shape)));
   }
   const std::shared_ptr<const Tensor> pixels = on_host(images);
   data::MemoryArrays arrays{.shape = image_shape_of(std::vector(shape.begin() + 1, shape.end()), call + ": an image"),
@@ -109,7 +108,7 @@ base::ImageShape image_shape_of(const Shape& sizes, const std::string& what) {
   const auto is_size = [](int64_t size) { return size >= 1 && size <= std::numeric_limits<int>::max(); };
   if ((sizes.size() != 1 && sizes.size() != 3) || !std::ranges::all_of(sizes, is_size)) {
     throw base::InputError(fmt::format("{} is {}, but must be [channels, height, width] or [features], each at least 1",
-                                       what, formats::format_shape(sizes)));
+                                       what, base::format_shape(sizes)));
   }
   if (sizes.size() == 1) return {static_cast<int>(sizes[0])};
   return {static_cast<int>(sizes[0]), static_cast<int>(sizes[1]), static_cast<int>(sizes[2])};

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/formats/safetensors.hpp"
+#include "core/base/text.hpp"
 #include "core/runtime/discovery.hpp"
 
 namespace convoy {
@@ -15,11 +15,11 @@ void check_value_count(const Shape& shape, size_t values) {
   double product = 1;
   for (const int64_t size : shape) product *= static_cast<double>(size);
   if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {
-    throw base::InputError(fmt::format("Tensor: the shape {} has a negative size", formats::format_shape(shape)));
+    throw base::InputError(fmt::format("Tensor: the shape {} has a negative size", base::format_shape(shape)));
   }
   if (product != static_cast<double>(values)) {
     throw base::InputError(fmt::format("Tensor: the shape {} needs {:.0f} values, but {} were given",
-                                       formats::format_shape(shape), product, values));
+                                       base::format_shape(shape), product, values));
   }
 }
 

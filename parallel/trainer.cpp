@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "core/base/text.hpp"
 #include "core/data/checks.hpp"
 #include "parallel/agreement.hpp"
 #include "parallel/bench.hpp"
@@ -24,9 +25,8 @@ void require_same_weights(Communicator& communicator, const formats::NamedTensor
 void require_input_shape(const Job& job, const data::Dataset& dataset) {
   const base::ImageShape given = dataset.info().shape, wanted = job.network.input;
   if (given == wanted) return;
-  throw base::InputError(fmt::format("the model takes images of [{}, {}, {}], but the data's are [{}, {}, {}]",
-                                     wanted.channels, wanted.height, wanted.width, given.channels, given.height,
-                                     given.width));
+  throw base::InputError(fmt::format("the model takes images of {}, but the data's are {}", base::format_shape(wanted),
+                                     base::format_shape(given)));
 }
 
 void require_labelled(const Job& job, const DatasetPointer& dataset) {

@@ -74,6 +74,16 @@ std::string format_bytes(uint64_t bytes) {
   return fmt::format("{:.1f} {}", amount, units[unit]);
 }
 
+std::string format_shape(const std::vector<int64_t>& sizes) {
+  std::vector<std::string> parts;
+  for (const int64_t size : sizes) parts.push_back(std::to_string(size));
+  return "[" + join(parts, ", ") + "]";
+}
+
+std::string format_shape(ImageShape shape) {
+  return format_shape(std::vector<int64_t>{shape.channels, shape.height, shape.width});
+}
+
 uint64_t hash_bytes(std::string_view bytes, uint64_t seed) {
   uint64_t hash = extend_key(seed, bytes.size());
   uint64_t word = 0;

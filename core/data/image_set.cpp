@@ -33,24 +33,14 @@ void ImageSet::read_image(int64_t index, std::span<float> pixels) const {
   }
 }
 
-std::string shape_text(const std::vector<int64_t>& sizes) {
-  std::vector<std::string> parts;
-  for (const int64_t size : sizes) parts.push_back(std::to_string(size));
-  return "[" + base::join(parts, ", ") + "]";
-}
-
-std::string shape_text(base::ImageShape shape) {
-  return shape_text(std::vector<int64_t>{shape.channels, shape.height, shape.width});
-}
-
 base::ImageShape checked_shape(const std::string& place, int64_t channels, int64_t height, int64_t width) {
   const std::vector<int64_t> sizes{channels, height, width};
   if (std::min({channels, height, width}) < 1) {
-    throw base::InputError(fmt::format("{}: a sample of shape {} is empty", place, shape_text(sizes)));
+    throw base::InputError(fmt::format("{}: a sample of shape {} is empty", place, base::format_shape(sizes)));
   }
   if (channels > max_sample_values / height / width) {
     throw base::InputError(fmt::format("{}: a sample of shape {} is beyond the limit of {} values", place,
-                                       shape_text(sizes), max_sample_values));
+                                       base::format_shape(sizes), max_sample_values));
   }
   return {static_cast<int>(channels), static_cast<int>(height), static_cast<int>(width)};
 }

@@ -17,10 +17,6 @@ class ImageSet : public Dataset {
   DatasetInfo info_;
 };
 
-// As in "[3, 32, 32]".
-std::string shape_text(const std::vector<int64_t>& sizes);
-std::string shape_text(base::ImageShape shape);
-
 // Throws base::InputError, which begins with `place`, if a size is not positive or the sample is beyond the limit.
 base::ImageShape checked_shape(const std::string& place, int64_t channels, int64_t height, int64_t width);
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/data/checks.hpp"
 #include "core/data/feeding/augment.hpp"
 #include "core/data/image_set.hpp"
@@ -72,7 +73,7 @@ LabelledImages read_split(const DataSpec& spec, const config::SplitSpec& split, 
   if (spec.shape && *spec.shape != set.images->info().shape) {
     throw base::InputError(
         fmt::format("{}: CIFAR's images have the shape [3, 32, 32] where {} is wanted; they are not resized", paths[0],
-                    shape_text(*spec.shape)));
+                    base::format_shape(*spec.shape)));
   }
   return set;
 }
@@ -81,7 +82,8 @@ void require_alike(const LabelledImages& train, const LabelledImages& val, const
   const DatasetInfo &first = train.images->info(), &second = val.images->info();
   if (first.shape != second.shape) {
     throw base::InputError(fmt::format("{}: validation images have the shape {} but training images have {}",
-                                       val.images->sample_name(0), shape_text(second.shape), shape_text(first.shape)));
+                                       val.images->sample_name(0), base::format_shape(second.shape),
+                                       base::format_shape(first.shape)));
   }
   const auto describe = [](int width) {
     return width == 0 ? "integer classes" : fmt::format("{} float targets", width);

@@ -1,6 +1,7 @@
 // The format: 8 bytes that give the header's length, a JSON header, then the tensors' bytes, all little-endian.
 
 #include "core/formats/safetensors.hpp"
+#include "core/base/text.hpp"
 
 #include <fmt/core.h>
 
@@ -107,7 +108,7 @@ Claim read_claim(const std::string& name, const Json& entry, uint64_t data_bytes
     refuse_tensor(name, fmt::format("is {}; save it as F32, F16 or BF16", type_name));
   if (!shape_fills(claim)) {
     refuse_tensor(name, fmt::format("is {} {} but has {} bytes; the file is damaged", type_name,
-                                    format_shape(claim.shape), claim.end - claim.begin));
+                                    base::format_shape(claim.shape), claim.end - claim.begin));
   }
   return claim;
 }
@@ -173,12 +174,6 @@ Safetensors parse_contents(std::string_view bytes) {
 }
 
 }  // namespace
-
-std::string format_shape(const std::vector<int64_t>& shape) {
-  std::string text;
-  for (const int64_t size : shape) text += (text.empty() ? "" : ", ") + std::to_string(size);
-  return "[" + text + "]";
-}
 
 Safetensors parse_safetensors(std::string_view bytes, const std::string& label) {
   try {

@@ -12,9 +12,6 @@ struct Safetensors {
   std::map<std::string, std::string> metadata;
 };
 
-// As in "[64, 3, 7, 7]".
-std::string format_shape(const std::vector<int64_t>& shape);
-
 // Converts F16, BF16 and F64, and passes over num_batches_tracked.
 // Throws base::InputError, which starts with `label` or the path.
 Safetensors parse_safetensors(std::string_view bytes, const std::string& label);

@@ -6,6 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
+#include "core/base/text.hpp"
 #include "core/formats/checkpoint_names.hpp"
 #include "core/layers/network.hpp"
 #include "core/layers/presets.hpp"
@@ -37,16 +38,16 @@ void check_tensors(const Inventory& inventory, const formats::NamedTensors& weig
     const auto found = weights.find(parameter.name);
     if (found != weights.end() && found->second.shape != parameter.shape) {
       fail(fmt::format("tensor '{}' is {} there, but {} in the model", parameter.name,
-                       formats::format_shape(found->second.shape), formats::format_shape(parameter.shape)));
+                       base::format_shape(found->second.shape), base::format_shape(parameter.shape)));
     }
   }
   for (const ops::Parameter& parameter : inventory.parameters) {
     if (weights.contains(parameter.name)) continue;
-    fail(fmt::format("the model's tensor '{}' {} is missing", parameter.name, formats::format_shape(parameter.shape)));
+    fail(fmt::format("the model's tensor '{}' {} is missing", parameter.name, base::format_shape(parameter.shape)));
   }
   for (const auto& [name, tensor] : weights) {
     if (inventory.parameter_names.contains(name)) continue;
-    fail(fmt::format("the model has no place for tensor '{}' {}", name, formats::format_shape(tensor.shape)));
+    fail(fmt::format("the model has no place for tensor '{}' {}", name, base::format_shape(tensor.shape)));
   }
 }
 

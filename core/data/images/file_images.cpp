@@ -77,7 +77,7 @@ class FileImages final : public ImageSet {
 
   // Names and not contents, so that mending a bad file does not stop a run from resuming.
   uint64_t hash_listing() const {
-    uint64_t hash = base::hash_bytes(shape_text(info_.shape), resize_.value_or(0));
+    uint64_t hash = base::hash_bytes(base::format_shape(info_.shape), resize_.value_or(0));
     for (size_t index = 0; index < files_.entries.size(); ++index) {
       const std::string_view name = files_.name(index);
       hash = base::hash_bytes(name.starts_with('/') ? name.substr(name.rfind('/')) : name, hash);
@@ -97,12 +97,12 @@ std::shared_ptr<const Dataset> images_from_files(FileList files, const ImageFit&
   if (fit.shape.channels != 1 && fit.shape.channels != 3) {
     throw base::InputError(
         fmt::format("data.shape: image files give 1 or 3 channels, not the {} of {}; the order is [C, H, W]",
-                    fit.shape.channels, shape_text(fit.shape)));
+                    fit.shape.channels, base::format_shape(fit.shape)));
   }
   if (fit.resize && *fit.resize < std::min(fit.shape.height, fit.shape.width)) {
     throw base::InputError(
         fmt::format("data.resize: a shorter side of {} cannot fill the shape {}; raise it, or leave it out",
-                    *fit.resize, shape_text(fit.shape)));
+                    *fit.resize, base::format_shape(fit.shape)));
   }
   return std::make_shared<FileImages>(std::move(files), fit, caching);
 }

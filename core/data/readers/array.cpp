@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/base/text.hpp"
 #include "core/data/image_set.hpp"
 
 namespace convoy::data {
@@ -48,7 +49,7 @@ NumberLoader loader_among(ElementType type) {
 
 Array dense_array(FileBytes file, ElementType type, std::vector<int64_t> sizes, bool fortran_order) {
   if (sizes.empty() || *std::min_element(sizes.begin(), sizes.end()) < 1) {
-    file.reject(fmt::format("an array of shape {} holds no samples", shape_text(sizes)));
+    file.reject(fmt::format("an array of shape {} holds no samples", base::format_shape(sizes)));
   }
   std::vector<int64_t> strides(sizes.size());
   int64_t bytes = type.size;
@@ -57,14 +58,14 @@ Array dense_array(FileBytes file, ElementType type, std::vector<int64_t> sizes, 
     strides[axis] = bytes;
     if (sizes[axis] > std::ssize(file.bytes) / bytes) {
       file.reject(fmt::format("is truncated: its {} bytes of data are too few for the shape {} in its header",
-                              file.bytes.size(), shape_text(sizes)));
+                              file.bytes.size(), base::format_shape(sizes)));
     }
     bytes *= sizes[axis];
   }
   if (bytes != std::ssize(file.bytes)) {
     file.reject(
         fmt::format("has {} bytes of data where the shape {} in its header takes {}; write it again as one array",
-                    file.bytes.size(), shape_text(sizes), bytes));
+                    file.bytes.size(), base::format_shape(sizes), bytes));
   }
   return {std::move(file), type, std::move(sizes), std::move(strides)};
 }

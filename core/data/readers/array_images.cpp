@@ -29,7 +29,7 @@ ArrayLayout guess_layout(const Array& array, const std::optional<base::ImageShap
   if ((first <= usual_channels) == (last <= usual_channels)) {
     array.file.reject(
         fmt::format("the shape {} does not show which axis is the channels; set data.layout to nchw or nhwc",
-                    shape_text(array.sizes)));
+                    base::format_shape(array.sizes)));
   }
   return first <= usual_channels ? ArrayLayout::nchw : ArrayLayout::nhwc;
 }
@@ -46,7 +46,8 @@ SampleAxes find_axes(const Array& array, const ArrayImageOptions& options) {
   if (sizes.size() == 2) return {checked_shape(name, sizes[1], 1, 1), strides[1]};
   if (sizes.size() == 3) return {checked_shape(name, 1, sizes[1], sizes[2]), 0, strides[1], strides[2]};
   if (sizes.size() != 4) {
-    array.file.reject(fmt::format("the shape {} is not that of images, which have 2 to 4 axes{}", shape_text(sizes),
+    array.file.reject(fmt::format("the shape {} is not that of images, which have 2 to 4 axes{}",
+                                  base::format_shape(sizes),
                                   sizes.size() == 1 ? "; are images and labels swapped?" : ""));
   }
   const auto layout = options.layout == ArrayLayout::automatic ? guess_layout(array, options.shape) : options.layout;
@@ -78,7 +79,7 @@ class ArrayImages final : public ImageSet {
       : array_(std::move(array)), axes_(find_axes(array_, options)), name_sample_(std::move(options.name_sample)) {
     if (options.shape && *options.shape != axes_.shape) {
       array_.file.reject(fmt::format("its samples have the shape {} where {} is wanted; arrays are not resized",
-                                     shape_text(axes_.shape), shape_text(*options.shape)));
+                                     base::format_shape(axes_.shape), base::format_shape(*options.shape)));
     }
     if (is_wide_integer(array_.type)) require_byte_range(array_);
     info_ = {.samples = array_.sizes[0], .shape = axes_.shape, .pixel_type = pixel_type(), .plain_array = true};
@@ -157,7 +158,7 @@ class ArrayImages final : public ImageSet {
     const int64_t size = std::ssize(stored);
     const bool in_full = info_.samples <= most_bytes_in_full / size;
     const int64_t step = in_full ? 1 : base::ceil_div(info_.samples, base::ceil_div(bytes_of_a_larger_one, size));
-    uint64_t hash = base::hash_bytes(shape_text(info_.shape), info_.samples);
+    uint64_t hash = base::hash_bytes(base::format_shape(info_.shape), info_.samples);
     for (int64_t index = 0; index < info_.samples; index += step) {
       read_stored(index, std::as_writable_bytes(std::span(stored)));
       hash = base::hash_bytes(stored, hash);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/data/image_set.hpp"
 #include "core/data/readers/array_sets.hpp"
 #include "core/data/readers/label_texts.hpp"
@@ -41,7 +42,7 @@ Labels labels_from_array(const Array& array) {
   const int64_t width = array.sizes.size() == 2 ? array.sizes[1] : 1;
   if (array.sizes.size() > 2) {
     array.file.reject(fmt::format("the shape {} is not that of labels, which are N classes or N x K float targets",
-                                  shape_text(array.sizes)));
+                                  base::format_shape(array.sizes)));
   }
   if (array.type.kind == ElementKind::floating) return targets_from_array(array, width);
   if (width != 1) {

@@ -23,13 +23,14 @@ class SyntheticImages final : public ImageSet {
   SyntheticImages(base::ImageShape shape, int classes, int64_t samples, uint64_t seed, uint64_t split)
       : patterns_(base::Random(seed, base::RandomUse::synthetic).key()),
         noise_(base::Random(seed, base::RandomUse::synthetic, {0, split}).key()) {
-    info_ = {.samples = samples,
-             .shape = shape,
-             .classes = classes,
-             .fingerprint = base::hash_bytes(fmt::format("{} {} {}", shape_text(shape), classes, samples), noise_),
-             .pixel_type = PixelType::u8,
-             .plain_array = true,
-             .distinct_images = std::clamp<int64_t>(pool_bytes / shape.count(), 1, samples)};
+    info_ = {
+        .samples = samples,
+        .shape = shape,
+        .classes = classes,
+        .fingerprint = base::hash_bytes(fmt::format("{} {} {}", base::format_shape(shape), classes, samples), noise_),
+        .pixel_type = PixelType::u8,
+        .plain_array = true,
+        .distinct_images = std::clamp<int64_t>(pool_bytes / shape.count(), 1, samples)};
   }
 
   int label(int64_t index) const override { return static_cast<int>(index % info_.distinct_images % info_.classes); }
