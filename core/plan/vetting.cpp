@@ -104,6 +104,24 @@ std::optional<Fault> find_wrong_result(const ops::Sites& sites, const Selection&
   return {};
 }
 
+// Fast kernels index with 32 bits. The plain convolution that takes over is slow enough to look like a hang.
+void note_oversized_convolution(const ops::Sites& sites, const Selection& selection, const base::Log& log) {
+  constexpr int64_t many_elements = int64_t{1} << 30;
+  for (const Choice& choice : selection) {
+    const ops::Op& op = ops::ops_in(sites.graph(), choice.range).front();
+    const ops::ConvShape* shape = ops::conv_shape_of(op);
+    if (shape == nullptr || !is_plain(*choice.variant)) continue;
+    const int64_t elements = std::max(shape->input.count(), shape->output.count());
+    const bool requested = shape->algorithm == config::ConvAlgorithm::direct ||
+                           sites.target().conv_algorithm == config::ConvAlgorithm::direct;
+    if (elements < many_elements || requested) continue;
+    return log.notice(fmt::format(
+        "layer {}: a tensor of {} values is too large for the fast kernels, and a far slower one takes their place; "
+        "lower train.micro_batch",
+        op.layer, elements));
+  }
+}
+
 }  // namespace
 
 Selection select_vetted(const ops::Sites& sites, const runtime::Device& device, const PlanOptions& options) {
@@ -112,7 +130,10 @@ Selection select_vetted(const ops::Sites& sites, const runtime::Device& device, 
     Selection selection = select(sites, rules);
     std::optional<Fault> fault = find_build_fault(selection, device, options);
     if (!fault && options.check_variants) fault = find_wrong_result(sites, selection, device, options);
-    if (!fault) return selection;
+    if (!fault) {
+      note_oversized_convolution(sites, selection, options.log);
+      return selection;
+    }
     options.log.notice(fmt::format("the kernel {} is left out on {}, and a slower one takes its place: {}",
                                    fault->variant->name, device.abilities().name, fault->reason));
     std::erase(rules.variants, fault->variant);

@@ -4,6 +4,7 @@
 #include "core/plan/harness.hpp"
 #include "core/plan/self_test.hpp"
 #include "core/plan/tuner.hpp"
+#include "core/plan/vetting.hpp"
 #include "tests/plan/support.hpp"
 #include "tests/support/device.hpp"
 #include "tests/support/folders.hpp"
@@ -23,9 +24,7 @@ using testing::test_device;
 class Checking : public ::testing::Test {
  protected:
   PlanOptions options_with(const ops::Variant& variant) {
-    return {.plain_only = true,
-            .first_variants = {&variant, 1},
-            .log = {[this](base::Severity, std::string_view message) { notices.emplace_back(message); }}};
+    return {.plain_only = true, .first_variants = {&variant, 1}, .log = log};
   }
   std::string choices_with(const ops::Variant& variant) {
     return Executable::compile(samples::add_relu_graph(), test_device(), {}, options_with(variant)).choices();
@@ -34,6 +33,7 @@ class Checking : public ::testing::Test {
   const testing::ScratchFolder cache;
   const testing::ScopedVariable variable{"CONVOY_CACHE_DIR", cache.path()};
   std::vector<std::string> notices;
+  const base::Log log{[this](base::Severity, std::string_view message) { notices.emplace_back(message); }};
 };
 
 TEST_F(Checking, FindsEachKindOfFlaw) {
@@ -67,6 +67,16 @@ TEST_F(Checking, FallsBackFromAWrongVariantWithANotice) {
 TEST_F(Checking, FallsBackFromAVariantThatDoesNotBuild) {
   EXPECT_THAT(choices_with(planted_variant<Flaw::no_build>), HasSubstr("plain_add"));
   EXPECT_THAT(notices, ElementsAre(HasSubstr("planted.cl does not build")));
+}
+
+TEST_F(Checking, SaysWhenATensorIsTooLargeForTheFastKernels) {
+  const ops::ConvShape shape = ops::cases::conv_shape({1024, 224, 224, 64}, 64, ops::cases::square(3, 1, 1));
+  const ops::Graph graph = ops::cases::Chain(base::DType::f32, shape.input).convolve(shape, false).graph();
+  const PlanOptions options{.log = log};
+  select_vetted({graph, {test_device().abilities(), config::ConvAlgorithm::direct}}, test_device(), options);
+  EXPECT_THAT(notices, ElementsAre());
+  select_vetted({graph, {test_device().abilities()}}, test_device(), options);
+  EXPECT_THAT(notices, ElementsAre(AllOf(HasSubstr("3288334336 values"), HasSubstr("train.micro_batch"))));
 }
 
 TEST_F(Checking, CutsALargeSiteDownToAFewSamples) {
