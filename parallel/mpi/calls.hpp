@@ -13,6 +13,9 @@ constexpr size_t eager_bytes = 60 << 10, messages_in_flight = 32;
 // Throws base::RunError with MPI's text.
 void check(int status);
 
+// Collective.
+bool on_all(MPI_Comm ranks, bool mine);
+
 bool is_done(MPI_Request& request);
 
 // A blocking call would spin on a core that a CPU device needs. MPI holds the request's memory until it is done, so

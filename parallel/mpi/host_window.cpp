@@ -1,6 +1,11 @@
 #include "parallel/mpi/host_window.hpp"
 
+#include <sys/statvfs.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdlib>
+#include <cstring>
 
 #include "core/base/numbers.hpp"
 #include "parallel/sum_order.hpp"
@@ -16,6 +21,16 @@ void copy_around(const float* from, float* to, size_t count, size_t gap_first, s
   std::copy(from + gap_end, from + count, to + gap_end);
 }
 
+// Where Open MPI cannot make a window's file, it tells one rank and leaves the others waiting. So we look first.
+bool has_room_for(size_t bytes, int ranks) {
+  constexpr size_t for_messages_of_a_rank = 4 << 20;  // Open MPI's own file there, which fills as it is used
+  const char* chosen = std::getenv("OMPI_MCA_osc_sm_backing_directory");
+  const char* folder = chosen != nullptr ? chosen : "/dev/shm";
+  struct statvfs space {};
+  return access(folder, W_OK) == 0 && statvfs(folder, &space) == 0 &&
+         space.f_bavail * space.f_frsize >= bytes + ranks * for_messages_of_a_rank;
+}
+
 }  // namespace
 
 std::unique_ptr<HostWindow> HostWindow::open(MPI_Comm host, Liveness& liveness) {
@@ -23,12 +38,14 @@ std::unique_ptr<HostWindow> HostWindow::open(MPI_Comm host, Liveness& liveness) 
   MPI_Comm_rank(host, &rank);
   MPI_Comm_size(host, &size);
   const size_t bytes = (size + 1) * (sizeof(Arrivals) + chunk_floats * sizeof(float));
+  if (!on_all(host, has_room_for(bytes, size))) return nullptr;
   void* memory = nullptr;
   MPI_Win window = MPI_WIN_NULL;
-  int mapped = MPI_Win_allocate_shared(rank == 0 ? static_cast<MPI_Aint>(bytes) : 0, 1, MPI_INFO_NULL, host, &memory,
-                                       &window) == MPI_SUCCESS;
-  check(MPI_Allreduce(MPI_IN_PLACE, &mapped, 1, MPI_INT, MPI_MIN, host));
-  return std::unique_ptr<HostWindow>(mapped != 0 ? new HostWindow(host, window, liveness) : nullptr);
+  const bool mapped = MPI_Win_allocate_shared(rank == 0 ? static_cast<MPI_Aint>(bytes) : 0, 1, MPI_INFO_NULL, host,
+                                              &memory, &window) == MPI_SUCCESS;
+  // Pages that nobody has touched still count as free, and a later window would be promised them too.
+  if (mapped && rank == 0) std::memset(memory, 0, bytes);
+  return std::unique_ptr<HostWindow>(on_all(host, mapped) ? new HostWindow(host, window, liveness) : nullptr);
 }
 
 HostWindow::HostWindow(MPI_Comm host, MPI_Win window, Liveness& liveness) : window_(window), liveness_(liveness) {

@@ -8,7 +8,7 @@ namespace convoy::parallel::mpi {
 // publishes its chunk, adds up one slice of all of them, and copies the other slices' sums.
 class HostWindow {
  public:
-  // Collective. Null on every rank if one of them cannot map the memory.
+  // Collective. Null on every rank if shared memory is short.
   static std::unique_ptr<HostWindow> open(MPI_Comm host, Liveness& liveness);
   ~HostWindow();
 

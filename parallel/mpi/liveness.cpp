@@ -61,7 +61,13 @@ void Liveness::together(MPI_Comm ranks, const std::function<void()>& calls) {
   const Counted waiter(waiters_);
   MPI_Request arrival = MPI_REQUEST_NULL;
   check(MPI_Ibarrier(ranks, &arrival));
-  wait_until([&] { return is_done(arrival); });
+  // The others may take this rank at its word until they hear that the job is abandoned, so it waits that long.
+  constexpr double seconds_to_hear = 10 * Ticker::seconds;
+  std::optional<Stopwatch> since_abandoned;
+  for (const Stopwatch waited; !is_done(arrival); back_off(waited)) {
+    if (abandoned_ && !since_abandoned) since_abandoned.emplace();
+    if (since_abandoned && since_abandoned->seconds() > seconds_to_hear) throw base::RunError(reason_);
+  }
   calls();
 }
 

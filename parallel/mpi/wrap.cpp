@@ -112,12 +112,6 @@ class MpiCommunicator final : public Communicator {
   void give_up(const std::string& reason) override { liveness_->give_up(reason); }
 
  private:
-  bool on_all_ranks(bool mine) const {
-    int all = mine ? 1 : 0;
-    check(MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, ranks_));
-    return all != 0;
-  }
-
   // The window serves where every host has the same number of ranks, so that their slices match.
   void find_hosts() {
     if (host_ != MPI_COMM_NULL) return;
@@ -127,10 +121,10 @@ class MpiCommunicator final : public Communicator {
       MPI_Comm_rank(host_, &place);
       MPI_Comm_size(host_, &host_size_);
       check(MPI_Allreduce(&host_size_, &most, 1, MPI_INT, MPI_MAX, ranks_));
-      if (!on_all_ranks(host_size_ == most && most > 1)) return;
+      if (!on_all(ranks_, host_size_ == most && most > 1)) return;
       check(MPI_Comm_split(ranks_, place, rank_, &across_hosts_));
       window_ = HostWindow::open(host_, *liveness_);
-      if (!on_all_ranks(window_ != nullptr)) window_.reset();
+      if (!on_all(ranks_, window_ != nullptr)) window_.reset();
     });
   }
 

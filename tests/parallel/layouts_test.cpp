@@ -56,6 +56,13 @@ TEST(Hosts, SumAsOneRankDoes) {
   EXPECT_NEAR(rounded.rows().back().values.at("val_loss"), loss, 1e-3 * loss);
 }
 
+TEST(Hosts, SumWithoutRoomForAWindow) {
+  const TrainingRun run = small_run();
+  const ProgramOptions no_room{.environment = {{"OMPI_MCA_osc_sm_backing_directory", run.folder() / "absent"}}};
+  ASSERT_THAT(run.train({2, 1}, {}, no_room), Exits(0));
+  expect_same_as_unbroken(run);
+}
+
 ProgramResult train_in_lanes(const TrainingRun& run, int ranks_per_host) {
   const Arguments roomy{"env", with_spy(), "SPY_CORES=64", "SPY_RANKS_PER_HOST=" + std::to_string(ranks_per_host)};
   return Program(roomy + run.command({"parallel.bucket_mb=0.0001"}), {.ranks = 4}).wait();
