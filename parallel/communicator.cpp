@@ -3,29 +3,53 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/base/error.hpp"
 
 namespace convoy::parallel {
 
+namespace {
+
+enum Ending : char { returned, bad_input, failed };
+
+// Its result or its error's message, and then its Ending.
+std::string outcome_of(const std::function<std::string()>& work) {
+  try {
+    return work() + static_cast<char>(returned);
+  } catch (const base::InputError& error) {
+    return std::string(error.what()) + static_cast<char>(bad_input);
+  } catch (const std::exception& error) {
+    return std::string(error.what()) + static_cast<char>(failed);
+  }
+}
+
+std::string result_or_throw(std::string outcome) {
+  const char ending = outcome.back();
+  outcome.pop_back();
+  if (ending == bad_input) throw base::InputError(outcome);
+  if (ending == failed) throw base::RunError(outcome);
+  return outcome;
+}
+
+}  // namespace
+
 std::string on_first_rank(Communicator& communicator, const std::function<std::string()>& work) {
   if (communicator.size() == 1) return work();
-  enum Ending : char { returned, bad_input, failed };
-  std::string bytes;
-  if (communicator.rank() == 0) {
-    try {
-      bytes = work() + static_cast<char>(returned);
-    } catch (const base::InputError& error) {
-      bytes = std::string(error.what()) + static_cast<char>(bad_input);
-    } catch (const std::exception& error) {
-      bytes = std::string(error.what()) + static_cast<char>(failed);
-    }
-  }
-  bytes = communicator.broadcast(std::move(bytes), 0);
-  const char ending = bytes.back();
-  bytes.pop_back();
-  if (ending == bad_input) throw base::InputError(bytes);
-  if (ending == failed) throw base::RunError(bytes);
-  return bytes;
+  return result_or_throw(communicator.broadcast(communicator.rank() == 0 ? outcome_of(work) : "", 0));
+}
+
+void on_every_rank(Communicator& communicator, const std::function<void()>& work) {
+  if (communicator.size() == 1) return work();
+  const std::vector<std::string> outcomes = communicator.gather_all(outcome_of([&] {
+    work();
+    return "";
+  }));
+  const auto first = std::ranges::find_if(outcomes, [](const std::string& ended) { return ended.back() != returned; });
+  if (first == outcomes.end()) return;
+  const int rank = static_cast<int>(first - outcomes.begin());
+  const bool is_shared = std::ranges::count(outcomes, *first) == std::ssize(outcomes);
+  result_or_throw(is_shared ? *first : communicator.broadcast(name_rank(rank), rank) + ": " + *first);
 }
 
 std::string host_name() {

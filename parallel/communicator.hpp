@@ -54,6 +54,10 @@ std::shared_ptr<Communicator> single_process(StallHandler on_stall = nullptr);
 // Runs `work` on rank 0. Every rank returns its result or throws its error.
 std::string on_first_rank(Communicator& communicator, const std::function<std::string()>& work);
 
+// Runs `work`, which makes no collective call, on every rank. If it throws on any, all throw the first one's error,
+// and the communicator stays in use.
+void on_every_rank(Communicator& communicator, const std::function<void()>& work);
+
 std::string host_name();
 
 // As in "rank 2 on node07".

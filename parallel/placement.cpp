@@ -176,10 +176,14 @@ void log_once(const std::vector<json>& ranks, const std::string& field, const ba
 }  // namespace
 
 Placement place_replicas(const config::ParallelSpec& spec, Communicator& communicator, const base::Log& log) {
-  const std::vector<runtime::FoundDevice> eligible = eligible_here(spec);
+  std::vector<runtime::FoundDevice> eligible;
+  on_every_rank(communicator, [&] { eligible = eligible_here(spec); });
   const std::vector<Claim> claims = settle_claims(eligible, spec, communicator);
-  const std::vector<OpenedDevice> devices = open_claimed(eligible, claims, communicator.rank(), spec.split);
-  require_whole_pipelines(devices, spec.pipeline_stages);
+  std::vector<OpenedDevice> devices;
+  on_every_rank(communicator, [&] {
+    devices = open_claimed(eligible, claims, communicator.rank(), spec.split);
+    require_whole_pipelines(devices, spec.pipeline_stages);
+  });
 
   const auto cores = runtime::HostCores::of_this_process();
   const bool fell_back =

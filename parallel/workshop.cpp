@@ -35,8 +35,14 @@ void Workshop::resume(const Checkpoint& checkpoint, int micro_batch) {
 
 void Workshop::remake_replicas(config::Precision precision, const formats::NamedTensors& weights) {
   evaluator_.reset();
-  replicas_ = std::make_unique<Replicas>(job_, precision, weights);
+  std::unique_ptr<Replicas> made;
+  on_every_rank(*job_.communicator, [&] { made = std::make_unique<Replicas>(job_, precision, weights); });
+  replicas_ = std::move(made);
   report_.precision = precision;
+}
+
+void Workshop::claim_room(int micro_batch, const MemoryUse& use) {
+  on_every_rank(*job_.communicator, [&] { spare_bytes_ = require_room(job_, *replicas_, micro_batch, use); });
 }
 
 void Workshop::drop_stepper() {
@@ -63,7 +69,7 @@ Stepper& Workshop::stepper(Stepper::Shape shape, const MemoryUse& use) {
   drop_stepper();
   if (!use.infers || (evaluator_ && evaluator_->capacity() != shape.micro_batch)) evaluator_.reset();
   const Watchdog::Watch watching = job_.watch_building();
-  spare_bytes_ = require_room(job_, *replicas_, shape.micro_batch, use);
+  claim_room(shape.micro_batch, use);
   job_.in_step_with_others([&] {
     auto made = std::make_unique<Stepper>(job_, *replicas_, shape);
     if (!parked_optimizer_.empty()) restore_optimizer_state(*made, parked_optimizer_);
@@ -78,7 +84,7 @@ Evaluator& Workshop::evaluator(int capacity) {
   if (evaluator_ && evaluator_->capacity() == capacity) return *evaluator_;
   evaluator_.reset();
   const Watchdog::Watch watching = job_.watch_building();
-  if (!stepper_) spare_bytes_ = require_room(job_, *replicas_, capacity, {.infers = true});
+  if (!stepper_) claim_room(capacity, {.infers = true});
   job_.in_step_with_others([&] { evaluator_ = std::make_unique<Evaluator>(job_, *replicas_, capacity, spare_bytes_); });
   return *evaluator_;
 }

@@ -31,6 +31,7 @@ class Workshop {
   int32_t updates = 0;  // applied so far
 
  private:
+  void claim_room(int micro_batch, const MemoryUse& use);
   void drop_stepper();
   void remake_replicas(config::Precision precision, const formats::NamedTensors& weights);
 

@@ -46,10 +46,6 @@ std::vector<std::filesystem::path> checkpoints_of(const TrainingRun& run) {
   return parallel::list_checkpoints(run.folder() / "checkpoints");
 }
 
-std::string with_spy() {
-  return "LD_PRELOAD=" + extended_variable("LD_PRELOAD", ':', build_folder() / "tests/libconvoy_spy.so");
-}
-
 Arguments two_ranks(const Arguments& first, const Arguments& second) {
   return mpirun_command() + Arguments{"-np", "1"} + first + Arguments{":", "-np", "1"} + second;
 }

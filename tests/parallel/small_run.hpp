@@ -23,9 +23,6 @@ bool wait_for_rows(Program& program, const TrainingRun& run, size_t rows);
 
 std::vector<std::filesystem::path> checkpoints_of(const TrainingRun& run);
 
-// "LD_PRELOAD=..." for `env`; see spy/spy.hpp.
-std::string with_spy();
-
 // mpirun with another command for each of two ranks.
 Arguments two_ranks(const Arguments& first, const Arguments& second);
 

@@ -138,4 +138,8 @@ Arguments mpirun_command() {
           "btl",    "self,vader"};
 }
 
+std::string with_spy() {
+  return "LD_PRELOAD=" + extended_variable("LD_PRELOAD", ':', build_folder() / "tests/libconvoy_spy.so");
+}
+
 }  // namespace convoy::testing

@@ -63,4 +63,7 @@ ProgramResult run_convoy(const Arguments& arguments, const ProgramOptions& optio
 // mpirun with the flags that a test machine needs, up to the first "-np".
 Arguments mpirun_command();
 
+// "LD_PRELOAD=..." for `env`; see tests/parallel/spy/spy.hpp.
+std::string with_spy();
+
 }  // namespace convoy::testing

@@ -1,0 +1,6 @@
+if(TARGET convoy_program AND CONVOY_WITH_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  convoy_tests(ranks_tests convoy::convoy MPI::MPI_CXX)
+  add_dependencies(ranks_tests convoy_spy)
+endif()
