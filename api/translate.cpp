@@ -28,7 +28,7 @@ void require_share(const std::string& what, double value) {
 // `words` is in the order of the enum.
 template <typename Enum>
 Enum named(const std::string& what, const std::string& word, const std::vector<std::string>& words) {
-  const auto found = std::ranges::find(words, word);
+  const auto found = std::ranges::find(words, base::lower_case(word));
   if (found != words.end()) return static_cast<Enum>(found - words.begin());
   throw base::InputError(fmt::format("{} cannot be '{}'; {}", what, word, base::suggest(word, words)));
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/data/checks.hpp"
@@ -18,6 +19,20 @@ data::OpenOptions options_for(const config::Experiment& experiment, base::Log lo
       .seed = experiment.seed, .log = std::move(log), .wants_targets = experiment.loss.type == config::LossType::mse};
 }
 
+void warn_of_likely_mistakes(const config::Experiment& experiment, const data::DatasetInfo& info,
+                             const layers::Network& network, const base::Log& log) {
+  const int64_t outputs = layers::output_shape(network).count(), names = std::ssize(info.class_names);
+  if (experiment.loss.type == config::LossType::cross_entropy && names > 0 && outputs > names) {
+    log.warning(fmt::format(
+        "the model has {} outputs but the data has {} classes, so it may predict one with no name; size its last layer",
+        outputs, names));
+  }
+  if (info.pixel_type != data::PixelType::f32 &&
+      std::ranges::any_of(experiment.data.normalize.mean, [](double mean) { return mean > 1; })) {
+    log.warning("data.normalize: a mean is above 1, but these pixels are scaled to run from 0 to 1 before it applies");
+  }
+}
+
 // Opens the data, and sizes the model for it.
 Workload make_workload(const config::Experiment& experiment, const data::OpenOptions& options) {
   data::Splits data = data::open_splits(experiment.data, options);
@@ -25,6 +40,7 @@ Workload make_workload(const config::Experiment& experiment, const data::OpenOpt
   layers::Network network =
       layers::make_network(experiment.model, info.shape, std::max(info.classes, info.target_width));
   layers::check_trainable(network);
+  warn_of_likely_mistakes(experiment, info, network, options.log);
   return {std::move(data), std::move(network)};
 }
 

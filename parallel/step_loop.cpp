@@ -19,8 +19,8 @@ ops::StepState step_state(const Job& job, int64_t step, const Batch& batch, doub
 std::string non_finite_message(int64_t step, const optim::StepOutcome& outcome) {
   return fmt::format(
       "step {}: the {} is not finite (NaN or infinity), so the step was not applied. Likely causes are too high an "
-      "optimizer.lr, no warm-up, unnormalised data, or a NaN in the data (see `convoy check --data`). train.debug: "
-      "true names the layer, and train.on_non_finite: skip passes over such steps",
+      "optimizer.lr, no warm-up, unnormalised data, or a NaN in the data (see `convoy check --data`). train.debug "
+      "(in C++, ModelOptions::debug) names the layer, and a config's train.on_non_finite: skip passes over such steps",
       step, std::isfinite(outcome.loss_sum) ? "gradient" : "loss");
 }
 

@@ -139,6 +139,12 @@ ModelFile read_model(const std::filesystem::path& path) {
   if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) {
     throw base::InputError(fmt::format("{}: it is a folder, not a model; {}", path.string(), use_a_run_model));
   }
+  const std::filesystem::path best = path.parent_path() / "best.safetensors";
+  if (std::error_code unknown;
+      !exists(path, unknown) && path.filename() == "model.safetensors" && exists(best, unknown)) {
+    throw base::InputError(
+        fmt::format("{}: this run has not finished; resume it, or use {}", path.string(), best.string()));
+  }
   Safetensors contents = read_safetensors(path);
   check_version(path, contents);
   ModelFile model{.tensors = std::move(contents.tensors)};

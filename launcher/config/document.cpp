@@ -19,6 +19,10 @@ constexpr int longest_extends_chain = 16;
 
 // Reads one byte past the limit, so that a huge or endless file is refused at once.
 std::string read_config_bytes(const std::filesystem::path& path, const std::string& blamed) {
+  if (std::error_code unknown; is_directory(path, unknown) || path.extension() == ".safetensors") {
+    throw base::InputError(fmt::format("{}{}: is a {}, but a YAML config belongs here", blamed, path.string(),
+                                       path.extension() == ".safetensors" ? "model" : "folder"));
+  }
   std::string bytes(max_config_bytes + 1, '\0');
   std::ifstream file(path, std::ios::binary);
   file.read(bytes.data(), static_cast<std::streamsize>(bytes.size()));

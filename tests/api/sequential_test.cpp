@@ -192,6 +192,8 @@ TEST_F(Model, SeveralTrainAtOnceOnTheirOwnThreads) {
   EXPECT_EQ(mine, other.get());
 }
 
+TEST_F(Model, TakesNamesInAnyLetterCase) { EXPECT_NO_THROW(model.compile("AdamW", "MSE")); }
+
 TEST_F(Model, SaysHowItWasMisused) {
   EXPECT_THAT([&] { model.summary(); }, refuses("call build"));
   EXPECT_THAT([&] { model.compile("sdg"); }, refuses("did you mean 'sgd'?"));

@@ -137,6 +137,26 @@ TEST_F(CommandsTest, SkippingEverySampleIsAnError) {
               ::testing::ElementsAre(HasSubstr("good/a/1.png\t"), HasSubstr("good/b/2?.png\t"), HasSubstr("good/c/")));
 }
 
+TEST_F(CommandsTest, NewcomersMistakesAreExplained) {
+  EXPECT_THAT(run({"train", "tiny.yaml", "--epochs", "3"}, 2).err, HasSubstr("--set train.epochs=3"));
+  EXPECT_THAT(run({"train", "tiny.yaml", "--resume"}, 2).err, HasSubstr("the same command resumes"));
+  EXPECT_THAT(run({"eval", "tiny.yaml", "model.safetensors"}, 2).err, HasSubstr("is a model, but a YAML config"));
+  save(folder / "unfinished/best.safetensors", "");
+  EXPECT_THAT(run({"predict", "unfinished/model.safetensors", "a.png"}, 2).err, HasSubstr("best.safetensors"));
+
+  for (const char* photo : {"photos/a/1.jpg", "photos/b/1.jpg"}) {
+    save(folder / photo, data::jpeg_bytes(data::noise_picture(4, 4, 3, 0)));
+  }
+  save(
+      folder / "photos.yaml",
+      "data: {format: folder, train: {path: photos}, shape: [3, 4, 4]}\nmodel: {layers: [flatten, dense: {units: 2}]}");
+  EXPECT_EQ(run({"check", "photos.yaml"}).err, "");
+  EXPECT_THAT(run({"check", "photos.yaml", "--set", "model.layers.1.dense.units=10"}).err,
+              HasSubstr("10 outputs but the data has 2 classes"));
+  EXPECT_THAT(run({"check", "photos.yaml", "--set", "data.normalize={mean: [123], std: [58]}"}).err,
+              HasSubstr("a mean is above 1"));
+}
+
 TEST_F(CommandsTest, BadUsageIsReportedOnce) {
   EXPECT_THAT(lines_of(run({"train", "tiny.yaml", "--outptu", "x"}, 2, 2).err),
               ::testing::Contains(HasSubstr("has no flag --outptu")).Times(1));

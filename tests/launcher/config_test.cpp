@@ -148,7 +148,7 @@ TEST_F(ConfigTest, ErrorsGiveLineKeyCauseAndCure) {
   for (const auto& [extra, message] : cases) EXPECT_THAT(refusal(std::string(tiny_config) + extra), HasSubstr(message));
   EXPECT_THAT(refusal(""), HasSubstr("a.yaml:1: a config holds keys"));
   EXPECT_THAT(refusal("data: {format: synthetic}"), HasSubstr("a.yaml: model: needs 'layers' or a 'preset'"));
-  EXPECT_THAT(refusal_of([&] { ConfigFile{folder.path()}; }), HasSubstr("cannot be read: Is a directory"));
+  EXPECT_THAT(refusal_of([&] { ConfigFile{folder.path()}; }), HasSubstr("is a folder, but a YAML config"));
 }
 
 TEST_F(ConfigTest, ErrorsInSetNameTheFlag) {
