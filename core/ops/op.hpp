@@ -214,7 +214,7 @@ struct Op {
 std::vector<ValueId> inputs_of(const Op& op);
 std::vector<ValueId> outputs_of(const Op& op);
 
-// The op's kind and geometry without its values, as "convolve 256x56x56x64 -> 64 3x3/1". Equal text, equal work.
+// The op's kind and geometry without its values, as "convolve 8x5x5x3 -> 3x3x4 3x3/1". Equal text, equal work.
 std::string describe(const Op& op);
 
 }  // namespace convoy::ops

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <future>
 
+#include "core/runtime/discovery.hpp"
 #include "tests/api/fixtures.hpp"
 #include "tests/support/folders.hpp"
 
@@ -264,6 +265,9 @@ void expect_no_growth_in_200_rounds(const std::function<void()>& round) {
 }
 
 TEST(Lifetime, ModelsLeaveNothingBehind) {
+  if (runtime::find_devices().front().abilities.platform == "Intel(R) OpenCL") {
+    GTEST_SKIP() << "Intel's CPU runtime keeps 2.7 KB for each thread that has written to a buffer";
+  }
   const Device keeps_the_built_programs(0);
   const Toy toy;
   expect_no_growth_in_200_rounds([&] {
