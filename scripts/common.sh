@@ -62,7 +62,8 @@ configure() {
 build() {
   local folder=$1
   shift
-  cmake --build "$folder" --parallel "$(build_jobs)" ${1:+--target "$@"}
+  # With paths taken as relative, another clone can reuse what ccache holds.
+  CCACHE_BASEDIR=$(realpath "$folder/..") cmake --build "$folder" --parallel "$(build_jobs)" ${1:+--target "$@"}
 }
 
 # Also works as root and on one core. Unbound ranks share out the cores, and hwloc would hide some GPUs from them.
