@@ -20,6 +20,14 @@ function(convoy_tests name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+# Runs a test program under Oclgrind, with any further arguments, and skips where that is not installed.
+function(convoy_oclgrind_test name program)
+  add_dependencies(${program} one_call_at_a_time)
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/ops/oclgrind/run_clean
+    $<TARGET_FILE:one_call_at_a_time> $<TARGET_FILE:${program}> ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
 file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
 list(FILTER folders INCLUDE REGEX "/CMakeLists.txt$")
 list(FILTER folders EXCLUDE REGEX "(^|/)files/")

@@ -8,6 +8,4 @@ target_link_libraries(convoy_data_makers PUBLIC convoy_test_support PRIVATE ZLIB
 convoy_tests(data_tests convoy_data_makers)
 
 # Oclgrind counts as a GPU, so this also runs the feed's kernels on the grid that GPUs get.
-add_test(NAME feed_oclgrind_tests
-  COMMAND ${PROJECT_SOURCE_DIR}/tests/ops/oclgrind/run_clean $<TARGET_FILE:data_tests> --gtest_filter=Feed*-*Ahead)
-set_tests_properties(feed_oclgrind_tests PROPERTIES SKIP_RETURN_CODE 77)
+convoy_oclgrind_test(feed_oclgrind_tests data_tests --gtest_filter=Feed*-*Ahead)

@@ -1,6 +1,11 @@
+find_package(OpenCL REQUIRED)
+add_library(one_call_at_a_time MODULE one_call_at_a_time.cpp)
+convoy_configure(one_call_at_a_time)
+target_include_directories(one_call_at_a_time SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_link_libraries(one_call_at_a_time PRIVATE ${CMAKE_DL_LIBS})
+
 add_executable(oclgrind_tests tiny_shapes_test.cpp ../variant_sampler.cpp)
 convoy_configure(oclgrind_tests)
 target_link_libraries(oclgrind_tests PRIVATE convoy_test_support GTest::gtest_main)
 set_target_properties(oclgrind_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-add_test(NAME oclgrind_tests COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_clean $<TARGET_FILE:oclgrind_tests>)
-set_tests_properties(oclgrind_tests PROPERTIES SKIP_RETURN_CODE 77)
+convoy_oclgrind_test(oclgrind_tests oclgrind_tests)
