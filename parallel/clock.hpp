@@ -14,10 +14,13 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-// One turn of a polling loop. A short wait spins; a long one leaves the core to whoever is being waited for.
+// A short wait spins; a longer one leaves the core to whoever is being waited for.
+constexpr double spinning_seconds = 3e-4;
+
+// One turn of a polling loop.
 inline void back_off(const Stopwatch& waited) {
   const double seconds = waited.seconds();
-  if (seconds < 3e-4) return std::this_thread::yield();
+  if (seconds < spinning_seconds) return std::this_thread::yield();
   std::this_thread::sleep_for(std::chrono::duration<double>(std::min(seconds / 32, 1e-3)));
 }
 

@@ -37,7 +37,7 @@ std::unique_ptr<HostWindow> HostWindow::open(MPI_Comm host, Liveness& liveness) 
   int rank = 0, size = 0;
   MPI_Comm_rank(host, &rank);
   MPI_Comm_size(host, &size);
-  const size_t bytes = (size + 1) * (sizeof(Arrivals) + chunk_floats * sizeof(float));
+  const size_t bytes = alignof(MeetingPoint) + sizeof(MeetingPoint) + (size + 1) * chunk_floats * sizeof(float);
   if (!on_all(host, has_room_for(bytes, size))) return nullptr;
   void* memory = nullptr;
   MPI_Win window = MPI_WIN_NULL;
@@ -56,24 +56,15 @@ HostWindow::HostWindow(MPI_Comm host, MPI_Win window, Liveness& liveness) : wind
   void* memory = nullptr;
   check(MPI_Win_shared_query(window_, 0, &bytes, &unit, &memory));
   auto room = static_cast<size_t>(bytes);
-  arrivals_ = static_cast<Arrivals*>(std::align(alignof(Arrivals), 1, memory, room));
-  sums_ = reinterpret_cast<float*>(arrivals_ + size_);
+  meeting_point_ = static_cast<MeetingPoint*>(std::align(alignof(MeetingPoint), 1, memory, room));
+  sums_ = reinterpret_cast<float*>(meeting_point_ + 1);
   published_ = sums_ + chunk_floats;
-  new (arrivals_ + rank_) Arrivals;
+  if (rank_ == 0) new (meeting_point_) MeetingPoint(size_);
   check(MPI_Barrier(host));
 }
 
 HostWindow::~HostWindow() {
   if (liveness_.can_part_in_order()) MPI_Win_free(&window_);
-}
-
-void HostWindow::meet() {
-  const uint64_t meeting = ++arrivals_[rank_].count;
-  int next = 0;
-  liveness_.wait_until([&] {
-    while (next < size_ && arrivals_[next].count >= meeting) ++next;
-    return next == size_;
-  });
 }
 
 void HostWindow::sum(std::span<float> mine, const SumOrder& order,
@@ -95,11 +86,11 @@ void HostWindow::sum(std::span<float> mine, const SumOrder& order,
         parts.push_back(values + begin);
       }
     }
-    meet();
+    meeting_point_->meet(liveness_);
     const std::span<float> my_sums(sums_ + begin, end - begin);
     add_in_order(parts, order.additions, my_sums);
     if (finish_slice && !my_sums.empty()) finish_slice(my_sums);
-    meet();
+    meeting_point_->meet(liveness_);
     std::copy_n(sums_, length, &mine[first]);
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "parallel/mpi/liveness.hpp"
+#include "parallel/mpi/meeting_point.hpp"
 
 namespace convoy::parallel::mpi {
 
@@ -16,17 +16,12 @@ class HostWindow {
   void sum(std::span<float> mine, const SumOrder& order, const std::function<void(std::span<float>)>& finish_slice);
 
  private:
-  struct alignas(128) Arrivals {
-    std::atomic<uint64_t> count = 0;
-  };
-
   HostWindow(MPI_Comm host, MPI_Win window, Liveness& liveness);
-  void meet();
 
   MPI_Win window_;
   Liveness& liveness_;
   int rank_ = 0, size_ = 0;
-  Arrivals* arrivals_ = nullptr;  // one for each rank
+  MeetingPoint* meeting_point_ = nullptr;
   float* sums_ = nullptr;         // one chunk
   float* published_ = nullptr;    // a chunk for each rank
 };

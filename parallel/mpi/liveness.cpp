@@ -48,9 +48,9 @@ Liveness::~Liveness() {
   MPI_Comm_free_keyval(&finalize_hook_);
 }
 
-void Liveness::wait_until(const std::function<bool()>& done) {
+void Liveness::wait_until(const std::function<bool()>& done, const std::function<void()>& pause) {
   const Counted waiter(waiters_);
-  for (const Stopwatch waited; !abandoned_; back_off(waited)) {
+  for (; !abandoned_; pause()) {
     if (done()) return;
   }
   throw base::RunError(reason_);

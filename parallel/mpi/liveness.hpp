@@ -16,7 +16,8 @@ class Liveness {
   Liveness(MPI_Comm ranks, StallHandler on_stall);
   ~Liveness();
 
-  void wait_until(const std::function<bool()>& done);
+  // `pause` must return within moments, so that the wait can be called off.
+  void wait_until(const std::function<bool()>& done, const std::function<void()>& pause);
   // Runs MPI collectives once all of `ranks` have come, because they cannot be called off.
   void together(MPI_Comm ranks, const std::function<void()>& calls);
   // Whether the other ranks can be counted on to join in freeing what they share.
