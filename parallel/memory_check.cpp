@@ -64,6 +64,17 @@ std::string shortage(const Demand& demand) {
                      demand.seat->bytes < device.global_bytes ? " for each of its users" : "");
 }
 
+void require_allocatable(const plan::ParameterLayout& layout, const runtime::Abilities& device) {
+  for (size_t index = 0; index < layout.parameters.size(); ++index) {
+    const uint64_t bytes = layout.buckets[layout.places[index].bucket].count * sizeof(float);
+    if (bytes <= device.max_allocation) continue;
+    throw base::InputError(
+        fmt::format("tensor '{}' {} needs {}, and the largest buffer on {} is {}; make its layer smaller",
+                    layout.parameters[index].name, base::format_shape(layout.parameters[index].shape),
+                    base::format_bytes(bytes), device.name, base::format_bytes(device.max_allocation)));
+  }
+}
+
 constexpr const char* no_micro_batch_helps =
     "no train.micro_batch would fit; spread it over more devices with parallel.pipeline_stages, or make it smaller";
 
@@ -80,6 +91,7 @@ void require_room_for_parameters(const Job& job, const std::vector<plan::Paramet
                                  base::DType storage_type) {
   for (const auto& seats : job.placement.seats) {
     for (size_t stage = 0; stage < seats.size(); ++stage) {
+      require_allocatable(layouts[stage], seats[stage].device.abilities());
       const Demand demand{parameter_bytes(layouts[stage], storage_type), &seats[stage]};
       if (demand.spare() >= 0) continue;
       throw base::InputError(fmt::format("for its parameters alone {}; {}", shortage(demand), no_micro_batch_helps));

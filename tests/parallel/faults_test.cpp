@@ -155,5 +155,13 @@ TEST(Memory, AModelThatDoesNotFitIsToldWhatWould) {
               Exits(2));
 }
 
+TEST(Memory, AWeightAboveTheLargestBufferIsNamed) {
+  const ProgramOptions small_buffers{.environment = {{"CONVOY_TEST_DEVICE", "max_allocation=100000"}}};
+  const ProgramResult result =
+      small_run({"model.layers=[flatten, dense: {units: 200}, dense: {units: 4}]"}).train({}, {}, small_buffers);
+  EXPECT_THAT(result, Exits(2));
+  EXPECT_THAT(result.err, ContainsRegex("tensor '1.weight' .* needs 150.0 KiB, and the largest buffer .* is 97.7 KiB"));
+}
+
 }  // namespace
 }  // namespace convoy::testing
