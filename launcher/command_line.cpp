@@ -40,9 +40,10 @@ void refuse_unknown_flags(const Command& command, const std::vector<std::string>
     const std::string flag = word.substr(0, word.find('='));
     if (!flag.starts_with("--") || std::ranges::count(flags, flag) > 0) continue;
     std::string cure = base::suggest(flag, flags);
-    if (!cure.ends_with('?') && std::ranges::count(flags, "--set") > 0) {
+    if (command.name == "train" && flag == "--resume") {
+      cure = "the same command resumes an unfinished run";
+    } else if (!cure.ends_with('?') && std::ranges::count(flags, "--set") > 0) {
       cure += ". A config's keys are given as in --set train.epochs=3";
-      if (flag == "--resume") cure = "the same command resumes an unfinished run";
     }
     throw base::InputError(fmt::format("convoy {} has no flag {}; {}", command.name, flag, cure));
   }

@@ -23,7 +23,6 @@ namespace {
 
 constexpr int64_t model_version = 1;
 constexpr const char* version_key = "convoy_format";
-constexpr const char* use_a_run_model = "use a run's model.safetensors or best.safetensors";
 
 // Thrown by the readers of one metadata entry, whose caller knows the entry's name.
 struct Malformed {};
@@ -106,7 +105,8 @@ void read_entry(const std::filesystem::path& path, const Safetensors& contents, 
 
 void check_version(const std::filesystem::path& path, const Safetensors& contents) {
   if (is_checkpoint(contents)) {
-    throw base::InputError(fmt::format("{}: it is a checkpoint, not a model; {}", path.string(), use_a_run_model));
+    throw base::InputError(
+        fmt::format("{}: it is a checkpoint, not a model; use the run's final or best model", path.string()));
   }
   if (!contents.metadata.contains(version_key)) {
     throw base::InputError(
@@ -136,15 +136,6 @@ std::map<std::string, std::string> model_metadata(const ModelFile& model) {
 }
 
 ModelFile read_model(const std::filesystem::path& path) {
-  if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) {
-    throw base::InputError(fmt::format("{}: it is a folder, not a model; {}", path.string(), use_a_run_model));
-  }
-  const std::filesystem::path best = path.parent_path() / "best.safetensors";
-  if (std::error_code unknown;
-      !exists(path, unknown) && path.filename() == "model.safetensors" && exists(best, unknown)) {
-    throw base::InputError(
-        fmt::format("{}: this run has not finished; resume it, or use {}", path.string(), best.string()));
-  }
   Safetensors contents = read_safetensors(path);
   check_version(path, contents);
   ModelFile model{.tensors = std::move(contents.tensors)};

@@ -1,7 +1,6 @@
 // The format: 8 bytes that give the header's length, a JSON header, then the tensors' bytes, all little-endian.
 
 #include "core/formats/safetensors.hpp"
-#include "core/base/text.hpp"
 
 #include <fmt/core.h>
 
@@ -12,6 +11,7 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
 #include "core/formats/json.hpp"
 
 namespace convoy::formats {

@@ -8,6 +8,7 @@
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
 #include "launcher/json.hpp"
+#include "launcher/run/saved_model.hpp"
 #include "parallel/trainer.hpp"
 
 namespace convoy::launcher {
@@ -79,7 +80,7 @@ std::string evaluation_as_text(const parallel::Evaluation& evaluation, const std
 
 ExitStatus run_eval(const Arguments& arguments) {
   return run_with_config(arguments, Purpose::evaluation, [&](const Job& job, const config::Experiment& configured) {
-    const formats::ModelFile model = formats::read_model(arguments.text("MODEL"));
+    const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
     const config::Experiment experiment = with_model_settings(configured, model);
     const layers::Network network = layers::network_of(model, arguments.text("MODEL"));
     const auto samples = data::open_validation(experiment.data, job.open_options(experiment), model.class_names);

@@ -8,6 +8,7 @@
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/onnx/onnx_bytes.hpp"
+#include "launcher/run/saved_model.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -25,7 +26,7 @@ void check_export_target(const std::filesystem::path& target) {
 ExitStatus run_export(const Arguments& arguments) {
   const std::string source = arguments.text("MODEL"), target = arguments.text("OUT.onnx");
   check_export_target(target);
-  const formats::OnnxGraph graph = layers::onnx_graph(formats::read_model(source), source);
+  const formats::OnnxGraph graph = layers::onnx_graph(read_saved_model(source), source);
   const std::string bytes = onnx_bytes(graph);
   base::write_atomically(target, bytes);
   print_line(fmt::format("wrote {} ({}): {} Nx{} to {} Nx{}", target, base::format_bytes(bytes.size()),

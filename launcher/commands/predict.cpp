@@ -11,6 +11,7 @@
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
 #include "launcher/json.hpp"
+#include "launcher/run/saved_model.hpp"
 #include "parallel/trainer.hpp"
 
 namespace convoy::launcher {
@@ -68,7 +69,7 @@ config::Experiment prediction_settings(const Arguments& arguments, const formats
 
 ExitStatus run_predict(const Arguments& arguments) {
   return run_as_job([&](const Job& job) {
-    const formats::ModelFile model = formats::read_model(arguments.text("MODEL"));
+    const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
     const layers::Network network = layers::network_of(model, arguments.text("MODEL"));
     const auto inputs = data::open_inputs(arguments.texts("INPUT"), model.input, model.resize, job.log_once());
     parallel::Trainer trainer(prediction_settings(arguments, model, inputs->info().samples), network, model.tensors,

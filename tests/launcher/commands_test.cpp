@@ -143,6 +143,7 @@ TEST_F(CommandsTest, NewcomersMistakesAreExplained) {
   EXPECT_THAT(run({"eval", "tiny.yaml", "model.safetensors"}, 2).err, HasSubstr("is a model, but a YAML config"));
   save(folder / "unfinished/best.safetensors", "");
   EXPECT_THAT(run({"predict", "unfinished/model.safetensors", "a.png"}, 2).err, HasSubstr("best.safetensors"));
+  EXPECT_THAT(run({"eval", "unfinished", "tiny.yaml"}, 2).err, HasSubstr("is a folder, not a model"));
 
   for (const char* photo : {"photos/a/1.jpg", "photos/b/1.jpg"}) {
     save(folder / photo, data::jpeg_bytes(data::noise_picture(4, 4, 3, 0)));

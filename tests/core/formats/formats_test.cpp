@@ -130,7 +130,7 @@ TEST(ModelFiles, SayWhatIsWrongWithTheirMetadata) {
   EXPECT_THAT([&] { read_model(folder / "m"); }, refuses("name it as model.weights"));
   write_safetensors(folder / "m", {version_1_model().tensors, {{"format", "convoy-checkpoint"}}});
   EXPECT_THAT([&] { read_model(folder / "m"); }, refuses("is a checkpoint, not a model"));
-  EXPECT_THAT([&] { read_model(folder / "."); }, refuses("is a folder, not a model"));
+  EXPECT_THAT([&] { read_model(folder / "."); }, refuses("Is a directory"));
 }
 
 TEST(ModelFiles, AnyChangedByteGivesAModelOrAnInputError) {
