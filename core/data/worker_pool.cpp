@@ -1,19 +1,10 @@
 #include "core/data/worker_pool.hpp"
 
-#include <sched.h>
-
 #include <atomic>
 
+#include "core/runtime/core_share.hpp"
+
 namespace convoy::data {
-namespace {
-
-int usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return static_cast<int>(std::thread::hardware_concurrency());
-}
-
-}  // namespace
 
 struct WorkerPool::Job {
   const std::function<void(int64_t)>& task;
@@ -44,7 +35,7 @@ std::shared_ptr<WorkerPool> WorkerPool::shared() {
   static std::weak_ptr<WorkerPool> living;
   const std::lock_guard lock(mutex);
   std::shared_ptr<WorkerPool> pool = living.lock();
-  if (!pool) living = pool = std::make_shared<WorkerPool>(usable_cores());
+  if (!pool) living = pool = std::make_shared<WorkerPool>(runtime::HostCores::of_this_process().own);
   return pool;
 }
 
