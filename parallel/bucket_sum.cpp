@@ -1,5 +1,8 @@
 #include "parallel/bucket_sum.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "parallel/bytes.hpp"
 
 namespace convoy::parallel {
@@ -26,12 +29,21 @@ void BucketSum::prepare(const SumPlan& plan, bool through_host) {
   }
   for (const SumPlan::Move& move : plan.across_devices) addition(move);
   const size_t host_bytes = std::max<size_t>(plan.parts.size(), 1) * bytes_;
-  if (!through_host || (host_.state && host_.bytes().size() >= host_bytes)) return;
+  if (!through_host || is_summed_in_place(plan) || (host_.state && host_.bytes().size() >= host_bytes)) return;
   for (const runtime::Event& event : delivered_) event.wait();
   host_ = members_.front().stage->device.allocate_pinned(host_bytes);
 }
 
 uint64_t BucketSum::device_bytes(int replica) const { return (slots_[replica].size() - 1) * bytes_; }
+
+// A CPU's buffers are host memory already, and copying them out and back would take as long as the sum.
+bool BucketSum::is_summed_in_place(const SumPlan& plan) const {
+  const runtime::Device& first = members_.front().stage->device;
+  return plan.parts.size() == 1 && std::ranges::all_of(members_, [&](const Member& member) {
+           const runtime::Device& device = member.stage->device;
+           return device.abilities().kind == runtime::DeviceKind::cpu && device.shares_context_with(first);
+         });
+}
 
 const runtime::Buffer& BucketSum::buffer(SumPlan::Place place) {
   std::vector<runtime::Buffer>& slots = slots_[place.replica];
@@ -100,20 +112,44 @@ void BucketSum::start_download(const SumPlan& plan) {
   // The last step's sum may still be on its way from this memory to a slower device.
   for (const runtime::Event& event : delivered_) event.wait();
   for (size_t part = 0; part < plan.parts.size(); ++part) {
-    const int replica = plan.parts[part].replica;
-    const runtime::Queue& queue = members_[replica].side.outgoing;
-    queue.read(buffer(plan.parts[part]), 0, host_.bytes().subspan(part * bytes_, bytes_), &latest_[replica]);
-    timeline_.add_command(queue, "download a bucket", latest_[replica]);
+    const SumPlan::Place place = plan.parts[part];
+    const runtime::Queue& queue = members_[place.replica].side.outgoing;
+    runtime::Event& downloaded = latest_[place.replica];
+    if (is_summed_in_place(plan)) {
+      mapping_ = {place, queue.map(buffer(place), downloaded)};
+    } else {
+      queue.read(buffer(place), 0, host_.bytes().subspan(part * bytes_, bytes_), &downloaded);
+    }
+    timeline_.add_command(queue, "download a bucket", downloaded);
     queue.flush();
   }
 }
 
 std::span<float> BucketSum::wait_for_download() const {
   for (const runtime::Event& event : latest_) event.wait();
-  return as_floats(host_.bytes());
+  return as_floats(mapping_ ? mapping_->bytes : host_.bytes());
+}
+
+SumPlan::Place BucketSum::unmap() {
+  const auto [place, bytes] = *std::exchange(mapping_, std::nullopt);
+  const runtime::Queue& queue = members_[place.replica].side.incoming;
+  queue.run_after(latest_[place.replica]);
+  queue.unmap(buffer(place), bytes, latest_[place.replica]);
+  timeline_.add_command(queue, "upload a bucket", latest_[place.replica]);
+  queue.flush();
+  return place;
+}
+
+void BucketSum::abandon_download() noexcept {
+  try {
+    if (mapping_) unmap();
+  } catch (const base::RunError&) {
+    // It follows from the error that ended the step.
+  }
 }
 
 void BucketSum::upload() {
+  if (mapping_) return copy_to_all(unmap());
   for (size_t replica = 0; replica < members_.size(); ++replica) {
     const runtime::Queue& queue = members_[replica].side.incoming;
     queue.write(slots_[replica].front(), 0, host_.bytes().first(bytes_), &delivered_[replica]);

@@ -41,11 +41,20 @@ class BucketSum {
   void start_download(const SumPlan& plan);
   std::span<float> wait_for_download() const;
   void upload();
+  // In place of upload(), when the step has failed.
+  void abandon_download() noexcept;
 
   // Makes each replica's own queue wait until it holds the sum and nobody reads its buffers.
   void rejoin();
 
  private:
+  struct Mapping {
+    SumPlan::Place place;
+    std::span<std::byte> bytes;
+  };
+
+  bool is_summed_in_place(const SumPlan& plan) const;
+  SumPlan::Place unmap();
   const runtime::Buffer& buffer(SumPlan::Place place);
   const runtime::Kernel& addition(const SumPlan::Move& move);
 
@@ -56,6 +65,7 @@ class BucketSum {
   std::vector<std::vector<runtime::Buffer>> slots_;  // by replica
   std::map<std::pair<SumPlan::Place, SumPlan::Place>, runtime::Kernel> additions_;
   runtime::PinnedMemory host_;
+  std::optional<Mapping> mapping_;  // takes the place of `host_` while a sum is made in place
   std::vector<runtime::Event> computed_, latest_, delivered_;  // by replica
   int source_ = -1;                                            // the replica that the others copy from, if any
 };

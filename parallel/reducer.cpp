@@ -45,6 +45,7 @@ void Reducer::abandon_step() noexcept {
       // It follows from the error that ended the step.
     }
   }
+  for (BucketSum* sum : handed_) sum->abandon_download();
   forget_step();
   for (const SideQueues& side : side_queues_) {
     settle(side.outgoing);

@@ -49,7 +49,8 @@ class Reducer {
     Worker thread;
   };
 
-  bool goes_through_host() const { return communicator_.size() > 1 || plan_->parts.size() > 1; }
+  // Even a sum that one device holds whole reaches another context only by way of the host.
+  bool goes_through_host() const { return communicator_.size() > 1 || setting_.context_of_replica.back() > 0; }
   void start(BucketSum& sum);
   Lane& take_lane(const BucketSum& sum);
   void complete_on_host(BucketSum& sum, Lane& lane);

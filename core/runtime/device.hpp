@@ -76,6 +76,9 @@ class Queue {
   void read(const Buffer& from, size_t offset, std::span<std::byte> to, Event* done = nullptr) const;
   void copy(const Buffer& from, const Buffer& to, size_t bytes, Event* done = nullptr) const;
   void fill(const Buffer& buffer, uint8_t byte) const;
+  // From `done` until unmap(), the host may read and write the buffer there, and no command may use it.
+  std::span<std::byte> map(const Buffer& buffer, Event& done) const;
+  void unmap(const Buffer& buffer, std::span<std::byte> mapped, Event& done) const;
   void write_and_wait(const Buffer& to, size_t offset, std::span<const std::byte> from) const;
   void read_and_wait(const Buffer& from, size_t offset, std::span<std::byte> to) const;
   Event mark() const;                        // completes with all that was queued before; flushes

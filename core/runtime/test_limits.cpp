@@ -24,6 +24,7 @@ void set_limit(TestLimits& limits, const std::string& name, const std::string& t
                                                                 {"max_allocation", &limits.max_allocation},
                                                                 {"global_bytes", &limits.global_bytes},
                                                                 {"as_gpu", &limits.as_gpu},
+                                                                {"own_context", &limits.own_context},
                                                                 {"vector_width", &limits.vector_width},
                                                                 {"lose_after", &limits.lose_after}};
   if (!numbers.contains(name)) {

@@ -112,6 +112,32 @@ TEST(CrossDeviceRules, HoldInSumsAndPipelines) {
   }
 }
 
+TEST(CrossDeviceRules, HoldInSumsAcrossRanks) {
+  const std::optional<Environment> two_devices = two_whole_devices();
+  if (!two_devices) GTEST_SKIP() << "needs PoCL";
+  const TrainingRun run = small_run({"parallel.devices=[0, 1]", "parallel.bucket_mb=0.001"});
+  const ProgramResult result =
+      Program(Arguments{"env", with_spy()} + run.command(), {.ranks = 2, .environment = *two_devices}).wait();
+  ASSERT_THAT(result, Exits(0));
+  EXPECT_THAT(result.err, HasSubstr("spy: a buffer was handed over"));
+  EXPECT_THAT(result.err, Not(HasSubstr("spy: broken")));
+  expect_same_as_unbroken(run);
+}
+
+// An epoch's last batch, of 7 samples, is one micro-batch, so one context holds its whole gradient.
+TEST(Platforms, ShareABatchOfAnySize) {
+  std::optional<Environment> apart = two_whole_devices();
+  if (!apart) GTEST_SKIP() << "needs PoCL";
+  apart->at("CONVOY_TEST_DEVICE") += ",own_context=1";
+  const TrainingRun alone = small_run({"train.micro_batch=7"});
+  ASSERT_THAT(alone.train(), Exits(0));
+  for (const int ranks : {1, 2}) {
+    const TrainingRun run = small_run({"train.micro_batch=7", "parallel.devices=[0, 1]"});
+    ASSERT_THAT(run.train({ranks, 1}, {}, {.environment = *apart}), Exits(0));
+    expect_same_bits(run, alone);
+  }
+}
+
 TEST(Settings, ThatDoNotGoTogetherAreRefusedByKey) {
   const std::map<std::string, std::string> refusals{{"parallel.sync_batch_norm=true", "at most one micro-batch"},
                                                     {"parallel.pipeline_stages=2", "parallel.pipeline_stages"},

@@ -159,6 +159,19 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
                 "a write", {{buffer, true}}, {count, waits, done});
 }
 
+void* clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block, cl_map_flags flags, size_t offset,
+                         size_t size, cl_uint count, const cl_event* waits, cl_event* done, cl_int* status) {
+  void* mapped = REAL(clEnqueueMapBuffer)(queue, buffer, block, flags, offset, size, count, waits, done, status);
+  record(*status, queue, "a map", {{buffer, true}}, {count, waits, done, block == CL_TRUE});
+  return mapped;
+}
+
+cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem buffer, void* mapped, cl_uint count,
+                               const cl_event* waits, cl_event* done) {
+  return record(REAL(clEnqueueUnmapMemObject)(queue, buffer, mapped, count, waits, done), queue, "an unmap",
+                {{buffer, true}}, {count, waits, done});
+}
+
 cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset,
                            size_t size, cl_uint count, const cl_event* waits, cl_event* done) {
   return record(REAL(clEnqueueCopyBuffer)(queue, from, to, from_offset, to_offset, size, count, waits, done), queue,
