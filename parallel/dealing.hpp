@@ -39,6 +39,7 @@ class Dealer {
   Dealer(int replicas, int micro_batch) : micro_batch_(micro_batch), seconds_each_(replicas, 1) {}
 
   int micro_batch() const { return micro_batch_; }
+  const std::vector<double>& seconds_each() const { return seconds_each_; }
   // A batch without samples gives each replica one empty micro-batch.
   Deal deal(const Batch& batch) const;
   // Takes the speeds only if they make `batch` clearly faster, so that noise does not change the deal. Says if it did.

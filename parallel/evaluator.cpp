@@ -1,5 +1,6 @@
 #include "parallel/evaluator.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -53,6 +54,10 @@ void Evaluator::detach() {
   dataset_.reset();
 }
 
+void Evaluator::adopt_speeds(const std::vector<double>& seconds_each) {
+  dealer_.adopt(seconds_each, {.samples = dataset_->info().samples});
+}
+
 void Evaluator::enqueue(int replica, int turn, ops::ValueId wanted) {
   ReplicaWork& work = workers_[replica];
   const Replica& stages = replicas_.all[replica];
@@ -86,7 +91,8 @@ bool Evaluator::run(int64_t samples, ops::ValueId wanted, const Consumer& consum
   const Deal deal = dealer_.deal(whole.batch_of(step));
   const auto runs = std::span(deal).subspan(job_.placement.first_replica, workers_.size());
   supplies_.restart(whole, step, step);
-  for (int turn = 0; turn <= runs.front().size(); ++turn) {
+  const int most_turns = std::ranges::max(runs, {}, &Run::size).size();
+  for (int turn = 0; turn <= most_turns; ++turn) {
     if (wants_stop && wants_stop()) return false;
     for (int replica = 0; replica < std::ssize(runs); ++replica) {
       if (turn < runs[replica].size()) enqueue(replica, turn, wanted);

@@ -14,6 +14,8 @@ class Evaluator {
 
   void attach(const std::shared_ptr<const data::Dataset>& dataset, Tenure tenure);
   void detach();
+  // As Dealer::adopt, for the attached dataset. Scores are summed in sample order, so no deal changes a result.
+  void adopt_speeds(const std::vector<double>& seconds_each);
   // Empty if `wants_stop`, which is polled, cut it short on any rank.
   std::optional<Evaluation> evaluate(const std::function<bool()>& wants_stop);
   // A skipped sample's outputs are NaN.
@@ -38,7 +40,7 @@ class Evaluator {
 
   Job& job_;
   const Replicas& replicas_;
-  const Dealer dealer_;
+  Dealer dealer_;
   const uint64_t spare_bytes_;
   const size_t width_;
   std::vector<ReplicaWork> workers_;

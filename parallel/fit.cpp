@@ -179,6 +179,7 @@ class Fit {
     if (data_.train->info().target_width == 0) report.train_accuracy = progress_.correct / applied;
     report_times(progress_.times, *job_.communicator, report);
     if (evaluator_ != nullptr) {
+      evaluator_->adopt_speeds(stepper_->seconds_each());
       report.validation = evaluator_->evaluate([this] { return observer_.wants_stop(); });
       if (!report.validation) return false;
       report.best = note_if_best(progress_, report.epoch, *report.validation);

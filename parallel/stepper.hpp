@@ -43,6 +43,7 @@ class Stepper {
   void expect_steps(const Epochs& epochs, int64_t first, int64_t last);
   // As Dealer::adopt. If it returns true, call expect_steps again.
   bool adopt_speeds(const std::vector<double>& seconds_each);
+  const std::vector<double>& seconds_each() const { return dealer_.seconds_each(); }
 
   // A step is these three. Only the second waits, and only among several ranks or platforms.
   void compute(const Batch& batch, const ops::StepState& state, StepHooks& hooks, Inspection* inspection);
