@@ -135,14 +135,14 @@ INLINE void load_weights(Shared to, __global const ushort* weight, const Phase p
     UNROLLED for (int panel = 0; panel < B_PANELS; ++panel) {
       const uint column = panel * 64 + own_chunk() * 8;
       if (!has_line(pass, DEPTH) || column >= COLUMNS) continue;
-      LOAD_CHUNK(own_place(to + panel * PANEL_BYTES, pass), weight, IN_C % 8 == 0, false,
+      LOAD_CHUNK(own_place(to + panel * PANEL_BYTES, pass), weight, IN_C, false,
                  weight_source(phase, first_column + column + lane, depth))
     }
   }
 #else
   UNROLLED for (int pass = 0; pass < PASSES(COLUMNS); ++pass) {
     if (!has_line(pass, COLUMNS)) continue;
-    LOAD_CHUNK(own_place(to, pass), weight, IN_C % 8 == 0, false,
+    LOAD_CHUNK(own_place(to, pass), weight, IN_C, false,
                weight_source(phase, first_column + own_line(pass), depth_at(phase, step, own_chunk() * 8 + lane)))
   }
 #endif
@@ -153,7 +153,7 @@ INLINE void load_step(Cursor* cursor, Shared stage, __global const ushort* sourc
   if (cursor->tile >= ROW_TILES) return;
   const Phase phase = phase_at(cursor->phase);
   UNROLLED for (int pass = 0; pass < A_PASSES; ++pass) {
-    LOAD_CHUNK(own_place(stage, pass), source, SOURCE_C % 8 == 0, THROUGH_L1,
+    LOAD_CHUNK(own_place(stage, pass), source, SOURCE_C, THROUGH_L1,
                image_source(cursor->offset[pass], cursor->inside[pass],
                             depth_at(phase, cursor->step, own_chunk() * 8 + lane)))
   }

@@ -58,20 +58,32 @@ typedef struct {
 } Source;
 
 // Fills a chunk. `source` is an expression of `lane`, the value's place in the chunk. Where the tensor's channels are
-// not a multiple of 8, chunks are neither aligned nor contiguous and are gathered a value at a time.
-#define LOAD_CHUNK(to, tensor, contiguous, reused, source)                            \
-  if (contiguous) {                                                                   \
-    const uint lane = 0;                                                              \
-    const Source from = source;                                                       \
-    copy_chunk(to, tensor + from.offset, from.valid, reused);                         \
-  } else {                                                                            \
-    uint pairs[4] = {0, 0, 0, 0};                                                     \
-    UNROLLED for (uint lane = 0; lane < 8; ++lane) {                                  \
-      const Source from = source;                                                     \
-      if (from.valid) pairs[lane / 2] |= (uint)tensor[from.offset] << lane % 2 * 16;  \
-    }                                                                                 \
-    *(__local uint4*)(to) = (uint4)(pairs[0], pairs[1], pairs[2], pairs[3]);          \
+// not a multiple of 8, chunks are neither aligned nor contiguous, and are gathered 4, 2 or 1 values at a time.
+#define LOAD_CHUNK(to, tensor, channels, reused, source)                             \
+  if ((channels) % 8 == 0) {                                                         \
+    const uint lane = 0;                                                             \
+    const Source from = source;                                                      \
+    copy_chunk(to, tensor + from.offset, from.valid, reused);                        \
+  } else {                                                                           \
+    const uint width = (channels) % 4 == 0 ? 4 : (channels) % 2 == 0 ? 2 : 1;        \
+    uint pairs[4] = {0, 0, 0, 0};                                                    \
+    UNROLLED for (uint lane = 0; lane < 8; lane += width) {                          \
+      const Source from = source;                                                    \
+      if (from.valid) gather_values(pairs, lane, tensor + from.offset, width);       \
+    }                                                                                \
+    *(__local uint4*)(to) = (uint4)(pairs[0], pairs[1], pairs[2], pairs[3]);         \
   }
+
+INLINE void gather_values(uint* pairs, uint lane, __global const ushort* from, uint width) {
+  if (width == 4) {
+    const uint2 two_pairs = *(__global const uint2*)from;
+    pairs[lane / 2] = two_pairs.x, pairs[lane / 2 + 1] = two_pairs.y;
+  } else if (width == 2) {
+    pairs[lane / 2] = *(__global const uint*)from;
+  } else {
+    pairs[lane / 2] |= (uint)*from << lane % 2 * 16;
+  }
+}
 
 // Each of these defines publish_loads, multiply, AWAIT_PRODUCTS and finish_products.
 #if EMULATED

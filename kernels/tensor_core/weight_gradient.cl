@@ -34,13 +34,13 @@ INLINE void load_step(Shared stage, __global const ushort* x, __global const ush
     if (!has_line(pass, DEPTH)) continue;
     const uint pixel = step * DEPTH + own_line(pass);
     UNROLLED for (int panel = 0; panel < A_PANELS; ++panel) {
-      LOAD_CHUNK(own_place(stage + panel * PANEL_BYTES, pass), dy, OUT_C % 8 == 0, false,
+      LOAD_CHUNK(own_place(stage + panel * PANEL_BYTES, pass), dy, OUT_C, false,
                  gradient_source(pixel, pixel < live_pixels, first_row + panel * 64 + own_chunk() * 8 + lane))
     }
     UNROLLED for (int panel = 0; panel < B_PANELS; ++panel) {
       const uint column = panel * 64 + own_chunk() * 8;
       if (column >= COLUMNS) continue;
-      LOAD_CHUNK(own_place(stage + A_BYTES + panel * PANEL_BYTES, pass), x, IN_C % 8 == 0, THROUGH_L1,
+      LOAD_CHUNK(own_place(stage + A_BYTES + panel * PANEL_BYTES, pass), x, IN_C, THROUGH_L1,
                  image_source(pixel, pixel < live_pixels, first_column + column + lane))
     }
   }

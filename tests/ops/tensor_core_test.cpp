@@ -35,6 +35,11 @@ TEST(TensorCoreTile, GathersOddChannelsAValueAtATime) {
   expect_tile_matches_twin(bf16_case("lopsided 2x3, 3 to 4: forward"), {1, 1, 32, 3, 0, 1});
 }
 
+TEST(TensorCoreTile, GathersEvenChannelsInPairsAndFours) {
+  expect_tile_matches_twin(bf16_case("3x3, 20 to 50: data gradient"), {1, 1, 32, 3, 0, 1});
+  expect_tile_matches_twin(bf16_case("3x3, 20 to 50: weight gradient"), {1, 1, 64, 2, 0, 1});
+}
+
 TEST(TensorCoreTile, PoolsAnImageOfOddSize) {
   expect_tile_matches_twin(bf16_case("convolve + max pool + relu"), {1, 1, 64, 3, 0, 1});
 }
