@@ -6,9 +6,13 @@
 #define WAYS (ITEMS / 8)
 #define BATCH 9  // loads that an item starts before it waits for one
 
+// Items past the last channel repeat it, and write nothing.
+INLINE uint own_channel(uint channels) { return min((uint)(get_group_id(0) * 8 + get_local_id(0) % 8), channels - 1); }
+INLINE bool writes_result(uint channels) { return get_local_id(0) < min(8u, channels - (uint)get_group_id(0) * 8); }
+
 // Adds up partial[rows][2][channels] for the work-group's 8 channels. The first 8 items get the results.
 INLINE float2 add_partial_sums(__global const float* partial, uint rows, uint channels, __local float2* all) {
-  const uint own = get_local_id(0), channel = get_group_id(0) * 8 + own % 8;
+  const uint own = get_local_id(0), channel = own_channel(channels);
   float2 sum = 0;
   for (uint first = own / 8; first < rows; first += BATCH * WAYS) {
     float2 loaded[BATCH];
@@ -30,8 +34,8 @@ FINISH_KERNEL finish_moments(__global const float* partial, uint rows, uint chan
   __local float2 all[ITEMS];
   const float count = (float)state->live * pixels;
   const float2 means = add_partial_sums(partial, rows, channels, all) / count;
-  const uint channel = get_group_id(0) * 8 + get_local_id(0);
-  if (get_local_id(0) >= 8) return;
+  const uint channel = own_channel(channels);
+  if (!writes_result(channels)) return;
   const float variance = means.y - means.x * means.x;
   moments[channel] = count == 0 ? 0 : means.x + (origin ? to_real(origin[channel]) : 0);
   moments[channels + channel] = count <= 1 || variance < 0 ? 0 : variance;
@@ -43,10 +47,10 @@ FINISH_KERNEL finish_normalize_sums(__global const float* partial, uint rows, ui
                                     __global const float* moments, float eps, __global float* sums,
                                     __global float* dscale, __global float* dshift) {
   __local float2 all[ITEMS];
-  const uint channel = get_group_id(0) * 8 + get_local_id(0) % 8;
+  const uint channel = own_channel(channels);
   const float mean = centred ? 0 : moments[channel], spread_inverse = rsqrt(moments[channels + channel] + eps);
   const float2 sum = add_partial_sums(partial, rows, channels, all);
-  if (get_local_id(0) >= 8) return;
+  if (!writes_result(channels)) return;
   const float weighted = (sum.y - mean * sum.x) * spread_inverse;
   sums[channel] = sum.x, sums[channels + channel] = weighted;
   if (dshift) dshift[channel] = sum.x;

@@ -8,12 +8,13 @@ typedef struct {
   float8 mean, factor, shift;
 } Affine;
 
-INLINE float8 normalize_chunk(Chunk x, const Affine* affine) {
-  return NORMALIZE ? (from_chunk(x) - affine->mean) * affine->factor + affine->shift : from_chunk(x);
+INLINE float8 normalize_piece(Piece x, const Affine* affine) {
+  return NORMALIZE ? (from_piece(x) - affine->mean) * affine->factor + affine->shift : from_piece(x);
 }
 
 #if POOL
-INLINE float8 pool_chunk(__global const Chunk* x, __global uchar8* choice, const Affine* affine, uint row, uint chunks) {
+INLINE float8 pool_piece(__global const Piece* x, __global VECTOR(uchar)* choice, const Affine* affine, uint row,
+                         uint pieces) {
   const int top = row / OUT_W % OUT_H * STRIDE_H - PAD_TOP, left = row % OUT_W * STRIDE_W - PAD_LEFT;
   const uint first_row = row / (OUT_H * OUT_W) * IN_H;
   float8 result = POOL == POOL_MAX ? -INFINITY : 0;
@@ -22,7 +23,7 @@ INLINE float8 pool_chunk(__global const Chunk* x, __global uchar8* choice, const
     // A clamped tap is loaded whether or not it counts, so that all the loads can start together.
     const int y = top + tap / WINDOW_W, x_at = left + tap % WINDOW_W;
     const uint pixel = (first_row + clamp(y, 0, IN_H - 1)) * IN_W + clamp(x_at, 0, IN_W - 1);
-    const float8 value = normalize_chunk(x[pixel * chunks + own_chunk()], affine);
+    const float8 value = normalize_piece(x[pixel * pieces + own_piece()], affine);
     const bool inside = (uint)y < IN_H && (uint)x_at < IN_W;
     if (POOL == POOL_AVERAGE) {
       result += inside ? value : (float8)(0);
@@ -30,55 +31,56 @@ INLINE float8 pool_chunk(__global const Chunk* x, __global uchar8* choice, const
       keep_greater(&result, &chosen, value, tap);
     }
   }
-  if (WRITE_CHOICE) choice[row * chunks + own_chunk()] = convert_uchar8(chosen);
+  if (WRITE_CHOICE) choice[row * pieces + own_piece()] = FROM_EIGHT(convert_uchar8(chosen));
   return POOL == POOL_AVERAGE ? result * (1.0f / (WINDOW_H * WINDOW_W)) : result;
 }
 #endif
 
 INLINE void record_statistics(__global const float* moments, __global float* mean_update,
-                              __global float* variance_update, uint chunks, int live) {
-  const float count = moments[2 * chunks * 8], weight = count >= 2 ? live : 0;
-  const float8 mean = vload8(own_chunk(), moments), variance = vload8(chunks + own_chunk(), moments);
-  vstore8(count >= 2 ? weight * mean : (float8)(0), own_chunk(), mean_update);
-  vstore8(count >= 2 ? weight * count / (count - 1) * variance : (float8)(0), own_chunk(), variance_update);
-  if (own_chunk() == 0) mean_update[chunks * 8] = variance_update[chunks * 8] = weight;
+                              __global float* variance_update, uint pieces, int live) {
+  const float count = moments[2 * pieces * WIDTH], weight = count >= 2 ? live : 0;
+  const float8 mean = LOAD_FLOATS(own_piece(), moments), variance = LOAD_FLOATS(pieces + own_piece(), moments);
+  STORE_FLOATS(count >= 2 ? weight * mean : (float8)(0), own_piece(), mean_update);
+  STORE_FLOATS(count >= 2 ? weight * count / (count - 1) * variance : (float8)(0), own_piece(), variance_update);
+  if (own_piece() == 0) mean_update[pieces * WIDTH] = variance_update[pieces * WIDTH] = weight;
 }
 
-STREAMING_KERNEL stream_forward(uint rows, uint chunks, uint span, __global const Chunk* restrict x,
-                                __global const Chunk* restrict addend, __global Chunk* restrict y,
-                                __global uchar* restrict mask, __global uchar8* restrict choice,
-                                __global const float8* restrict moments, __global const float8* restrict scale,
-                                __global const float8* restrict shift, float eps, __global float* mean_update,
+STREAMING_KERNEL stream_forward(uint rows, uint pieces, uint span, __global const Piece* restrict x,
+                                __global const Piece* restrict addend, __global Piece* restrict y,
+                                __global uchar* restrict mask, __global VECTOR(uchar)* restrict choice,
+                                __global const Floats* restrict moments, __global const Floats* restrict scale,
+                                __global const Floats* restrict shift, float eps, __global float* mean_update,
                                 __global float* variance_update, __global const StepState* state) {
-  const uint chunk = own_chunk(), first = span_index() * span + own_line(), end = min(rows, (span_index() + 1) * span);
-  if (chunk >= chunks) return;
+  const uint piece = own_piece(), first = span_index() * span + own_line(), end = min(rows, (span_index() + 1) * span);
+  if (piece >= pieces) return;
   Affine affine = {(float8)(0), (float8)(1), (float8)(0)};
   if (NORMALIZE) {
-    affine = (Affine){moments[chunk], scale[chunk] * rsqrt(moments[chunks + chunk] + eps), shift[chunk]};
+    affine = (Affine){from_floats(moments[piece]), from_floats(scale[piece] * rsqrt(moments[pieces + piece] + eps)),
+                      from_floats(shift[piece])};
     if (mean_update && first == 0) {
-      record_statistics((__global const float*)moments, mean_update, variance_update, chunks, state->live);
+      record_statistics((__global const float*)moments, mean_update, variance_update, pieces, state->live);
     }
   }
   for (uint row = first; row < end; row += BATCH * LINES) {
-    Chunk inputs[BATCH], addends[BATCH];
+    Piece inputs[BATCH], addends[BATCH];
     UNROLLED for (int i = 0; i < BATCH; ++i) {
-      const uint at = min(row + i * LINES, end - 1) * chunks + chunk;
+      const uint at = min(row + i * LINES, end - 1) * pieces + piece;
       if (!POOL) inputs[i] = x[at];
       if (ADD_BEFORE || ADD_AFTER) addends[i] = addend[at];
     }
     UNROLLED for (int i = 0; i < BATCH; ++i) {
       if (row + i * LINES >= end) continue;
-      const uint at = (row + i * LINES) * chunks + chunk;
+      const uint at = (row + i * LINES) * pieces + piece;
 #if POOL
-      float8 value = pool_chunk(x, choice, &affine, row + i * LINES, chunks);
+      float8 value = pool_piece(x, choice, &affine, row + i * LINES, pieces);
 #else
-      float8 value = normalize_chunk(inputs[i], &affine);
+      float8 value = normalize_piece(inputs[i], &affine);
 #endif
-      if (ADD_BEFORE) value += from_chunk(addends[i]);
+      if (ADD_BEFORE) value += from_piece(addends[i]);
       if (WRITE_MASK) mask[at] = mask_of_chunk(ACTIVATION, value);
       if (ACTIVATION >= 0) value = activate_chunk(ACTIVATION, value);
-      if (ADD_AFTER) value += from_chunk(addends[i]);
-      y[at] = to_chunk(value);
+      if (ADD_AFTER) value += from_piece(addends[i]);
+      y[at] = to_piece(value);
     }
   }
 }

@@ -2,19 +2,19 @@
 // keeps the variance accurate when the mean is large.
 #include "streaming/span.cl"
 
-STREAMING_KERNEL stream_moments(uint rows, uint chunks, uint span, __global const Chunk* restrict x,
+STREAMING_KERNEL stream_moments(uint rows, uint pieces, uint span, __global const Piece* restrict x,
                                 __global float* restrict partial, uint pixels, __global const StepState* state) {
-  const uint chunk = own_chunk(), end = chunk < chunks ? min(state->live * pixels, (span_index() + 1) * span) : 0;
-  const float8 origin = from_chunk(x[min(chunk, chunks - 1)]);
+  const uint piece = own_piece(), end = piece < pieces ? min(state->live * pixels, (span_index() + 1) * span) : 0;
+  const float8 origin = from_piece(x[min(piece, pieces - 1)]);
   float8 first_sum = 0, second_sum = 0;
   for (uint row = span_index() * span + own_line(); row < end; row += BATCH * LINES) {
-    Chunk inputs[BATCH];
-    UNROLLED for (int i = 0; i < BATCH; ++i) inputs[i] = x[min(row + i * LINES, end - 1) * chunks + chunk];
+    Piece inputs[BATCH];
+    UNROLLED for (int i = 0; i < BATCH; ++i) inputs[i] = x[min(row + i * LINES, end - 1) * pieces + piece];
     UNROLLED for (int i = 0; i < BATCH; ++i) {
-      const float8 distance = from_chunk(inputs[i]) - origin;
+      const float8 distance = from_piece(inputs[i]) - origin;
       if (row + i * LINES < end) first_sum += distance, second_sum += distance * distance;
     }
   }
-  __local float all[LINES * LANES * 8];
-  store_partial_sums(first_sum, second_sum, all, partial, chunks);
+  __local float all[LINES * LANES * WIDTH];
+  store_partial_sums(first_sum, second_sum, all, partial, pieces);
 }

@@ -126,6 +126,19 @@ TEST(VariantChoice, TheClassifierFusesOnlyOneLayersGradients) {
   EXPECT_EQ(variant_with(other), "plain_cross_entropy");
 }
 
+TEST(VariantChoice, OnlyMasksAndFusedProductsNeedWholeChunksOfChannels) {
+  const auto variant_of = [](const Chain& chain) { return first_choice(chain.graph(), large_gpu()).variant->name; };
+  const Extent image{4, 6, 6, 12};
+  EXPECT_EQ(variant_of(Chain(DType::bf16, image).activate(Activation::relu)), "stream_forward");
+  EXPECT_EQ(variant_of(Chain(DType::bf16, image).activate(Activation::relu, true)), "plain_activate");
+  EXPECT_EQ(variant_of(Chain(DType::bf16, image).activate_gradient(Activation::relu, true)), "plain_activate_gradient");
+  const ConvShape stem = conv_shape({4, 6, 6, 1}, 12, square(3, 1, 1)), head = conv_shape({4, 1, 1, 12}, 10, square(1));
+  EXPECT_EQ(variant_of(Chain(DType::f32, stem.input).convolve(stem, true).pool(PoolKind::max, square(2, 2))),
+            "tiled_product");
+  EXPECT_EQ(variant_of(Chain(DType::f32, head.output).cross_entropy(0).weight_gradient(head, true)),
+            "plain_cross_entropy");
+}
+
 TEST(VariantChoice, DeterministicSplitsIgnoreTheComputeUnits) {
   const ConvShape shape = conv_shape({64, 28, 28, 64}, 64, square(1));
   const Graph graph = Chain(DType::f32, shape.output).weight_gradient(shape, true).graph();

@@ -32,6 +32,7 @@ const std::pair<std::string, Extent> named_extents[] = {
 
 void add_convolutions(CaseTable& table) {
   table.add_passes("3x3, 5 to 7", conv_shape(odd_extent, 7, square(3, 1, 1)), true);
+  table.add_passes("3x3, 20 to 50", conv_shape({3, 6, 5, 20}, 50, square(3, 1, 1)), true);
   table.add_passes("3x3, 24 to 40", conv_shape(vector_extent, 40, square(3, 1, 1)), true);
   table.add_passes("3x3, 64 to 128", conv_shape({3, 7, 7, 64}, 128, square(3, 1, 1)), false);
   table.add_passes("3x3 unpadded, 8 to 16", conv_shape({2, 11, 9, 8}, 16, square(3)), false);
@@ -126,6 +127,16 @@ void add_normalization_runs(CaseTable& table) {
           "max pool " + size + " gradient + masked gradient + sums + normalize gradient" + on, pool.output,
           [=](Chain& c) { c.pool_gradient(pool).activate_gradient(relu, true).normalize_sums().normalize_gradient(); });
     }
+  }
+  // The planner keeps no mask for channels that fill no 16-byte vector, and kernels move 1, 2 or 4 of them at once.
+  for (const int channels : {3, 70, 12}) {
+    const Extent extent{3, 7, 6, channels};
+    const std::string on = " without masks, " + std::to_string(channels) + " channels";
+    const PoolShape pool = pool_shape(PoolKind::max, extent, square(3, 2, 1));
+    table.add("moments + normalize + max pool + relu" + on, extent,
+              [=](Chain& c) { c.moments().normalize(true).pool(pool.kind, pool.window).activate(relu); });
+    table.add("max pool gradient + relu gradient + sums + normalize gradient" + on, pool.output,
+              [=](Chain& c) { c.pool_gradient(pool).activate_gradient(relu).normalize_sums().normalize_gradient(); });
   }
   table.add("frozen normalize", odd_extent, [](Chain& c) { c.load_moments().normalize(false); });
   table.add("frozen normalize gradient", vector_extent, [](Chain& c) { c.normalize_gradient(); });

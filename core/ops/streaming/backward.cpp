@@ -96,7 +96,8 @@ void add_backward_pass(Recipe& recipe, const Site& site, const Tuning& tuning, c
 
 size_t covers_backward(const Site& site) {
   const BackwardRun match = match_backward(site);
-  return streams(site, match.extent) ? match.count : 0;
+  const bool masks = tensor_of(match.source.activate, &ActivateGradient::mask).id != no_value;
+  return streams(site, match.extent) && (!masks || fills_chunks(match.extent)) ? match.count : 0;
 }
 
 Recipe build_backward(const Site& site, const Tuning& tuning) {

@@ -28,8 +28,8 @@ size_t covers_classifier(const Site& site) {
   if (match.data != nullptr && match.data->shape != shape) return 0;
   const bool is_small = match.loss->classes <= most_classes && match.loss->samples <= most_samples &&
                         shape.input.channels <= most_features;
-  return shape.is_dense() && is_small && streams(site, shape.input) && any_algorithm(site, shape) ? match.run.count()
-                                                                                                  : 0;
+  const bool fits = is_small && fills_chunks(shape.input) && streams(site, shape.input);
+  return shape.is_dense() && fits && any_algorithm(site, shape) ? match.run.count() : 0;
 }
 
 Recipe build_classifier(const Site& site, const Tuning& /*tuning*/) {

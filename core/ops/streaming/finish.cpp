@@ -24,7 +24,7 @@ PartialSums allocate_partial_sums(Recipe& recipe, int64_t rows, int channels) {
 }
 
 void finish_moments(Recipe& recipe, const Site& site, const Moments& op, PartialSums partial, ValueId origin) {
-  add_finish_launch(recipe, site, "finish_moments", op.extent.channels / 8,
+  add_finish_launch(recipe, site, "finish_moments", base::ceil_div(op.extent.channels, 8),
                     {partial.memory, static_cast<int32_t>(partial.rows), op.extent.channels, Tensor{origin},
                      static_cast<int32_t>(op.extent.pixels()), Tensor{site.graph.state}, Tensor{op.moments}});
 }
@@ -32,7 +32,7 @@ void finish_moments(Recipe& recipe, const Site& site, const Moments& op, Partial
 void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums& op, PartialSums partial,
                            bool centred) {
   add_finish_launch(
-      recipe, site, "finish_normalize_sums", op.extent.channels / 8,
+      recipe, site, "finish_normalize_sums", base::ceil_div(op.extent.channels, 8),
       {partial.memory, static_cast<int32_t>(partial.rows), op.extent.channels, int32_t{centred}, Tensor{op.moments},
        static_cast<float>(op.eps), Tensor{op.sums}, Tensor{op.dscale}, Tensor{op.dshift}});
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The second stages of sums on a GPU, for f32 and bf16. Channel counts are multiples of 8.
+// The second stages of sums on a GPU, for f32 and bf16.
 
 #include "core/ops/variant.hpp"
 

@@ -41,7 +41,8 @@ ForwardRun match_forward(const Site& site) {
 
 size_t covers_forward(const Site& site) {
   const ForwardRun match = match_forward(site);
-  return streams(site, match.extent) ? match.run.count() : 0;
+  const bool masks = tensor_of(match.activate, &Activate::mask).id != no_value;
+  return streams(site, match.extent) && (!masks || fills_chunks(match.extent)) ? match.run.count() : 0;
 }
 
 Recipe build_forward(const Site& site, const Tuning& tuning) {

@@ -1,6 +1,7 @@
 #include "core/ops/streaming/span.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/ops/window_defines.hpp"
 
@@ -8,7 +9,7 @@ namespace convoy::ops::streaming {
 
 bool streams(const Site& site, const Extent& extent) {
   return site.target.device.kind != runtime::DeviceKind::cpu && site.graph.storage_type != base::DType::f64 &&
-         site.target.device.max_work_group >= 32 && extent.channels % 8 == 0 && extent.count() < int64_t{1} << 32;
+         site.target.device.max_work_group >= 32 && extent.count() < int64_t{1} << 32;
 }
 
 bool streams(const Site& site, const PoolShape& shape) {
@@ -23,8 +24,9 @@ bool any_algorithm(const Site& site, const ConvShape& shape) {
 }
 
 KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning) {
-  const int64_t chunks = pass.extent.channels / 8, rows = pass.extent.rows();
-  const int64_t columns = base::ceil_div(chunks, 32), lanes = base::ceil_div(chunks, columns);
+  const int width = std::gcd(pass.extent.channels, 8);
+  const int64_t pieces = pass.extent.channels / width, rows = pass.extent.rows();
+  const int64_t columns = base::ceil_div(pieces, 32), lanes = base::ceil_div(pieces, columns);
   const int64_t lines = std::min(site.target.device.max_work_group, tuning.at("items")) / lanes;
   // A pooling window's loads are a batch already.
   const int batch = pass.pool != nullptr ? std::max(tuning.at("batch") / 4, 1) : tuning.at("batch");
@@ -33,11 +35,12 @@ KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tunin
 
   runtime::ProgramSource source = site.source(pass.file);
   source.define("LANES", lanes).define("LINES", lines).define("BATCH", batch).define("DESCENDING", pass.descending);
+  source.define("WIDTH", width);
   source.define("POOL", pass.pool == nullptr ? 0 : pass.pool->kind == PoolKind::max ? 1 : 2);
   if (pass.pool != nullptr) define_window(source, pass.pool->input, pass.pool->output, pass.pool->window);
   return {source,
           pass.kernel,
-          {static_cast<uint32_t>(rows), static_cast<uint32_t>(chunks), static_cast<uint32_t>(span)},
+          {static_cast<uint32_t>(rows), static_cast<uint32_t>(pieces), static_cast<uint32_t>(span)},
           {{static_cast<size_t>(columns), static_cast<size_t>(base::ceil_div(rows, span)), 1},
            {static_cast<size_t>(lines * lanes), 1, 1}}};
 }

@@ -10,6 +10,9 @@ namespace convoy::ops::streaming {
 bool streams(const Site& site, const Extent& extent);
 bool streams(const Site& site, const PoolShape& shape);
 
+// Masks, and the kernels that also do a product, need whole chunks of 8 channels.
+inline bool fills_chunks(const Extent& extent) { return extent.channels % 8 == 0; }
+
 // Whether the choice of algorithm for a convolution is left to the planner.
 bool any_algorithm(const Site& site, const ConvShape& shape);
 

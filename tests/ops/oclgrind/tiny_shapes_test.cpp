@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/ops/cases/chain.hpp"
+#include "core/plan/selection.hpp"
 #include "tests/ops/variant_sampler.hpp"
 #include "tests/support/device.hpp"
 
@@ -80,6 +81,31 @@ TEST(TinyShapes, PlainKernels) {
 }
 
 TEST(TinyShapes, StreamingKernels) { expect_all_run(gpu_target(test_device()), streaming_variants(), other_cases()); }
+
+TEST(TinyShapes, StreamingKernelsOnFewerChannelsThanAChunk) {
+  for (const int channels : {3, 10, 4}) {
+    const Extent image{2, 3, 2, channels};
+    const PoolShape pool = cases::pool_shape(PoolKind::max, image, square(3, 2, 1));
+    const OpCase cases[] = {
+        chain_case("stream_moments", image, [](Chain& c) { c.moments(); }),
+        chain_case("stream_forward", image, [](Chain& c) { c.normalize(true).add().activate(relu); }),
+        chain_case("stream_forward", image, [=](Chain& c) { c.normalize(false).pool(pool.kind, pool.window); }),
+        chain_case("stream_backward", pool.output, [=](Chain& c) {
+          c.pool_gradient(pool).activate_gradient(relu).normalize_sums().normalize_gradient();
+        })};
+    for (const OpCase& op_case : cases) {
+      for (const base::DType type : {base::DType::f32, base::DType::bf16}) {
+        SCOPED_TRACE(op_case.name + " of " + std::to_string(channels) + " channels");
+        const Graph graph = op_case.graph(type);
+        const Sites sites(graph, gpu_target(test_device()));
+        const plan::Selection selection = plan::select(sites, {plan::variants_for(sites.target())});
+        ASSERT_EQ(selection.size(), 1U);
+        EXPECT_EQ(selection[0].variant->name, op_case.name);
+        expect_matches_twin(test_device(), sites, selection[0].range, selection[0].recipe);
+      }
+    }
+  }
+}
 
 TEST(TinyShapes, TiledProduct) {
   const ConvShape in_vectors = conv_shape({3, 3, 3, 4}, 8, square(2));
