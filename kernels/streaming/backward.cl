@@ -24,7 +24,7 @@ INLINE float8 unpool_piece(__global const Piece* dy, __global const PackedBytes*
         sum += holds ? gradient : (float8)(0);
       } else {
         // A byte of `other` is zero where this pixel was chosen.
-        const uint2 other = holds ? (uint2)(choice[at]) ^ (r * WINDOW_W + s) * 0x01010101u : (uint2)(~0u);
+        const uint2 other = holds ? from_bytes(choice[at]) ^ (r * WINDOW_W + s) * 0x01010101u : (uint2)(~0u);
 #define CHOSEN(i) ((i < 4 ? other.x : other.y) & 0xffu << i % 4 * 8 ? 0.0f : gradient.s##i)
         sum += (float8)(EACH_LANE(CHOSEN));
       }

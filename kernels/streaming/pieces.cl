@@ -24,6 +24,9 @@ typedef ushort PackedBytes;
 typedef uchar PackedBytes;
 #endif
 
+// A byte for each of a piece's channels, such as a max pool's choices.
+INLINE uint2 from_bytes(PackedBytes bytes) { return bytes; }
+
 // A piece's channels in f32, as statistics and parameters are.
 typedef VECTOR(float) Floats;
 INLINE float8 from_floats(Floats floats) { return TO_EIGHT(float, floats); }

@@ -28,7 +28,7 @@ class SourceFolder {
     std::replace(name.begin(), name.end(), '/', '-');
     const bool is_cpu = source.file.starts_with("cpu/");
     for (const char* key : {"STORAGE_BF16", "PASS_DATA_GRADIENT", "PASS_WEIGHT_GRADIENT", "TILE_ROWS", "TILE_COLUMNS",
-                            "TILE_DEPTH", "ITEM_ROWS"}) {
+                            "TILE_DEPTH", "ITEM_ROWS", "WIDTH"}) {
       const auto found = source.defines.find(key);
       if (!is_cpu && found != source.defines.end() && found->second != "0")
         name += fmt::format(".{}_{}", key, found->second);
