@@ -46,8 +46,9 @@ INLINE int filter_tap(const Block* block, int r, int s) {
 }
 
 // `source` and `panel` point at the chunk's first channel. The sums are added to `from`, and go to the stage at `to`.
-INLINE void multiply_tile(const Block* block, int tile_index, global const float* source, global const float* zeros,
-                          global const vec* panel, int chunk, size_t pace, const vec* from, int from_step, vec* to) {
+INLINE void multiply_tile(const Block* block, int tile_index, int vectors, global const float* source,
+                          global const float* zeros, global const vec* panel, int chunk, size_t pace, const vec* from,
+                          int from_step, vec* to) {
   const Corner* corners = block->corners + tile_index * TILE_ROWS;
   Tile tile;
   EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
@@ -57,11 +58,16 @@ INLINE void multiply_tile(const Block* block, int tile_index, global const float
       global const float* rows[TILE_ROWS];
       UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = source + (corners[i].offset + offset);
       if (block->padded[tile_index]) {
-        UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] =
-            tap_is_inside(&block->y, &block->x, corners[i], r, s) ? rows[i] : zeros;
+        int any_inside = 0;
+        UNROLL for (int i = 0; i < TILE_ROWS; ++i) {
+          const int inside = tap_is_inside(&block->y, &block->x, corners[i], r, s);
+          rows[i] = inside ? rows[i] : zeros;
+          any_inside |= inside;
+        }
+        if (!any_inside) continue;
       }
       global const vec* b = panel + filter_tap(block, r, s) * block->run * VECTORS;
-      multiply_run(&tile, rows, b, chunk, tile_index, pace);
+      multiply_run(&tile, vectors, rows, b, chunk, tile_index, pace);
     }
   }
   EACH_SUM(TILE_ROWS) to[i * block->stage.vectors + j] = from[i * from_step + j] + tile.sums[i][j];
@@ -80,9 +86,13 @@ APART void multiply_block(const Block* block, const Output* output, global const
             fetch_output(output, stage.pixels[row + i], stage.first_channel + panel * PANEL, PANEL);
         }
         vec* to = stage.sums + row * stage.vectors + panel * VECTORS;
-        multiply_tile(block, row / TILE_ROWS, source + first, zeros, panels + panel * panel_size + first * VECTORS,
-                      min(chunk, block->run - first), pace, first == 0 ? bias + panel * VECTORS : to,
-                      first == 0 ? 0 : stage.vectors, to);
+        const vec* from = first == 0 ? bias + panel * VECTORS : to;
+        global const vec* b = panels + panel * panel_size + first * VECTORS;
+        const int tile = row / TILE_ROWS, depth = min(chunk, block->run - first), step = first == 0 ? 0 : stage.vectors;
+        if (is_half_empty(stage.width - panel * PANEL))
+          multiply_tile(block, tile, HALF_VECTORS, source + first, zeros, b, depth, pace, from, step, to);
+        else
+          multiply_tile(block, tile, VECTORS, source + first, zeros, b, depth, pace, from, step, to);
       }
     }
   }

@@ -22,8 +22,13 @@ typedef struct {
 #define EACH_SUM(height) \
   UNROLL for (int i = 0; i < TILE_ROWS; ++i) UNROLL for (int j = 0; j < VECTORS; ++j) if (i < (height))
 
+// A layer's last panel may be half empty, and then only its first vectors are multiplied.
+#define HALF_VECTORS (VECTORS / 2)
+INLINE bool is_half_empty(int columns_left) { return columns_left <= HALF_VECTORS * WIDTH; }
+
 // A macro, as `b` may be global or private. A product and a sum compile to better code than fma() or mad().
-#define TILE_STEP(tile, height, rows, k, b) EACH_SUM(height) (tile).sums[i][j] += (rows)[i][k] * (b)[j]
+#define TILE_STEP(tile, height, vectors, rows, k, b) \
+  EACH_SUM(height) if (j < (vectors)) (tile).sums[i][j] += (rows)[i][k] * (b)[j]
 
 // A depthwise convolution's step: each of a panel's `width` columns has a left operand of its own.
 #define DEPTHWISE_STEP(sums, a, b, width) \
@@ -33,12 +38,12 @@ INLINE size_t fetching_pace(int rows) { return ceil_div(PANEL * sizeof(float), c
 
 // Multiplies `depth` steps of a panel. The tiles that share those steps each fetch their part of the next ones, `pace`
 // bytes a step, so that a miss is seldom waited for.
-INLINE void multiply_run(Tile* tile, global const float* const* rows, global const vec* b, int depth, int tile_index,
-                         size_t pace) {
+INLINE void multiply_run(Tile* tile, int vectors, global const float* const* rows, global const vec* b, int depth,
+                         int tile_index, size_t pace) {
   size_t ahead = (size_t)(b + depth * VECTORS) + tile_index * depth * pace;
   for (long k = 0; k < depth; ++k, b += VECTORS, ahead += pace) {
     FETCH(ahead);
-    TILE_STEP(*tile, TILE_ROWS, rows, k, b);
+    TILE_STEP(*tile, TILE_ROWS, vectors, rows, k, b);
   }
 }
 

@@ -36,7 +36,7 @@ APART void list_pixels(const Axis* y, const Axis* x, int pitch, const Corner* co
 // Only `live` of the tile's `height` rows exist. While it multiplies, it fetches the source's next line for each pixel,
 // and one line of each row of the next chunk's dy.
 INLINE void gradient_tile(const TapPixels* list, global const float* source, const vec* panel, int height, int live,
-                          bool fresh, global vec* sums, size_t next_dy, size_t dy_pitch) {
+                          int vectors, bool fresh, global vec* sums, size_t next_dy, size_t dy_pitch) {
   global const float* rows[TILE_ROWS];
   aim_at_channels(rows, source, live);
   Tile tile;
@@ -44,20 +44,23 @@ INLINE void gradient_tile(const TapPixels* list, global const float* source, con
   for (int k = 0; k < list->count; ++k, next_dy += dy_pitch) {
     FETCH(source + list->pixels[k].x + 2 * LINE);
     FETCH(next_dy);
-    TILE_STEP(tile, height, rows, list->pixels[k].x, panel + list->pixels[k].dy);
+    TILE_STEP(tile, height, vectors, rows, list->pixels[k].x, panel + list->pixels[k].dy);
   }
   add_tile(&tile, height, live, fresh, sums);
 }
 
-APART void gradient_rows(const TapPixels* list, global const float* source, const vec* panel, int rows, bool fresh,
-                         global vec* sums, global const float* next_dy, int channels) {
+APART void gradient_rows(const TapPixels* list, global const float* source, const vec* panel, int rows, int columns,
+                         bool fresh, global vec* sums, global const float* next_dy, int channels) {
   for (int row = 0, height; row < rows; row += height) {
-    height = tile_height(rows - row);
+    height = is_half_empty(columns) ? TILE_ROWS : tile_height(rows - row);
     const size_t ahead = (size_t)(next_dy + row * PANEL / rows), pitch = channels * sizeof(float);
-    if (height == TILE_ROWS)
-      gradient_tile(list, source + row, panel, TILE_ROWS, TILE_ROWS, fresh, sums + row * VECTORS, ahead, pitch);
+    global vec* to = sums + row * VECTORS;
+    if (is_half_empty(columns))
+      gradient_tile(list, source + row, panel, TILE_ROWS, rows - row, HALF_VECTORS, fresh, to, ahead, pitch);
+    else if (height == TILE_ROWS)
+      gradient_tile(list, source + row, panel, TILE_ROWS, TILE_ROWS, VECTORS, fresh, to, ahead, pitch);
     else
-      gradient_tile(list, source + row, panel, SHORT_TILE_ROWS, rows - row, fresh, sums + row * VECTORS, ahead, pitch);
+      gradient_tile(list, source + row, panel, SHORT_TILE_ROWS, rows - row, VECTORS, fresh, to, ahead, pitch);
   }
 }
 
@@ -121,7 +124,8 @@ CPU_KERNEL void weight_gradient(global const StepState* state, global const floa
           gradient_depthwise(&list, source + p * PANEL, panel, width - p * PANEL, fresh, sums,
                              (tap % 2 == 0 ? next_dy : next_source) + p * PANEL, channels);
         else
-          gradient_rows(&list, source, panel, rows, fresh, sums, next_dy + p * PANEL, tap == 0 ? channels : 0);
+          gradient_rows(&list, source, panel, rows, width - p * PANEL, fresh, sums, next_dy + p * PANEL,
+                        tap == 0 ? channels : 0);
       }
     }
   }

@@ -1,7 +1,7 @@
 // Winograd's forward pass and data gradient. A work-item transforms a block of patches, and then multiplies them by a
 // few panels at a time and stores their tiles. A panel of transformed filters is [position][run][PANEL].
-// The slot holds zeros [run], products [position][tile][UNIT_COLUMNS], patches [position][tile][run], and one panel
-// if the panels are not stored.
+// The slot holds zeros [run], short ends, products [position][tile][UNIT_COLUMNS], patches [position][tile][run], and
+// one panel if the panels are not stored. The zeros' and patches' runs are rounded up to whole vectors.
 #include "cpu/output.cl"
 #include "cpu/pack.cl"
 #include "cpu/winograd_transforms.cl"
@@ -63,7 +63,7 @@ APART void place_tiles(Tiles* tiles, Cursor tile, int height, int width, int poo
 // One panel, at every position. Its columns of the output are fetched on the way.
 APART void multiply_positions(Tiles* tiles, global const vec* panel, global vec* products, const Output* output,
                               int first_channel) {
-  const int count = tiles->count, run = tiles->run;
+  const int count = tiles->count, run = tiles->run, pitch = whole_vectors(run);
   const size_t pace = fetching_pace(count), panel_step = position_step(run * PANEL);
   int fetched = 0;
   for (int position = 0; position < POSITIONS; ++position, panel += panel_step, products += tiles->product_step) {
@@ -73,10 +73,10 @@ APART void multiply_positions(Tiles* tiles, global const vec* panel, global vec*
         fetch_output(output, max(tiles->pixels[fetched / 16][fetched % 16], 0), first_channel, PANEL);
       look_ahead(&tiles->ahead);
       global const float* rows[TILE_ROWS];
-      UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = patches + min(t + i, count - 1) * run;
+      UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = patches + min(t + i, count - 1) * pitch;
       Tile tile;
       EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
-      multiply_run(&tile, rows, panel, run, t / TILE_ROWS, pace);
+      multiply_run(&tile, VECTORS, rows, panel, run, t / TILE_ROWS, pace);
       EACH_SUM(TILE_ROWS) products[(t + i) * UNIT_VECTORS + j] = tile.sums[i][j];
     }
   }
@@ -108,20 +108,21 @@ APART void store_tiles(const Tiles* tiles, const Output* output, global const fl
 
 // Grid: slots. A unit of work is a block of tiles times UNIT_COLUMNS of the destination's `columns`.
 // Without `panels`, each is transformed from the weights just before its use.
-CPU_KERNEL void winograd_convolve(global const StepState* state, global const vec* source, global const float* bias,
+CPU_KERNEL void winograd_convolve(global const StepState* state, global const float* source, global const float* bias,
                                   global vec* slots, global const float* weights, global const vec* panels,
                                   FILTER_PARAMETERS, int flipped, OUTPUT_PARAMETERS, IMAGE_PARAMETERS, int slot_floats,
                                   int block_tiles) {
   global vec* slot = slots + get_group_id(0) * (slot_floats / WIDTH);
-  const Image image = {source, source_height, source_width, run / WIDTH, pad_top, pad_left, slot};
+  global vec* short_ends = slot + position_step(whole_vectors(run));
+  const Image image = {source, source_height, source_width, run, pad_top, pad_left, (global float*)slot, short_ends};
   const Filters filters = FILTERS;
   const Output output = OUTPUT(columns);
-  for (int v = 0; v < image.vectors; ++v) slot[v] = 0;
+  EACH_VECTOR(run) slot[v] = 0;
   Tiles tiles;
   tiles.run = run;
-  tiles.patch_step = position_step(block_tiles * run);
+  tiles.patch_step = position_step(block_tiles * whole_vectors(run));
   tiles.product_step = position_step(block_tiles * UNIT_COLUMNS);
-  tiles.products = slot + position_step(run);
+  tiles.products = short_ends + POSITIONS;
   tiles.patches = tiles.products + POSITIONS * tiles.product_step;
   global vec* own_panel = tiles.patches + POSITIONS * tiles.patch_step;
 
@@ -134,7 +135,7 @@ CPU_KERNEL void winograd_convolve(global const StepState* state, global const ve
       const Cursor tile = cursor_at(first_tile, down, across);
       tiles.count = min(block_tiles, live_tiles - first_tile);
       place_tiles(&tiles, tile, height, width, pool_side);
-      transform_patches(&image, tile, tiles.count, 0, image.vectors, tiles.patches, tiles.patch_step);
+      transform_patches(&image, tile, tiles.count, 0, run, tiles.patches, tiles.patch_step);
       tiles.ahead = lookahead_for(&image, 0, run, first_tile + block_tiles, block_tiles, down * across,
                                   ceil_div(columns, PANEL) * POSITIONS * block_tiles / TILE_ROWS);
     }

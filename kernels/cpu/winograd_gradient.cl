@@ -1,6 +1,7 @@
 // Winograd's weight gradient: at each position, transformed patches times transformed tiles of dy, summed over the
 // tiles. The sums are turned back to 3x3 before they leave the work-item, as splits for unpack_gradient. The slot holds
-// zeros, sums [position][panel][row][PANEL], patches [position][tile][row] and dy [position][panel][tile][PANEL].
+// zeros, short ends, sums [position][panel][row][PANEL], patches [position][tile][row] and
+// dy [position][panel][tile][PANEL].
 #include "cpu/winograd_transforms.cl"
 
 typedef struct {
@@ -13,21 +14,25 @@ typedef struct {
 } Part;
 
 // Columns past the part's last are made from zeros.
-APART void transform_dy(const Image* image, Cursor tile, int tiles, int first_vector, Part* part) {
-  const int vectors = ceil_div(part->columns, PANEL) * VECTORS, next_tile = 4 * image->vectors;
+APART void transform_dy(const Image* image, Cursor tile, int tiles, int first_channel, Part* part) {
+  const int vectors = ceil_div(part->columns, PANEL) * VECTORS, next_tile = 4 * image->channels;
   const size_t step = part->dy_step;
   for (int t = 0; t < tiles; ++t, advance(&tile)) {
-    global const vec* pixels[16];
-    aim_at_pixels(image, tile, 4, first_vector, pixels);
+    global const float* pixels[16];
+    aim_at_pixels(image, tile, 4, first_channel, pixels);
     for (int v = 0; v < vectors; ++v) {
-      if (v * WIDTH == part->columns)
+      const int c = v * WIDTH, left = part->columns - c;
+      if (left <= 0) {
         for (int i = 0; i < 16; ++i) pixels[i] = image->zeros;
+      } else if (left < WIDTH) {
+        aim_at_short_ends(image, pixels, 16, c, left);
+      }
       vec columns[6 * 4], total = 0;
       UNROLL for (int s = 0; s < 4; ++s) {
         vec line[4];
         UNROLL for (int r = 0; r < 4; ++r) {
-          line[r] = pixels[4 * r + s][v];
-          FETCH(pixels[4 * r + s] + v + next_tile);
+          line[r] = load(pixels[4 * r + s] + c, WIDTH);
+          FETCH(pixels[4 * r + s] + c + next_tile);
         }
         total += (line[0] + line[1]) + (line[2] + line[3]);
         TILE_TO_POINTS(line, columns + s, 4);
@@ -46,13 +51,13 @@ INLINE void sum_over_tiles(global const float* patches, int pitch, global const 
   Tile tile;
   EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
   for (int i = 0; i < height * PANEL; i += LINE) FETCH((global float*)sums + i);
-  for (long k = 0; tiles > 0; --tiles, k += pitch, b += VECTORS) TILE_STEP(tile, height, rows, k, b);
+  for (long k = 0; tiles > 0; --tiles, k += pitch, b += VECTORS) TILE_STEP(tile, height, VECTORS, rows, k, b);
   add_tile(&tile, height, height, fresh, sums);
 }
 
-// The rows fill whole vectors, so tiles cover them exactly.
+// The rows are filled up to whole vectors, so tiles cover them exactly.
 APART void multiply_chunk(Part* part, int tiles, bool fresh) {
-  const int rows = part->rows;
+  const int rows = whole_vectors(part->rows);
   for (int position = 0; position < POSITIONS; ++position) {
     global const float* patches = (global const float*)(part->patches + position * part->patch_step);
     for (int panel = 0; panel * PANEL < part->columns; ++panel) {
@@ -89,21 +94,23 @@ APART void store_filters(const Part* part, int panel, int run, global vec* to) {
 }
 
 // Grid: slots. A unit of work is one split's tiles, `part_rows` of the run and GRADIENT_COLUMNS of dy's `channels`.
-CPU_KERNEL void winograd_gradient(global const StepState* state, global const vec* source, global const vec* dy,
+CPU_KERNEL void winograd_gradient(global const StepState* state, global const float* source, global const float* dy,
                                   global vec* splits, global vec* slots, IMAGE_PARAMETERS, int run, int channels,
                                   int slot_floats, int part_rows, int chunk_tiles, int split_tiles) {
   global vec* slot = slots + get_group_id(0) * (slot_floats / WIDTH);
-  const Image source_image = {source, source_height, source_width, run / WIDTH, pad_top, pad_left, slot};
-  const Image dy_image = {dy, height, width, channels / WIDTH, 0, 0, slot};
-  const int zeros = max(part_rows, GRADIENT_COLUMNS);
-  EACH_VECTOR(zeros) slot[v] = 0;
+  const int zero_count = max(part_rows, GRADIENT_COLUMNS);
+  EACH_VECTOR(zero_count) slot[v] = 0;
+  global const float* zeros = (global float*)slot;
+  global vec* short_ends = slot + position_step(zero_count);
+  const Image source_image = {source, source_height, source_width, run, pad_top, pad_left, zeros, short_ends};
+  const Image dy_image = {dy, height, width, channels, 0, 0, zeros, short_ends};
   Part part;
   part.part_rows = part_rows;
   part.chunk_tiles = chunk_tiles;
   part.sum_step = position_step(part_rows * GRADIENT_COLUMNS);
   part.patch_step = position_step(chunk_tiles * part_rows);
   part.dy_step = position_step(chunk_tiles * GRADIENT_COLUMNS);
-  part.sums = slot + position_step(zeros);
+  part.sums = short_ends + POSITIONS;
   part.patches = part.sums + POSITIONS * part.sum_step;
   part.dy = part.patches + POSITIONS * part.patch_step;
 
@@ -121,9 +128,8 @@ CPU_KERNEL void winograd_gradient(global const StepState* state, global const ve
     for (int first = begin; first < end; first += chunk_tiles) {
       const Cursor tile = cursor_at(first, down, across);
       const int tiles = min(chunk_tiles, end - first);
-      transform_patches(&source_image, tile, tiles, first_row / WIDTH, part.rows / WIDTH, part.patches,
-                        part.patch_step);
-      transform_dy(&dy_image, tile, tiles, first_column / WIDTH, &part);
+      transform_patches(&source_image, tile, tiles, first_row, part.rows, part.patches, part.patch_step);
+      transform_dy(&dy_image, tile, tiles, first_column, &part);
       const int turns = POSITIONS * ceil_div(part.columns, PANEL) * ceil_div(part.rows, TILE_ROWS);
       part.source_ahead =
           lookahead_for(&source_image, first_row, part.rows, first + tiles, tiles, down * across, turns);

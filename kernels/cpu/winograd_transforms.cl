@@ -67,12 +67,15 @@ INLINE void points_to_filter(const vec* m, vec* to, int step) {
   to[2 * step] = m[5] + (NEAR_SCALE * NEAR2) * near_sum + (FAR_SCALE * FAR2) * far_sum;
 }
 
-// A tensor whose channels fill whole vectors, and where its tiles start.
+// A tensor, and where its tiles start.
 typedef struct {
-  global const vec* values;
-  int height, width, vectors, pad_top, pad_left;
-  global const vec* zeros;
+  global const float* values;
+  int height, width, channels, pad_top, pad_left;
+  global const float* zeros;
+  global vec* short_ends;  // room for a vector of each of a patch's pixels
 } Image;
+
+INLINE int whole_vectors(int floats) { return ceil_div(floats, WIDTH) * WIDTH; }
 
 #define IMAGE_PARAMETERS int source_height, int source_width, int pad_top, int pad_left, int height, int width
 
@@ -88,8 +91,8 @@ typedef struct {
 INLINE Lookahead lookahead_for(const Image* image, int first_channel, int width, int first, int count, int sample_tiles,
                                int turns) {
   const long area = image->height * image->width, pixel = first * area / sample_tiles + 4 * image->width;
-  const int pixels = count * area / sample_tiles + 1, pitch = image->vectors * WIDTH;
-  const Lookahead ahead = {(global const float*)image->values + pixel * pitch + first_channel,
+  const int pixels = count * area / sample_tiles + 1, pitch = image->channels;
+  const Lookahead ahead = {image->values + pixel * pitch + first_channel,
                            pixels,
                            pitch,
                            width,
@@ -109,35 +112,46 @@ INLINE void look_ahead(Lookahead* ahead) {
 }
 
 // Aims at the side x side pixels of a tile, or at zeros where they miss the image.
-INLINE void aim_at_pixels(const Image* image, Cursor tile, int side, int first_vector, global const vec** pixels) {
+INLINE void aim_at_pixels(const Image* image, Cursor tile, int side, int first_channel, global const float** pixels) {
   const int top = 4 * tile.y - image->pad_top, left = 4 * tile.x - image->pad_left;
   for (int r = 0; r < side; ++r) {
-    const int row = ((tile.sample * image->height + top + r) * image->width + left) * image->vectors + first_vector;
+    const int row = ((tile.sample * image->height + top + r) * image->width + left) * image->channels + first_channel;
     for (int s = 0; s < side; ++s) {
       const bool inside = within(top + r, image->height) & within(left + s, image->width);
-      pixels[r * side + s] = inside ? image->values + (row + s * image->vectors) : image->zeros;
+      pixels[r * side + s] = inside ? image->values + (row + s * image->channels) : image->zeros;
     }
   }
 }
 
-// `to` is [position][tile][vectors], with positions `step` apart.
-APART void transform_patches(const Image* image, Cursor tile, int tiles, int first_vector, int vectors, global vec* to,
-                             size_t step) {
-  const int next_tile = 4 * image->vectors;
+// Where only `left` channels remain from `c` on, aims at copies that are filled up with zeros, so that the transforms
+// load whole vectors alone.
+APART void aim_at_short_ends(const Image* image, global const float** pixels, int count, int c, int left) {
+  for (int i = 0; i < count; ++i) {
+    image->short_ends[i] = load(pixels[i] + c, left);
+    pixels[i] = (global const float*)(image->short_ends + i) - c;
+  }
+}
+
+// `to` is [position][tile][whole_vectors(channels)], with positions `step` apart.
+APART void transform_patches(const Image* image, Cursor tile, int tiles, int first_channel, int channels,
+                             global vec* to, size_t step) {
+  const int next_tile = 4 * image->channels;
   for (; tiles > 0; --tiles, advance(&tile)) {
-    global const vec* pixels[POSITIONS];
-    aim_at_pixels(image, tile, 6, first_vector, pixels);
-    for (int v = 0; v < vectors; ++v, ++to) {
+    global const float* pixels[POSITIONS];
+    aim_at_pixels(image, tile, 6, first_channel, pixels);
+    EACH_VECTOR(channels) {
+      if (left < WIDTH) aim_at_short_ends(image, pixels, POSITIONS, c, left);
       vec columns[POSITIONS];
       UNROLL for (int s = 0; s < 6; ++s) {
         vec line[6];
         UNROLL for (int r = 0; r < 6; ++r) {
-          line[r] = pixels[6 * r + s][v];
-          if (s >= 2) FETCH(pixels[6 * r + s] + v + next_tile);
+          line[r] = load(pixels[6 * r + s] + c, WIDTH);
+          if (s >= 2) FETCH(pixels[6 * r + s] + c + next_tile);
         }
         PATCH_TO_POINTS(line, columns + s, 6);
       }
       for (int r = 0; r < 6; ++r) PATCH_TO_POINTS(columns + 6 * r, to + 6 * r * step, step);
+      ++to;
     }
   }
 }

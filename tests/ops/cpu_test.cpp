@@ -51,7 +51,8 @@ class CpuKernels : public ::testing::TestWithParam<int> {
     SCOPED_TRACE(ops::describe(graph));
     const ops::Sites sites(graph, {.device = device_.abilities(), .conv_algorithm = algorithm});
     for (const plan::Choice& choice : plan::select(sites, {.variants = plan::variants_for(sites.target())}))
-      ASSERT_THAT(std::string(choice.variant->name), ::testing::StartsWith("cpu_"));
+      ASSERT_THAT(std::string(choice.variant->name),
+                  ::testing::StartsWith(algorithm == ConvAlgorithm::winograd ? "cpu_winograd" : "cpu_"));
 
     for (const int live : {graph.samples, graph.samples - 1, 0}) {
       const plan::HostValues inputs = random_inputs(graph, live);
@@ -112,6 +113,11 @@ TEST_P(CpuKernels, ConvolveWithAnyStrideDilationAndGroups) {
 TEST_P(CpuKernels, WinogradTakesAnyPaddingAndPartTiles) {
   for (const int padding : {0, 1, 3})
     expect_passes_like_plain(conv_shape({2, 5, 6, 16}, 48, square(3, 1, padding)), ConvAlgorithm::winograd);
+}
+
+TEST_P(CpuKernels, WinogradTakesChannelsThatEndInAShortVector) {
+  expect_passes_like_plain(conv_shape({2, 5, 6, 17}, 67, square(3, 1, 1)), ConvAlgorithm::winograd);
+  expect_passes_like_plain(conv_shape({2, 6, 5, 131}, 22, square(3)), ConvAlgorithm::winograd);
 }
 
 TEST_P(CpuKernels, WinogradTakesManyTiles) {

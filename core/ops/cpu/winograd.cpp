@@ -17,8 +17,7 @@ std::optional<Product> winograd_product(const Site& site) {
   if (!product || !can_run(site)) return std::nullopt;
   const Window& window = product->window;
   const bool fits = window == Window{.height = 3, .width = 3, .pad_top = window.pad_top, .pad_left = window.pad_left} &&
-                    product->groups == 1 && product->run % vector_width(site) == 0 &&
-                    product->columns % vector_width(site) == 0;
+                    product->groups == 1 && std::min(product->run, product->columns) >= vector_width(site);
   return fits ? product : std::nullopt;
 }
 
@@ -60,9 +59,10 @@ struct Slots {
   int count = 0, floats = 0;
 };
 
-// A slot holds `zeros`, and then some arrays with a row for each position. All of these end in a spare line.
+// A slot holds `zeros`, a vector for each position, and then some arrays with a row for each position. The zeros and
+// the rows end in a spare line.
 Slots make_slots(Recipe& recipe, const Site& site, int64_t units, int zeros, std::initializer_list<int> rows) {
-  int floats = zeros + line_floats;
+  int floats = zeros + line_floats + positions * vector_width(site);
   for (const int row : rows) floats += positions * (row + line_floats);
   floats = static_cast<int>(base::round_up(floats, line_floats));
   const int64_t wanted = std::min<int64_t>(units, int64_t{2} * site.target.device.compute_units);
@@ -96,8 +96,9 @@ Recipe build_winograd(const Site& site, const Tuning& tuning) {
     add_launch(recipe, winograd_program(site, product), "transform_filters",
                {panels, pieces(product.run, pack_depth), 1}, {filtering});
   }
-  const Slots slots = make_slots(recipe, site, units, product.run,
-                                 {block_tiles * columns, block_tiles * product.run, stored ? 0 : panel_row});
+  const auto whole_run = static_cast<int>(base::round_up(product.run, vector_width(site)));
+  const Slots slots = make_slots(recipe, site, units, whole_run,
+                                 {block_tiles * columns, block_tiles * whole_run, stored ? 0 : panel_row});
   add_launch(recipe, epilogue.tail.added_to(winograd_program(site, product)), "winograd_convolve", {slots.count, 1, 1},
              {{Tensor{site.graph.state}, source, Tensor{epilogue.bias}, slots.memory},
               filtering,

@@ -146,13 +146,15 @@ TEST(TinyShapes, CpuKernels) {
   Target target{test_device().abilities()};
   target.device.kind = runtime::DeviceKind::cpu;
   VariantSampler sampler(test_device(), target, 2);
-  const ConvShape shape = conv_shape({2, 2, 3, 8}, 8, square(3, 1, 1));
+  const ConvShape shape = conv_shape({2, 2, 3, 9}, 10, square(3, 1, 1));
   std::vector<OpCase> all = with_convolution(shape);
   // Oclgrind 21.10 widens a true lane of a vector comparison to 255, not 1, which garbles a fused pool's choice.
   *std::ranges::find(all, "pooled stem", &OpCase::name) = chain_case(
       "pooled", shape.input, [=](Chain& c) { c.convolve(shape, true).pool(PoolKind::max, square(2, 2), false); });
   sampler.check(cpu_variants(), all);
-  EXPECT_GT(sampler.checked(cpu_variants().front().name), 0);
+  for (const char* name : {"cpu_forward", "cpu_winograd", "cpu_winograd_weight_gradient"}) {
+    EXPECT_GT(sampler.checked(name), 0) << name;
+  }
 }
 
 }  // namespace
