@@ -22,8 +22,8 @@ class HostWindow {
   Liveness& liveness_;
   int rank_ = 0, size_ = 0;
   MeetingPoint* meeting_point_ = nullptr;
-  float* sums_ = nullptr;         // one chunk
-  float* published_ = nullptr;    // a chunk for each rank
+  float* sums_ = nullptr;       // one chunk
+  float* published_ = nullptr;  // a chunk for each rank
 };
 
 }  // namespace convoy::parallel::mpi
