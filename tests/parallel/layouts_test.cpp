@@ -98,29 +98,28 @@ TEST(Compression, RoundsGradientsButNotLosses) {
   EXPECT_NEAR(rounded.rows()[3].values.at("loss"), loss, 0.02 * loss);
 }
 
+void expect_rules_hold(const TrainingRun& run, const ProgramOptions& options) {
+  const ProgramResult result =
+      Program(Arguments{"env", with_spy()} + run.command({"parallel.devices=[0, 1]"}), options).wait();
+  ASSERT_THAT(result, Exits(0));
+  EXPECT_THAT(result.err, HasSubstr("spy: a buffer was handed over"));
+  EXPECT_THAT(result.err, Not(HasSubstr("spy: broken")));
+}
+
 TEST(CrossDeviceRules, HoldInSumsAndPipelines) {
   const std::optional<Environment> two_devices = two_whole_devices();
   if (!two_devices) GTEST_SKIP() << "needs PoCL";
   for (const Arguments& settings : {Arguments{"parallel.bucket_mb=0.001"}, Arguments{"parallel.pipeline_stages=2"},
                                     Arguments{"train.deterministic=false", "parallel.overlap=false"}}) {
-    const TrainingRun run = small_run(Arguments{"parallel.devices=[0, 1]"} + settings);
-    const ProgramResult result =
-        Program(Arguments{"env", with_spy()} + run.command(), {.environment = *two_devices}).wait();
-    ASSERT_THAT(result, Exits(0));
-    EXPECT_THAT(result.err, HasSubstr("spy: a buffer was handed over"));
-    EXPECT_THAT(result.err, Not(HasSubstr("spy: broken")));
+    expect_rules_hold(small_run(settings), {.environment = *two_devices});
   }
 }
 
 TEST(CrossDeviceRules, HoldInSumsAcrossRanks) {
   const std::optional<Environment> two_devices = two_whole_devices();
   if (!two_devices) GTEST_SKIP() << "needs PoCL";
-  const TrainingRun run = small_run({"parallel.devices=[0, 1]", "parallel.bucket_mb=0.001"});
-  const ProgramResult result =
-      Program(Arguments{"env", with_spy()} + run.command(), {.ranks = 2, .environment = *two_devices}).wait();
-  ASSERT_THAT(result, Exits(0));
-  EXPECT_THAT(result.err, HasSubstr("spy: a buffer was handed over"));
-  EXPECT_THAT(result.err, Not(HasSubstr("spy: broken")));
+  const TrainingRun run = small_run({"parallel.bucket_mb=0.001"});
+  ASSERT_NO_FATAL_FAILURE(expect_rules_hold(run, {.ranks = 2, .environment = *two_devices}));
   expect_same_as_unbroken(run);
 }
 
