@@ -48,7 +48,9 @@ std::string text_of(const ActivateGradient& op) {
   return text_of(op.function) + "_gradient " + text_of(op.extent) + note(op.mask, "mask");
 }
 std::string text_of(const Add& op) { return "add " + text_of(op.extent); }
-std::string text_of(const Pool& op) { return pool_text("", op.shape) + note(op.choice, "choice"); }
+std::string text_of(const Pool& op) {
+  return pool_text("", op.shape) + note(op.choice, "choice") + note(op.picked, "picked");
+}
 std::string text_of(const PoolGradient& op) { return pool_text("_gradient", op.shape); }
 std::string text_of(const Moments& op) { return "moments " + text_of(op.extent); }
 std::string text_of(const LoadMoments& op) { return fmt::format("load_moments {}", op.channels); }

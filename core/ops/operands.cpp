@@ -35,7 +35,8 @@ Operands list(const ActivateGradient& op) {
 }
 Operands list(const Add& op) { return {in(op.a, op.extent), in(op.b, op.extent), out(op.y, op.extent)}; }
 Operands list(const Pool& op) {
-  return {in(op.x, op.shape.input), out(op.y, op.shape.output), out(op.choice, op.shape.output, choice)};
+  return {in(op.x, op.shape.input), in(op.source, op.shape.input), out(op.y, op.shape.output),
+          out(op.choice, op.shape.output, choice), out(op.picked, op.shape.output)};
 }
 Operands list(const PoolGradient& op) {
   return {in(op.dy, op.shape.output), in(op.choice, op.shape.output, choice), out(op.dx, op.shape.input)};

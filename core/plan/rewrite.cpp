@@ -70,6 +70,35 @@ void pool_before_clamping(Graph& graph) {
   }
 }
 
+// Only the values that a max pool chose get a gradient, so the sums of the batch norm before it need only those. The
+// pool saves them, and the sums then join the kernel that makes the pool's incoming gradient.
+void sum_before_unpooling(Graph& graph) {
+  const std::vector<int> readers = count_readers(graph);
+  for (size_t at = 0; at + 2 < graph.ops.size(); ++at) {
+    const auto* unpool = graph.ops[at].as<PoolGradient>();
+    auto* sums = std::get_if<NormalizeSums>(&graph.ops[at + 1].what);
+    if (unpool == nullptr || sums == nullptr || unpool->choice == no_value || sums->dy != unpool->dx ||
+        readers[unpool->dx] != 2) {
+      continue;
+    }
+    const auto is_forward_pair = [&](const Op& first, const Op& second) {
+      const auto* normalize = first.as<Normalize>();
+      const auto* pool = second.as<Pool>();
+      return normalize != nullptr && pool != nullptr && normalize->x == sums->x && pool->choice == unpool->choice;
+    };
+    const auto pair = std::adjacent_find(graph.ops.begin(), graph.ops.end(), is_forward_pair);
+    if (pair == graph.ops.end()) continue;
+    auto& pool = std::get<Pool>(pair[1].what);
+    pool.source = sums->x;
+    pool.picked = graph.add({graph.storage_type, pool.shape.output.count()});
+    sums->extent = pool.shape.output;
+    sums->dy = unpool->dy;
+    sums->x = pool.picked;
+    const auto place = graph.ops.begin() + static_cast<ptrdiff_t>(at);
+    std::rotate(place, place + 1, place + (place[2].as<Exchange>() != nullptr ? 3 : 2));
+  }
+}
+
 void keep_masks_as_bits(Graph& graph) {
   for (Op& op : graph.ops) {
     auto* activate = std::get_if<Activate>(&op.what);
@@ -89,7 +118,9 @@ void keep_masks_as_bits(Graph& graph) {
 
 Graph rewrite(Graph graph, const Target& target) {
   pool_before_clamping(graph);
-  if (target.device.kind != runtime::DeviceKind::cpu) keep_masks_as_bits(graph);
+  if (target.device.kind == runtime::DeviceKind::cpu) return graph;
+  sum_before_unpooling(graph);
+  keep_masks_as_bits(graph);
   return graph;
 }
 

@@ -6,6 +6,7 @@ namespace convoy::plan {
 
 // The same results from less memory traffic. Values keep their ids.
 // - A relu before a max pool moves after it, where it has a fraction of the elements.
+// - On a GPU, a batch norm before a max pool takes its backward sums from the pooled tensor.
 // - On a GPU, a relu's gradient reads a mask of bits instead of the whole output.
 ops::Graph rewrite(ops::Graph graph, const ops::Target& target);
 

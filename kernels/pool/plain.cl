@@ -4,27 +4,31 @@
 
 INLINE bool has_wide_choice(int window_h, int window_w) { return window_h * window_w > 256; }
 
-KERNEL void pool(__global const storage* x, __global storage* y, __global uchar* choice, WINDOW_PARAMETERS,
-                 int takes_max) {
+KERNEL void pool(__global const storage* x, __global storage* y, __global uchar* choice,
+                 __global const storage* source, __global storage* picked, WINDOW_PARAMETERS, int takes_max) {
   const long i = get_global_id(0);
   const Place out = place_of(i, out_h, out_w, out_c);
   if (out.sample >= samples) return;
 
   real sum = 0, best = -INFINITY;
   int best_tap = -1;
+  long best_at = 0;
   for (int r = 0; r < window_h; ++r) {
     for (int s = 0; s < window_w; ++s) {
       const int iy = out.y * stride_h - pad_top + r * dilation_h, ix = out.x * stride_w - pad_left + s * dilation_w;
       if (iy < 0 || iy >= in_h || ix < 0 || ix >= in_w) continue;
-      const real value = to_real(x[index_of(out.sample, iy, ix, in_h, in_w, in_c) + out.channel]);
+      const long at = index_of(out.sample, iy, ix, in_h, in_w, in_c) + out.channel;
+      const real value = to_real(x[at]);
       sum += value;
       if (best_tap < 0 || value > best || (isnan(value) && !isnan(best))) {
         best = value;
         best_tap = r * window_w + s;
+        best_at = at;
       }
     }
   }
   y[i] = to_storage(takes_max ? best : sum / (window_h * window_w));
+  if (picked) picked[i] = source[best_at];
   if (!choice) return;
   if (has_wide_choice(window_h, window_w)) ((__global int*)choice)[i] = max(best_tap, 0);
   else choice[i] = max(best_tap, 0);

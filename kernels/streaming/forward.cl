@@ -8,31 +8,44 @@ typedef struct {
   float8 mean, factor, shift;
 } Affine;
 
-INLINE float8 normalize_piece(Piece x, const Affine* affine) {
-  return NORMALIZE ? (from_piece(x) - affine->mean) * affine->factor + affine->shift : from_piece(x);
+INLINE float8 normalized(float8 x, const Affine* affine) {
+  return NORMALIZE ? (x - affine->mean) * affine->factor + affine->shift : x;
 }
 
 #if POOL
-INLINE float8 pool_piece(__global const Piece* x, __global VECTOR(uchar)* choice, const Affine* affine, uint row,
+// A tap in the padding is clamped and loaded all the same, so that all of a window's loads can start together.
+INLINE Piece load_tap(__global const Piece* x, uint row, int tap, uint pieces, bool* inside) {
+  const int y = row / OUT_W % OUT_H * STRIDE_H - PAD_TOP + tap / WINDOW_W;
+  const int x_at = row % OUT_W * STRIDE_W - PAD_LEFT + tap % WINDOW_W;
+  *inside = (uint)y < IN_H && (uint)x_at < IN_W;
+  const uint pixel = (row / (OUT_H * OUT_W) * IN_H + clamp(y, 0, IN_H - 1)) * IN_W + clamp(x_at, 0, IN_W - 1);
+  return x[pixel * pieces + own_piece()];
+}
+
+INLINE float8 average_piece(__global const Piece* x, const Affine* affine, uint row, uint pieces) {
+  float8 sum = 0;
+  _Pragma("unroll 9") for (int tap = 0; tap < WINDOW_H * WINDOW_W; ++tap) {
+    bool inside;
+    const float8 value = normalized(from_piece(load_tap(x, row, tap, pieces, &inside)), affine);
+    sum += inside ? value : (float8)(0);
+  }
+  return sum * (1.0f / (WINDOW_H * WINDOW_W));
+}
+
+// The input whose normalised value is greatest. Normalising keeps, reverses or levels the order, by its factor's sign.
+INLINE float8 pick_piece(__global const Piece* x, __global VECTOR(uchar)* choice, float8 direction, uint row,
                          uint pieces) {
   const int top = row / OUT_W % OUT_H * STRIDE_H - PAD_TOP, left = row % OUT_W * STRIDE_W - PAD_LEFT;
-  const uint first_row = row / (OUT_H * OUT_W) * IN_H;
-  float8 result = POOL == POOL_MAX ? -INFINITY : 0;
+  bool inside;
+  const float8 first = from_piece(load_tap(x, row, 0, pieces, &inside));
+  float8 best = first * direction;
   int8 chosen = max(-top, 0) * WINDOW_W + max(-left, 0);
-  _Pragma("unroll 9") for (int tap = 0; tap < WINDOW_H * WINDOW_W; ++tap) {
-    // A clamped tap is loaded whether or not it counts, so that all the loads can start together.
-    const int y = top + tap / WINDOW_W, x_at = left + tap % WINDOW_W;
-    const uint pixel = (first_row + clamp(y, 0, IN_H - 1)) * IN_W + clamp(x_at, 0, IN_W - 1);
-    const float8 value = normalize_piece(x[pixel * pieces + own_piece()], affine);
-    const bool inside = (uint)y < IN_H && (uint)x_at < IN_W;
-    if (POOL == POOL_AVERAGE) {
-      result += inside ? value : (float8)(0);
-    } else if (inside) {
-      keep_greater(&result, &chosen, value, tap);
-    }
+  _Pragma("unroll 8") for (int tap = 1; tap < WINDOW_H * WINDOW_W; ++tap) {
+    const float8 value = from_piece(load_tap(x, row, tap, pieces, &inside)) * direction;
+    if (inside) keep_greater(&best, &chosen, value, tap);
   }
   if (WRITE_CHOICE) choice[row * pieces + own_piece()] = FROM_EIGHT(convert_uchar8(chosen));
-  return POOL == POOL_AVERAGE ? result * (1.0f / (WINDOW_H * WINDOW_W)) : result;
+  return NORMALIZE ? select(best * direction, first, best == 0 & direction == 0) : best;
 }
 #endif
 
@@ -48,6 +61,7 @@ INLINE void record_statistics(__global const float* moments, __global float* mea
 STREAMING_KERNEL stream_forward(uint rows, uint pieces, uint span, __global const Piece* restrict x,
                                 __global const Piece* restrict addend, __global Piece* restrict y,
                                 __global uchar* restrict mask, __global VECTOR(uchar)* restrict choice,
+                                __global Piece* restrict picked,
                                 __global const Floats* restrict moments, __global const Floats* restrict scale,
                                 __global const Floats* restrict shift, float eps, __global float* mean_update,
                                 __global float* variance_update, __global const StepState* state) {
@@ -71,10 +85,14 @@ STREAMING_KERNEL stream_forward(uint rows, uint pieces, uint span, __global cons
     UNROLLED for (int i = 0; i < BATCH; ++i) {
       if (row + i * LINES >= end) continue;
       const uint at = (row + i * LINES) * pieces + piece;
-#if POOL
-      float8 value = pool_piece(x, choice, &affine, row + i * LINES, pieces);
+#if POOL == POOL_MAX
+      float8 value = pick_piece(x, choice, NORMALIZE ? sign(affine.factor) : (float8)(1), row + i * LINES, pieces);
+      if (WRITE_PICKED) picked[at] = to_piece(value);
+      value = normalized(value, &affine);
+#elif POOL == POOL_AVERAGE
+      float8 value = average_piece(x, &affine, row + i * LINES, pieces);
 #else
-      float8 value = normalize_piece(inputs[i], &affine);
+      float8 value = normalized(from_piece(inputs[i]), &affine);
 #endif
       if (ADD_BEFORE) value += from_piece(addends[i]);
       if (WRITE_MASK) mask[at] = mask_of_chunk(ACTIVATION, value);

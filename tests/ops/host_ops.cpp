@@ -76,6 +76,7 @@ class HostOps {
   void run(const Pool& op) {
     const auto& [kind, input, output, window] = op.shape;
     Numbers &y = out(op.y, output.count()), &choice = out(op.choice, output.count());
+    Numbers picked;
     for (int64_t i = 0; i < output.count(); ++i) {
       Numbers taps(window.taps(), kind == PoolKind::max ? -HUGE_VAL : 0);
       for (int tap = 0; tap < window.taps(); ++tap) {
@@ -86,7 +87,11 @@ class HostOps {
       const auto best = std::max_element(taps.begin(), taps.end());
       y[i] = kind == PoolKind::max ? *best : mean_and_variance(taps).first;
       choice[i] = static_cast<double>(best - taps.begin());
+      if (op.picked == no_value) continue;
+      const auto row = row_under(input, output, window, i / output.channels, static_cast<int>(choice[i]));
+      picked.push_back(in(op.source)[row.value_or(0) * input.channels + i % output.channels]);
     }
+    out(op.picked, output.count()) = picked;
   }
 
   void run(const Activate& op) {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "core/ops/cases/chain.hpp"
+#include "core/plan/harness.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/random_cases.hpp"
 #include "tests/ops/variant_sampler.hpp"
@@ -78,6 +79,22 @@ TEST(Variants, Im2colWorksInChunksThatFitAnAllocation) {
     EXPECT_THAT(recipe.scratch_bytes, ::testing::Each(::testing::Le(4096)));
     expect_matches_twin(test_device(), sites, {false, 0, 1}, recipe);
   }
+}
+
+// With a scale of 0 every tap ties, and the scale's gradient depends on which input is saved.
+TEST(Variants, AFusedMaxPoolPicksByTheSignOfTheScale) {
+  const Graph graph = Chain(DType::f32, {1, 2, 2, 3}).normalize_and_pick(square(2, 2)).graph();
+  const auto& normalize = *graph.ops[0].as<ops::Normalize>();
+  const auto& pool = *graph.ops[1].as<ops::Pool>();
+  const plan::HostValues inputs{{normalize.x, {2, 2, 2, 5, 5, 5, -3, -3, -3, 5, -3, 1}},
+                                {normalize.moments, {0, 0, 0, 1, 1, 1, 4, 4, 4}},
+                                {normalize.scale, {1, -1, 0}},
+                                {normalize.shift, {0, 0, 7}}};
+  const plan::HostValues results =
+      plan::run_graph(limited_test_device("as_gpu=1"), graph, inputs, {.live = 1}, {.check_variants = false});
+  EXPECT_THAT(results.at(pool.picked), ::testing::ElementsAre(5, -3, 2));
+  EXPECT_THAT(results.at(pool.choice), ::testing::ElementsAre(1, 2, 0));
+  EXPECT_THAT(results.at(pool.y), ::testing::Pointwise(::testing::DoubleNear(1e-4), {5.0, 3.0, 7.0}));
 }
 
 Target large_gpu() {

@@ -7,15 +7,16 @@
 namespace convoy::plan {
 namespace {
 
-// The ops of a convolution, an activation, a pool and a classifier, without their geometry.
-std::vector<std::string> rewritten_kinds(const std::string& activation, const std::string& pool,
-                                         runtime::DeviceKind device) {
+// The ops of a convolution, a layer, a pool and a classifier, without their geometry.
+std::vector<std::string> rewritten_kinds(const std::string& layer, const std::string& pool, runtime::DeviceKind device,
+                                         bool sync_batch_norm = false) {
   const config::ModelSpec model{{{"conv", "", {{"filters", int64_t{8}}, {"kernel", int64_t{3}}}},
-                                 {activation},
+                                 {layer},
                                  {pool, "", {{"size", int64_t{2}}}},
                                  {"flatten"},
                                  {"dense", "", {{"units", int64_t{3}}}}}};
-  const ops::Graph graph = layers::training_graph(layers::make_network(model, {1, 6, 6}, 3), {}, {.samples = 2});
+  const ops::Graph graph = layers::training_graph(layers::make_network(model, {1, 6, 6}, 3), {},
+                                                  {.samples = 2, .sync_batch_norm = sync_batch_norm});
   std::vector<std::string> kinds;
   for (const ops::Op& op : rewrite(graph, {{.kind = device}}).ops) {
     const std::string text = ops::describe(op);
@@ -36,6 +37,18 @@ TEST(Rewrite, KeepsMasksOnAGpuAndLeavesAnAveragePoolInPlace) {
   EXPECT_THAT(rewritten_kinds("relu", "avg_pool", runtime::DeviceKind::gpu),
               ElementsAre("convolve", "relu+mask", "average_pool", "convolve", "cross_entropy", "weight_gradient",
                           "data_gradient", "average_pool_gradient", "relu_gradient+mask", "weight_gradient"));
+}
+
+TEST(Rewrite, TakesABatchNormsSumsBeforeTheGradientOfItsMaxPool) {
+  const auto backward = [](const std::string& pool, bool sync_batch_norm) {
+    const auto kinds = rewritten_kinds("batch_norm", pool, runtime::DeviceKind::gpu, sync_batch_norm);
+    return std::vector(std::find(kinds.begin(), kinds.end(), "data_gradient") + 1, kinds.end() - 1);
+  };
+  EXPECT_THAT(backward("max_pool", false), ElementsAre("normalize_sums", "max_pool_gradient", "normalize_gradient"));
+  EXPECT_THAT(backward("max_pool", true),
+              ElementsAre("normalize_sums", "exchange", "max_pool_gradient", "normalize_gradient"));
+  EXPECT_THAT(backward("avg_pool", false),
+              ElementsAre("average_pool_gradient", "normalize_sums", "normalize_gradient"));
 }
 
 TEST(Rewrite, LeavesAnActivationThatIsNoClamp) {

@@ -90,6 +90,15 @@ Chain& Chain::pool(PoolKind kind, const Window& window, bool choice) {
                    kind == PoolKind::max && choice ? output(choice_type(window), extent_.count()) : no_value});
 }
 
+Chain& Chain::normalize_and_pick(const Window& window) {
+  const ValueId source = result_;
+  normalize(true).pool(PoolKind::max, window);
+  auto& pool = std::get<Pool>(graph_.ops.back().what);
+  pool.source = source;
+  pool.picked = output(graph_.storage_type, extent_.count());
+  return *this;
+}
+
 Chain& Chain::pool_gradient(const PoolShape& shape) {
   const ValueId choice = shape.kind == PoolKind::max ? input(choice_type(shape.window), extent_.count()) : no_value;
   return push(PoolGradient{shape, advance(shape.input), choice, result_});

@@ -23,6 +23,7 @@ class Chain {
   Chain& activate(Activation function, bool mask = false);
   Chain& activate_gradient(Activation function, bool mask = false);
   Chain& pool(PoolKind kind, const Window& window, bool choice = true);
+  Chain& normalize_and_pick(const Window& window);  // a max pool that saves the batch norm's inputs that it chose
   Chain& pool_gradient(const PoolShape& shape);
   Chain& moments();  // leaves the result in place
   Chain& load_moments();

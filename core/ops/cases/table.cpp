@@ -35,6 +35,8 @@ void add_convolutions(CaseTable& table) {
   table.add_passes("3x3, 20 to 50", conv_shape({3, 6, 5, 20}, 50, square(3, 1, 1)), true);
   table.add_passes("3x3, 24 to 40", conv_shape(vector_extent, 40, square(3, 1, 1)), true);
   table.add_passes("3x3, 64 to 128", conv_shape({3, 7, 7, 64}, 128, square(3, 1, 1)), false);
+  table.add_passes("3x3 dilated, 96 to 160", conv_shape({2, 9, 7, 96}, 160, square(3, 1, 2, 2)), true);
+  table.add_passes("5x5, 48 to 33", conv_shape({3, 6, 11, 48}, 33, square(5, 1, 2)), false);
   table.add_passes("3x3 unpadded, 8 to 16", conv_shape({2, 11, 9, 8}, 16, square(3)), false);
   table.add_passes("3x3 stride 2, 5 to 7", conv_shape(odd_extent, 7, square(3, 2, 1)), false);
   table.add_passes("3x3 stride 2, 64 to 64", conv_shape(wide_extent, 64, square(3, 2, 1)), false);
@@ -123,6 +125,8 @@ void add_normalization_runs(CaseTable& table) {
       const std::string size = std::to_string(pool.window.height);
       table.add("normalize + relu + max pool " + size + on, extent,
                 [=](Chain& c) { c.normalize(true).activate(relu, true).pool(pool.kind, pool.window); });
+      table.add("normalize + picking max pool " + size + " + relu" + on, extent,
+                [=](Chain& c) { c.normalize_and_pick(pool.window).activate(relu, pool.input.channels % 8 == 0); });
       table.add(
           "max pool " + size + " gradient + masked gradient + sums + normalize gradient" + on, pool.output,
           [=](Chain& c) { c.pool_gradient(pool).activate_gradient(relu, true).normalize_sums().normalize_gradient(); });

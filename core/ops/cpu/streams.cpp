@@ -44,7 +44,8 @@ bool has_byte_choices(const PoolShape& shape) { return shape.kind == PoolKind::a
 
 size_t covers_pool(const Site& site) {
   const auto* op = site.op<Pool>();
-  return op && can_run(site) && has_byte_choices(op->shape) ? find_tail(site, 1, op->y).end : 0;
+  return op && can_run(site) && has_byte_choices(op->shape) && op->picked == no_value ? find_tail(site, 1, op->y).end
+                                                                                      : 0;
 }
 
 Recipe build_pool(const Site& site, const Tuning&) {

@@ -49,7 +49,8 @@ void append(Recipe& recipe, const Site& site, const ConvWeightGradient& op) {
 
 void append(Recipe& recipe, const Site& site, const Pool& op) {
   recipe.launches.emplace_back(
-      pool_launch(site, op.shape, op.shape.output.count(), "pool", {Tensor{op.x}, Tensor{op.y}, Tensor{op.choice}}));
+      pool_launch(site, op.shape, op.shape.output.count(), "pool",
+                  {Tensor{op.x}, Tensor{op.y}, Tensor{op.choice}, Tensor{op.source}, Tensor{op.picked}}));
 }
 
 void append(Recipe& recipe, const Site& site, const PoolGradient& op) {

@@ -19,7 +19,9 @@ ForwardRun match_forward(const Site& site) {
   ForwardRun match{OpRun(site)};
   OpRun& run = match.run;
   match.normalize = run.pass(&Normalize::x, &Normalize::y);
-  if (const Pool* pool = run.next<Pool>(); pool != nullptr && streams(site, pool->shape)) {
+  const Pool* pool = run.next<Pool>();
+  if (pool != nullptr && streams(site, pool->shape) &&
+      (pool->picked == no_value || pool->source == run.first_input())) {
     match.pool = run.pass(&Pool::x, &Pool::y);
   }
   if (match.pool == nullptr) match.addend = run.add();
@@ -49,6 +51,7 @@ Recipe build_forward(const Site& site, const Tuning& tuning) {
   const ForwardRun match = match_forward(site);
   const Normalize* normalize = match.normalize;
   const Tensor mask = tensor_of(match.activate, &Activate::mask), choice = tensor_of(match.pool, &Pool::choice);
+  const Tensor picked = tensor_of(match.pool, &Pool::picked);
   KernelLaunch launch = launch_pass(
       site,
       {"streaming/forward.cl", "stream_forward", match.extent, match.pool != nullptr ? &match.pool->shape : nullptr},
@@ -58,9 +61,10 @@ Recipe build_forward(const Site& site, const Tuning& tuning) {
       .define("ADD_AFTER", match.addend != no_value && !match.adds_before)
       .define("ACTIVATION", activation_code(match.activate))
       .define("WRITE_MASK", mask.id != no_value)
-      .define("WRITE_CHOICE", choice.id != no_value);
+      .define("WRITE_CHOICE", choice.id != no_value)
+      .define("WRITE_PICKED", picked.id != no_value);
   add_arguments(launch,
-                {Tensor{match.run.first_input()}, Tensor{match.addend}, Tensor{match.run.tip()}, mask, choice,
+                {Tensor{match.run.first_input()}, Tensor{match.addend}, Tensor{match.run.tip()}, mask, choice, picked,
                  tensor_of(normalize, &Normalize::moments), tensor_of(normalize, &Normalize::scale),
                  tensor_of(normalize, &Normalize::shift), static_cast<float>(normalize != nullptr ? normalize->eps : 0),
                  tensor_of(normalize, &Normalize::mean_update), tensor_of(normalize, &Normalize::variance_update),
