@@ -37,13 +37,15 @@ class PlainSum {
     }
   }
 
-  void run() {
+  // Without the sums, it is what any way through the host must cost.
+  void run(bool sums) {
     for (Piece& piece : pieces_) outgoing_.read(piece.gradient, piece.offset, piece.host.bytes(), &piece.downloaded);
     outgoing_.flush();
     for (const Piece& piece : pieces_) {
       piece.downloaded.wait();
       const std::span<float> values = parallel::as_floats(piece.host.bytes());
-      MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+      if (sums)
+        MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
       incoming_.write(piece.gradient, piece.offset, piece.host.bytes());
       incoming_.flush();
     }
@@ -114,18 +116,19 @@ void compare(const std::shared_ptr<parallel::Communicator>& world, config::Devic
     stage.queue.mark().wait();
   };
   PlainSum plain_sum(stage);
-  const auto plain = [&] { plain_sum.run(); };
+  const auto plain = [&] { plain_sum.run(true); };
 
   require_right_sum(*world, stage, staged);
   require_right_sum(*world, stage, plain);
-  std::vector<double> staged_ms, plain_ms;
+  std::vector<double> staged_ms, plain_ms, copies_ms;
   for (int repeat = 0; repeat < repeats; ++repeat) {
     staged_ms.push_back(ms_on_slowest_rank(staged));
     plain_ms.push_back(ms_on_slowest_rank(plain));
+    copies_ms.push_back(ms_on_slowest_rank([&] { plain_sum.run(false); }));
   }
   if (world->rank() != 0) return;
-  fmt::print("{{\"ranks\": {}, \"mib\": {}, \"convoy_ms\": {:.3f}, \"plain_ms\": {:.3f}}}\n", world->size(), mebibytes,
-             median(staged_ms), median(plain_ms));
+  fmt::print("{{\"ranks\": {}, \"mib\": {}, \"convoy_ms\": {:.3f}, \"plain_ms\": {:.3f}, \"copies_ms\": {:.3f}}}\n",
+             world->size(), mebibytes, median(staged_ms), median(plain_ms), median(copies_ms));
 }
 
 void run(const std::shared_ptr<parallel::Communicator>& world, const std::vector<std::string_view>& arguments) {
