@@ -7,9 +7,11 @@
 #define STATISTICS_SUMS 2     // sums of y and y * normalized_input
 
 #define ROW_CHUNKS (COLUMNS / 8)
-#define ROWS_AT_ONCE (32 / ROW_CHUNKS)
+#define ROW_LANES (ROW_CHUNKS > 16 ? 32 : ROW_CHUNKS > 8 ? 16 : ROW_CHUNKS)  // items to a row; any past its chunks idle
+#define ROWS_AT_ONCE (32 / ROW_LANES)
 #define STORES (8 / ROWS_AT_ONCE)
 #define STAGED_ROW_BYTES (COLUMNS * 2 + 16)  // the padding spreads rows over the banks
+#define STAGING_BYTES (ITEMS / 32 * 8 * STAGED_ROW_BYTES)
 
 typedef struct {
   __global ushort* restrict result;
@@ -22,20 +24,34 @@ typedef struct {
   float8 first_sums, second_sums;
 } Epilogue;
 
+#define PRODUCT_PARAMETERS                                                                                          \
+  __global const ushort *restrict source, __global const ushort *restrict weight, __global ushort *restrict result, \
+      __global const float *restrict bias, __global const ushort *restrict addend, __global uchar *restrict mask,   \
+      __global uchar8 *restrict choice, __global const ushort *restrict normalized_input,                           \
+      __global float *restrict partial, __global const StepState *restrict state
+#define EPILOGUE_OF_PARAMETERS(first_column)                                     \
+  {result, bias, addend, mask, choice, normalized_input, first_column,           \
+   STATISTICS ? state->live * RESULT_H * RESULT_W : 0, (float8)(0), (float8)(0)}
+
+INLINE uint row_chunk(void) { return item() % ROW_LANES; }
+INLINE uint own_column(const Epilogue* epilogue) { return epilogue->first_column + row_chunk() * 8; }
+INLINE bool has_columns(const Epilogue* epilogue) {
+  return row_chunk() < ROW_CHUNKS && (RESULT_C % COLUMNS == 0 || own_column(epilogue) < RESULT_C);
+}
+
 // What an item reads for one of its stores.
 typedef struct {
-  int offset;  // -1 outside the result
-  bool live;
+  uint offset;
+  bool inside, live;
   uint4 addend, normalized_input;
   uint mask;
 } Operands;
 
 INLINE Operands read_operands(const Epilogue* epilogue, uint row, uint phase) {
   const int pixel = result_pixel(row, phase);
-  const uint column = epilogue->first_column + item() % ROW_CHUNKS * 8;
-  Operands operands = {-1, (uint)pixel < epilogue->live_pixels};
-  if (pixel >= 0 && (RESULT_C % COLUMNS == 0 || column < RESULT_C)) {
-    const uint offset = operands.offset = pixel * RESULT_C + column;
+  const uint offset = pixel * RESULT_C + own_column(epilogue);
+  Operands operands = {offset, is_result(pixel) && has_columns(epilogue), (uint)pixel < epilogue->live_pixels};
+  if (operands.inside) {
     if (ADDEND) operands.addend = *(__global const uint4*)(epilogue->addend + offset);
     if (READ_MASK) operands.mask = epilogue->mask[offset / 8];
     if (STATISTICS == STATISTICS_SUMS) {
@@ -51,7 +67,7 @@ INLINE void prefetch_operands(const Epilogue* epilogue, uint tile, uint phase) {
   UNROLLED for (uint first = 0; first < ROWS * B_PANELS; first += ITEMS) {
     const uint line = first + item(), column = epilogue->first_column + line % B_PANELS * 64;
     const int pixel = result_pixel(tile * ROWS + line / B_PANELS, phase);
-    if (line >= ROWS * B_PANELS || pixel < 0 || column >= RESULT_C) continue;
+    if (line >= ROWS * B_PANELS || !is_result(pixel) || column >= RESULT_C) continue;
     const uint offset = pixel * RESULT_C + column;
     if (ADDEND) prefetch_line(epilogue->addend + offset);
     if (READ_MASK) prefetch_line(epilogue->mask + offset / 8);
@@ -64,14 +80,17 @@ INLINE void stage_rows(const Epilogue* epilogue, const float* sums, Shared stage
     float low = sums[chunk * 4], high = sums[chunk * 4 + 1];
     if (BIAS) {
       const uint column = epilogue->first_column + sum_column(chunk);
-      low += epilogue->bias[min(column, RESULT_C - 1u)], high += epilogue->bias[min(column + 1, RESULT_C - 1u)];
+      const float2 bias = RESULT_C % COLUMNS == 0 ? *(__global const float2*)(epilogue->bias + column)
+                                                  : (float2)(epilogue->bias[min(column, RESULT_C - 1u)],
+                                                             epilogue->bias[min(column + 1, RESULT_C - 1u)]);
+      low += bias.x, high += bias.y;
     }
     *(__local uint*)(staged + item() % 32 / 4 * STAGED_ROW_BYTES + sum_column(chunk) * 2) = pack_pair(low, high);
   }
 }
 
 INLINE uint4 staged_chunk(Shared staged, uint row) {
-  return *(__local uint4*)(staged + row * STAGED_ROW_BYTES + item() % ROW_CHUNKS * 16);
+  return *(__local uint4*)(staged + row * STAGED_ROW_BYTES + min(row_chunk(), ROW_CHUNKS - 1u) * 16);
 }
 
 INLINE void store_chunk(__global ushort* to, uint4 packed, uint column) {
@@ -80,68 +99,72 @@ INLINE void store_chunk(__global ushort* to, uint4 packed, uint column) {
     return;
   }
   const uint pairs[4] = {packed.x, packed.y, packed.z, packed.w};
-  UNROLLED for (int lane = 0; lane < 8; ++lane) {
-    if (column + lane < RESULT_C) to[lane] = pairs[lane / 2] >> lane % 2 * 16;
+  UNROLLED for (int lane = 0; lane < 8; lane += RESULT_C % 4 == 0 ? 4 : RESULT_C % 2 == 0 ? 2 : 1) {
+    if (column + lane >= RESULT_C) continue;
+    if (RESULT_C % 4 == 0) {
+      *(__global uint2*)(to + lane) = lane == 0 ? packed.lo : packed.hi;
+    } else if (RESULT_C % 2 == 0) {
+      *(__global uint*)(to + lane) = pairs[lane / 2];
+    } else {
+      to[lane] = pairs[lane / 2] >> lane % 2 * 16;
+    }
   }
 }
 
 INLINE void finish_chunk(Epilogue* epilogue, uint4 packed, const Operands operands) {
-  if (operands.offset < 0) return;
+  if (!operands.inside) return;
+  float8 values = widen_chunk(packed);
   if (ADDEND || ACTIVATION >= 0 || READ_MASK) {
-    float8 values = widen_chunk(packed);
     if (ADDEND) values += widen_chunk(operands.addend);
-    if (WRITE_MASK) epilogue->mask[(uint)operands.offset / 8] = mask_of_chunk(ACTIVATION, values);
+    if (WRITE_MASK) epilogue->mask[operands.offset / 8] = mask_of_chunk(ACTIVATION, values);
     if (ACTIVATION >= 0) values = activate_chunk(ACTIVATION, values);
     if (READ_MASK) values = apply_mask(values, operands.mask);
     packed = pack_chunk(values);
   }
-  store_chunk(epilogue->result + operands.offset, packed, epilogue->first_column + item() % ROW_CHUNKS * 8);
+  store_chunk(epilogue->result + operands.offset, packed, own_column(epilogue));
   if (STATISTICS && operands.live) {
-    const float8 stored = widen_chunk(packed);
-    epilogue->first_sums += stored;
-    epilogue->second_sums += stored * (STATISTICS == STATISTICS_SUMS ? widen_chunk(operands.normalized_input) : stored);
-  }
-}
-
-// Reads go in batches: enough in flight to hide their latency, few enough to stay in registers.
-INLINE void finish_rows(Epilogue* epilogue, Shared staged, uint first_row, uint phase) {
-  const uint own_row = item() % 32 / ROW_CHUNKS;
-  UNROLLED for (int first = 0; first < STORES; first += 4) {
-    Operands operands[4];
-    UNROLLED for (int i = 0; i < 4 && i < STORES; ++i) {
-      operands[i] = read_operands(epilogue, first_row + (first + i) * ROWS_AT_ONCE + own_row, phase);
-    }
-    UNROLLED for (int i = 0; i < 4 && i < STORES; ++i) {
-      finish_chunk(epilogue, staged_chunk(staged, (first + i) * ROWS_AT_ONCE + own_row), operands[i]);
-    }
+    // Moments describe the rounded values, which the batch norm will read.
+    if (STATISTICS == STATISTICS_MOMENTS) values = widen_chunk(packed);
+    epilogue->first_sums += values;
+    epilogue->second_sums += values * (STATISTICS == STATISTICS_SUMS ? widen_chunk(operands.normalized_input) : values);
   }
 }
 
 INLINE void finish_pooled_rows(Epilogue* epilogue, Shared staged, uint first_row) {
-  const uint column = epilogue->first_column + item() % ROW_CHUNKS * 8;
   UNROLLED for (int first = 0; first < 2; first += ROWS_AT_ONCE) {
-    const uint row = (first + item() % 32 / ROW_CHUNKS) * 4;
-    if (row >= 8 || first_row + row >= GRID_ROWS || column >= RESULT_C) continue;
+    const uint row = (first + item() % 32 / ROW_LANES) * 4;
+    if (row >= 8 || first_row + row >= GRID_ROWS || !has_columns(epilogue)) continue;
     float8 best = widen_chunk(staged_chunk(staged, row));
     int8 chosen = 0;
-    UNROLLED for (int tap = 1; tap < 4; ++tap) keep_greater(&best, &chosen, widen_chunk(staged_chunk(staged, row + tap)), tap);
-    const uint offset = (first_row + row) / 4 * RESULT_C + column;
+    UNROLLED for (int tap = 1; tap < 4; ++tap) {
+      keep_greater(&best, &chosen, widen_chunk(staged_chunk(staged, row + tap)), tap);
+    }
+    const uint offset = (first_row + row) / 4 * RESULT_C + own_column(epilogue);
     if (epilogue->choice) epilogue->choice[offset / 8] = convert_uchar8(chosen);
-    finish_chunk(epilogue, pack_chunk(best), (Operands){offset});
+    finish_chunk(epilogue, pack_chunk(best), (Operands){offset, true});
   }
 }
 
-// `free_stage` is one that no product reads and no copy fills.
-INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared free_stage, uint tile, uint phase) {
-  const Shared staged = free_stage + item() / 32 * 8 * STAGED_ROW_BYTES;
+// A part is 8 of the warp's rows.
+INLINE uint part_row(uint tile, int part) { return tile * ROWS + warp_row(part / 2) + part % 2 * 8; }
+INLINE uint staged_row(int store) { return store % STORES * ROWS_AT_ONCE + item() % 32 / ROW_LANES; }
+
+// `staging` is STAGING_BYTES that no product reads and no copy fills.
+// Reads run READS_AHEAD stores ahead: enough in flight to hide their latency, few enough to stay in registers.
+INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, uint tile, uint phase) {
+  const Shared staged = staging + item() / 32 * 8 * STAGED_ROW_BYTES;
+  Operands operands[BLOCKS * 2 * STORES];
+#define READ_OPERANDS(store)                                                                             \
+  if (!POOLED && store < BLOCKS * 2 * STORES)                                                            \
+  operands[store] = read_operands(epilogue, part_row(tile, (store) / STORES) + staged_row(store), phase)
+  UNROLLED for (int store = 0; store < READS_AHEAD; ++store) READ_OPERANDS(store);
   UNROLLED for (int part = 0; part < BLOCKS * 2; ++part) {
-    const uint first_row = tile * ROWS + warp_row(part / 2) + part % 2 * 8;
     stage_rows(epilogue, sums->values[part / 2] + part % 2 * 2, staged);
     sync_warp();
-    if (POOLED) {
-      finish_pooled_rows(epilogue, staged, first_row);
-    } else {
-      finish_rows(epilogue, staged, first_row, phase);
+    if (POOLED) finish_pooled_rows(epilogue, staged, part_row(tile, part));
+    UNROLLED for (int store = part * STORES; !POOLED && store < (part + 1) * STORES; ++store) {
+      finish_chunk(epilogue, staged_chunk(staged, staged_row(store)), operands[store]);
+      READ_OPERANDS(store + READS_AHEAD);
     }
     sync_warp();
   }
@@ -150,14 +173,16 @@ INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared free_stage,
 // Writes the work-group's row of partial[slots][2][RESULT_C].
 INLINE void store_statistics(const Epilogue* epilogue, Shared stages, __global float* partial) {
   __local float* all = (__local float*)stages;
-  __local float* own = all + item() / ROW_CHUNKS * 2 * COLUMNS + item() % ROW_CHUNKS * 8;
+  __local float* own = all + item() / ROW_LANES * 2 * COLUMNS + row_chunk() * 8;
   barrier(CLK_LOCAL_MEM_FENCE);
-  vstore8(epilogue->first_sums, 0, own);
-  vstore8(epilogue->second_sums, 0, own + COLUMNS);
+  if (row_chunk() < ROW_CHUNKS) {
+    vstore8(epilogue->first_sums, 0, own);
+    vstore8(epilogue->second_sums, 0, own + COLUMNS);
+  }
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint i = item(); i < 2 * COLUMNS; i += ITEMS) {
     float sum = 0;
-    for (int row = 0; row < ITEMS / ROW_CHUNKS; ++row) sum += all[row * 2 * COLUMNS + i];
+    for (int row = 0; row < ITEMS / ROW_LANES; ++row) sum += all[row * 2 * COLUMNS + i];
     const uint column = epilogue->first_column + i % COLUMNS;
     if (column < RESULT_C) partial[i / COLUMNS * RESULT_C + column] = sum;
   }

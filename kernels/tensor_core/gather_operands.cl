@@ -37,7 +37,6 @@
 #define COLUMN_TILES ((RESULT_C + COLUMNS - 1) / COLUMNS)
 #define MOST_TAPS_H ((WINDOW_H + PHASES_H - 1) / PHASES_H)
 #define MOST_TAPS_W ((WINDOW_W + PHASES_W - 1) / PHASES_W)
-#define A_PASSES PASSES(ROWS)
 
 // The window's taps first_r + r * PHASES_H (likewise s) meet source row origin_y + r * TAP_STEP_H of grid row 0.
 typedef struct {
@@ -68,30 +67,20 @@ INLINE int result_pixel(uint row, uint phase) {
   return row < GRID_ROWS && y < RESULT_H && x < RESULT_W ? (row / (GRID_H * GRID_W) * RESULT_H + y) * RESULT_W + x : -1;
 }
 
-// The next step to load, which runs ahead of the product across phases and tiles.
-typedef struct {
-  uint tile, phase, step;
-  int offset[A_PASSES];   // of tap (0, 0)
-  uint inside[A_PASSES];  // bit r: tap row r is inside the source; bit 16 + s: likewise for tap column s
-} Cursor;
+// Where tiles are whole, the compiler sees that every row is.
+INLINE bool is_result(int pixel) { return (PHASES == 1 && GRID_ROWS % ROWS == 0) || pixel >= 0; }
 
-INLINE void locate_rows(Cursor* cursor) {
-  const Phase phase = phase_at(cursor->phase);
-  UNROLLED for (int pass = 0; pass < A_PASSES; ++pass) {
-    const uint row = cursor->tile * ROWS + own_line(pass);
-    uint inside = 0x10001;
-    if (POINTWISE && !POOLED) {
-      cursor->offset[pass] = row * SOURCE_C;
-    } else {
-      const int y = grid_y(row) * (BACKWARD ? 1 : STRIDE_H) + phase.origin_y;
-      const int x = grid_x(row) * (BACKWARD ? 1 : STRIDE_W) + phase.origin_x;
-      cursor->offset[pass] = ((row / (GRID_H * GRID_W) * SOURCE_H + y) * SOURCE_W + x) * SOURCE_C;
-      inside = 0;
-      UNROLLED for (int r = 0; r < MOST_TAPS_H; ++r) inside |= (uint)((uint)(y + r * TAP_STEP_H) < SOURCE_H) << r;
-      UNROLLED for (int s = 0; s < MOST_TAPS_W; ++s) inside |= (uint)((uint)(x + s * TAP_STEP_W) < SOURCE_W) << (16 + s);
-    }
-    cursor->inside[pass] = row < GRID_ROWS ? inside : 0;
-  }
+// Bit r: tap row r is inside the source, if tap (0, 0) is at (y, x). Bit 16 + s: likewise for tap column s.
+INLINE uint taps_inside(int y, int x) {
+  uint inside = 0;
+  UNROLLED for (int r = 0; r < MOST_TAPS_H; ++r) inside |= (uint)((uint)(y + r * TAP_STEP_H) < SOURCE_H) << r;
+  UNROLLED for (int s = 0; s < MOST_TAPS_W; ++s) inside |= (uint)((uint)(x + s * TAP_STEP_W) < SOURCE_W) << (16 + s);
+  return inside;
+}
+
+INLINE bool has_tap(uint inside, uint r, uint s) {
+  const uint needed = 1u << r | 0x10000u << s;
+  return (inside & needed) == needed;
 }
 
 typedef struct {
@@ -99,7 +88,23 @@ typedef struct {
   bool valid;
 } Depth;
 
-INLINE Depth depth_at(const Phase phase, uint step, uint within) {
+#if SLABS
+
+// A step is one tap of 64 channels, and those past the last count as zeros.
+typedef struct {
+  uint tap, channel_block;
+} Step;
+
+INLINE Depth depth_at(const Phase phase, Step step, uint within) {
+  const uint channel = step.channel_block * DEPTH + within;
+  return (Depth){step.tap / WINDOW_W, step.tap % WINDOW_W, channel, SOURCE_C % DEPTH == 0 || channel < SOURCE_C};
+}
+
+#else
+
+typedef uint Step;
+
+INLINE Depth depth_at(const Phase phase, Step step, uint within) {
   uint tap, channel;
   if (SOURCE_C % DEPTH != 0) {
     tap = (step * DEPTH + within) / SOURCE_C, channel = (step * DEPTH + within) % SOURCE_C;
@@ -115,11 +120,7 @@ INLINE Depth depth_at(const Phase phase, uint step, uint within) {
   return (Depth){r, tap - r * phase.taps_w, channel, whole_steps || tap < phase.taps_h * phase.taps_w};
 }
 
-INLINE Source image_source(int offset, uint inside, const Depth depth) {
-  const uint needed = 1u << depth.r | 0x10000u << depth.s;
-  return (Source){offset + (depth.r * TAP_STEP_H * SOURCE_W + depth.s * TAP_STEP_W) * SOURCE_C + depth.channel,
-                  depth.valid && (inside & needed) == needed};
-}
+#endif
 
 INLINE Source weight_source(const Phase phase, uint column, const Depth depth) {
   const int tap = (phase.first_r + depth.r * PHASES_H) * WINDOW_W + phase.first_s + depth.s * PHASES_W;
@@ -128,7 +129,7 @@ INLINE Source weight_source(const Phase phase, uint column, const Depth depth) {
                   depth.valid && (RESULT_C % COLUMNS == 0 || column < RESULT_C)};
 }
 
-INLINE void load_weights(Shared to, __global const ushort* weight, const Phase phase, uint step, uint first_column) {
+INLINE void load_weights(Shared to, __global const ushort* weight, const Phase phase, Step step, uint first_column) {
 #if BACKWARD
   UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
     const Depth depth = depth_at(phase, step, own_line(pass));
@@ -146,21 +147,4 @@ INLINE void load_weights(Shared to, __global const ushort* weight, const Phase p
                weight_source(phase, first_column + own_line(pass), depth_at(phase, step, own_chunk() * 8 + lane)))
   }
 #endif
-}
-
-INLINE void load_step(Cursor* cursor, Shared stage, __global const ushort* source, __global const ushort* weight,
-                      uint first_column, uint tile_stride) {
-  if (cursor->tile >= ROW_TILES) return;
-  const Phase phase = phase_at(cursor->phase);
-  UNROLLED for (int pass = 0; pass < A_PASSES; ++pass) {
-    LOAD_CHUNK(own_place(stage, pass), source, SOURCE_C, THROUGH_L1,
-               image_source(cursor->offset[pass], cursor->inside[pass],
-                            depth_at(phase, cursor->step, own_chunk() * 8 + lane)))
-  }
-  load_weights(stage + A_BYTES, weight, phase, cursor->step, first_column);
-  if (++cursor->step < phase.steps) return;
-  cursor->step = 0;
-  cursor->phase = (cursor->phase + 1) % PHASES;
-  if (cursor->phase == 0) cursor->tile += tile_stride;
-  locate_rows(cursor);
 }

@@ -6,8 +6,16 @@ typedef __local uchar* Shared;
 
 #if EMULATED
 
+// Unrolled, a tile takes half a minute to compile for a CPU.
+#undef UNROLLED
+#define UNROLLED _Pragma("unroll 1")
+
+INLINE uint unhoisted(uint value) { return value; }
 INLINE void copy_chunk(Shared to, __global const ushort* from, bool valid, bool reused) {
   *(__local uint4*)to = valid ? *(__global const uint4*)from : (uint4)(0);
+}
+INLINE void copy_values(Shared to, __global const ushort* from, bool valid, uint count) {
+  for (uint i = 0; i < count; ++i) ((__local ushort*)to)[i] = valid ? from[i] : 0;
 }
 #define COMMIT_COPIES()
 #define AWAIT_COPIES(pending)
@@ -16,6 +24,12 @@ INLINE void prefetch_line(__global const void* address) {}
 INLINE uint pack_pair(float low, float high) { return to_bf16(low) | (uint)to_bf16(high) << 16; }
 
 #else
+
+// What is computed from the result stays where it is written. Hoisted out of a loop, it would fill the registers.
+INLINE uint unhoisted(uint value) {
+  __asm__ volatile("" : "+r"(value));
+  return value;
+}
 
 INLINE uint shared_address(Shared pointer) { return (uint)(ulong)pointer; }
 
@@ -28,10 +42,35 @@ INLINE void copy_chunk(Shared to, __global const ushort* from, bool valid, bool 
     __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes));
   }
 }
+
+// The same for 4 or 2 values.
+INLINE void copy_values(Shared to, __global const ushort* from, bool valid, uint count) {
+  const uint address = shared_address(to), bytes = valid ? count * 2 : 0;
+  if (count == 4) {
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from), "r"(bytes));
+  } else {
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address), "l"(from), "r"(bytes));
+  }
+}
 #define COMMIT_COPIES() __asm__ volatile("cp.async.commit_group;" ::: "memory")
 #define AWAIT_COPIES(pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 INLINE void sync_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 INLINE void prefetch_line(__global const void* address) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+// Four 8x8 matrices, spread over the warp's registers. Each item names one line of one of them.
+INLINE uint4 load_matrices(Shared line, bool transposed) {
+  uint a, b, c, d;
+  if (transposed) {
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+                     : "r"(shared_address(line)));
+  } else {
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+                     : "r"(shared_address(line)));
+  }
+  return (uint4)(a, b, c, d);
+}
 
 INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
   __asm__ volatile(

@@ -17,6 +17,36 @@ INLINE void multiply(Sums* sums, Shared stage) {
   }
 }
 
+// No item can read another's registers, so each names all 16 lines, and keeps the whole of its two rows.
+typedef struct {
+  float rows[2][16];
+} Fragment;
+
+#define NAMED_LINES 16
+INLINE uint named_line(int i) { return i; }
+INLINE uint named_chunk(void) { return 0; }
+
+INLINE Fragment load_fragment(Shared memory, const uint* places) {
+  Fragment fragment;
+  for (uint i = 0; i < 32; ++i) {
+    const uint row = i / 16 * 8 + item() % 32 / 4, depth = i % 16;
+    const uint within = A_TRANSPOSED ? row : depth;
+    const Shared chunk = memory + (places[A_TRANSPOSED ? depth : row] ^ within / 8 * 16);
+    fragment.rows[i / 16][depth] = from_bf16(((__local ushort*)chunk)[within % 8]);
+  }
+  return fragment;
+}
+
+INLINE void multiply_fragment(float* sums, Fragment a, Shared b, int slice) {
+  for (int i = 0; i < COLUMNS / 2; ++i) {
+    for (int depth = 0; depth < 16; ++depth) {
+      sums[i] += a.rows[i / 2 % 2][depth] * operand_at(b, B_TRANSPOSED, sum_column(i / 4) + i % 2, slice * 16 + depth);
+    }
+  }
+}
+
+#define START_PRODUCTS()
+#define COMMIT_PRODUCTS()
 INLINE void publish_loads(void) {}
 #define AWAIT_PRODUCTS(pending)
 INLINE void finish_products(Sums* sums) {}

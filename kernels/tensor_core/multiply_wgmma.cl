@@ -1,4 +1,4 @@
-// Hopper's asynchronous warpgroup product, which reads both operands from local memory.
+// Hopper's asynchronous warpgroup product, which reads B from local memory, and A from there or from registers.
 // The //HOPPER marks carry it through a compiler that targets sm_90; see ProgramSource::retarget_to_sm90a.
 // The host defines WGMMA_INSTRUCTION and WGMMA_SUMS, since they name each of COLUMNS / 2 registers.
 
@@ -13,10 +13,34 @@ INLINE ulong describe_operand(Shared start, bool transposed) {
 
 INLINE void publish_loads(void) { __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+#define START_PRODUCTS() __asm__ volatile("//HOPPER wgmma.fence.sync.aligned;" ::: "memory")
+#define COMMIT_PRODUCTS() __asm__ volatile("//HOPPER wgmma.commit_group.sync.aligned;" ::: "memory")
+
+#if SLABS
+
+typedef uint4 Fragment;
+
+#define NAMED_LINES 1
+INLINE uint named_line(int i) { return A_TRANSPOSED ? item() % 8 + item() / 16 % 2 * 8 : item() % 16; }
+INLINE uint named_chunk(void) { return item() / (A_TRANSPOSED ? 8 : 16) % 2; }
+
+INLINE Fragment load_fragment(Shared memory, const uint* places) {
+  return load_matrices(memory + places[0], A_TRANSPOSED);
+}
+
+INLINE void multiply_fragment(float* sums, Fragment a, Shared b, int slice) {
+  __asm__ volatile("//HOPPER " WGMMA_INSTRUCTION
+                   : WGMMA_SUMS(sums)
+                   : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w),
+                     "l"(describe_operand(b, B_TRANSPOSED) + slice * DEPTH_STRIDE(B_TRANSPOSED)));
+}
+
+#else
+
 INLINE void multiply(Sums* sums, Shared stage) {
   const ulong a = describe_operand(stage + block_row(0) * LINE_BYTES, A_TRANSPOSED);
   const ulong b = describe_operand(stage + A_BYTES, B_TRANSPOSED);
-  __asm__ volatile("//HOPPER wgmma.fence.sync.aligned;" ::: "memory");
+  START_PRODUCTS();
   UNROLLED for (int k = 0; k < DEPTH / 16; ++k) {
     UNROLLED for (int block = 0; block < BLOCKS; ++block) {
       __asm__ volatile("//HOPPER " WGMMA_INSTRUCTION
@@ -25,8 +49,10 @@ INLINE void multiply(Sums* sums, Shared stage) {
                          "l"(b + k * DEPTH_STRIDE(B_TRANSPOSED)));
     }
   }
-  __asm__ volatile("//HOPPER wgmma.commit_group.sync.aligned;" ::: "memory");
+  COMMIT_PRODUCTS();
 }
+
+#endif
 
 #define AWAIT_PRODUCTS(pending) __asm__ volatile("//HOPPER wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
 

@@ -2,6 +2,7 @@
 //
 // A work-group is WARPGROUPS x 128 items. Each warpgroup owns BLOCKS blocks of 64 rows, and each of its warps 16 rows
 // of each block. Local memory is a ring of STAGES stages, each holding A and then B for one step.
+// With SLABS, a stage holds only B, and A comes from a slab of the image; see slab.cl.
 //
 // Operands lie in lines of 128 bytes (8 chunks of 8 values), with chunk c of line l at position c ^ (l % 8):
 //   depth-major   line = row or column, and the 64 values run along the depth
@@ -15,12 +16,12 @@
 #define LINE_BYTES 128
 #define PANEL_BYTES (64 * LINE_BYTES)
 #define B_PANELS ((COLUMNS + 63) / 64)
-#define A_BYTES (ROWS * LINE_BYTES)
+#define A_BYTES (SLABS ? 0 : ROWS * LINE_BYTES)
 #define STAGE_BYTES (A_BYTES + (B_TRANSPOSED ? B_PANELS * 64 : COLUMNS) * LINE_BYTES)
 // With LAG 1, one step's product is still running while the next is issued, which costs a stage of look-ahead.
 #define AHEAD (STAGES - 1 - LAG)
 #define TILE_KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
-#define DECLARE_STAGES(name) __local uchar name[STAGES * STAGE_BYTES] __attribute__((aligned(1024)))
+#define DECLARE_LOCAL(name, bytes) __local uchar name[bytes] __attribute__((aligned(1024)))
 
 INLINE uint item(void) { return get_local_id(0); }
 INLINE uint chunk_offset(uint line, uint chunk) { return line * LINE_BYTES + (chunk ^ line % 8) * 16; }
@@ -64,28 +65,22 @@ typedef struct {
     const uint lane = 0;                                                             \
     const Source from = source;                                                      \
     copy_chunk(to, tensor + from.offset, from.valid, reused);                        \
-  } else {                                                                           \
-    const uint width = (channels) % 4 == 0 ? 4 : (channels) % 2 == 0 ? 2 : 1;        \
-    uint pairs[4] = {0, 0, 0, 0};                                                    \
+  } else if ((channels) % 2 == 0) {                                                  \
+    const uint width = (channels) % 4 == 0 ? 4 : 2;                                  \
     UNROLLED for (uint lane = 0; lane < 8; lane += width) {                          \
       const Source from = source;                                                    \
-      if (from.valid) gather_values(pairs, lane, tensor + from.offset, width);       \
+      copy_values(to + lane * 2, tensor + from.offset, from.valid, width);           \
+    }                                                                                \
+  } else {                                                                           \
+    uint pairs[4] = {0, 0, 0, 0};                                                    \
+    UNROLLED for (uint lane = 0; lane < 8; ++lane) {                                 \
+      const Source from = source;                                                    \
+      if (from.valid) pairs[lane / 2] |= (uint)tensor[from.offset] << lane % 2 * 16; \
     }                                                                                \
     *(__local uint4*)(to) = (uint4)(pairs[0], pairs[1], pairs[2], pairs[3]);         \
   }
 
-INLINE void gather_values(uint* pairs, uint lane, __global const ushort* from, uint width) {
-  if (width == 4) {
-    const uint2 two_pairs = *(__global const uint2*)from;
-    pairs[lane / 2] = two_pairs.x, pairs[lane / 2 + 1] = two_pairs.y;
-  } else if (width == 2) {
-    pairs[lane / 2] = *(__global const uint*)from;
-  } else {
-    pairs[lane / 2] |= (uint)*from << lane % 2 * 16;
-  }
-}
-
-// Each of these defines publish_loads, multiply, AWAIT_PRODUCTS and finish_products.
+// Each of these defines publish_loads, AWAIT_PRODUCTS, finish_products, and multiply or what slab.cl needs.
 #if EMULATED
 #include "tensor_core/multiply_emulated.cl"
 #elif WGMMA
@@ -98,15 +93,15 @@ INLINE uint next_stage(uint stage, uint count) { return stage + count >= STAGES 
 
 // One step. `load` is a statement that fills `free_stage` with the operands of the step AHEAD steps later. An
 // asynchronous product starts before it and a synchronous one after it, so that the two always overlap.
-#define RUN_STEP(sums, stages, stage, load)                                   \
-  {                                                                           \
-    AWAIT_COPIES(AHEAD - 1);                                                  \
-    publish_loads();                                                          \
-    barrier(CLK_LOCAL_MEM_FENCE);                                             \
+#define RUN_STEP(sums, stages, stage, load)                                    \
+  {                                                                            \
+    AWAIT_COPIES(AHEAD - 1);                                                   \
+    publish_loads();                                                           \
+    barrier(CLK_LOCAL_MEM_FENCE);                                              \
     const Shared free_stage = stages + next_stage(stage, AHEAD) * STAGE_BYTES; \
-    if (WGMMA) multiply(sums, stages + stage * STAGE_BYTES);                  \
-    load;                                                                     \
-    COMMIT_COPIES();                                                          \
-    if (!WGMMA) multiply(sums, stages + stage * STAGE_BYTES);                 \
-    AWAIT_PRODUCTS(LAG);                                                      \
+    if (WGMMA) multiply(sums, stages + stage * STAGE_BYTES);                   \
+    load;                                                                      \
+    COMMIT_COPIES();                                                           \
+    if (!WGMMA) multiply(sums, stages + stage * STAGE_BYTES);                  \
+    AWAIT_PRODUCTS(LAG);                                                       \
   }

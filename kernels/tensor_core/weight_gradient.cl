@@ -3,17 +3,14 @@
 // after the last. sum_splits adds the copies in a fixed order, so the bits repeat.
 #include "common/step_state.cl"
 #include "tensor_core/tile.cl"
+#define FILTERS ROWS
+#include "tensor_core/output_gradient.cl"
 #if PACKED_STEM
 #include "tensor_core/stem.cl"
 #endif
 
 #define FILTER_SIZE (WINDOW_H * WINDOW_W * IN_C)
-#define A_PANELS (ROWS / 64)
 #define COLUMN_TILES ((FILTER_SIZE + COLUMNS - 1) / COLUMNS)
-
-INLINE Source gradient_source(uint pixel, bool live, uint filter) {
-  return (Source){pixel * OUT_C + filter, live && (OUT_C % ROWS == 0 || filter < OUT_C)};
-}
 
 INLINE Source image_source(uint pixel, bool live, uint column) {
   const bool wanted = live && (FILTER_SIZE % COLUMNS == 0 || column < FILTER_SIZE);
@@ -30,13 +27,10 @@ INLINE Source image_source(uint pixel, bool live, uint column) {
 INLINE void load_step(Shared stage, __global const ushort* x, __global const ushort* dy, uint step, uint live_pixels,
                       uint first_row, uint first_column) {
   if (step * DEPTH >= live_pixels) return;
+  load_gradient(stage, dy, step, live_pixels, first_row);
   UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
     if (!has_line(pass, DEPTH)) continue;
     const uint pixel = step * DEPTH + own_line(pass);
-    UNROLLED for (int panel = 0; panel < A_PANELS; ++panel) {
-      LOAD_CHUNK(own_place(stage + panel * PANEL_BYTES, pass), dy, OUT_C, false,
-                 gradient_source(pixel, pixel < live_pixels, first_row + panel * 64 + own_chunk() * 8 + lane))
-    }
     UNROLLED for (int panel = 0; panel < B_PANELS; ++panel) {
       const uint column = panel * 64 + own_chunk() * 8;
       if (column >= COLUMNS) continue;
@@ -44,29 +38,6 @@ INLINE void load_step(Shared stage, __global const ushort* x, __global const ush
                  image_source(pixel, pixel < live_pixels, first_column + column + lane))
     }
   }
-}
-
-// The bias gradient is the sum of A over the depth. Each item adds up the chunks that it loaded.
-INLINE void add_own_chunks(float8* bias_sums, Shared stage) {
-  UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
-    if (!has_line(pass, DEPTH)) continue;
-    UNROLLED for (int panel = 0; panel < A_PANELS; ++panel) {
-      bias_sums[panel] += widen_chunk(*(__local uint4*)own_place(stage + panel * PANEL_BYTES, pass));
-    }
-  }
-}
-
-INLINE void store_bias_sums(const float8* bias_sums, Shared stages, __global float* dbias, uint first_row, bool wanted) {
-  __local float* all = (__local float*)stages;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLLED for (int panel = 0; panel < A_PANELS; ++panel) {
-    vstore8(bias_sums[panel], 0, all + own_line(0) * ROWS + panel * 64 + own_chunk() * 8);
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (!wanted || item() >= ROWS || first_row + item() >= OUT_C) return;
-  float sum = 0;
-  for (int line = 0; line < LINES_PER_PASS; ++line) sum += all[line * ROWS + item()];
-  dbias[first_row + item()] = sum;
 }
 
 INLINE void store_pair(__global float* dweight, uint filter, uint column, float2 pair) {
@@ -89,7 +60,7 @@ INLINE void store_pair(__global float* dweight, uint filter, uint column, float2
 TILE_KERNEL weight_gradient(__global const ushort* restrict x, __global const ushort* restrict dy,
                             __global float* dweight, __global float* dbias, uint bias_offset, uint split_stride,
                             __global const StepState* restrict state) {
-  DECLARE_STAGES(stages);
+  DECLARE_LOCAL(stages, STAGES * STAGE_BYTES);
   const uint split = get_group_id(1), splits = get_num_groups(1), live_pixels = state->live * OUT_H * OUT_W;
   const uint first_row = (uint)get_group_id(0) / COLUMN_TILES * ROWS;
   const uint first_column = (uint)get_group_id(0) % COLUMN_TILES * COLUMNS;
@@ -100,8 +71,8 @@ TILE_KERNEL weight_gradient(__global const ushort* restrict x, __global const us
   }
   Sums sums;
   clear(&sums);
-  float8 bias_sums[A_PANELS];
-  UNROLLED for (int panel = 0; panel < A_PANELS; ++panel) bias_sums[panel] = 0;
+  float8 bias_sums[FILTER_PANELS];
+  UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) bias_sums[panel] = 0;
   uint stage = 0;
   _Pragma("unroll 1") for (uint step = split; step * DEPTH < live_pixels; step += splits) {
     RUN_STEP(&sums, stages, stage,
@@ -119,5 +90,6 @@ TILE_KERNEL weight_gradient(__global const ushort* restrict x, __global const us
                  (float2)(sums.values[block][i], sums.values[block][i + 1]));
     }
   }
-  if (BIAS) store_bias_sums(bias_sums, stages, dbias + split * split_stride + bias_offset, first_row, first_column == 0);
+  if (!BIAS) return;
+  store_bias_sums(bias_sums, stages, dbias + split * split_stride + bias_offset, first_row, first_column == 0);
 }

@@ -1,6 +1,6 @@
 // The tensor-core tile with its instructions emulated, which leaves all of its indexing as it is on the hardware.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "core/ops/cases/chain.hpp"
 #include "core/ops/tensor_core/passes.hpp"
@@ -24,9 +24,17 @@ void expect_tile_matches_twin(const ops::Graph& graph, const Tile& tile) {
   const ops::Sites sites(graph, target);
   const ops::OpRange all{false, 0, graph.ops.size()};
   const ops::Site site = sites.at(all);
-  const ops::Variant& variant = ops::tensor_core::emulated_variants()[site.op<ops::ConvWeightGradient>() ? 1 : 0];
+  const int place = (tile.slabs ? 2 : 0) + (site.op<ops::ConvWeightGradient>() != nullptr ? 1 : 0);
+  const ops::Variant& variant = ops::tensor_core::emulated_variants()[place];
   ASSERT_EQ(variant.covers(site), all.count);
   expect_matches_twin(test_device(), sites, all, variant.build(site, to_tuning(tile)));
+}
+
+ops::Target hopper() {
+  return {{.kind = runtime::DeviceKind::gpu,
+           .compute_units = 132,
+           .max_work_group = 1024,
+           .matrix_units = runtime::MatrixUnits::nvidia_wgmma}};
 }
 
 ops::Graph bf16_case(const std::string& name) { return case_named(name).graph(base::DType::bf16); }
@@ -58,13 +66,54 @@ TEST(TensorCoreTile, SplitsAPackedStemsWeightGradient) {
                            {1, 1, 144, 2, 0, 3});
 }
 
+TEST(TensorCoreTile, FillsOneSlabWhileItMultipliesTheOther) {
+  const ops::ConvShape shape = ops::cases::conv_shape({4, 9, 11, 72}, 40, ops::cases::square(3, 1, 1));
+  ops::cases::Chain chain(base::DType::bf16, shape.input);
+  chain.convolve(shape, true).keep().moments();
+  expect_tile_matches_twin(chain.graph(), {1, 2, 32, 5, 1, 1, false, true});
+}
+
+// The window is dilated, and its padding is uneven.
+constexpr ops::Window lopsided_window{3, 3, 1, 1, 3, 0, 2, 1};
+
+TEST(TensorCoreTile, ShiftsASlabBackwardsForADataGradient) {
+  const ops::ConvShape shape{{4, 7, 10, 104}, {4, 7, 10, 44}, lopsided_window};
+  ops::cases::Chain chain(base::DType::bf16, shape.output);
+  chain.data_gradient(shape).add().activate_gradient(ops::Activation::relu, true).keep().normalize_sums();
+  expect_tile_matches_twin(chain.graph(), {1, 1, 96, 4, 1, 1, false, true});
+}
+
+TEST(TensorCoreTile, GoesRoundTheRingOfAWeightGradient) {
+  const ops::ConvShape shape{{5, 11, 23, 72}, {5, 11, 23, 24}, lopsided_window};
+  const ops::Graph graph = ops::cases::Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph();
+  expect_tile_matches_twin(graph, {3, 3, 64, 3, 1, 2, false, true});
+  expect_tile_matches_twin(graph, {3, 1, 64, 3, 1, 6, false, true});
+}
+
+TEST(TensorCoreTile, SlabsServeWhereTheImageOnlyShiftsAndFits) {
+  const auto variants_for = [](const ops::ConvShape& shape) {
+    ops::cases::Chain chain(base::DType::bf16, shape.input);
+    const ops::Graph graph = chain.convolve(shape, false).weight_gradient(shape, false).graph();
+    const ops::Sites sites(graph, hopper());
+    const plan::Selection chosen = plan::select(sites, {plan::variants_for(hopper())});
+    return std::pair(chosen.front().variant->name, chosen.back().variant->name);
+  };
+  using ops::cases::conv_shape, ops::cases::square, ::testing::Pair;
+  const auto gathered = Pair("wgmma_gather", "wgmma_weight_gradient");
+  EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 64}, 64, square(3, 1, 1))),
+              Pair("wgmma_slab", "wgmma_slab_weight_gradient"));
+  EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 64}, 64, square(5, 1, 2))),
+              Pair("wgmma_slab", "wgmma_weight_gradient"));
+  EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 64}, 64, square(3, 2, 1))), gathered);
+  EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 64}, 64, square(3))), gathered);
+  EXPECT_EQ(variants_for(conv_shape({8, 56, 2000, 64}, 64, square(3, 1, 1))).first, "wgmma_gather");
+}
+
 TEST(TensorCoreTile, EveryShapeHasTilesThatFitTheHardware) {
-  const ops::Target hopper{
-      {.kind = runtime::DeviceKind::gpu, .compute_units = 132, .matrix_units = runtime::MatrixUnits::nvidia_wgmma}};
   int offered = 0;
   for (const ops::OpCase& op_case : ops::op_cases()) {
     const ops::Graph graph = op_case.graph(base::DType::bf16);
-    const ops::Sites sites(graph, hopper);
+    const ops::Sites sites(graph, hopper());
     for (const ops::Variant& variant : ops::tensor_core_variants()) {
       const size_t count = variant.covers(sites.at({false, 0, graph.ops.size()}));
       if (count == 0 || variant.tunings == nullptr) continue;
@@ -72,7 +121,8 @@ TEST(TensorCoreTile, EveryShapeHasTilesThatFitTheHardware) {
       ASSERT_FALSE(tunings.empty()) << op_case.name;
       for (const ops::Tuning& tuning : tunings) {
         const Tile tile = ops::tensor_core::to_tile(tuning);
-        const int bytes = tile.stages * (tile.rows() + static_cast<int>(base::round_up(tile.columns, 64))) * 128;
+        const int bytes =
+            tile.stages * ((tile.slabs ? 0 : tile.rows()) + static_cast<int>(base::round_up(tile.columns, 64))) * 128;
         EXPECT_LE(bytes, variant.name.starts_with("mma") ? 48 << 10 : 227 << 10) << op_case.name;
         EXPECT_GE(tile.stages - tile.lag, 2) << op_case.name;
         ++offered;

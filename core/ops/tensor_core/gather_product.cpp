@@ -3,6 +3,7 @@
 #include "core/ops/op_run.hpp"
 #include "core/ops/streaming/finish.hpp"
 #include "core/ops/tensor_core/passes.hpp"
+#include "core/ops/tensor_core/slab_choice.hpp"
 #include "core/ops/tensor_core/stem.hpp"
 #include "core/ops/tensor_core/tile_choice.hpp"
 #include "core/ops/window_defines.hpp"
@@ -69,13 +70,29 @@ GatherRun match_gather(const Site& site) {
 Product product_of(const GatherRun& match) {
   const ConvShape shape = match.forward != nullptr ? tiled_shape(match.shape()) : match.shape();
   const Window& window = shape.window;
-  if (match.forward != nullptr)
-    return {match.pool != nullptr ? 4 * match.pool->shape.output.rows() : shape.output.rows(), shape.output.channels,
-            shape.filter_size(), window.taps() > 1 && shape.input.channels < 64};
+  const int epilogue_reads = (match.addend != no_value ? 1 : 0) + (match.sums != nullptr ? 1 : 0);
+  if (match.forward != nullptr) {
+    return {match.pool != nullptr ? 4 * match.pool->shape.output.rows() : shape.output.rows(),
+            shape.output.channels,
+            shape.filter_size(),
+            window.taps() > 1 && shape.input.channels < 64,
+            1,
+            epilogue_reads};
+  }
   const int64_t grid_pixels =
       base::ceil_div(shape.input.height, window.stride_h) * base::ceil_div(shape.input.width, window.stride_w);
-  return {shape.input.samples * grid_pixels, shape.input.channels, int64_t{window.taps()} * shape.output.channels,
-          window.taps() > 1 && shape.output.channels < 64, window.stride_h * window.stride_w};
+  return {shape.input.samples * grid_pixels,
+          shape.input.channels,
+          int64_t{window.taps()} * shape.output.channels,
+          window.taps() > 1 && shape.output.channels < 64,
+          window.stride_h * window.stride_w,
+          epilogue_reads};
+}
+
+// Each store's reads wait in registers.
+int reads_ahead(const Tile& tile, const Product& product) {
+  const int room = (tile.spare_registers() - 40) / (2 + 8 * std::max(product.epilogue_reads, 1));
+  return room >= 8 ? 8 : room >= 3 ? 4 : 2;
 }
 
 }  // namespace
@@ -91,10 +108,19 @@ size_t covers_gather(const Site& site, Instruction instruction) {
 }
 
 std::vector<Tile> gather_tiles(const Site& site, Instruction instruction) {
+  return rank_gather_tiles(site, instruction, product_of(match_gather(site)));
+}
+
+std::vector<Tile> slab_product_tiles(const Site& site, Instruction /*instruction*/) {
   const GatherRun match = match_gather(site);
-  Product product = product_of(match);
-  product.epilogue_reads = (match.addend != no_value ? 1 : 0) + (match.sums != nullptr ? 1 : 0);
-  return rank_gather_tiles(site, instruction, product);
+  return match.pool != nullptr ? std::vector<Tile>{} : rank_slab_tiles(site, match.shape(), product_of(match));
+}
+
+bool slab_product_is_faster(const Site& site) {
+  const GatherRun match = match_gather(site);
+  const Product product = product_of(match);
+  return slab_cycles(site, slab_product_tiles(site, Instruction::wgmma).front(), match.shape(), product) <
+         gather_cycles(site, gather_tiles(site, Instruction::wgmma).front(), product);
 }
 
 Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile) {
@@ -109,12 +135,14 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
       backward ? tensor_of(match.masked, &ActivateGradient::mask) : tensor_of(match.activate, &Activate::mask);
   const int statistics = match.moments != nullptr ? 1 : match.sums != nullptr ? 2 : 0;
 
-  runtime::ProgramSource source = tile_source(site, "tensor_core/gather_product.cl", instruction, tile,
+  const std::string kernel = tile.slabs ? "slab_product" : "gather_product";
+  runtime::ProgramSource source = tile_source(site, "tensor_core/" + kernel + ".cl", instruction, tile,
                                               backward ? match.shape() : tiled_shape(match.shape()), false, backward);
   source.define("BACKWARD", backward).define("BIAS", bias.id != no_value).define("ADDEND", match.addend != no_value);
   source.define("ACTIVATION", activation_code(match.activate));
   source.define("WRITE_MASK", !backward && mask.id != no_value).define("READ_MASK", match.masked != nullptr);
   source.define("STATISTICS", statistics).define("POOLED", match.pool != nullptr);
+  source.define("READS_AHEAD", reads_ahead(tile, product_of(match)));
 
   const Product product = product_of(match);
   const int64_t slots = row_slots(site, tile, product);
@@ -123,7 +151,7 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
   const auto groups = static_cast<size_t>(slots * base::ceil_div(product.columns, tile.columns));
   recipe.launches.emplace_back(
       KernelLaunch{source,
-                   "gather_product",
+                   kernel,
                    {operands.x, operands.weight, Tensor{match.run.tip()}, bias, Tensor{match.addend}, mask,
                     tensor_of(match.pool, &Pool::choice), tensor_of(match.sums, &NormalizeSums::x),
                     statistics != 0 ? Argument{partial.memory} : Tensor{}, Tensor{site.graph.state}},

@@ -9,10 +9,14 @@ namespace convoy::ops::tensor_core {
 size_t covers_gather(const Site& site, Instruction instruction);
 Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile);
 std::vector<Tile> gather_tiles(const Site& site, Instruction instruction);
+std::vector<Tile> slab_product_tiles(const Site& site, Instruction instruction);  // none where slabs cannot serve
+bool slab_product_is_faster(const Site& site);
 
 size_t covers_weight_gradient(const Site& site, Instruction instruction);
 Recipe build_weight_gradient(const Site& site, Instruction instruction, const Tile& tile);
 std::vector<Tile> weight_gradient_tiles(const Site& site, Instruction instruction);
+std::vector<Tile> slab_weight_gradient_tiles(const Site& site, Instruction instruction);  // likewise
+bool slab_weight_gradient_is_faster(const Site& site);
 
 // Convolve [Activate], for a dense layer with a long sum and few outputs
 size_t covers_deep_dense(const Site& site);

@@ -10,29 +10,51 @@
 namespace convoy::ops::tensor_core {
 namespace {
 
-void define_wgmma(runtime::ProgramSource& source, int columns, bool a_transposed, bool b_transposed) {
-  std::vector<std::string> registers, operands;
-  for (int i = 0; i < columns / 2; ++i) {
-    registers.push_back(fmt::format("%{}", i));
-    operands.push_back(fmt::format("\"+f\"((sums)[{}])", i));
-  }
-  source.defines["WGMMA_SUMS(sums)"] = base::join(operands, ",");
-  source.defines["WGMMA_INSTRUCTION"] =
-      fmt::format("\"wgmma.mma_async.sync.aligned.m64n{}k16.f32.bf16.bf16 {{{}}}, %{}, %{}, 1, 1, 1, {:d}, {:d};\"",
-                  columns, base::join(registers, ","), columns / 2, columns / 2 + 1, a_transposed, b_transposed);
+std::string register_list(int first, int count) {
+  std::vector<std::string> names;
+  for (int i = first; i < first + count; ++i) names.push_back(fmt::format("%{}", i));
+  return "{" + base::join(names, ",") + "}";
+}
+
+void define_wgmma(runtime::ProgramSource& source, const Tile& tile, bool a_transposed, bool b_transposed) {
+  const int sums = tile.columns / 2;
+  std::vector<std::string> constraints;
+  for (int i = 0; i < sums; ++i) constraints.push_back(fmt::format("\"+f\"((sums)[{}])", i));
+  source.defines["WGMMA_SUMS(sums)"] = base::join(constraints, ",");
+  // A is four registers or a descriptor, and only a descriptor can be transposed.
+  const std::string operands =
+      tile.slabs ? fmt::format("{}, %{}, 1, 1, 1, {:d}", register_list(sums, 4), sums + 4, b_transposed)
+                 : fmt::format("%{}, %{}, 1, 1, 1, {:d}, {:d}", sums, sums + 1, a_transposed, b_transposed);
+  source.defines["WGMMA_INSTRUCTION"] = fmt::format("\"wgmma.mma_async.sync.aligned.m64n{}k16.f32.bf16.bf16 {}, {};\"",
+                                                    tile.columns, register_list(0, sums), operands);
 }
 
 }  // namespace
 
 Tuning to_tuning(const Tile& tile) {
-  return {{"warpgroups", tile.warpgroups}, {"blocks", tile.blocks}, {"columns", tile.columns},
-          {"stages", tile.stages},         {"lag", tile.lag},       {"resident", tile.resident},
-          {"through_l1", tile.through_l1}};
+  Tuning tuning{{"warpgroups", tile.warpgroups},
+                {"blocks", tile.blocks},
+                {"columns", tile.columns},
+                {"stages", tile.stages},
+                {"resident", tile.resident}};
+  if (tile.slabs) {
+    tuning["slabs"] = 1;
+  } else {
+    tuning.insert({{"lag", tile.lag}, {"through_l1", tile.through_l1}});
+  }
+  return tuning;
 }
 
 Tile to_tile(const Tuning& tuning) {
-  return {tuning.at("warpgroups"), tuning.at("blocks"),   tuning.at("columns"),        tuning.at("stages"),
-          tuning.at("lag"),        tuning.at("resident"), tuning.at("through_l1") != 0};
+  Tile tile{tuning.at("warpgroups"), tuning.at("blocks"), tuning.at("columns"), tuning.at("stages"), 1,
+            tuning.at("resident")};
+  if (tuning.contains("slabs")) {
+    tile.slabs = true;
+  } else {
+    tile.lag = tuning.at("lag");
+    tile.through_l1 = tuning.at("through_l1") != 0;
+  }
+  return tile;
 }
 
 bool fits(const Site& site, Instruction instruction, const ConvShape& shape) {
@@ -58,16 +80,17 @@ void define_shape(runtime::ProgramSource& source, const ConvShape& shape) {
   source.define("POINTWISE", shape.is_pointwise());
 }
 
-runtime::ProgramSource tile_source(const Site& site, const char* file, Instruction instruction, const Tile& tile,
+runtime::ProgramSource tile_source(const Site& site, const std::string& file, Instruction instruction, const Tile& tile,
                                    const ConvShape& shape, bool a_transposed, bool b_transposed) {
   runtime::ProgramSource source = site.source(file);
   define_shape(source, shape);
   source.define("WARPGROUPS", tile.warpgroups).define("BLOCKS", tile.blocks).define("COLUMNS", tile.columns);
   source.define("STAGES", tile.stages).define("LAG", tile.lag).define("THROUGH_L1", tile.through_l1);
+  source.define("SLABS", tile.slabs).define("BATCH_SLICES", tile.spare_registers() >= 48 * tile.blocks ? 2 : 1);
   source.define("A_TRANSPOSED", a_transposed).define("B_TRANSPOSED", b_transposed);
   source.define("WGMMA", instruction == Instruction::wgmma).define("EMULATED", instruction == Instruction::emulated);
   if (instruction == Instruction::wgmma) {
-    define_wgmma(source, tile.columns, a_transposed, b_transposed);
+    define_wgmma(source, tile, a_transposed, b_transposed);
     source.retarget_to_sm90a = true;
     source.define("RESIDENT_GROUPS", tile.resident);
   }

@@ -2,6 +2,8 @@
 
 // The host's side of kernels/tensor_core/tile.cl.
 
+#include <algorithm>
+
 #include "core/ops/variant.hpp"
 
 namespace convoy::ops::tensor_core {
@@ -14,9 +16,12 @@ struct Tile {
   int stages = 3, lag = 0;
   int resident = 2;  // work-groups that share a compute unit, which caps their registers
   bool through_l1 = false;
+  bool slabs = false;  // see kernels/tensor_core/slab.cl; without them, each step gathers its pixels
 
   int rows() const { return warpgroups * blocks * 64; }
   int items() const { return warpgroups * 128; }
+  // An item's registers that hold no sum.
+  int spare_registers() const { return std::min(255, 65536 / (items() * resident)) - blocks * columns / 2; }
 };
 
 Tuning to_tuning(const Tile& tile);
@@ -29,7 +34,7 @@ bool fits(const Site& site, Instruction instruction, const ConvShape& shape);
 int64_t concurrent_groups(const Site& site, const Tile& tile);
 
 void define_shape(runtime::ProgramSource& source, const ConvShape& shape);
-runtime::ProgramSource tile_source(const Site& site, const char* file, Instruction instruction, const Tile& tile,
+runtime::ProgramSource tile_source(const Site& site, const std::string& file, Instruction instruction, const Tile& tile,
                                    const ConvShape& shape, bool a_transposed, bool b_transposed);
 
 }  // namespace convoy::ops::tensor_core

@@ -1,5 +1,6 @@
 #include "core/ops/streaming/finish.hpp"
 #include "core/ops/tensor_core/passes.hpp"
+#include "core/ops/tensor_core/slab_choice.hpp"
 #include "core/ops/tensor_core/stem.hpp"
 #include "core/ops/tensor_core/tile_choice.hpp"
 
@@ -23,19 +24,31 @@ std::vector<Tile> weight_gradient_tiles(const Site& site, Instruction instructio
   return rank_weight_gradient_tiles(site, instruction, weight_product(site.op<ConvWeightGradient>()->shape));
 }
 
+std::vector<Tile> slab_weight_gradient_tiles(const Site& site, Instruction /*instruction*/) {
+  return rank_slab_weight_tiles(site, site.op<ConvWeightGradient>()->shape);
+}
+
+bool slab_weight_gradient_is_faster(const Site& site) {
+  const ConvShape& shape = site.op<ConvWeightGradient>()->shape;
+  return slab_weight_cycles(site, rank_slab_weight_tiles(site, shape).front(), shape) <
+         weight_gradient_cycles(site, weight_gradient_tiles(site, Instruction::wgmma).front(), weight_product(shape));
+}
+
 Recipe build_weight_gradient(const Site& site, Instruction instruction, const Tile& tile) {
   const ConvWeightGradient& op = *site.op<ConvWeightGradient>();
-  const Product product = weight_product(op.shape);
+  const Product product = tile.slabs ? slab_weight_product(op.shape) : weight_product(op.shape);
+  const std::string kernel = tile.slabs ? "slab_weight_gradient" : "weight_gradient";
   const int splits = depth_splits(site, tile, product);
   Recipe recipe;
   const Argument x = pack_operands(recipe, site, op.shape, op.x, no_value).x;
   KernelLaunch launch{
-      tile_source(site, "tensor_core/weight_gradient.cl", instruction, tile, tiled_shape(op.shape), true, true),
-      "weight_gradient",
+      tile_source(site, "tensor_core/" + kernel + ".cl", instruction, tile, tiled_shape(op.shape), true, true),
+      kernel,
       {x, Tensor{op.dy}, Tensor{op.dweight}, Tensor{op.dbias}, 0, 0, Tensor{site.graph.state}},
       {{static_cast<size_t>(tile_count(tile, product)), static_cast<size_t>(splits), 1},
        {static_cast<size_t>(tile.items()), 1, 1}}};
   define_stem(launch.source.define("BIAS", op.dbias != no_value), op.shape);
+  if (tile.slabs) launch.source.define("RING_LINES", ring_lines(op.shape, tile));
   if (splits == 1) {
     recipe.launches.emplace_back(std::move(launch));
     return recipe;

@@ -1,0 +1,67 @@
+// A step whose A operand comes from a slab: consecutive pixels of the image in local memory, a line for each.
+//
+// Where the result has the source's size, every tap of a window meets the same slab, shifted by some lines. So the
+// image is loaded once, not once for each tap, and loads are what limits a gathered tile. The lines go to the product
+// through registers, because that lets a pixel in the padding name a line of zeros instead.
+//
+// A fragment is a warp's 16 rows of a block by a slice of 16 values of depth: 16 lines of two chunks. The includer
+// defines a Reader, and source_place: the bytes from SLAB_START to chunk named_chunk() of line named_line(i).
+// Integer arithmetic is what limits these steps, so places are found in bytes, with few operations for each.
+
+#define SLICES (DEPTH / 16)
+
+// Local memory holds the stages, ALL_SLAB_BYTES of slabs, and a line of zeros.
+#define SLAB_START (STAGES * STAGE_BYTES)
+#define SLAB_END (SLAB_START + ALL_SLAB_BYTES + LINE_BYTES)
+
+INLINE void clear_zero_line(Shared memory) {
+  if (item() < 8) ((__local uint4*)(memory + SLAB_START + ALL_SLAB_BYTES))[item()] = 0;
+}
+
+// Zeros in the same banks as a place.
+INLINE uint zeros_for(uint place) { return ALL_SLAB_BYTES + place % LINE_BYTES; }
+
+// Fills the item's chunk of a line with a pixel's channels, or with zeros if it is not among the first `pixels`.
+INLINE void load_line(Shared place, __global const ushort* image, uint channels, int pixel, uint pixels,
+                      uint first_channel) {
+  const uint channel = first_channel + own_chunk() * 8;
+  LOAD_CHUNK(place, image, channels, false,
+             ((Source){pixel * channels + channel + lane,
+                       (uint)pixel < pixels && (channels % 64 == 0 || channel + lane < channels)}))
+}
+
+INLINE uint source_place(const Reader* reader, int block, int slice, int i);
+
+// The products of one batch of slices run while the next one's fragments load.
+INLINE void multiply_batch(Sums* sums, Shared memory, const Reader* reader, Shared b, int first_slice, int slices) {
+  Fragment fragments[BATCH_SLICES][BLOCKS];
+  AWAIT_PRODUCTS(1);
+  UNROLLED for (int k = 0; k < slices; ++k) {
+    UNROLLED for (int block = 0; block < BLOCKS; ++block) {
+      uint places[NAMED_LINES];
+      UNROLLED for (int i = 0; i < NAMED_LINES; ++i) places[i] = source_place(reader, block, first_slice + k, i);
+      fragments[k][block] = load_fragment(memory + SLAB_START, places);
+    }
+  }
+  START_PRODUCTS();
+  UNROLLED for (int k = 0; k < slices; ++k) {
+    UNROLLED for (int block = 0; block < BLOCKS; ++block) {
+      multiply_fragment(sums->values[block], fragments[k][block], b, first_slice + k);
+    }
+  }
+  COMMIT_PRODUCTS();
+}
+
+// Multiplies a step's first `slices` slices, two or more: a step of one batch would lag by more than a stage.
+// Returns the stage to fill for the step AHEAD steps later. Those loads come after all batches, because a branch
+// between two makes NVIDIA's assembler run the products one at a time.
+INLINE Shared multiply_step(Sums* sums, Shared memory, const Reader* reader, uint stage, int slices) {
+  const int batch = slices == SLICES ? BATCH_SLICES : 1;
+  AWAIT_COPIES(AHEAD - 1);
+  publish_loads();
+  barrier(CLK_LOCAL_MEM_FENCE);
+  UNROLLED for (int slice = 0; slice < slices; slice += batch) {
+    multiply_batch(sums, memory, reader, memory + stage * STAGE_BYTES, slice, batch);
+  }
+  return memory + next_stage(stage, AHEAD) * STAGE_BYTES;
+}
