@@ -1,6 +1,7 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "core/runtime/build_helpers.hpp"
 #include "core/runtime/pocl_cache.hpp"
 #include "launcher/command_line.hpp"
 #include "launcher/commands/table.hpp"
@@ -27,6 +28,7 @@ ExitStatus run_command_line(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   using namespace convoy::launcher;
   try {
+    convoy::runtime::serve_as_build_helper_if_asked();
     convoy::runtime::give_pocl_a_writable_cache();
     const ExitStatus status = run_command_line({argv + 1, argv + argc});
     if (std::ferror(stdout) != 0) throw std::runtime_error("standard output cannot be written; is its disk full?");

@@ -9,6 +9,7 @@
 #include "core/base/version.hpp"
 #include "core/ops/binding.hpp"
 #include "core/ops/check/trial.hpp"
+#include "core/runtime/build_helpers.hpp"
 #include "core/runtime/disk_cache.hpp"
 
 namespace convoy::plan {
@@ -76,8 +77,19 @@ ops::Verdict check_cheaply(const ops::Sites& sites, const Choice& choice, const 
   return ops::check_recipes(device, sites, choice.range, {&choice.recipe, 1});
 }
 
+std::vector<runtime::ProgramSource> programs_of(const Selection& selection) {
+  std::vector<runtime::ProgramSource> programs;
+  for (const Choice& choice : selection) {
+    for (const auto& launch : choice.recipe.launches) {
+      if (const auto* kernel = std::get_if<ops::KernelLaunch>(&launch)) programs.push_back(kernel->source);
+    }
+  }
+  return programs;
+}
+
 std::optional<Fault> find_build_fault(const Selection& selection, const runtime::Device& device,
                                       const PlanOptions& options) {
+  const auto helpers = runtime::BuildHelpers::as_needed(device, programs_of(selection));
   for (const Choice& choice : selection) {
     try {
       ops::build_recipe(device, choice.recipe);

@@ -81,6 +81,9 @@ struct Queue::State {
   cl::CommandQueue queue;
 };
 
+// Whether the disk cache would keep this program, and lacks it.
+bool awaits_disk_cache(const Device::State& device, const ProgramSource& source);
+
 // From memory, from the disk cache or from source. Throws BuildError.
 cl::Program build_program(const Device::State& device, const ProgramSource& source);
 

@@ -112,6 +112,11 @@ Context::Program& program_slot(const Device::State& device, const std::string& k
 
 }  // namespace
 
+bool awaits_disk_cache(const Device::State& device, const ProgramSource& source) {
+  return !is_pocl(device.abilities) && !cache_folder().empty() &&
+         !load_cached(program_shelf, ProgramBuild(device, source).key());
+}
+
 cl::Program build_program(const Device::State& device, const ProgramSource& source) {
   static std::once_flag pocl_cache_checked;
   if (is_pocl(device.abilities))
