@@ -9,6 +9,7 @@
 #define ROW_CHUNKS (COLUMNS / 8)
 #define ROW_LANES (ROW_CHUNKS > 16 ? 32 : ROW_CHUNKS > 8 ? 16 : ROW_CHUNKS)  // items to a row; any past its chunks idle
 #define ROWS_AT_ONCE (32 / ROW_LANES)
+#define PARTS (BLOCKS * 2)  // of 8 of a warp's rows each
 #define STORES (8 / ROWS_AT_ONCE)
 #define STAGED_ROW_BYTES (COLUMNS * 2 + 16)  // the padding spreads rows over the banks
 #define STAGING_BYTES (ITEMS / 32 * 8 * STAGED_ROW_BYTES)
@@ -145,26 +146,33 @@ INLINE void finish_pooled_rows(Epilogue* epilogue, Shared staged, uint first_row
   }
 }
 
-// A part is 8 of the warp's rows.
 INLINE uint part_row(uint tile, int part) { return tile * ROWS + warp_row(part / 2) + part % 2 * 8; }
 INLINE uint staged_row(int store) { return store % STORES * ROWS_AT_ONCE + item() % 32 / ROW_LANES; }
 
+// For those of the stores from `first` that come before `end`.
+INLINE void read_stores(Operands* operands, const Epilogue* epilogue, uint tile, uint phase, int first, int count,
+                        int end) {
+  UNROLLED for (int store = first; !POOLED && store < first + count && store < end; ++store) {
+    operands[store] = read_operands(epilogue, part_row(tile, store / STORES) + staged_row(store), phase);
+  }
+}
+
 // `staging` is STAGING_BYTES that no product reads and no copy fills.
-// Reads run READS_AHEAD stores ahead: enough in flight to hide their latency, few enough to stay in registers.
+// Reads run READS_AHEAD stores ahead: enough in flight to hide their latency, few enough to stay in registers. Without
+// EARLY_READS, a part's reads wait for the registers that staging it frees.
 INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, uint tile, uint phase) {
   const Shared staged = staging + item() / 32 * 8 * STAGED_ROW_BYTES;
-  Operands operands[BLOCKS * 2 * STORES];
-#define READ_OPERANDS(store)                                                                             \
-  if (!POOLED && store < BLOCKS * 2 * STORES)                                                            \
-  operands[store] = read_operands(epilogue, part_row(tile, (store) / STORES) + staged_row(store), phase)
-  UNROLLED for (int store = 0; store < READS_AHEAD; ++store) READ_OPERANDS(store);
-  UNROLLED for (int part = 0; part < BLOCKS * 2; ++part) {
+  Operands operands[PARTS * STORES];
+  if (EARLY_READS) read_stores(operands, epilogue, tile, phase, 0, READS_AHEAD, PARTS * STORES);
+  UNROLLED for (int part = 0; part < PARTS; ++part) {
+    const int readable = (EARLY_READS ? PARTS : part + 1) * STORES;
     stage_rows(epilogue, sums->values[part / 2] + part % 2 * 2, staged);
     sync_warp();
     if (POOLED) finish_pooled_rows(epilogue, staged, part_row(tile, part));
+    if (!EARLY_READS) read_stores(operands, epilogue, tile, phase, part * STORES, READS_AHEAD, readable);
     UNROLLED for (int store = part * STORES; !POOLED && store < (part + 1) * STORES; ++store) {
       finish_chunk(epilogue, staged_chunk(staged, staged_row(store)), operands[store]);
-      READ_OPERANDS(store + READS_AHEAD);
+      read_stores(operands, epilogue, tile, phase, store + READS_AHEAD, 1, readable);
     }
     sync_warp();
   }

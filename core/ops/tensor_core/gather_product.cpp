@@ -89,10 +89,11 @@ Product product_of(const GatherRun& match) {
           epilogue_reads};
 }
 
-// Each store's reads wait in registers.
-int reads_ahead(const Tile& tile, const Product& product) {
-  const int room = (tile.spare_registers() - 40) / (2 + 8 * std::max(product.epilogue_reads, 1));
-  return room >= 8 ? 8 : room >= 3 ? 4 : 2;
+// What the epilogue reads for a store waits in registers.
+void define_reads(runtime::ProgramSource& source, const Tile& tile, const Product& product) {
+  constexpr int otherwise_taken = 40;
+  const int stores = (tile.spare_registers() - otherwise_taken) / (2 + 8 * std::max(product.epilogue_reads, 1));
+  source.define("READS_AHEAD", stores >= 8 ? 8 : 4).define("EARLY_READS", stores >= 3);
 }
 
 }  // namespace
@@ -142,9 +143,9 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
   source.define("ACTIVATION", activation_code(match.activate));
   source.define("WRITE_MASK", !backward && mask.id != no_value).define("READ_MASK", match.masked != nullptr);
   source.define("STATISTICS", statistics).define("POOLED", match.pool != nullptr);
-  source.define("READS_AHEAD", reads_ahead(tile, product_of(match)));
 
   const Product product = product_of(match);
+  define_reads(source, tile, product);
   const int64_t slots = row_slots(site, tile, product);
   streaming::PartialSums partial;
   if (statistics != 0) partial = streaming::allocate_partial_sums(recipe, slots, match.result().channels);
