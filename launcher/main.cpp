@@ -7,6 +7,7 @@
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
+#include "parallel/pocl_threads.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -30,6 +31,7 @@ int main(int argc, char** argv) {
   try {
     convoy::runtime::serve_as_build_helper_if_asked();
     convoy::runtime::give_pocl_a_writable_cache();
+    convoy::parallel::limit_pocl_threads();
     const ExitStatus status = run_command_line({argv + 1, argv + argc});
     if (std::ferror(stdout) != 0) throw std::runtime_error("standard output cannot be written; is its disk full?");
     return static_cast<int>(status);
