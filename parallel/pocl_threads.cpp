@@ -1,27 +1,53 @@
 #include "parallel/pocl_threads.hpp"
 
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <string>
 
 namespace convoy::parallel {
+namespace {
 
-std::optional<int> pocl_threads_for(const runtime::HostCores& cores, int ranks, bool bound_by_launcher) {
+int count_in_variable(const char* name) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::max(1, static_cast<int>(std::strtol(text, nullptr, 10))) : 1;
+}
+
+// A script between mpirun and the rank has the rank's variables too.
+bool is_child_of_mpirun() {
+  std::ifstream variables(fmt::format("/proc/{}/environ", getppid()));
+  if (!variables || std::getenv("OMPI_COMM_WORLD_RANK") == nullptr) return false;
+  for (std::string variable; std::getline(variables, variable, '\0');) {
+    if (variable.starts_with("OMPI_COMM_WORLD_RANK=")) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<int> pocl_threads_for(const runtime::HostCores& cores, int ranks, bool child_of_mpirun) {
   // With one, `parallel.split` could make no sub-devices.
   constexpr int least_threads = 2;
-  // The parent may be a script that is bound with the rank, and then says nothing of the job's cores.
-  const bool parent_has_jobs_cores =
-      cores.own < cores.launcher || (cores.own == cores.launcher && ranks > 1 && !bound_by_launcher);
-  if (!parent_has_jobs_cores || cores.launcher <= least_threads) return std::nullopt;
-  return std::max(least_threads, std::min(cores.own, cores.launcher / ranks));
+  // Another parent may be bound with the rank, and then says nothing of the job's cores.
+  const bool parent_has_jobs_cores = cores.own < cores.launcher || (cores.own == cores.launcher && child_of_mpirun);
+  if (!parent_has_jobs_cores) return std::nullopt;
+  const int threads = std::max(least_threads, std::min(cores.own, cores.launcher / ranks));
+  return threads < cores.launcher ? std::optional(threads) : std::nullopt;
 }
 
 void limit_pocl_threads() {
-  const char* told = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-  const int ranks = told != nullptr ? std::max(1, static_cast<int>(std::strtol(told, nullptr, 10))) : 1;
-  const bool bound = std::getenv("OMPI_MCA_orte_bound_at_launch") != nullptr;
-  if (const auto threads = pocl_threads_for(runtime::HostCores::of_this_process(), ranks, bound)) {
-    setenv("POCL_MAX_PTHREAD_COUNT", std::to_string(*threads).c_str(), 0);
+  // The last pins thread n to core n, so ranks must keep the threads that tell them apart.
+  for (const char* choice :
+       {"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "POCL_MAX_COMPUTE_UNITS", "POCL_AFFINITY"}) {
+    if (std::getenv(choice) != nullptr) return;
+  }
+  // Ranks with different command lines may not all use the CPU.
+  const int ranks = count_in_variable("OMPI_NUM_APP_CTX") > 1 ? 1 : count_in_variable("OMPI_COMM_WORLD_LOCAL_SIZE");
+  if (const auto threads = pocl_threads_for(runtime::HostCores::of_this_process(), ranks, is_child_of_mpirun())) {
+    setenv("POCL_MAX_PTHREAD_COUNT", std::to_string(*threads).c_str(), 1);
   }
 }
 

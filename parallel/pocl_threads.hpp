@@ -8,8 +8,8 @@
 
 namespace convoy::parallel {
 
-// A rank's share of the job's cores, where that is sure. `ranks` on the host is 1 if no launcher says otherwise.
-std::optional<int> pocl_threads_for(const runtime::HostCores& cores, int ranks, bool bound_by_launcher);
+// A rank's share of the job's cores, where that is sure and fewer than all. `ranks` share them.
+std::optional<int> pocl_threads_for(const runtime::HostCores& cores, int ranks, bool child_of_mpirun);
 
 // Unless the user has chosen. It sets an environment variable, so it is for the start of main().
 void limit_pocl_threads();

@@ -62,7 +62,7 @@ struct Add {
 
 // `choice` (optional, max only; u8, or i32 above 256 taps): for each output, the first tap that holds the maximum.
 // A NaN wins. Padding never does, and it counts in an average. Global pooling is a window of the whole image.
-// `picked` (optional, max only) gets the values at those taps of `source`, a second tensor of the input's size.
+// `picked` (optional, max only) gets the values at those taps of `source`, the input of the Normalize that made x.
 struct Pool {
   PoolShape shape;
   ValueId x, y, choice = no_value, source = no_value, picked = no_value;

@@ -77,6 +77,7 @@ void sum_before_unpooling(Graph& graph) {
   for (size_t at = 0; at + 2 < graph.ops.size(); ++at) {
     const auto* unpool = graph.ops[at].as<PoolGradient>();
     auto* sums = std::get_if<NormalizeSums>(&graph.ops[at + 1].what);
+    // Of the two readers, the other is the NormalizeGradient.
     if (unpool == nullptr || sums == nullptr || unpool->choice == no_value || sums->dy != unpool->dx ||
         readers[unpool->dx] != 2) {
       continue;
@@ -94,6 +95,7 @@ void sum_before_unpooling(Graph& graph) {
     sums->extent = pool.shape.output;
     sums->dy = unpool->dy;
     sums->x = pool.picked;
+    // The unpooling moves behind the sums and any Exchange of them, next to the op that it fuses with.
     const auto place = graph.ops.begin() + static_cast<ptrdiff_t>(at);
     std::rotate(place, place + 1, place + (place[2].as<Exchange>() != nullptr ? 3 : 2));
   }

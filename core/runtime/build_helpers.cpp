@@ -1,7 +1,9 @@
 #include "core/runtime/build_helpers.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -14,6 +16,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "core/base/text.hpp"
 #include "core/runtime/core_share.hpp"
 #include "core/runtime/disk_cache.hpp"
 #include "core/runtime/opencl.hpp"
@@ -33,12 +36,20 @@ std::optional<std::vector<std::string>>& helper_environment() {
 }
 
 void build_order(const nlohmann::json& order) {
-  for (const FoundDevice& found : find_devices()) {
-    if (cache_key_of(found.abilities) != order.at("device")) continue;
-    const Device device = open_devices({found.number}).front();
-    for (const auto& program : order.at("programs")) build_program(*device.state, program.get<ProgramSource>());
-    return;
-  }
+  const Device device = open_devices({order.at("device").get<int>()}).front();
+  for (const auto& program : order.at("programs")) build_program(*device.state, program.get<ProgramSource>());
+}
+
+// Ranks that share a cache need the same programs, so one team serves them all. Returns the locked file, or -1 if
+// another process has a team or the cache cannot be written.
+int claim_team(const Abilities& device) {
+  std::error_code shown_by_the_open;
+  std::filesystem::create_directories(cache_folder(), shown_by_the_open);
+  const auto path = cache_folder() / fmt::format("helpers-{:016x}.lock", base::hash_bytes(cache_key_of(device)));
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (file < 0 || flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return file;
+  close(file);
+  return -1;
 }
 
 // The order is the helper's standard input. Returns 0 if it could not be started.
@@ -93,8 +104,10 @@ BuildHelpers BuildHelpers::as_needed(const Device& device, const std::vector<Pro
 }
 
 BuildHelpers::BuildHelpers(const Device& device, const std::vector<ProgramSource>& programs, size_t count) {
-  for (size_t helper = 0; helper < count && helper_environment(); ++helper) {
-    nlohmann::json order{{"device", cache_key_of(device.abilities())}, {"programs", nlohmann::json::array()}};
+  if (count == 0 || !helper_environment()) return;
+  claim_ = claim_team(device.abilities());
+  for (size_t helper = 0; helper < count && claim_ >= 0; ++helper) {
+    nlohmann::json order{{"device", device.state->number}, {"programs", nlohmann::json::array()}};
     for (size_t i = helper; i < programs.size(); i += count)
       order["programs"].push_back(programs.rbegin()[static_cast<ptrdiff_t>(i)]);
     const pid_t process = start_helper(order.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
@@ -103,12 +116,14 @@ BuildHelpers::BuildHelpers(const Device& device, const std::vector<ProgramSource
 }
 
 BuildHelpers::~BuildHelpers() {
+  // One that has been collected, as where SIGCHLD is ignored, may have passed its number on.
+  std::erase_if(processes_, [](pid_t process) { return waitpid(process, nullptr, WNOHANG) != 0; });
+  for (const pid_t process : processes_) kill(process, SIGKILL);
   for (const pid_t process : processes_) {
-    if (waitpid(process, nullptr, WNOHANG) != 0) continue;
-    kill(process, SIGKILL);
     while (waitpid(process, nullptr, 0) < 0 && errno == EINTR) {
     }
   }
+  if (claim_ >= 0) close(claim_);
 }
 
 }  // namespace convoy::runtime

@@ -27,6 +27,7 @@ class BuildHelpers {
   ~BuildHelpers();  // ends those that still run
 
  private:
+  int claim_ = -1;  // a locked file
   std::vector<pid_t> processes_;
 };
 

@@ -19,7 +19,7 @@ struct CoreShare {
   std::vector<int> parts;
 };
 
-// PoCL starts a thread for each of the host's cores, even in a rank that mpirun has bound to one. A caller
+// Unless it is told otherwise, PoCL reports all of the host's cores, even in a rank that is bound to one. A caller
 // therefore takes no more units than it has cores, nor more than its share of the job's.
 CoreShare share_cores(int compute_units, const HostCores& cores, const DeviceShare& share);
 

@@ -211,7 +211,7 @@ std::vector<Device> open_devices(const std::vector<int>& numbers, const DeviceSh
     std::vector<Device> devices;
     for (const Listed& part : parts) {
       const std::vector<Listed> together = limits.own_context ? std::vector{part} : parts;
-      Device::State state{context_for(part.platform, together), part.device, part.found.abilities};
+      Device::State state{context_for(part.platform, together), part.device, part.found.abilities, part.found.number};
       // PoCL can abort when three or more devices run one compiled kernel at once.
       if (is_pocl(state.abilities) && parts.size() > 2) state.program_copy = static_cast<int>(devices.size());
       if (limits.lose_after) state.launches_left = std::make_shared<std::atomic<int64_t>>(*limits.lose_after);

@@ -51,6 +51,7 @@ struct Device::State {
   std::shared_ptr<Context> context;
   cl::Device device;
   Abilities abilities;
+  int number = 0;                                       // as FoundDevice has it
   int program_copy = 0;                                 // devices that differ in this never share compiled code
   std::shared_ptr<std::atomic<int64_t>> launches_left;  // only under TestLimits::lose_after
 };

@@ -37,6 +37,7 @@ INLINE float8 pick_piece(__global const Piece* x, __global VECTOR(uchar)* choice
                          uint pieces) {
   const int top = row / OUT_W % OUT_H * STRIDE_H - PAD_TOP, left = row % OUT_W * STRIDE_W - PAD_LEFT;
   bool inside;
+  // Clamped, tap 0 is the first tap inside the image.
   const float8 first = from_piece(load_tap(x, row, 0, pieces, &inside));
   float8 best = first * direction;
   int8 chosen = max(-top, 0) * WINDOW_W + max(-left, 0);
@@ -45,6 +46,7 @@ INLINE float8 pick_piece(__global const Piece* x, __global VECTOR(uchar)* choice
     if (inside) keep_greater(&best, &chosen, value, tap);
   }
   if (WRITE_CHOICE) choice[row * pieces + own_piece()] = FROM_EIGHT(convert_uchar8(chosen));
+  // Where all taps tie at a factor of 0, `best` has lost the input.
   return NORMALIZE ? select(best * direction, first, best == 0 & direction == 0) : best;
 }
 #endif

@@ -17,6 +17,10 @@
 // What a slab's last AHEAD - 1 steps load would not have arrived when the next slab starts.
 #define PASSES_IN_A_STEP ((PASSES(SLAB_LINES) + TAPS - AHEAD) / (TAPS - AHEAD + 1))
 
+#if AHEAD > TAPS
+#error "loads may run only one slab ahead"
+#endif
+
 // Unrolled taps are 8% faster, but take long to compile.
 #if TAPS <= 9
 #define EACH_TAP UNROLLED

@@ -14,6 +14,12 @@
 // How many steps the image's loads run ahead of dy's, for the tile's last tap.
 #define LEAD (((BLOCKS - 1) * DILATION_H * IN_W + (WINDOW_W - 1) * DILATION_W + DEPTH - 1) / DEPTH)
 
+#if WARPGROUPS != WINDOW_W || WINDOW_H % BLOCKS != 0
+#error "the tile's blocks must be whole rows of the window"
+#elif RING_LINES < (LEAD + AHEAD + 1) * DEPTH || (RING_LINES & (RING_LINES - 1)) != 0
+#error "the ring must hold the steps in use and those loading, and be a power of two"
+#endif
+
 typedef struct {
   uint first_pixel;
 } Reader;

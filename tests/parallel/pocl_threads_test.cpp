@@ -6,15 +6,15 @@ namespace convoy::parallel {
 namespace {
 
 TEST(PoclThreads, AreARanksShareOfTheJobsCores) {
-  EXPECT_EQ(pocl_threads_for({64, 64}, 8, false), 8);
+  EXPECT_EQ(pocl_threads_for({64, 64}, 8, true), 8);
   EXPECT_EQ(pocl_threads_for({32, 64}, 8, true), 8);
   EXPECT_EQ(pocl_threads_for({3, 64}, 8, true), 3);
   EXPECT_EQ(pocl_threads_for({4, 64}, 1, false), 4);
 }
 
 TEST(PoclThreads, AreLeftAloneWhereTheShareIsNotSure) {
-  EXPECT_EQ(pocl_threads_for({64, 64}, 1, false), std::nullopt);
-  EXPECT_EQ(pocl_threads_for({8, 8}, 8, true), std::nullopt);
+  EXPECT_EQ(pocl_threads_for({64, 64}, 1, true), std::nullopt);
+  EXPECT_EQ(pocl_threads_for({16, 16}, 4, false), std::nullopt);
   EXPECT_EQ(pocl_threads_for({16, 4}, 2, false), std::nullopt);
 }
 
@@ -25,7 +25,7 @@ TEST(PoclThreads, LeaveRoomForTwoSubDevices) {
 
 TEST(PoclThreads, AreAllUsedByTheRanksDevice) {
   for (const runtime::HostCores cores : {runtime::HostCores{64, 64}, {32, 64}, {3, 64}}) {
-    const int threads = pocl_threads_for(cores, 8, false).value_or(0);
+    const int threads = pocl_threads_for(cores, 8, true).value_or(0);
     EXPECT_EQ(runtime::share_cores(threads, cores, {.sharers = 8}).units_each, threads);
   }
 }

@@ -45,14 +45,16 @@ struct LoadedPlan {
 
 TEST(Executable, FusedUnfusedAndPlainPlansAgree) {
   const LoadedPlan fused({}), unfused({.fuse = false}), plain({.plain_only = true});
+  const LoadedPlan as_gpu({}, testing::limited_test_device("as_gpu=1"));
   const formats::NamedTensors expected = plain.gradients();
-  for (const LoadedPlan* plan : {&fused, &unfused}) {
+  for (const LoadedPlan* plan : {&fused, &unfused, &as_gpu}) {
     for (const auto& [name, tensor] : plan->gradients()) {
       EXPECT_THAT(tensor.values, ::testing::Pointwise(::testing::FloatNear(1e-4F), expected.at(name).values)) << name;
     }
   }
   EXPECT_THAT(expected.at("0.weight").values, ::testing::Contains(::testing::Gt(0.01)));
   EXPECT_NE(fused.executable.choices(), unfused.executable.choices());
+  EXPECT_THAT(as_gpu.executable.choices(), ::testing::HasSubstr("+picked"));
 }
 
 TEST(Executable, GivesTheSameBitsHoweverMemoryIsPlacedAndOnReplay) {

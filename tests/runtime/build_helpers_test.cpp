@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "tests/support/device.hpp"
 #include "tests/support/folders.hpp"
@@ -59,6 +60,19 @@ TEST_F(Helpers, DoNotOutliveTheirOwner) {
     const BuildHelpers helpers(device, programs(1000), 1);
     EXPECT_TRUE(has_children());
   }
+  EXPECT_FALSE(has_children());
+}
+
+TEST_F(Helpers, AreOneTeamForACache) {
+  std::optional<BuildHelpers> first(std::in_place, device, programs(1000), 1);
+  const BuildHelpers second(device, programs(1000), 1);
+  first.reset();
+  EXPECT_FALSE(has_children());
+}
+
+TEST_F(Helpers, AreNotStartedWhereTheCacheCannotBeWritten) {
+  const testing::ScopedVariable no_folder("CONVOY_CACHE_DIR", "/dev/null/convoy");
+  const BuildHelpers helpers(device, programs(1000), 1);
   EXPECT_FALSE(has_children());
 }
 

@@ -89,7 +89,7 @@ Product product_of(const GatherRun& match) {
           epilogue_reads};
 }
 
-// What the epilogue reads for a store waits in registers.
+// What the epilogue reads for a store waits in registers. Each tensor is allowed twice its 4, for what they widen to.
 void define_reads(runtime::ProgramSource& source, const Tile& tile, const Product& product) {
   constexpr int otherwise_taken = 40;
   const int stores = (tile.spare_registers() - otherwise_taken) / (2 + 8 * std::max(product.epilogue_reads, 1));

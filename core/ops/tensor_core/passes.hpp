@@ -4,6 +4,7 @@
 
 namespace convoy::ops::tensor_core {
 
+// A "gather" is either of these, from gathered tiles or from slabs:
 // Convolve [Add | 2x2 max Pool] [Activate] [Moments],
 // or ConvDataGradient [Add] [ActivateGradient by mask] [NormalizeSums]
 size_t covers_gather(const Site& site, Instruction instruction);

@@ -32,29 +32,17 @@ void define_wgmma(runtime::ProgramSource& source, const Tile& tile, bool a_trans
 }  // namespace
 
 Tuning to_tuning(const Tile& tile) {
-  Tuning tuning{{"warpgroups", tile.warpgroups},
-                {"blocks", tile.blocks},
-                {"columns", tile.columns},
-                {"stages", tile.stages},
-                {"resident", tile.resident}};
-  if (tile.slabs) {
-    tuning["slabs"] = 1;
-  } else {
-    tuning.insert({{"lag", tile.lag}, {"through_l1", tile.through_l1}});
-  }
+  Tuning tuning{{"warpgroups", tile.warpgroups}, {"blocks", tile.blocks}, {"columns", tile.columns},
+                {"stages", tile.stages},         {"lag", tile.lag},       {"resident", tile.resident},
+                {"through_l1", tile.through_l1}};
+  // Cached finds for gathered tiles lack this key, and must still match.
+  if (tile.slabs) tuning["slabs"] = 1;
   return tuning;
 }
 
 Tile to_tile(const Tuning& tuning) {
-  Tile tile{tuning.at("warpgroups"), tuning.at("blocks"), tuning.at("columns"), tuning.at("stages"), 1,
-            tuning.at("resident")};
-  if (tuning.contains("slabs")) {
-    tile.slabs = true;
-  } else {
-    tile.lag = tuning.at("lag");
-    tile.through_l1 = tuning.at("through_l1") != 0;
-  }
-  return tile;
+  return {tuning.at("warpgroups"), tuning.at("blocks"),   tuning.at("columns"),         tuning.at("stages"),
+          tuning.at("lag"),        tuning.at("resident"), tuning.at("through_l1") != 0, tuning.contains("slabs")};
 }
 
 bool fits(const Site& site, Instruction instruction, const ConvShape& shape) {
@@ -86,7 +74,8 @@ runtime::ProgramSource tile_source(const Site& site, const std::string& file, In
   define_shape(source, shape);
   source.define("WARPGROUPS", tile.warpgroups).define("BLOCKS", tile.blocks).define("COLUMNS", tile.columns);
   source.define("STAGES", tile.stages).define("LAG", tile.lag).define("THROUGH_L1", tile.through_l1);
-  source.define("SLABS", tile.slabs).define("BATCH_SLICES", tile.spare_registers() >= 48 * tile.blocks ? 2 : 1);
+  // Two batches of two slices take 16 registers for each block, and may have a third of the spare ones.
+  source.define("SLABS", tile.slabs).define("BATCH_SLICES", tile.spare_registers() / 3 >= 16 * tile.blocks ? 2 : 1);
   source.define("A_TRANSPOSED", a_transposed).define("B_TRANSPOSED", b_transposed);
   source.define("WGMMA", instruction == Instruction::wgmma).define("EMULATED", instruction == Instruction::emulated);
   if (instruction == Instruction::wgmma) {
