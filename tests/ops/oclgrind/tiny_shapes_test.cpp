@@ -39,6 +39,7 @@ std::vector<OpCase> other_cases() {
           chain_case("batch norm", image, [](Chain& c) { c.moments().normalize(true).add().activate(relu, true); }),
           chain_case("frozen norm", image,
                      [=](Chain& c) { c.load_moments().normalize(false).activate(relu).pool(pool.kind, pool.window); }),
+          chain_case("picking pool", image, [=](Chain& c) { c.normalize_and_pick(pool.window); }),
           chain_case("norm gradient", pool.output,
                      [=](Chain& c) {
                        c.pool_gradient(pool).activate_gradient(relu, true).normalize_sums().normalize_gradient();
