@@ -11,6 +11,7 @@
 
 #include "core/runtime/core_share.hpp"
 #include "parallel/device_choice.hpp"
+#include "parallel/environment.hpp"
 
 namespace convoy::parallel {
 namespace {
@@ -24,8 +25,6 @@ std::vector<json> gather_json(Communicator& communicator, const json& mine) {
   }
   return all;
 }
-
-bool started_by_open_mpi() { return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr; }
 
 bool is_bound_to_one_core(const runtime::HostCores& cores) {
   int hyperthreads = 0;

@@ -8,18 +8,16 @@
 #include <fstream>
 #include <string>
 
+#include "parallel/environment.hpp"
+
 namespace convoy::parallel {
 namespace {
 
-int count_in_variable(const char* name) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::max(1, static_cast<int>(std::strtol(text, nullptr, 10))) : 1;
-}
-
 // A script between mpirun and the rank has the rank's variables too.
 bool is_child_of_mpirun() {
+  if (!started_by_open_mpi()) return false;
   std::ifstream variables(fmt::format("/proc/{}/environ", getppid()));
-  if (!variables || std::getenv("OMPI_COMM_WORLD_RANK") == nullptr) return false;
+  if (!variables) return false;
   for (std::string variable; std::getline(variables, variable, '\0');) {
     if (variable.starts_with("OMPI_COMM_WORLD_RANK=")) return false;
   }
@@ -45,7 +43,9 @@ void limit_pocl_threads() {
     if (std::getenv(choice) != nullptr) return;
   }
   // Ranks with different command lines may not all use the CPU.
-  const int ranks = count_in_variable("OMPI_NUM_APP_CTX") > 1 ? 1 : count_in_variable("OMPI_COMM_WORLD_LOCAL_SIZE");
+  const int ranks = number_in_environment("OMPI_NUM_APP_CTX") > 1
+                        ? 1
+                        : std::max(1, number_in_environment("OMPI_COMM_WORLD_LOCAL_SIZE"));
   if (const auto threads = pocl_threads_for(runtime::HostCores::of_this_process(), ranks, is_child_of_mpirun())) {
     setenv("POCL_MAX_PTHREAD_COUNT", std::to_string(*threads).c_str(), 1);
   }

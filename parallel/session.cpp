@@ -8,17 +8,13 @@
 #include <thread>
 
 #include "core/base/text.hpp"
+#include "parallel/environment.hpp"
 #include "parallel/mpi/world.hpp"
 
 namespace convoy::parallel {
 namespace {
 
 constexpr double error_grace_seconds = 2;
-
-int number_in_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::atoi(value) : 0;
-}
 
 // Without a launcher, starting MPI is slow, and fails where there is no ssh.
 [[maybe_unused]] bool under_launcher() {

@@ -1,0 +1,17 @@
+#pragma once
+
+// What launchers tell a rank.
+
+#include <cstdlib>
+
+namespace convoy::parallel {
+
+// 0 if it is not set.
+inline int number_in_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::atoi(value) : 0;
+}
+
+inline bool started_by_open_mpi() { return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr; }
+
+}  // namespace convoy::parallel
