@@ -48,6 +48,14 @@ std::vector<ValueId> values_named_by(const Recipe& recipe) {
   return {ids.begin(), ids.end()};
 }
 
+std::vector<runtime::ProgramSource> programs_of(const Recipe& recipe) {
+  std::vector<runtime::ProgramSource> programs;
+  for (const auto& launch : recipe.launches) {
+    if (const auto* kernel = std::get_if<KernelLaunch>(&launch)) programs.push_back(kernel->source);
+  }
+  return programs;
+}
+
 size_t workspace_bytes(const runtime::Device& device, const Recipe& recipe) {
   size_t bytes = 0;
   for (const auto& launch : recipe.launches) {

@@ -16,6 +16,9 @@ struct RecipeMemory {
 // Each value that a launch names, once.
 std::vector<ValueId> values_named_by(const Recipe& recipe);
 
+// The program of each launch that is not a library's.
+std::vector<runtime::ProgramSource> programs_of(const Recipe& recipe);
+
 size_t workspace_bytes(const runtime::Device& device, const Recipe& recipe);
 
 // A kernel for each launch. Throws runtime::BuildError.

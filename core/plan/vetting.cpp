@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <set>
 
@@ -50,10 +51,8 @@ std::vector<const Choice*> choices_to_check(const ops::Sites& sites, const Selec
 // It follows the kernels' text and not their defines, so one verdict serves every shape.
 std::string verdict_key(const ops::Sites& sites, const Choice& choice) {
   std::set<std::string> texts;
-  for (const auto& launch : choice.recipe.launches) {
-    if (const auto* kernel = std::get_if<ops::KernelLaunch>(&launch)) {
-      texts.insert(runtime::expand_source({.file = kernel->source.file, .text = kernel->source.text}));
-    }
+  for (const runtime::ProgramSource& program : ops::programs_of(choice.recipe)) {
+    texts.insert(runtime::expand_source({.file = program.file, .text = program.text}));
   }
   std::string key = fmt::format("{}{} {} {}\n", runtime::cache_key_of(sites.target().device), base::version(),
                                 choice.variant->name, base::name_of(sites.graph().storage_type));
@@ -77,19 +76,12 @@ ops::Verdict check_cheaply(const ops::Sites& sites, const Choice& choice, const 
   return ops::check_recipes(device, sites, choice.range, {&choice.recipe, 1});
 }
 
-std::vector<runtime::ProgramSource> programs_of(const Selection& selection) {
-  std::vector<runtime::ProgramSource> programs;
-  for (const Choice& choice : selection) {
-    for (const auto& launch : choice.recipe.launches) {
-      if (const auto* kernel = std::get_if<ops::KernelLaunch>(&launch)) programs.push_back(kernel->source);
-    }
-  }
-  return programs;
-}
-
 std::optional<Fault> find_build_fault(const Selection& selection, const runtime::Device& device,
                                       const PlanOptions& options) {
-  const auto helpers = runtime::BuildHelpers::as_needed(device, programs_of(selection));
+  std::vector<runtime::ProgramSource> programs;
+  for (const Choice& choice : selection)
+    std::ranges::move(ops::programs_of(choice.recipe), std::back_inserter(programs));
+  const auto helpers = runtime::BuildHelpers::as_needed(device, programs);
   for (const Choice& choice : selection) {
     try {
       ops::build_recipe(device, choice.recipe);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/ops/binding.hpp"
 #include "core/ops/check/trial.hpp"
 #include "core/plan/selection.hpp"
 
@@ -61,11 +62,8 @@ void VariantSampler::check_case(const Variant& variant, const OpCase& op_case) {
 }
 
 bool VariantSampler::admit(const Recipe& recipe, Tally& tally) {
-  std::vector<runtime::ProgramSource> fresh;
-  for (const auto& launch : recipe.launches) {
-    const auto* kernel = std::get_if<KernelLaunch>(&launch);
-    if (kernel != nullptr && std::ranges::count(programs_, kernel->source) == 0) fresh.push_back(kernel->source);
-  }
+  std::vector<runtime::ProgramSource> fresh = programs_of(recipe);
+  std::erase_if(fresh, [&](const auto& program) { return std::ranges::count(programs_, program) > 0; });
   if (fresh.empty()) return true;
   if (tally.built == quota_) return false;
   ++tally.built;

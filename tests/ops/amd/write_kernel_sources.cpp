@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/layers/network.hpp"
+#include "core/ops/binding.hpp"
 #include "core/ops/cases.hpp"
 #include "core/plan/selection.hpp"
 #include "core/runtime/embedded_files.hpp"
@@ -42,9 +43,7 @@ class SourceFolder {
   void add(const ops::Graph& graph, const ops::Target& target) {
     const ops::Sites sites(graph, target);
     for (const plan::Choice& choice : plan::select(sites, {plan::variants_for(target)})) {
-      for (const auto& launch : choice.recipe.launches) {
-        if (const auto* kernel = std::get_if<ops::KernelLaunch>(&launch)) add(kernel->source);
-      }
+      for (const runtime::ProgramSource& program : ops::programs_of(choice.recipe)) add(program);
     }
   }
 
