@@ -56,6 +56,11 @@ std::optional<std::string> load_cached(std::string_view shelf, std::string_view 
   }
 }
 
+bool has_cache_entry(std::string_view shelf, std::string_view key) {
+  std::error_code absent;
+  return !cache_folder().empty() && std::filesystem::exists(entry_path(shelf, key), absent);
+}
+
 bool store_cached(std::string_view shelf, std::string_view key, std::string_view bytes) {
   if (cache_folder().empty()) return false;
   const std::filesystem::path path = entry_path(shelf, key);

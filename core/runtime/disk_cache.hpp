@@ -22,6 +22,7 @@ std::string cache_key_of(const Abilities& device);
 
 // `shelf` is a sub-folder. A key is text of any length.
 std::optional<std::string> load_cached(std::string_view shelf, std::string_view key);
+bool has_cache_entry(std::string_view shelf, std::string_view key);  // without reading it, so it may be damaged
 bool store_cached(std::string_view shelf, std::string_view key, std::string_view bytes);
 
 }  // namespace convoy::runtime

@@ -114,7 +114,7 @@ Context::Program& program_slot(const Device::State& device, const std::string& k
 
 bool awaits_disk_cache(const Device::State& device, const ProgramSource& source) {
   return !is_pocl(device.abilities) && !cache_folder().empty() &&
-         !load_cached(program_shelf, ProgramBuild(device, source).key());
+         !has_cache_entry(program_shelf, ProgramBuild(device, source).key());
 }
 
 cl::Program build_program(const Device::State& device, const ProgramSource& source) {

@@ -24,6 +24,8 @@ TEST_F(DiskCache, ReturnsWhatWasStoredUnderTheSameKey) {
   EXPECT_TRUE(store_cached("shelf", "key", bytes));
   EXPECT_EQ(load_cached("shelf", "key"), bytes);
   EXPECT_EQ(load_cached("shelf", "other key"), std::nullopt);
+  EXPECT_TRUE(has_cache_entry("shelf", "key"));
+  EXPECT_FALSE(has_cache_entry("shelf", "other key"));
 }
 
 TEST_F(DiskCache, ReadsAnEntryOfVersion1) {
