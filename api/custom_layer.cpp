@@ -1,4 +1,4 @@
-// A registered layer: the user's element functions, wrapped by kernels/layers/custom.cl, as Custom ops.
+// A registered layer: the user's element functions, wrapped by kernels/common/custom_layer.cl, as Custom ops.
 
 #include "convoy/custom_layer.hpp"
 #include "core/base/text.hpp"
@@ -13,9 +13,9 @@
 namespace convoy {
 namespace {
 
+using ir::no_value;
+using ir::ValueId;
 using layers::GraphBuilder;
-using ops::no_value;
-using ops::ValueId;
 
 constexpr const char* identifier_rule = "use lower-case letters, digits and _, starting with a letter";
 
@@ -86,7 +86,7 @@ class RegisteredLayer : public layers::Layer {
     if (!is_identifier(weight.name))
       setting.fail(fmt::format("a weight cannot be called '{}'; {}", weight.name, identifier_rule));
     if (weight.shape.empty()) setting.fail(fmt::format("its weight '{}' has no shape; use {{1}}", weight.name));
-    const auto role = weight.shape.size() > 1 ? ops::ParameterRole::weight : ops::ParameterRole::bias_or_norm;
+    const auto role = weight.shape.size() > 1 ? ir::ParameterRole::weight : ir::ParameterRole::bias_or_norm;
     const layers::Start start{layers::Start::Noise::normal, weight.mean, weight.deviation};
     weights_.push_back({weight.name, setting.declare({weight.name, weight.shape, role}, start)});
   }
@@ -108,14 +108,14 @@ class RegisteredLayer : public layers::Layer {
     return fmt::format(
         "#define STORAGE_F64 {:d}\n#include \"common/types.cl\"\n#include \"common/step_state.cl\"\n{}{}{}"
         "#line 1 \"{}\"\n{}\n#define WEIGHT_PARAMETERS {}\n#define WEIGHT_ARGUMENTS {}\n#define WITH_BACKWARD {:d}\n"
-        "#include \"layers/custom.cl\"\n{}",
+        "#include \"common/custom_layer.cl\"\n{}",
         f64, layers::shape_defines("INPUT", input.stored), layers::shape_defines("OUTPUT", output.stored), options,
         type_, user_source_, parameters, arguments, builder.training() && input.differentiable, gradient_kernels);
   }
 
   void run(GraphBuilder& builder, const std::string& kernel, std::vector<ValueId> inputs, ValueId result) const {
     for (const Weight& weight : weights_) inputs.push_back(builder.master(weight.parameter));
-    emit(builder, ops::Custom{type_, source(builder), kernel, builder.graph().values[result].count, inputs, {result}});
+    emit(builder, ir::Custom{type_, source(builder), kernel, builder.graph().values[result].count, inputs, {result}});
   }
 
   // Returns the result in the graph's storage type.
@@ -133,7 +133,7 @@ class RegisteredLayer : public layers::Layer {
   ValueId converted(GraphBuilder& builder, base::ImageShape shape, ValueId from, base::DType type) const {
     if (builder.graph().values[from].type == type) return from;
     const ValueId to = builder.per_sample(type, shape.count());
-    emit(builder, ops::Convert{ops::Convert::Order::keep, builder.extent(shape), from, to});
+    emit(builder, ir::Convert{ir::Convert::Order::keep, builder.extent(shape), from, to});
     return to;
   }
 

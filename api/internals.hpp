@@ -5,7 +5,7 @@
 #include "convoy/options.hpp"
 #include "core/config/layer_spec.hpp"
 #include "core/data/dataset.hpp"
-#include "parallel/communicator.hpp"
+#include "parallel/comm/communicator.hpp"
 
 namespace convoy {
 

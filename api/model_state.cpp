@@ -63,9 +63,9 @@ void Sequential::State::retire_trainer() {
   has_gradients = false;
 }
 
-formats::NamedTensors Sequential::State::current_weights() const { return trainer ? trainer->weights() : host_weights; }
+base::NamedTensors Sequential::State::current_weights() const { return trainer ? trainer->weights() : host_weights; }
 
-void Sequential::State::replace_weights(formats::NamedTensors weights) {
+void Sequential::State::replace_weights(base::NamedTensors weights) {
   if (trainer) {
     trainer->set_weights(weights);
   } else {
@@ -73,7 +73,7 @@ void Sequential::State::replace_weights(formats::NamedTensors weights) {
   }
 }
 
-Weights weights_of(formats::NamedTensors tensors) {
+Weights weights_of(base::NamedTensors tensors) {
   Weights weights;
   for (auto& [name, tensor] : tensors) weights.emplace(name, Tensor(tensor.shape, std::move(tensor.values)));
   return weights;

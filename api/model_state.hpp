@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "convoy/sequential.hpp"
-#include "parallel/trainer.hpp"
+#include "parallel/train/trainer.hpp"
 
 namespace convoy {
 
@@ -26,8 +26,8 @@ struct Sequential::State {
   std::vector<EpochReport> fit(const Samples& samples, const FitOptions& options);
   Evaluation evaluate(const Samples& samples);
 
-  formats::NamedTensors current_weights() const;
-  void replace_weights(formats::NamedTensors weights);
+  base::NamedTensors current_weights() const;
+  void replace_weights(base::NamedTensors weights);
 
   config::Experiment experiment;
   std::shared_ptr<parallel::Communicator> communicator;
@@ -38,10 +38,10 @@ struct Sequential::State {
   std::atomic<bool> stop_requested = false;
 
   std::optional<layers::Network> network;
-  formats::NamedTensors host_weights;  // empty while there is a trainer
+  base::NamedTensors host_weights;  // empty while there is a trainer
   std::unique_ptr<parallel::Trainer> trainer;
 };
 
-Weights weights_of(formats::NamedTensors tensors);
+Weights weights_of(base::NamedTensors tensors);
 
 }  // namespace convoy

@@ -1,7 +1,7 @@
 #include "convoy/mpi.hpp"
 
 #include "api/internals.hpp"
-#include "parallel/mpi/wrap.hpp"
+#include "parallel/comm/mpi/wrap.hpp"
 
 namespace convoy {
 

@@ -5,11 +5,11 @@
 #include "api/internals.hpp"
 #include "api/model_state.hpp"
 #include "api/translate.hpp"
-#include "core/gradcheck/gradcheck.hpp"
 #include "core/layers/presets.hpp"
 #include "core/layers/signal.hpp"
 #include "core/layers/summary.hpp"
-#include "parallel/device_choice.hpp"
+#include "core/plan/gradcheck/gradcheck.hpp"
+#include "parallel/setup/device_choice.hpp"
 
 namespace convoy {
 
@@ -96,7 +96,7 @@ void Sequential::set_weights(const Weights& weights) {
   State& model = state();
   model.require_idle("set_weights");
   const layers::Network& network = model.built("set_weights");
-  formats::NamedTensors tensors = model.current_weights();
+  base::NamedTensors tensors = model.current_weights();
   for (const auto& [name, given] : weights) {
     if (given.holds_ints())
       throw base::InputError("set_weights: tensor '" + name + "' holds ints, but weights are floats");

@@ -20,7 +20,7 @@ endfunction()
 
 convoy_room(convoy_core)
 convoy_embed(embedded_kernels ${PROJECT_SOURCE_DIR}/kernels *.cl)
-convoy_embed(embedded_tables ${CMAKE_CURRENT_SOURCE_DIR}/ops/tables *.tuning)
+convoy_embed(embedded_tables ${CMAKE_CURRENT_SOURCE_DIR}/backends/tables *.tuning)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS CONVOY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(convoy_core
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads

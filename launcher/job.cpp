@@ -8,8 +8,8 @@
 #include "core/data/checks.hpp"
 #include "launcher/config/settings.hpp"
 #include "launcher/console.hpp"
-#include "parallel/agreement.hpp"
-#include "parallel/session.hpp"
+#include "parallel/comm/session.hpp"
+#include "parallel/setup/agreement.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -60,7 +60,7 @@ Workload Job::open_workload(const config::Experiment& experiment) const {
   return workload;
 }
 
-formats::NamedTensors Job::initial_weights(const config::Experiment& experiment, const Workload& workload) const {
+base::NamedTensors Job::initial_weights(const config::Experiment& experiment, const Workload& workload) const {
   return layers::initial_weights(workload.network, experiment.seed, experiment.model.weights, log_once());
 }
 

@@ -8,8 +8,8 @@
 #include "core/formats/model_file.hpp"
 #include "core/layers/network.hpp"
 #include "launcher/config/load.hpp"
-#include "parallel/communicator.hpp"
-#include "parallel/reports.hpp"
+#include "parallel/comm/communicator.hpp"
+#include "parallel/setup/reports.hpp"
 
 namespace convoy::launcher {
 
@@ -25,7 +25,7 @@ struct Job {
   base::Log log_once() const;  // for what every rank would say alike
   data::OpenOptions open_options(const config::Experiment& experiment) const;
   Workload open_workload(const config::Experiment& experiment) const;
-  formats::NamedTensors initial_weights(const config::Experiment& experiment, const Workload& workload) const;
+  base::NamedTensors initial_weights(const config::Experiment& experiment, const Workload& workload) const;
 };
 
 // Runs `work` as one rank, alone or under a launcher. An error is printed once and ends all ranks.

@@ -7,7 +7,7 @@
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
-#include "parallel/pocl_threads.hpp"
+#include "parallel/setup/pocl_threads.hpp"
 
 namespace convoy::launcher {
 namespace {

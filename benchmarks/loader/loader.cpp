@@ -28,8 +28,8 @@ double images_per_second(const std::string& folder, int64_t steps) {
                    .augment = {{config::AugmentType::random_resized_crop}, {config::AugmentType::flip}},
                    .normalize = {{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}},
                    .capacity = batch},
-                  {device.allocate(sizeof(ops::StepState)), device.allocate(batch * shape.count() * sizeof(float)),
-                   device.allocate(batch * sizeof(ops::Label))});
+                  {device.allocate(sizeof(ir::StepState)), device.allocate(batch * shape.count() * sizeof(float)),
+                   device.allocate(batch * sizeof(ir::Label))});
   // Nothing is requested ahead of a run, so all of its work is timed.
   const auto run = [&](int64_t count) {
     for (int64_t step = 0; step < count; ++step) {

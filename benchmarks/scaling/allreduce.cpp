@@ -6,10 +6,10 @@
 
 #include <charconv>
 
-#include "parallel/bytes.hpp"
-#include "parallel/clock.hpp"
-#include "parallel/reducer.hpp"
-#include "parallel/session.hpp"
+#include "parallel/comm/bytes.hpp"
+#include "parallel/comm/clock.hpp"
+#include "parallel/comm/session.hpp"
+#include "parallel/reduce/reducer.hpp"
 
 namespace {
 
@@ -112,7 +112,7 @@ void compare(const std::shared_ptr<parallel::Communicator>& world, config::Devic
   reducer.begin(parallel::deal_out(world->size(), std::vector<double>(world->size(), 1)));
   const auto staged = [&] {
     for (int bucket = 0; bucket < reducer.buckets(0); ++bucket) reducer.hand_over(0, bucket);
-    reducer.finish([] { return parallel::Wishes{}; });
+    reducer.finish([] { return parallel::ControlFlags{}; });
     stage.queue.mark().wait();
   };
   PlainSum plain_sum(stage);

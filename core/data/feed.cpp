@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/data/feeding/launches.hpp"
-#include "core/data/feeding/packet_ring.hpp"
+#include "core/data/feed/launches.hpp"
+#include "core/data/feed/packet_ring.hpp"
 
 namespace convoy::data {
 namespace {
@@ -81,7 +81,7 @@ size_t Feed::lookahead() const { return state_->store->lookahead(); }
 
 void Feed::cancel_requests() { state_->store->cancel_requests(); }
 
-std::span<const int64_t> Feed::deliver(const runtime::Queue& queue, ops::StepState state) {
+std::span<const int64_t> Feed::deliver(const runtime::Queue& queue, ir::StepState state) {
   State& feed = *state_;
   if (feed.last_queue.state != queue.state) {
     // The packet's buffer and the ring count on one queue's order.

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/data/dataset.hpp"
-#include "core/ops/step_state.hpp"
+#include "core/ir/step_state.hpp"
 #include "core/runtime/device.hpp"
 
 namespace convoy::data {
@@ -28,7 +28,7 @@ struct FeedOptions {
   base::Log log;
 };
 
-// A plan's inputs; see ops::Graph. `labels` is empty when inferring.
+// A plan's inputs; see ir::Graph. `labels` is empty when inferring.
 struct FeedTargets {
   runtime::Buffer state, images, labels;
 };
@@ -49,7 +49,7 @@ class Feed {
   // Enqueues the filling of the targets with the oldest request. `state` goes with it, with `live` and `first_sample`
   // filled in. Returns the indices of the samples delivered, which leave out skipped ones and stay valid until the
   // next call. Waits only if the data is late. Throws base::InputError for a bad sample that is not to be skipped.
-  std::span<const int64_t> deliver(const runtime::Queue& queue, ops::StepState state);
+  std::span<const int64_t> deliver(const runtime::Queue& queue, ir::StepState state);
 
   size_t launch_count() const;
   uint64_t device_bytes() const;

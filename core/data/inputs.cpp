@@ -8,8 +8,8 @@
 #include "core/base/error.hpp"
 #include "core/data/image_set.hpp"
 #include "core/data/images/file_list.hpp"
-#include "core/data/readers/array_sets.hpp"
-#include "core/data/readers/paths.hpp"
+#include "core/data/sources/array_sets.hpp"
+#include "core/data/sources/paths.hpp"
 
 namespace convoy::data {
 namespace {

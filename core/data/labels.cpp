@@ -9,7 +9,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
-#include "core/data/readers/text.hpp"
+#include "core/data/sources/text.hpp"
 
 namespace convoy::data {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/data/image_set.hpp"
-#include "core/data/readers/array_sets.hpp"
+#include "core/data/sources/array_sets.hpp"
 
 namespace convoy::data {
 namespace {

@@ -1,4 +1,4 @@
-// What a reader of weights must know of a checkpoint. The rest of its format is in parallel/checkpoint.cpp.
+// What a reader of weights must know of a checkpoint. The rest of its format is in parallel/checkpoint/checkpoint.cpp.
 #pragma once
 
 #include <string_view>
@@ -16,8 +16,8 @@ inline bool is_checkpoint(const Safetensors& file) {
 }
 
 // Moves out the tensors whose names start with `prefix`, under the rest of their names.
-inline NamedTensors take_with_prefix(NamedTensors& from, std::string_view prefix) {
-  NamedTensors taken;
+inline base::NamedTensors take_with_prefix(base::NamedTensors& from, std::string_view prefix) {
+  base::NamedTensors taken;
   for (auto& [name, tensor] : from) {
     if (name.starts_with(prefix)) taken[name.substr(prefix.size())] = std::move(tensor);
   }

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "core/base/named_tensors.hpp"
 #include "core/config/experiment.hpp"
-#include "core/formats/named_tensors.hpp"
 
 namespace convoy::formats {
 
@@ -16,7 +16,7 @@ struct ModelFile {
   std::vector<std::string> class_names;
   config::NormalizeSpec normalize;
   std::optional<int> resize;
-  NamedTensors tensors;
+  base::NamedTensors tensors;
 };
 
 // All but the tensors, each entry as JSON text.

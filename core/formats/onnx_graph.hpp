@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/formats/named_tensors.hpp"
+#include "core/base/named_tensors.hpp"
 
 namespace convoy::formats {
 
@@ -28,7 +28,7 @@ struct OnnxGraph {
 
   Port input, output;
   std::vector<Node> nodes;
-  NamedTensors constants;
+  base::NamedTensors constants;
   std::map<std::string, std::vector<int64_t>> integer_constants;
   std::map<std::string, std::string> metadata;
 };

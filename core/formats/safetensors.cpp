@@ -166,7 +166,7 @@ Safetensors parse_contents(std::string_view bytes) {
   check_claims_tile(claims, bytes.size());
   for (const Claim& claim : claims) {
     if (claim.type == nullptr) continue;
-    HostTensor& tensor = contents.tensors[claim.name];
+    base::HostTensor& tensor = contents.tensors[claim.name];
     tensor = {claim.shape, std::vector<float>((claim.end - claim.begin) / claim.type->size)};
     claim.type->decode(bytes.data() + claim.begin, tensor.values);
   }

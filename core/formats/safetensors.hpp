@@ -3,12 +3,12 @@
 #include <filesystem>
 #include <string_view>
 
-#include "core/formats/named_tensors.hpp"
+#include "core/base/named_tensors.hpp"
 
 namespace convoy::formats {
 
 struct Safetensors {
-  NamedTensors tensors;
+  base::NamedTensors tensors;
   std::map<std::string, std::string> metadata;
 };
 

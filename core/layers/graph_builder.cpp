@@ -6,7 +6,7 @@
 
 namespace convoy::layers {
 
-GraphBuilder::GraphBuilder(std::vector<ops::Parameter> parameters, const GraphOptions& options, bool training)
+GraphBuilder::GraphBuilder(std::vector<ir::Parameter> parameters, const GraphOptions& options, bool training)
     : graph_{.storage_type = options.storage_type, .samples = options.samples, .parameters = std::move(parameters)},
       options_(options),
       training_(training) {
@@ -15,13 +15,13 @@ GraphBuilder::GraphBuilder(std::vector<ops::Parameter> parameters, const GraphOp
   }
 }
 
-ops::Extent GraphBuilder::extent(base::ImageShape shape) const {
+ir::Extent GraphBuilder::extent(base::ImageShape shape) const {
   return {options_.samples, shape.height, shape.width, shape.channels};
 }
 
-ops::ValueId GraphBuilder::activation(base::ImageShape shape) { return per_sample(graph_.storage_type, shape.count()); }
+ir::ValueId GraphBuilder::activation(base::ImageShape shape) { return per_sample(graph_.storage_type, shape.count()); }
 
-ops::ValueId GraphBuilder::per_sample(base::DType type, int64_t count, ops::Storage storage) {
+ir::ValueId GraphBuilder::per_sample(base::DType type, int64_t count, ir::Storage storage) {
   // Far above any device's memory, and far enough below 2^63 that sums of sizes in bytes cannot overflow.
   constexpr int64_t most_values = int64_t{1} << 44;
   if (count > most_values / options_.samples) {
@@ -31,30 +31,28 @@ ops::ValueId GraphBuilder::per_sample(base::DType type, int64_t count, ops::Stor
   return graph_.add({type, count * options_.samples, storage});
 }
 
-ops::ValueId GraphBuilder::reals(int64_t count, ops::Storage storage) {
+ir::ValueId GraphBuilder::reals(int64_t count, ir::Storage storage) {
   return graph_.add({graph_.real_type(), count, storage});
 }
 
-ops::ValueId GraphBuilder::master(int parameter) {
-  return view_of(parameter, ops::Storage::master, graph_.real_type());
+ir::ValueId GraphBuilder::master(int parameter) { return view_of(parameter, ir::Storage::master, graph_.real_type()); }
+
+ir::ValueId GraphBuilder::operand(int parameter) {
+  return view_of(parameter, ir::Storage::operand, graph_.storage_type);
 }
 
-ops::ValueId GraphBuilder::operand(int parameter) {
-  return view_of(parameter, ops::Storage::operand, graph_.storage_type);
+ir::ValueId GraphBuilder::gradient(int parameter) {
+  if (parameter != no_parameter && graph_.parameters[parameter].frozen) return ir::no_value;
+  return view_of(parameter, ir::Storage::gradient, graph_.real_type());
 }
 
-ops::ValueId GraphBuilder::gradient(int parameter) {
-  if (parameter != no_parameter && graph_.parameters[parameter].frozen) return ops::no_value;
-  return view_of(parameter, ops::Storage::gradient, graph_.real_type());
-}
-
-ops::ValueId GraphBuilder::view_of(int parameter, ops::Storage storage, base::DType type) {
-  if (parameter == no_parameter) return ops::no_value;
+ir::ValueId GraphBuilder::view_of(int parameter, ir::Storage storage, base::DType type) {
+  if (parameter == no_parameter) return ir::no_value;
   const auto [view, is_new] = views_.try_emplace({parameter, storage});
   if (is_new) {
-    const ops::Parameter& declared = graph_.parameters[parameter];
+    const ir::Parameter& declared = graph_.parameters[parameter];
     const bool has_sample_count =
-        storage == ops::Storage::gradient && declared.role == ops::ParameterRole::running_statistic;
+        storage == ir::Storage::gradient && declared.role == ir::ParameterRole::running_statistic;
     view->second = graph_.add({type, declared.count() + (has_sample_count ? 1 : 0), storage, parameter});
   }
   return view->second;

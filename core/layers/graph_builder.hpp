@@ -12,32 +12,32 @@ inline constexpr int no_parameter = -1;
 // The graph that layers add their values and ops to.
 class GraphBuilder {
  public:
-  GraphBuilder(std::vector<ops::Parameter> parameters, const GraphOptions& options, bool training);
+  GraphBuilder(std::vector<ir::Parameter> parameters, const GraphOptions& options, bool training);
 
   bool training() const { return training_; }
   const GraphOptions& options() const { return options_; }
-  ops::Graph& graph() { return graph_; }
-  ops::Extent extent(base::ImageShape shape) const;
+  ir::Graph& graph() { return graph_; }
+  ir::Extent extent(base::ImageShape shape) const;
 
-  ops::ValueId activation(base::ImageShape shape);  // for every sample, in the storage type
-  ops::ValueId per_sample(base::DType type, int64_t count, ops::Storage storage = ops::Storage::temporary);
-  ops::ValueId reals(int64_t count, ops::Storage storage = ops::Storage::temporary);
+  ir::ValueId activation(base::ImageShape shape);  // for every sample, in the storage type
+  ir::ValueId per_sample(base::DType type, int64_t count, ir::Storage storage = ir::Storage::temporary);
+  ir::ValueId reals(int64_t count, ir::Storage storage = ir::Storage::temporary);
 
   // Each gives no_value for no_parameter, and so does the gradient of a frozen one.
-  ops::ValueId master(int parameter);
-  ops::ValueId operand(int parameter);
-  ops::ValueId gradient(int parameter);
+  ir::ValueId master(int parameter);
+  ir::ValueId operand(int parameter);
+  ir::ValueId gradient(int parameter);
 
   int next_dropout_stream() { return dropout_streams_++; }
 
  private:
-  ops::ValueId view_of(int parameter, ops::Storage storage, base::DType type);
+  ir::ValueId view_of(int parameter, ir::Storage storage, base::DType type);
 
-  ops::Graph graph_;
+  ir::Graph graph_;
   GraphOptions options_;
   bool training_;
   int dropout_streams_ = 0;
-  std::map<std::pair<int, ops::Storage>, ops::ValueId> views_;
+  std::map<std::pair<int, ir::Storage>, ir::ValueId> views_;
 };
 
 }  // namespace convoy::layers

@@ -10,8 +10,8 @@
 
 namespace convoy::layers {
 
-using ops::no_value;
-using ops::ValueId;
+using ir::no_value;
+using ir::ValueId;
 
 // One layer of one graph. Its constructor checks the options, declares the parameters and sets `output`.
 // forward() keeps in members whatever backward() needs.
@@ -34,11 +34,11 @@ class Layer {
   Signal input, output;
 
  protected:
-  void emit(GraphBuilder& builder, decltype(ops::Op::what) what) const {
+  void emit(GraphBuilder& builder, decltype(ir::Op::what) what) const {
     builder.graph().ops.push_back({std::move(what), path});
   }
   // For ops that depend on parameters alone, in an inference graph.
-  void prepare(GraphBuilder& builder, decltype(ops::Op::what) what) const {
+  void prepare(GraphBuilder& builder, decltype(ir::Op::what) what) const {
     builder.graph().prepare.push_back({std::move(what), path});
   }
 };

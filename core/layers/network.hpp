@@ -6,7 +6,7 @@
 #include "core/base/log.hpp"
 #include "core/config/experiment.hpp"
 #include "core/formats/model_file.hpp"
-#include "core/ops/graph.hpp"
+#include "core/ir/graph.hpp"
 
 namespace convoy::layers {
 
@@ -40,16 +40,16 @@ struct GraphOptions {
 };
 
 // Forward, the loss, and backward.
-ops::Graph training_graph(const Network& network, const config::LossSpec& loss, const GraphOptions& options);
+ir::Graph training_graph(const Network& network, const config::LossSpec& loss, const GraphOptions& options);
 
 // Forward alone, with each batch norm that follows a convolution folded into it.
-ops::Graph inference_graph(const Network& network, const GraphOptions& options);
+ir::Graph inference_graph(const Network& network, const GraphOptions& options);
 
 // Every parameter and running statistic: drawn from the seed, then replaced by those of `weights_file` if one is named.
-formats::NamedTensors initial_weights(const Network& network, uint64_t seed, const std::string& weights_file,
-                                      const base::Log& log);
+base::NamedTensors initial_weights(const Network& network, uint64_t seed, const std::string& weights_file,
+                                   const base::Log& log);
 
 // Throws base::InputError, which starts with `label`, unless these are exactly the network's tensors.
-void check_weights(const Network& network, const formats::NamedTensors& weights, const std::string& label);
+void check_weights(const Network& network, const base::NamedTensors& weights, const std::string& label);
 
 }  // namespace convoy::layers

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/onnx_graph.hpp"
-#include "core/ops/graph.hpp"
+#include "core/ir/graph.hpp"
 
 namespace convoy::layers {
 
@@ -10,7 +10,7 @@ namespace convoy::layers {
 class OnnxBuilder {
  public:
   // `graph.constants` already holds the parameters.
-  OnnxBuilder(formats::OnnxGraph& graph, const std::vector<ops::Parameter>& parameters)
+  OnnxBuilder(formats::OnnxGraph& graph, const std::vector<ir::Parameter>& parameters)
       : graph_(graph), parameters_(parameters) {}
 
   const std::string& parameter(int index) const { return parameters_[index].name; }
@@ -20,7 +20,7 @@ class OnnxBuilder {
     graph_.nodes.push_back({type, std::move(inputs), new_name(type), std::move(attributes)});
     return graph_.nodes.back().output;
   }
-  std::string constant(formats::HostTensor tensor) {
+  std::string constant(base::HostTensor tensor) {
     return graph_.constants.emplace(new_name("constant"), std::move(tensor)).first->first;
   }
   std::string scalar(float value) { return constant({.values = {value}}); }
@@ -34,7 +34,7 @@ class OnnxBuilder {
   std::string new_name(const std::string& kind) { return kind + "_" + std::to_string(names_++); }
 
   formats::OnnxGraph& graph_;
-  const std::vector<ops::Parameter>& parameters_;
+  const std::vector<ir::Parameter>& parameters_;
   int names_ = 0;
 };
 

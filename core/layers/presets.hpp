@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/named_tensors.hpp"
 #include "core/config/layer_spec.hpp"
-#include "core/formats/named_tensors.hpp"
 
 namespace convoy::layers {
 
@@ -12,6 +12,6 @@ namespace convoy::layers {
 std::vector<config::LayerSpec> preset_layers(const std::string& name, int classes);
 
 // timm's mobilenetv2_100 and vgg16 are torchvision's networks under other names. Any other file comes back as it is.
-formats::NamedTensors with_torchvision_names(formats::NamedTensors tensors);
+base::NamedTensors with_torchvision_names(base::NamedTensors tensors);
 
 }  // namespace convoy::layers

@@ -17,16 +17,16 @@ class PutInOrder : public Layer {
  public:
   PutInOrder(const std::string& after, const Signal& signal) : Layer(after, signal) { output.stored = input.shape(); }
 
-  ValueId forward(GraphBuilder& builder, ValueId x) override { return move(builder, ops::Convert::Order::to_nchw, x); }
+  ValueId forward(GraphBuilder& builder, ValueId x) override { return move(builder, ir::Convert::Order::to_nchw, x); }
   ValueId backward(GraphBuilder& builder, ValueId dy) override {
-    return move(builder, ops::Convert::Order::to_nhwc, dy);
+    return move(builder, ir::Convert::Order::to_nhwc, dy);
   }
   std::string to_onnx(OnnxBuilder& /*onnx*/, const std::string& x) const override { return x; }
 
  private:
-  ValueId move(GraphBuilder& builder, ops::Convert::Order order, ValueId from) const {
+  ValueId move(GraphBuilder& builder, ir::Convert::Order order, ValueId from) const {
     const ValueId to = builder.activation(input.stored);
-    emit(builder, ops::Convert{order, builder.extent(input.stored), from, to});
+    emit(builder, ir::Convert{order, builder.extent(input.stored), from, to});
     return to;
   }
 };
@@ -48,7 +48,7 @@ void check_input(base::ImageShape input) {
 }
 
 bool covers_a_weight(const std::string& pattern, const Inventory& inventory) {
-  return std::ranges::any_of(inventory.parameters, [&](const ops::Parameter& parameter) {
+  return std::ranges::any_of(inventory.parameters, [&](const ir::Parameter& parameter) {
     return parameter.frozen && pattern_covers(pattern, parameter.name);
   });
 }
@@ -64,12 +64,12 @@ bool covers_a_lone_layer(const std::string& pattern, const std::vector<LayerSumm
 
 // Layers without weights may be listed beside others, as in [conv1, bn1, relu].
 void check_freeze(const Inventory& inventory) {
-  const bool freezes_something = std::ranges::any_of(inventory.parameters, &ops::Parameter::frozen);
+  const bool freezes_something = std::ranges::any_of(inventory.parameters, &ir::Parameter::frozen);
   for (const std::string& pattern : inventory.freeze) {
     if (covers_a_weight(pattern, inventory) || (freezes_something && covers_a_lone_layer(pattern, inventory.rows)))
       continue;
     std::vector<std::string> groups;
-    for (const ops::Parameter& parameter : inventory.parameters) {
+    for (const ir::Parameter& parameter : inventory.parameters) {
       const std::string group = parameter.name.substr(0, parameter.name.find('.'));
       if (std::ranges::count(groups, group) == 0) groups.push_back(group);
     }

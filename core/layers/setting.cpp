@@ -159,13 +159,13 @@ base::ImageShape Setting::output_shape(int64_t channels, int64_t height, int64_t
   return {static_cast<int>(channels), static_cast<int>(height), static_cast<int>(width)};
 }
 
-int Setting::declare(ops::Parameter parameter, const Start& start) const {
+int Setting::declare(ir::Parameter parameter, const Start& start) const {
   check_elements(*this, parameter.name, parameter.shape);
   parameter.name = path + "." + parameter.name;
   if (!inventory.parameter_names.insert(parameter.name).second) {
     fail(fmt::format("an earlier layer also has a tensor '{}'; give each layer a name of its own", parameter.name));
   }
-  if (parameter.role != ops::ParameterRole::running_statistic) {
+  if (parameter.role != ir::ParameterRole::running_statistic) {
     parameter.frozen = inventory.is_frozen(parameter.name);
     inventory.rows[row].parameters += parameter.count();
     inventory.rows[row].trainable += parameter.frozen ? 0 : parameter.count();

@@ -26,7 +26,7 @@ struct Start {
 // What a network's layers declare while they are made.
 struct Inventory {
   std::vector<std::string> freeze;
-  std::vector<ops::Parameter> parameters;
+  std::vector<ir::Parameter> parameters;
   std::vector<Start> starts;  // by parameter
   std::set<std::string> parameter_names;
   std::vector<LayerSummary> rows;
@@ -65,7 +65,7 @@ struct Setting {
   // Fails if it is too large.
   base::ImageShape output_shape(int64_t channels, int64_t height, int64_t width) const;
   // `parameter.name` is its last part, as "weight". Returns its index in the graph.
-  int declare(ops::Parameter parameter, const Start& start) const;
+  int declare(ir::Parameter parameter, const Start& start) const;
   void count_flops(double flops) const;
 };
 

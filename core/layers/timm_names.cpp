@@ -32,8 +32,8 @@ Renames mobilenet_v2_renames() {
   return names;
 }
 
-formats::NamedTensors renamed(formats::NamedTensors tensors, const Renames& names) {
-  formats::NamedTensors result;
+base::NamedTensors renamed(base::NamedTensors tensors, const Renames& names) {
+  base::NamedTensors result;
   while (!tensors.empty()) {
     auto entry = tensors.extract(tensors.begin());
     const size_t dot = entry.key().rfind('.');
@@ -45,14 +45,14 @@ formats::NamedTensors renamed(formats::NamedTensors tensors, const Renames& name
 }
 
 // timm holds VGG's hidden dense layers as convolutions.
-void flatten_filters(formats::HostTensor& weight) {
+void flatten_filters(base::HostTensor& weight) {
   if (weight.shape.size() != 4 || weight.values.empty()) return;
   weight.shape = {weight.shape[0], static_cast<int64_t>(weight.values.size()) / weight.shape[0]};
 }
 
 }  // namespace
 
-formats::NamedTensors with_torchvision_names(formats::NamedTensors tensors) {
+base::NamedTensors with_torchvision_names(base::NamedTensors tensors) {
   if (tensors.contains("conv_stem.weight")) return renamed(std::move(tensors), mobilenet_v2_renames());
   if (!tensors.contains("pre_logits.fc1.weight") || !tensors.contains("pre_logits.fc2.weight")) return tensors;
   flatten_filters(tensors["pre_logits.fc1.weight"]);

@@ -49,9 +49,9 @@ Tiling cut_into_tiles(const plan::ParameterLayout& layout, const config::Optimiz
   auto next = order.begin();
   for (int bucket = 0; bucket < std::ssize(layout.buckets) && !layout.buckets[bucket].frozen; ++bucket) {
     for (; next != order.end() && layout.places[*next].bucket == bucket; ++next) {
-      const ops::Parameter& parameter = layout.parameters[*next];
-      const bool is_statistic = parameter.role == ops::ParameterRole::running_statistic;
-      const bool decays = parameter.role == ops::ParameterRole::weight || spec.decay_norm_and_bias;
+      const ir::Parameter& parameter = layout.parameters[*next];
+      const bool is_statistic = parameter.role == ir::ParameterRole::running_statistic;
+      const bool decays = parameter.role == ir::ParameterRole::weight || spec.decay_norm_and_bias;
       const auto rate = static_cast<float>(is_statistic ? parameter.momentum : decays ? spec.weight_decay : 0);
       const int64_t count = parameter.count(), step = is_statistic ? count : tile_size;
       for (int64_t start = 0; start < count; start += step) {

@@ -10,7 +10,7 @@ namespace convoy::plan {
 namespace {
 
 // Each of the parameter's filters is a matrix with `columns` columns in `from`, and is transposed into `to`.
-void transpose_filters(const ops::Parameter& parameter, int64_t columns, const float* from, float* to) {
+void transpose_filters(const ir::Parameter& parameter, int64_t columns, const float* from, float* to) {
   const int64_t count = parameter.count();
   if (parameter.taps == 1) {
     std::copy_n(from, count, to);
@@ -26,13 +26,13 @@ void transpose_filters(const ops::Parameter& parameter, int64_t columns, const f
   }
 }
 
-formats::NamedTensors download(const runtime::Queue& queue, const DeviceParameters& from,
-                               runtime::Buffer DeviceParameters::Bucket::*member) {
+base::NamedTensors download(const runtime::Queue& queue, const DeviceParameters& from,
+                            runtime::Buffer DeviceParameters::Bucket::*member) {
   FlatArrays arrays(from.buckets.size());
   for (size_t i = 0; i < arrays.size(); ++i) {
     const runtime::Buffer& buffer = from.buckets[i].*member;
     if (buffer)
-      arrays[i] = read_as<float>(queue, buffer, ops::real_type_of(from.storage_type), from.layout.buckets[i].count);
+      arrays[i] = read_as<float>(queue, buffer, ir::real_type_of(from.storage_type), from.layout.buckets[i].count);
   }
   const std::vector<std::span<const float>> views(arrays.begin(), arrays.end());
   return unflatten(from.layout, views);
@@ -51,19 +51,19 @@ DeviceParameters allocate_parameters(const runtime::Device& device, const Parame
       return buffer;
     };
     DeviceParameters::Bucket& buffers = parameters.buckets.emplace_back();
-    buffers.master = zeros(ops::real_type_of(storage_type));
+    buffers.master = zeros(ir::real_type_of(storage_type));
     if (storage_type == base::DType::bf16) buffers.bf16_copy = zeros(storage_type);
-    if (!bucket.frozen) buffers.gradient = zeros(ops::real_type_of(storage_type));
+    if (!bucket.frozen) buffers.gradient = zeros(ir::real_type_of(storage_type));
   }
   queue.finish();
   return parameters;
 }
 
-FlatArrays flatten(const ParameterLayout& layout, const formats::NamedTensors& tensors) {
+FlatArrays flatten(const ParameterLayout& layout, const base::NamedTensors& tensors) {
   FlatArrays arrays;
   for (const ParameterLayout::Bucket& bucket : layout.buckets) arrays.emplace_back(bucket.count);
   for (size_t i = 0; i < layout.parameters.size(); ++i) {
-    const ops::Parameter& parameter = layout.parameters[i];
+    const ir::Parameter& parameter = layout.parameters[i];
     const ParameterLayout::Place& place = layout.places[i];
     const auto found = tensors.find(parameter.name);
     if (found == tensors.end()) continue;
@@ -77,36 +77,36 @@ FlatArrays flatten(const ParameterLayout& layout, const formats::NamedTensors& t
   return arrays;
 }
 
-formats::NamedTensors unflatten(const ParameterLayout& layout, std::span<const std::span<const float>> buckets) {
-  formats::NamedTensors tensors;
+base::NamedTensors unflatten(const ParameterLayout& layout, std::span<const std::span<const float>> buckets) {
+  base::NamedTensors tensors;
   for (size_t i = 0; i < layout.parameters.size(); ++i) {
-    const ops::Parameter& parameter = layout.parameters[i];
+    const ir::Parameter& parameter = layout.parameters[i];
     const ParameterLayout::Place& place = layout.places[i];
     if (place.bucket >= std::ssize(buckets) || buckets[place.bucket].empty()) continue;
-    formats::HostTensor& tensor = tensors[parameter.name] = {parameter.shape, std::vector<float>(parameter.count())};
+    base::HostTensor& tensor = tensors[parameter.name] = {parameter.shape, std::vector<float>(parameter.count())};
     const int64_t channels = parameter.count() / parameter.shape[0] / parameter.taps;
     transpose_filters(parameter, channels, &buckets[place.bucket][place.offset], tensor.values.data());
   }
   return tensors;
 }
 
-void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, const formats::NamedTensors& weights) {
-  for (const ops::Parameter& parameter : to.layout.parameters) {
+void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, const base::NamedTensors& weights) {
+  for (const ir::Parameter& parameter : to.layout.parameters) {
     if (!weights.contains(parameter.name))
       throw base::InputError(fmt::format("tensor '{}' is missing", parameter.name));
   }
   const FlatArrays arrays = flatten(to.layout, weights);
   for (size_t i = 0; i < arrays.size(); ++i) {
-    write_as<float>(queue, to.buckets[i].master, ops::real_type_of(to.storage_type), arrays[i]);
+    write_as<float>(queue, to.buckets[i].master, ir::real_type_of(to.storage_type), arrays[i]);
     if (to.buckets[i].bf16_copy) write_as<float>(queue, to.buckets[i].bf16_copy, base::DType::bf16, arrays[i]);
   }
 }
 
-formats::NamedTensors download_weights(const runtime::Queue& queue, const DeviceParameters& from) {
+base::NamedTensors download_weights(const runtime::Queue& queue, const DeviceParameters& from) {
   return download(queue, from, &DeviceParameters::Bucket::master);
 }
 
-formats::NamedTensors download_gradients(const runtime::Queue& queue, const DeviceParameters& from) {
+base::NamedTensors download_gradients(const runtime::Queue& queue, const DeviceParameters& from) {
   return download(queue, from, &DeviceParameters::Bucket::gradient);
 }
 

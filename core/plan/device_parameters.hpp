@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/formats/named_tensors.hpp"
+#include "core/base/named_tensors.hpp"
 #include "core/plan/parameter_layout.hpp"
 #include "core/runtime/device.hpp"
 
@@ -29,12 +29,12 @@ DeviceParameters allocate_parameters(const runtime::Device& device, const Parame
 // Between named tensors in PyTorch's order and one flat f32 array for each bucket in the device's order.
 // flatten leaves zeros for a missing tensor, and unflatten passes over buckets whose array is empty.
 using FlatArrays = std::vector<std::vector<float>>;
-FlatArrays flatten(const ParameterLayout& layout, const formats::NamedTensors& tensors);
-formats::NamedTensors unflatten(const ParameterLayout& layout, std::span<const std::span<const float>> buckets);
+FlatArrays flatten(const ParameterLayout& layout, const base::NamedTensors& tensors);
+base::NamedTensors unflatten(const ParameterLayout& layout, std::span<const std::span<const float>> buckets);
 
 // These wait for the queue. Uploading refreshes the bf16 copies too.
-void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, const formats::NamedTensors& weights);
-formats::NamedTensors download_weights(const runtime::Queue& queue, const DeviceParameters& from);
-formats::NamedTensors download_gradients(const runtime::Queue& queue, const DeviceParameters& from);
+void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, const base::NamedTensors& weights);
+base::NamedTensors download_weights(const runtime::Queue& queue, const DeviceParameters& from);
+base::NamedTensors download_gradients(const runtime::Queue& queue, const DeviceParameters& from);
 
 }  // namespace convoy::plan

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core/backends/binding.hpp"
 #include "core/base/text.hpp"
-#include "core/ops/binding.hpp"
-#include "core/ops/operands.hpp"
-#include "core/ops/step_state.hpp"
+#include "core/ir/operands.hpp"
+#include "core/ir/step_state.hpp"
 #include "core/plan/host_values.hpp"
 #include "core/plan/placement.hpp"
 #include "core/plan/vetting.hpp"
@@ -15,11 +15,11 @@
 namespace convoy::plan {
 namespace {
 
-runtime::Buffer parameter_buffer(const DeviceParameters& parameters, const ops::Value& value) {
+runtime::Buffer parameter_buffer(const DeviceParameters& parameters, const ir::Value& value) {
   const ParameterLayout& layout = parameters.layout;
-  const auto place = value.storage == ops::Storage::totals ? layout.totals : layout.places.at(value.parameter);
+  const auto place = value.storage == ir::Storage::totals ? layout.totals : layout.places.at(value.parameter);
   const DeviceParameters::Bucket& bucket = parameters.buckets.at(place.bucket);
-  const bool is_gradient = value.storage == ops::Storage::gradient || value.storage == ops::Storage::totals;
+  const bool is_gradient = value.storage == ir::Storage::gradient || value.storage == ir::Storage::totals;
   const runtime::Buffer& whole = is_gradient                       ? bucket.gradient
                                  : value.type == base::DType::bf16 ? bucket.bf16_copy
                                                                    : bucket.master;
@@ -40,22 +40,22 @@ bool is_float(base::DType type) { return type != base::DType::u8 && type != base
 }  // namespace
 
 struct Executable::State {
-  ops::Graph graph;
+  ir::Graph graph;
   Selection selection;
   Segments cuts;
   std::vector<runtime::Buffer> values;
   std::vector<std::vector<BoundLaunch>> launches;  // by choice
   uint64_t device_bytes = 0;
 
-  void bind(const ops::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
+  void bind(const backends::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
             bool separate_buffers);
-  void bind_choice(const ops::Site& site, const Choice& choice, const std::vector<runtime::Kernel>& kernels);
+  void bind_choice(const backends::Site& site, const Choice& choice, const std::vector<runtime::Kernel>& kernels);
   void enqueue(const runtime::Queue& queue, size_t first, size_t end, std::vector<LaunchRecord>* records) const;
   void show_outputs(const runtime::Queue& queue, const Choice& choice, int live, const Inspector& inspect) const;
 };
 
-void Executable::State::bind(const ops::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
-                             bool separate_buffers) {
+void Executable::State::bind(const backends::Sites& sites, const runtime::Device& device,
+                             const DeviceParameters& parameters, bool separate_buffers) {
   const Placement placement = place(graph, selection, device.abilities(), separate_buffers);
   require_allocatable(placement, device.abilities());
   std::vector<runtime::Buffer> buffers;
@@ -65,37 +65,39 @@ void Executable::State::bind(const ops::Sites& sites, const runtime::Device& dev
   const runtime::Queue queue = device.make_queue();
   values.resize(graph.values.size());
   for (size_t id = 0; id < values.size(); ++id) {
-    const ops::Value& value = graph.values[id];
+    const ir::Value& value = graph.values[id];
     if (placement.values[id]) {
       values[id] = buffer_at(*placement.values[id]);
-    } else if (value.storage != ops::Storage::temporary) {
+    } else if (value.storage != ir::Storage::temporary) {
       values[id] = parameters.buckets.empty() ? device.allocate(value.bytes()) : parameter_buffer(parameters, value);
     }
-    if (value.storage == ops::Storage::kept) queue.fill(values[id], 0);
+    if (value.storage == ir::Storage::kept) queue.fill(values[id], 0);
   }
   queue.finish();
 
   size_t workspace = 0;
-  for (const Choice& choice : selection) workspace = std::max(workspace, ops::workspace_bytes(device, choice.recipe));
+  for (const Choice& choice : selection)
+    workspace = std::max(workspace, backends::workspace_bytes(device, choice.recipe));
   device_bytes = placement.bytes() + workspace;
-  ops::RecipeMemory memory{.value = [&](ops::ValueId id) { return values[id]; }};
+  backends::RecipeMemory memory{.value = [&](ir::ValueId id) { return values[id]; }};
   if (workspace > 0) memory.workspace = device.allocate(workspace);
   for (size_t index = 0; index < selection.size(); ++index) {
     memory.scratch.clear();
     for (const Spot& spot : placement.scratch[index]) memory.scratch.push_back(buffer_at(spot));
     const Choice& choice = selection[index];
-    bind_choice(sites.at(choice.range), choice, ops::bind_recipe(device, choice.recipe, memory));
+    bind_choice(sites.at(choice.range), choice, backends::bind_recipe(device, choice.recipe, memory));
   }
 }
 
-void Executable::State::bind_choice(const ops::Site& site, const Choice& choice,
+void Executable::State::bind_choice(const backends::Site& site, const Choice& choice,
                                     const std::vector<runtime::Kernel>& kernels) {
   std::vector<BoundLaunch>& bound = launches.emplace_back();
   for (size_t i = 0; i < kernels.size(); ++i) {
-    LaunchRecord record{site.ops.front().layer, std::string(choice.variant->name), ops::kernel_name(choice.recipe, i)};
+    LaunchRecord record{site.ops.front().layer, std::string(choice.variant->name),
+                        backends::kernel_name(choice.recipe, i)};
     if (i == 0) {
-      const ops::Work work = ops::work_of(site);
-      record.work = ops::describe(site);
+      const backends::Work work = backends::work_of(site);
+      record.work = describe(site);
       record.flops = work.flops;
       record.bytes = work.bytes;
     }
@@ -112,26 +114,26 @@ void Executable::State::enqueue(const runtime::Queue& queue, size_t first, size_
 
 void Executable::State::show_outputs(const runtime::Queue& queue, const Choice& choice, int live,
                                      const Inspector& inspect) const {
-  const std::vector<ops::ValueId> named = ops::values_named_by(choice.recipe);
-  for (const ops::Op& op : ops::ops_in(graph, choice.range)) {
-    for (const ops::Operand& operand : ops::operands_of(op)) {
-      const ops::Value& value = graph.values[operand.id];
+  const std::vector<ir::ValueId> named = backends::values_named_by(choice.recipe);
+  for (const ir::Op& op : backends::ops_in(graph, choice.range)) {
+    for (const ir::Operand& operand : ir::operands_of(op)) {
+      const ir::Value& value = graph.values[operand.id];
       if (!operand.written || !is_float(value.type) || std::count(named.begin(), named.end(), operand.id) == 0)
         continue;
       // A custom op does not state its layout, but its temporaries are all laid out by sample.
-      const bool by_sample = operand.samples > 0 || (op.as<ops::Custom>() && value.parameter < 0 && graph.samples > 0);
+      const bool by_sample = operand.samples > 0 || (op.as<ir::Custom>() && value.parameter < 0 && graph.samples > 0);
       const int64_t count = by_sample ? value.count / std::max(operand.samples, graph.samples) * live : value.count;
       inspect(op, operand.id, read_as<float>(queue, values[operand.id], value.type, std::min(count, value.count)));
     }
   }
 }
 
-Executable Executable::compile(const ops::Graph& graph, const runtime::Device& device,
+Executable Executable::compile(const ir::Graph& graph, const runtime::Device& device,
                                const DeviceParameters& parameters, const PlanOptions& options) {
-  const ops::Target target = target_of(device.abilities(), options);
+  const backends::Target target = target_of(device.abilities(), options);
   const auto state = std::make_shared<State>();
   state->graph = rewritten(graph, target, options);
-  const ops::Sites sites(state->graph, target);
+  const backends::Sites sites(state->graph, target);
   state->selection = select_vetted(sites, device, options);
   state->cuts = cut_into_segments(state->graph, state->selection, parameters.layout);
   state->bind(sites, device, parameters, options.separate_buffers);
@@ -140,12 +142,12 @@ Executable Executable::compile(const ops::Graph& graph, const runtime::Device& d
   return executable;
 }
 
-const ops::Graph& Executable::graph() const { return state_->graph; }
+const ir::Graph& Executable::graph() const { return state_->graph; }
 
 const std::vector<Segment>& Executable::segments() const { return state_->cuts.segments; }
 
-runtime::Buffer Executable::buffer(ops::ValueId value) const {
-  return value == ops::no_value ? runtime::Buffer{} : state_->values.at(value);
+runtime::Buffer Executable::buffer(ir::ValueId value) const {
+  return value == ir::no_value ? runtime::Buffer{} : state_->values.at(value);
 }
 
 uint64_t Executable::device_bytes() const { return state_->device_bytes; }
@@ -172,7 +174,7 @@ void Executable::enqueue_all(const runtime::Queue& queue, std::vector<LaunchReco
 }
 
 void Executable::inspect_segment(const runtime::Queue& queue, size_t segment, const Inspector& inspect) const {
-  ops::StepState step;
+  ir::StepState step;
   queue.read_and_wait(buffer(graph().state), 0, std::as_writable_bytes(std::span(&step, 1)));
   for (size_t choice = state_->cuts.starts[segment]; choice < state_->cuts.starts[segment + 1]; ++choice) {
     state_->enqueue(queue, choice, choice + 1, nullptr);

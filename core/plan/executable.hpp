@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/backends/variant.hpp"
 #include "core/base/log.hpp"
-#include "core/ops/variant.hpp"
 #include "core/plan/device_parameters.hpp"
 #include "core/plan/launch_record.hpp"
 
@@ -16,12 +16,12 @@ namespace convoy::plan {
 struct PlanOptions {
   config::ConvAlgorithm conv_algorithm = config::ConvAlgorithm::automatic;
   config::KernelSet kernels = config::KernelSet::automatic;
-  bool deterministic = false;                    // also ignores the local tuning cache
-  bool fuse = true;                              // false: no rewriting, and one op to a recipe
-  bool plain_only = false;                       // only the plain twins
-  bool separate_buffers = false;                 // a buffer for each tensor, so that a memory checker sees overruns
-  bool check_variants = true;                    // each against its plain twin, the first time that a device uses it
-  std::span<const ops::Variant> first_variants;  // tried before all families
+  bool deterministic = false;     // also ignores the local tuning cache
+  bool fuse = true;               // false: no rewriting, and one op to a recipe
+  bool plain_only = false;        // only the plain twins
+  bool separate_buffers = false;  // a buffer for each tensor, so that a memory checker sees overruns
+  bool check_variants = true;     // each against its plain twin, the first time that a device uses it
+  std::span<const backends::Variant> first_variants;  // tried before all families
   base::Log log;
   std::function<void()> on_progress;  // called between builds, so that a watchdog can tell slow from stuck
 };
@@ -29,24 +29,24 @@ struct PlanOptions {
 // A run of launches, and what is ready after it.
 struct Segment {
   std::vector<int> finished_buckets;
-  std::optional<ops::Exchange> exchange;  // must be merged before the next segment starts
+  std::optional<ir::Exchange> exchange;  // must be merged before the next segment starts
   bool ends_forward = false;
 };
 
 // The device memory that compile() would take besides the parameters. Needs no device.
-uint64_t planned_bytes(const ops::Graph& graph, const runtime::Abilities& device, const PlanOptions& options);
+uint64_t planned_bytes(const ir::Graph& graph, const runtime::Abilities& device, const PlanOptions& options);
 
 // A graph with its kernels chosen and built, its memory placed and its arguments set. Replaying it only enqueues.
 class Executable {
  public:
   // A variant that fails to build or fails its check against its plain twin is left out, with a notice.
   // Where `parameters` has no buckets, each of the graph's parameter values gets a buffer of its own.
-  static Executable compile(const ops::Graph& graph, const runtime::Device& device, const DeviceParameters& parameters,
+  static Executable compile(const ir::Graph& graph, const runtime::Device& device, const DeviceParameters& parameters,
                             const PlanOptions& options);
 
-  const ops::Graph& graph() const;  // after rewriting; the ids of kept and exchanged values are unchanged
+  const ir::Graph& graph() const;  // after rewriting; the ids of kept and exchanged values are unchanged
   const std::vector<Segment>& segments() const;
-  runtime::Buffer buffer(ops::ValueId value) const;
+  runtime::Buffer buffer(ir::ValueId value) const;
   uint64_t device_bytes() const;
   size_t launch_count() const;
   std::string choices() const;  // a line for each recipe: its ops, variant and tuning
@@ -58,7 +58,7 @@ class Executable {
 
   // Runs a segment one recipe at a time, waiting after each, and shows `inspect` the live part of every float value
   // that it stored.
-  using Inspector = std::function<void(const ops::Op& producer, ops::ValueId value, std::span<const float> values)>;
+  using Inspector = std::function<void(const ir::Op& producer, ir::ValueId value, std::span<const float> values)>;
   void inspect_segment(const runtime::Queue& queue, size_t segment, const Inspector& inspect) const;
 
  private:

@@ -10,41 +10,41 @@ namespace convoy::plan {
 namespace {
 
 // Gives inputs and results memory of their own, and returns the results.
-std::vector<ops::ValueId> expose(ops::Graph& graph, const HostValues& inputs) {
-  std::set<ops::ValueId> read, written;
+std::vector<ir::ValueId> expose(ir::Graph& graph, const HostValues& inputs) {
+  std::set<ir::ValueId> read, written;
   for (const auto* list : {&graph.prepare, &graph.ops}) {
-    for (const ops::Op& op : *list) {
-      for (const ops::ValueId id : ops::inputs_of(op)) read.insert(id);
-      for (const ops::ValueId id : ops::outputs_of(op)) written.insert(id);
+    for (const ir::Op& op : *list) {
+      for (const ir::ValueId id : inputs_of(op)) read.insert(id);
+      for (const ir::ValueId id : outputs_of(op)) written.insert(id);
     }
   }
-  const auto keep = [&](ops::ValueId id) {
-    if (graph.values[id].storage == ops::Storage::temporary) graph.values[id].storage = ops::Storage::kept;
+  const auto keep = [&](ir::ValueId id) {
+    if (graph.values[id].storage == ir::Storage::temporary) graph.values[id].storage = ir::Storage::kept;
   };
-  for (const ops::ValueId id : read) {
+  for (const ir::ValueId id : read) {
     if (written.contains(id)) continue;
     if (!inputs.contains(id) || std::ssize(inputs.at(id)) != graph.values[id].count) {
       throw base::InputError(fmt::format("value {} needs an input of {} elements", id, graph.values[id].count));
     }
     keep(id);
   }
-  std::vector<ops::ValueId> results;
-  for (const ops::ValueId id : written) {
+  std::vector<ir::ValueId> results;
+  for (const ir::ValueId id : written) {
     if (!read.contains(id)) keep(id);
-    if (graph.values[id].storage != ops::Storage::temporary) results.push_back(id);
+    if (graph.values[id].storage != ir::Storage::temporary) results.push_back(id);
   }
   return results;
 }
 
 }  // namespace
 
-HostValues run_graph(const runtime::Device& device, ops::Graph graph, const HostValues& inputs,
-                     const ops::StepState& state, const PlanOptions& options) {
-  if (graph.state == ops::no_value) graph.state = graph.add({base::DType::u8, sizeof state, ops::Storage::kept});
-  const std::vector<ops::ValueId> results = expose(graph, inputs);
+HostValues run_graph(const runtime::Device& device, ir::Graph graph, const HostValues& inputs,
+                     const ir::StepState& state, const PlanOptions& options) {
+  if (graph.state == ir::no_value) graph.state = graph.add({base::DType::u8, sizeof state, ir::Storage::kept});
+  const std::vector<ir::ValueId> results = expose(graph, inputs);
   const Executable executable = Executable::compile(graph, device, {}, options);
   const runtime::Queue queue = device.make_queue();
-  for (const ops::ValueId id : results) queue.fill(executable.buffer(id), 0xff);
+  for (const ir::ValueId id : results) queue.fill(executable.buffer(id), 0xff);
   for (const auto& [id, values] : inputs) {
     if (executable.buffer(id)) write_as<double>(queue, executable.buffer(id), graph.values[id].type, values);
   }
@@ -52,15 +52,15 @@ HostValues run_graph(const runtime::Device& device, ops::Graph graph, const Host
   executable.enqueue_prepare(queue);
   executable.enqueue_all(queue);
   HostValues outputs;
-  for (const ops::ValueId id : results) {
+  for (const ir::ValueId id : results) {
     outputs[id] = read_as<double>(queue, executable.buffer(id), graph.values[id].type, graph.values[id].count);
   }
   return outputs;
 }
 
-std::vector<double> label_values(const std::vector<ops::Label>& labels) {
+std::vector<double> label_values(const std::vector<ir::Label>& labels) {
   std::vector<double> values;
-  for (const ops::Label& label : labels) {
+  for (const ir::Label& label : labels) {
     for (const int32_t field : {label.first, label.second, std::bit_cast<int32_t>(label.second_share)}) {
       values.push_back(field);
     }

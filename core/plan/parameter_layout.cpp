@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/ops/step_state.hpp"
+#include "core/ir/step_state.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -11,11 +11,11 @@ namespace {
 constexpr size_t never = SIZE_MAX;
 
 // By parameter: the last op that writes its gradient.
-std::vector<size_t> finishing_ops(const ops::Graph& graph) {
+std::vector<size_t> finishing_ops(const ir::Graph& graph) {
   std::vector<size_t> finished(graph.parameters.size(), never);
   for (size_t index = 0; index < graph.ops.size(); ++index) {
-    for (const ops::ValueId id : ops::outputs_of(graph.ops[index])) {
-      if (graph.values[id].storage == ops::Storage::gradient) finished[graph.values[id].parameter] = index;
+    for (const ir::ValueId id : outputs_of(graph.ops[index])) {
+      if (graph.values[id].storage == ir::Storage::gradient) finished[graph.values[id].parameter] = index;
     }
   }
   return finished;
@@ -35,7 +35,7 @@ ParameterLayout::Place append(ParameterLayout& layout, int64_t count, bool froze
 
 }  // namespace
 
-ParameterLayout lay_out_parameters(const ops::Graph& graph, const LayoutLimits& limits) {
+ParameterLayout lay_out_parameters(const ir::Graph& graph, const LayoutLimits& limits) {
   ParameterLayout layout{.parameters = graph.parameters};
   // The bf16 copies share the offsets, and have the smallest elements.
   layout.alignment = std::max<int64_t>(layout.alignment, limits.alignment_bytes / base::size_of(base::DType::bf16));
@@ -48,16 +48,16 @@ ParameterLayout lay_out_parameters(const ops::Graph& graph, const LayoutLimits& 
   const auto append_all = [&](bool frozen) {
     for (const size_t index : order) {
       if ((finished[index] == never) != frozen) continue;
-      const ops::Parameter& parameter = graph.parameters[index];
-      const int64_t extra = parameter.role == ops::ParameterRole::running_statistic ? 1 : 0;
+      const ir::Parameter& parameter = graph.parameters[index];
+      const int64_t extra = parameter.role == ir::ParameterRole::running_statistic ? 1 : 0;
       layout.places[index] = append(layout, parameter.count() + extra, frozen, limits.bucket_bytes);
     }
   };
 
   append_all(false);
-  const auto is_totals = [](const ops::Value& value) { return value.storage == ops::Storage::totals; };
+  const auto is_totals = [](const ir::Value& value) { return value.storage == ir::Storage::totals; };
   if (!layout.buckets.empty() || std::any_of(graph.values.begin(), graph.values.end(), is_totals)) {
-    layout.totals = append(layout, ops::total_count, false, limits.bucket_bytes);
+    layout.totals = append(layout, ir::total_count, false, limits.bucket_bytes);
   }
   append_all(true);
   return layout;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/ops/graph.hpp"
+#include "core/ir/graph.hpp"
 
 namespace convoy::plan {
 
@@ -20,7 +20,7 @@ struct ParameterLayout {
   };
 
   int64_t alignment = 256;  // of every offset and count
-  std::vector<ops::Parameter> parameters;
+  std::vector<ir::Parameter> parameters;
   std::vector<Place> places;  // by parameter; a running statistic has room for one more element
   std::vector<Bucket> buckets;
   Place totals;  // at the end of the last bucket that is not frozen
@@ -32,6 +32,6 @@ struct LayoutLimits {
 };
 
 // From a training graph; an inference graph gives frozen buckets only.
-ParameterLayout lay_out_parameters(const ops::Graph& graph, const LayoutLimits& limits);
+ParameterLayout lay_out_parameters(const ir::Graph& graph, const LayoutLimits& limits);
 
 }  // namespace convoy::plan

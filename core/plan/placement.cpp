@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/ops/binding.hpp"
+#include "core/backends/binding.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -81,17 +81,17 @@ Packing pack_in_order(const std::vector<Lifetime>& lifetimes, Packer packer, con
 }
 
 // By value. What crosses to other devices has a buffer to itself, since OpenCL keeps devices coherent per buffer.
-std::vector<std::optional<Lifetime>> value_lifetimes(const ops::Graph& graph, const Selection& selection) {
+std::vector<std::optional<Lifetime>> value_lifetimes(const ir::Graph& graph, const Selection& selection) {
   std::vector<std::optional<Lifetime>> lifetimes(graph.values.size());
   for (size_t id = 0; id < graph.values.size(); ++id) {
-    if (graph.values[id].storage == ops::Storage::kept)
+    if (graph.values[id].storage == ir::Storage::kept)
       lifetimes[id] = {.bytes = graph.values[id].bytes(), .alone = true};
   }
   for (size_t time = 0; time < selection.size(); ++time) {
     const Choice& choice = selection[time];
-    const auto* exchange = ops::ops_in(graph, choice.range).front().as<ops::Exchange>();
-    for (const ops::ValueId id : exchange ? std::vector{exchange->value} : ops::values_named_by(choice.recipe)) {
-      if (graph.values[id].storage != ops::Storage::temporary) continue;
+    const auto* exchange = backends::ops_in(graph, choice.range).front().as<ir::Exchange>();
+    for (const ir::ValueId id : exchange ? std::vector{exchange->value} : backends::values_named_by(choice.recipe)) {
+      if (graph.values[id].storage != ir::Storage::temporary) continue;
       if (!lifetimes[id]) lifetimes[id] = {.bytes = graph.values[id].bytes(), .first = time};
       lifetimes[id]->last = time;
       if (exchange) lifetimes[id]->alone = true;
@@ -114,7 +114,7 @@ Packing pack(const std::vector<Lifetime>& lifetimes, uint64_t alignment, uint64_
 
 uint64_t Placement::bytes() const { return total(buffer_bytes); }
 
-Placement place(const ops::Graph& graph, const Selection& selection, const runtime::Abilities& device,
+Placement place(const ir::Graph& graph, const Selection& selection, const runtime::Abilities& device,
                 bool separate_buffers) {
   const std::vector<std::optional<Lifetime>> of_values = value_lifetimes(graph, selection);
   std::vector<Lifetime> lifetimes;

@@ -36,7 +36,7 @@ struct Placement {
   uint64_t bytes() const;
 };
 
-Placement place(const ops::Graph& graph, const Selection& selection, const runtime::Abilities& device,
+Placement place(const ir::Graph& graph, const Selection& selection, const runtime::Abilities& device,
                 bool separate_buffers);
 
 }  // namespace convoy::plan

@@ -5,7 +5,7 @@
 namespace convoy::plan {
 namespace {
 
-using namespace ops;
+using namespace ir;
 
 bool only_clamps(const Activate& op) { return op.function == Activation::relu || op.function == Activation::relu6; }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ops/variant.hpp"
+#include "core/backends/variant.hpp"
 
 namespace convoy::plan {
 
@@ -8,6 +8,6 @@ namespace convoy::plan {
 // - A relu before a max pool moves after it, where it has a fraction of the elements.
 // - On a GPU, a batch norm before a max pool takes its backward sums from the pooled tensor.
 // - On a GPU, a relu's gradient reads a mask of bits instead of the whole output.
-ops::Graph rewrite(ops::Graph graph, const ops::Target& target);
+ir::Graph rewrite(ir::Graph graph, const backends::Target& target);
 
 }  // namespace convoy::plan

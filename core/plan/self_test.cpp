@@ -6,36 +6,36 @@
 #include <deque>
 #include <set>
 
-#include "core/ops/cases.hpp"
-#include "core/ops/check/trial.hpp"
+#include "core/backends/cases.hpp"
+#include "core/backends/check/trial.hpp"
 
 namespace convoy::plan {
 namespace {
 
 struct BuiltCase {
-  BuiltCase(const ops::OpCase& op_case, base::DType type, const ops::Target& target)
+  BuiltCase(const backends::OpCase& op_case, base::DType type, const backends::Target& target)
       : name(op_case.name), graph(op_case.graph(type)), sites(graph, target) {}
 
   std::string name;
-  ops::Graph graph;
-  ops::Sites sites;
+  ir::Graph graph;
+  backends::Sites sites;
 };
 
 struct CaseCheck {
   BuiltCase* built;
-  ops::OpRange range;
-  ops::Tuning tuning;
+  backends::OpRange range;
+  backends::Tuning tuning;
 };
 
 // The first place in each case that the variant covers, with its best guess.
-std::vector<CaseCheck> covered_cases(std::deque<BuiltCase>& cases, const ops::Variant& variant,
+std::vector<CaseCheck> covered_cases(std::deque<BuiltCase>& cases, const backends::Variant& variant,
                                      const std::string& only) {
   std::vector<CaseCheck> checks;
   for (BuiltCase& built : cases) {
     const std::string label =
         fmt::format("{} {} {}", variant.name, base::name_of(built.graph.storage_type), built.name);
     for (size_t first = 0; first < built.graph.ops.size() && label.find(only) != std::string::npos; ++first) {
-      const ops::OpRange range{false, first, variant.covers(built.sites.at(built.sites.reach_from(false, first)))};
+      const backends::OpRange range{false, first, variant.covers(built.sites.at(built.sites.reach_from(false, first)))};
       if (range.count == 0) continue;
       checks.push_back({&built, range, tunings_of(variant, built.sites.at(range)).front()});
       break;
@@ -54,31 +54,32 @@ std::vector<CaseCheck> a_few_of(std::vector<CaseCheck> checks, size_t count) {
   return few;
 }
 
-std::vector<CaseCheck> with_every_tuning(const std::vector<CaseCheck>& checks, const ops::Variant& variant) {
-  std::set<ops::Tuning> tried;
+std::vector<CaseCheck> with_every_tuning(const std::vector<CaseCheck>& checks, const backends::Variant& variant) {
+  std::set<backends::Tuning> tried;
   for (const CaseCheck& check : checks) tried.insert(check.tuning);
   std::vector<CaseCheck> all = checks;
   for (const CaseCheck& check : checks) {
-    for (const ops::Tuning& tuning : tunings_of(variant, check.built->sites.at(check.range))) {
+    for (const backends::Tuning& tuning : tunings_of(variant, check.built->sites.at(check.range))) {
       if (tried.insert(tuning).second) all.push_back({check.built, check.range, tuning});
     }
   }
   return all;
 }
 
-void run_check(const runtime::Device& device, const ops::Variant& variant, const CaseCheck& check, SelfTestRow& row) {
-  const ops::Sites& sites = check.built->sites;
-  const ops::Recipe recipe = variant.build(sites.at(check.range), check.tuning);
-  const ops::Verdict verdict = ops::check_recipes(device, sites, check.range, {&recipe, 1});
+void run_check(const runtime::Device& device, const backends::Variant& variant, const CaseCheck& check,
+               SelfTestRow& row) {
+  const backends::Sites& sites = check.built->sites;
+  const ir::Recipe recipe = variant.build(sites.at(check.range), check.tuning);
+  const backends::Verdict verdict = backends::check_recipes(device, sites, check.range, {&recipe, 1});
   ++row.checks;
   row.worst_error = std::max(row.worst_error, verdict.error);
   if (verdict.passed()) return;
-  const std::string tuning = check.tuning.empty() ? "" : " with " + ops::describe(check.tuning);
+  const std::string tuning = check.tuning.empty() ? "" : " with " + backends::describe(check.tuning);
   row.faults.push_back(fmt::format("'{}'{}: {}", check.built->name, tuning, verdict.fault));
 }
 
 // A build for a CPU takes several times as long as one for a GPU.
-size_t cases_for_each(const runtime::Abilities& device, const ops::Variant& variant) {
+size_t cases_for_each(const runtime::Abilities& device, const backends::Variant& variant) {
   if (is_plain(variant)) return 1;
   return device.kind == runtime::DeviceKind::cpu ? 2 : 4;
 }
@@ -87,7 +88,7 @@ size_t cases_for_each(const runtime::Abilities& device, const ops::Variant& vari
 
 void self_test(const runtime::Device& device, const SelfTestOptions& options,
                const std::function<void(const SelfTestRow&)>& report) {
-  const ops::Target target{device.abilities()};
+  const backends::Target target{device.abilities()};
   const SelectionRules rules = rules_of(target, {.deterministic = true, .first_variants = options.first_variants});
   std::vector<base::DType> types{base::DType::f32};
   if (options.thorough || !options.only.empty() || target.device.matrix_units != runtime::MatrixUnits::none) {
@@ -95,8 +96,8 @@ void self_test(const runtime::Device& device, const SelfTestOptions& options,
   }
   for (const base::DType type : types) {
     std::deque<BuiltCase> cases;
-    for (const ops::OpCase& op_case : ops::op_cases()) cases.emplace_back(op_case, type, target);
-    for (const ops::Variant* variant : rules.variants) {
+    for (const backends::OpCase& op_case : backends::op_cases()) cases.emplace_back(op_case, type, target);
+    for (const backends::Variant* variant : rules.variants) {
       std::vector<CaseCheck> checks = covered_cases(cases, *variant, options.only);
       checks = options.thorough ? with_every_tuning(checks, *variant)
                                 : a_few_of(checks, cases_for_each(target.device, *variant));

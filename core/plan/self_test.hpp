@@ -11,7 +11,7 @@ struct SelfTestOptions {
   // Without this or `only`, bf16 is checked only where it is the default.
   bool thorough = false;
   std::string only;  // if set, only checks whose "VARIANT TYPE CASE" holds this text
-  std::span<const ops::Variant> first_variants;
+  std::span<const backends::Variant> first_variants;
 };
 
 // One variant in one storage type.

@@ -9,15 +9,15 @@ namespace convoy::plan {
 namespace {
 
 // By choice: the buckets that are complete after it.
-std::vector<std::vector<int>> buckets_finished_by(const ops::Graph& graph, const Selection& selection, size_t first,
+std::vector<std::vector<int>> buckets_finished_by(const ir::Graph& graph, const Selection& selection, size_t first,
                                                   const ParameterLayout& layout) {
   std::vector<std::optional<size_t>> last_writer(layout.buckets.size());
   for (size_t index = first; index < selection.size() && !layout.buckets.empty(); ++index) {
-    for (const ops::Op& op : ops::ops_in(graph, selection[index].range)) {
-      for (const ops::ValueId id : ops::outputs_of(op)) {
-        const ops::Value& value = graph.values[id];
-        if (value.storage == ops::Storage::gradient) last_writer[layout.places[value.parameter].bucket] = index;
-        if (value.storage == ops::Storage::totals) last_writer[layout.totals.bucket] = index;
+    for (const ir::Op& op : backends::ops_in(graph, selection[index].range)) {
+      for (const ir::ValueId id : outputs_of(op)) {
+        const ir::Value& value = graph.values[id];
+        if (value.storage == ir::Storage::gradient) last_writer[layout.places[value.parameter].bucket] = index;
+        if (value.storage == ir::Storage::totals) last_writer[layout.totals.bucket] = index;
       }
     }
   }
@@ -35,26 +35,26 @@ std::vector<std::vector<int>> buckets_finished_by(const ops::Graph& graph, const
 
 }  // namespace
 
-ops::Target target_of(const runtime::Abilities& device, const PlanOptions& options) {
+backends::Target target_of(const runtime::Abilities& device, const PlanOptions& options) {
   return {device, options.conv_algorithm, options.kernels, options.deterministic};
 }
 
-ops::Graph rewritten(const ops::Graph& graph, const ops::Target& target, const PlanOptions& options) {
+ir::Graph rewritten(const ir::Graph& graph, const backends::Target& target, const PlanOptions& options) {
   return options.fuse && !options.plain_only ? rewrite(graph, target) : graph;
 }
 
-SelectionRules rules_of(const ops::Target& target, const PlanOptions& options) {
+SelectionRules rules_of(const backends::Target& target, const PlanOptions& options) {
   SelectionRules rules{.fuse = options.fuse};
-  for (const ops::Variant& variant : options.first_variants) rules.variants.push_back(&variant);
-  for (const ops::Variant* variant : variants_for(target)) {
+  for (const backends::Variant& variant : options.first_variants) rules.variants.push_back(&variant);
+  for (const backends::Variant* variant : variants_for(target)) {
     if (!options.plain_only || is_plain(*variant)) rules.variants.push_back(variant);
   }
-  if (!options.deterministic) rules.tables.push_back(ops::local_tunings(target.device));
-  rules.tables.push_back(ops::shipped_tunings(target.device));
+  if (!options.deterministic) rules.tables.push_back(backends::local_tunings(target.device));
+  rules.tables.push_back(backends::shipped_tunings(target.device));
   return rules;
 }
 
-Segments cut_into_segments(const ops::Graph& graph, const Selection& selection, const ParameterLayout& layout) {
+Segments cut_into_segments(const ir::Graph& graph, const Selection& selection, const ParameterLayout& layout) {
   const size_t first =
       std::count_if(selection.begin(), selection.end(), [](const Choice& c) { return c.range.prepare; });
   const std::vector<std::vector<int>> finished = buckets_finished_by(graph, selection, first, layout);
@@ -65,9 +65,9 @@ Segments cut_into_segments(const ops::Graph& graph, const Selection& selection, 
   };
   if (graph.first_backward_op == 0) cut({.ends_forward = true}, first);
   for (size_t index = first; index < selection.size(); ++index) {
-    const ops::OpRange& range = selection[index].range;
+    const backends::OpRange& range = selection[index].range;
     Segment segment{.finished_buckets = finished[index], .ends_forward = range.end() == graph.first_backward_op};
-    if (const auto* exchange = graph.ops[range.first].as<ops::Exchange>()) segment.exchange = *exchange;
+    if (const auto* exchange = graph.ops[range.first].as<ir::Exchange>()) segment.exchange = *exchange;
     const bool is_last = index + 1 == selection.size();
     if (is_last || segment.exchange || segment.ends_forward || !segment.finished_buckets.empty())
       cut(segment, index + 1);
@@ -75,10 +75,10 @@ Segments cut_into_segments(const ops::Graph& graph, const Selection& selection, 
   return result;
 }
 
-uint64_t planned_bytes(const ops::Graph& graph, const runtime::Abilities& device, const PlanOptions& options) {
-  const ops::Target target = target_of(device, options);
-  const ops::Graph planned = rewritten(graph, target, options);
-  const ops::Sites sites(planned, target);
+uint64_t planned_bytes(const ir::Graph& graph, const runtime::Abilities& device, const PlanOptions& options) {
+  const backends::Target target = target_of(device, options);
+  const ir::Graph planned = rewritten(graph, target, options);
+  const backends::Sites sites(planned, target);
   return place(planned, select(sites, rules_of(target, options)), device, options.separate_buffers).bytes();
 }
 

@@ -7,9 +7,9 @@
 
 namespace convoy::plan {
 
-ops::Target target_of(const runtime::Abilities& device, const PlanOptions& options);
-ops::Graph rewritten(const ops::Graph& graph, const ops::Target& target, const PlanOptions& options);
-SelectionRules rules_of(const ops::Target& target, const PlanOptions& options);
+backends::Target target_of(const runtime::Abilities& device, const PlanOptions& options);
+ir::Graph rewritten(const ir::Graph& graph, const backends::Target& target, const PlanOptions& options);
+SelectionRules rules_of(const backends::Target& target, const PlanOptions& options);
 
 struct Segments {
   std::vector<Segment> segments;
@@ -19,6 +19,6 @@ struct Segments {
 
 // Cuts after each Exchange, after the forward pass, and wherever a bucket's gradients are all written. Buckets finish
 // in their order. There is always at least one segment.
-Segments cut_into_segments(const ops::Graph& graph, const Selection& selection, const ParameterLayout& layout);
+Segments cut_into_segments(const ir::Graph& graph, const Selection& selection, const ParameterLayout& layout);
 
 }  // namespace convoy::plan

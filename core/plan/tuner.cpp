@@ -5,38 +5,38 @@
 #include <cmath>
 #include <set>
 
-#include "core/ops/check/trial.hpp"
+#include "core/backends/check/trial.hpp"
 
 namespace convoy::plan {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Recipes = std::vector<ops::Recipe>;
+using Recipes = std::vector<ir::Recipe>;
 
 constexpr double seconds_between_launches = 2e-6;
 constexpr double needed_gain = 0.02;  // below this, a difference is noise
 
 struct OpenSite {
   std::string key;
-  ops::OpRange span;  // the longest cover
+  backends::OpRange span;  // the longest cover
   std::vector<Cover> covers;
   int uses = 0;
 };
 
-SelectionRules untuned_rules(const ops::Target& target, PlanOptions options) {
+SelectionRules untuned_rules(const backends::Target& target, PlanOptions options) {
   options.deterministic = true;
   return rules_of(target, options);
 }
 
 class Tuner {
  public:
-  Tuner(const ops::Graph& graph, const runtime::Device& device, const PlanOptions& plan, const TuneOptions& options)
+  Tuner(const ir::Graph& graph, const runtime::Device& device, const PlanOptions& plan, const TuneOptions& options)
       : device_(device),
         options_(options),
         graph_(rewritten(graph, target_of(device.abilities(), plan), plan)),
         sites_(graph_, target_of(device.abilities(), plan)),
         untuned_(untuned_rules(sites_.target(), plan)),
-        result_{ops::local_tunings(device.abilities())} {}
+        result_{backends::local_tunings(device.abilities())} {}
 
   TuneResult run() {
     // A winner that covers fewer or more ops than the default changes the sites after it, so they are found anew.
@@ -66,9 +66,9 @@ class Tuner {
     std::vector<OpenSite> open;
     for (const Choice& choice : select(sites_, tuned_rules())) {
       if (choice.variant == nullptr || choice.range.prepare) continue;
-      ops::OpRange reach = sites_.reach_from(false, choice.range.first);
+      backends::OpRange reach = sites_.reach_from(false, choice.range.first);
       if (!untuned_.fuse) reach.count = 1;
-      const ops::Site site = sites_.at(reach);
+      const backends::Site site = sites_.at(reach);
       OpenSite found{.span = {false, reach.first, 1}, .covers = covers_of(site, untuned_)};
       found.key = tuning_key(site, found.covers);
       if (finished_.contains(found.key) || found.key.find(options_.only) == std::string::npos) continue;
@@ -85,7 +85,7 @@ class Tuner {
   const OpenSite* most_urgent(const std::vector<OpenSite>& open) {
     std::multimap<double, const OpenSite*, std::greater<>> by_work;
     for (const OpenSite& site : open) {
-      const ops::Work work = ops::work_of(sites_.at(site.span));
+      const backends::Work work = backends::work_of(sites_.at(site.span));
       by_work.emplace(site.uses * (work.flops + 20 * work.bytes), &site);
     }
     const OpenSite* best = nullptr;
@@ -106,7 +106,7 @@ class Tuner {
   double time_untuned(const OpenSite& site) {
     try {
       const Choice choice = choose(sites_, site.span, untuned_);
-      return ops::Trial(device_, sites_, choice.range, graph_.samples).seconds({&choice.recipe, 1}, 0);
+      return backends::Trial(device_, sites_, choice.range, graph_.samples).seconds({&choice.recipe, 1}, 0);
     } catch (const base::RunError&) {
       return INFINITY;  // so it is searched first, and the fault is reported there
     }
@@ -119,13 +119,13 @@ class Tuner {
     by_rank.emplace(0, choose(sites_, site.span, untuned_));
     by_rank.emplace(0, choose(sites_, site.span, tuned_rules()));
     for (const Cover& cover : site.covers) {
-      const ops::OpRange range{false, site.span.first, cover.count};
+      const backends::OpRange range{false, site.span.first, cover.count};
       size_t rank = is_plain(*cover.variant) ? SIZE_MAX : 0;
-      for (const ops::Tuning& tuning : tunings_of(*cover.variant, sites_.at(range))) {
+      for (const backends::Tuning& tuning : tunings_of(*cover.variant, sites_.at(range))) {
         by_rank.emplace(rank++, Choice{range, cover.variant, tuning});
       }
     }
-    std::set<std::pair<std::string_view, ops::Tuning>> seen;
+    std::set<std::pair<std::string_view, backends::Tuning>> seen;
     std::vector<Choice> choices;
     for (const auto& [rank, choice] : by_rank) {
       if (seen.emplace(choice.variant->name, choice.tuning).second) choices.push_back(choice);
@@ -135,16 +135,16 @@ class Tuner {
 
   Recipes recipes_for(const OpenSite& site, const Choice& choice) {
     Recipes recipes{choice.variant->build(sites_.at(choice.range), choice.tuning)};
-    const ops::OpRange rest{false, choice.range.end(), site.span.count - choice.range.count};
+    const backends::OpRange rest{false, choice.range.end(), site.span.count - choice.range.count};
     for (const Choice& later : select_range(sites_, rest, untuned_)) recipes.push_back(later.recipe);
     return recipes;
   }
 
-  Candidate measure(ops::Trial& trial, const Choice& choice, const Recipes& recipes, double best_seconds) const {
+  Candidate measure(backends::Trial& trial, const Choice& choice, const Recipes& recipes, double best_seconds) const {
     Candidate candidate{{std::string(choice.variant->name), choice.tuning}};
     try {
       candidate.seconds = trial.seconds(recipes, 1.5 * best_seconds);
-      for (const ops::Recipe& recipe : recipes) {
+      for (const ir::Recipe& recipe : recipes) {
         candidate.seconds += seconds_between_launches * static_cast<double>(recipe.launches.size());
       }
       if (options_.check_all) note(candidate, trial.check(recipes));
@@ -154,7 +154,7 @@ class Tuner {
     return candidate;
   }
 
-  static void note(Candidate& candidate, const ops::Verdict& verdict) {
+  static void note(Candidate& candidate, const backends::Verdict& verdict) {
     candidate.error = verdict.error;
     candidate.fault = verdict.fault;
   }
@@ -169,7 +169,7 @@ class Tuner {
   }
 
   void time_rivals(const OpenSite& site, const std::vector<Choice>& choices, TunedSite& tuned) {
-    ops::Trial trial(device_, sites_, site.span, graph_.samples);
+    backends::Trial trial(device_, sites_, site.span, graph_.samples);
     double best_seconds = INFINITY;
     for (const Choice& choice : choices) {
       if (tuned.candidates.size() >= 2 && spent() >= 1) break;
@@ -181,14 +181,14 @@ class Tuner {
   }
 
   TunedSite search(const OpenSite& site) {
-    const ops::Site whole = sites_.at(site.span);
-    TunedSite tuned{site.key, whole.ops.front().layer, site.uses, ops::work_of(whole)};
+    const backends::Site whole = sites_.at(site.span);
+    TunedSite tuned{site.key, whole.ops.front().layer, site.uses, backends::work_of(whole)};
     const std::vector<Choice> choices = rivals(site);
     time_rivals(site, choices, tuned);
     while (true) {
       Candidate& winner = tuned.candidates[tuned.winner = fastest(tuned.candidates)];
       if (!winner.fault.empty()) return tuned;
-      note(winner, ops::check_recipes(device_, sites_, site.span, recipes_for(site, choices[tuned.winner])));
+      note(winner, backends::check_recipes(device_, sites_, site.span, recipes_for(site, choices[tuned.winner])));
       if (winner.fault.empty()) return tuned;
     }
   }
@@ -198,14 +198,14 @@ class Tuner {
     result_.table.rows.erase(tuned.key);
     // A search that was cut short and found nothing leaves no row, so the next one takes it up first.
     if (winner.fault.empty() && (tuned.complete || tuned.winner > 0)) result_.table.rows[tuned.key] = winner.row;
-    result_.stored = ops::store_local_tunings(device_.abilities(), result_.table);
+    result_.stored = backends::store_local_tunings(device_.abilities(), result_.table);
   }
 
   const Clock::time_point start_ = Clock::now();
   const runtime::Device& device_;
   const TuneOptions& options_;
-  const ops::Graph graph_;
-  const ops::Sites sites_;
+  const ir::Graph graph_;
+  const backends::Sites sites_;
   const SelectionRules untuned_;
   TuneResult result_;
   std::set<std::string> finished_;
@@ -214,7 +214,7 @@ class Tuner {
 
 }  // namespace
 
-TuneResult tune(const ops::Graph& graph, const runtime::Device& device, const PlanOptions& plan,
+TuneResult tune(const ir::Graph& graph, const runtime::Device& device, const PlanOptions& plan,
                 const TuneOptions& options) {
   return Tuner(graph, device, plan, options).run();
 }

@@ -9,7 +9,7 @@ namespace convoy::plan {
 
 // One way to do a site: a variant with a tuning, and the usual choices for any ops that it leaves.
 struct Candidate {
-  ops::TuningTable::Row row;
+  backends::TuningTable::Row row;
   double seconds = 0;
   std::optional<double> error;  // if it was checked
   std::string fault;            // if it failed to build, to run or its check
@@ -18,7 +18,7 @@ struct Candidate {
 struct TunedSite {
   std::string key, layer;
   int uses = 0;  // in one micro-batch
-  ops::Work work;
+  backends::Work work;
   std::vector<Candidate> candidates;  // the first is what an untuned run takes
   size_t winner = 0;
   bool complete = true;  // false if time ran out before the last candidate
@@ -32,14 +32,14 @@ struct TuneOptions {
 };
 
 struct TuneResult {
-  ops::TuningTable table;  // all that is known of this device, earlier finds included
-  int sites_left = 0;      // for lack of time
-  bool stored = true;      // false if the cache cannot be written
+  backends::TuningTable table;  // all that is known of this device, earlier finds included
+  int sites_left = 0;           // for lack of time
+  bool stored = true;           // false if the cache cannot be written
 };
 
 // Takes the graph's distinct sites, largest time first, with those that an earlier search settled last. Each winner
 // goes into the local cache at once.
-TuneResult tune(const ops::Graph& graph, const runtime::Device& device, const PlanOptions& plan,
+TuneResult tune(const ir::Graph& graph, const runtime::Device& device, const PlanOptions& plan,
                 const TuneOptions& options);
 
 }  // namespace convoy::plan

@@ -7,9 +7,9 @@
 #include <optional>
 #include <set>
 
+#include "core/backends/binding.hpp"
+#include "core/backends/check/trial.hpp"
 #include "core/base/version.hpp"
-#include "core/ops/binding.hpp"
-#include "core/ops/check/trial.hpp"
 #include "core/runtime/build_helpers.hpp"
 #include "core/runtime/disk_cache.hpp"
 
@@ -20,20 +20,20 @@ constexpr std::string_view verdict_shelf = "checks";
 constexpr int few_samples = 3;
 
 struct Fault {
-  const ops::Variant* variant;
+  const backends::Variant* variant;
   std::string reason;
 };
 
 // In units of what the plain twins do in about the time of one build, and surely have room for.
-double check_cost(const ops::Site& site) {
-  const ops::Work work = ops::work_of(site);
+double check_cost(const backends::Site& site) {
+  const backends::Work work = backends::work_of(site);
   const bool is_cpu = site.target.device.kind == runtime::DeviceKind::cpu;
   const double room = std::min(is_cpu ? 2e7 : 1e8, static_cast<double>(site.target.device.max_allocation) / 4);
   return std::max(work.flops / (is_cpu ? 3e8 : 2e10), work.bytes / room);
 }
 
 // For each variant that is not plain, the cheapest of its uses that fuse the most ops.
-std::vector<const Choice*> choices_to_check(const ops::Sites& sites, const Selection& selection) {
+std::vector<const Choice*> choices_to_check(const backends::Sites& sites, const Selection& selection) {
   const auto rank = [&](const Choice* choice) {
     return std::pair(choice->range.count, -check_cost(sites.at(choice->range)));
   };
@@ -49,9 +49,9 @@ std::vector<const Choice*> choices_to_check(const ops::Sites& sites, const Selec
 }
 
 // It follows the kernels' text and not their defines, so one verdict serves every shape.
-std::string verdict_key(const ops::Sites& sites, const Choice& choice) {
+std::string verdict_key(const backends::Sites& sites, const Choice& choice) {
   std::set<std::string> texts;
-  for (const runtime::ProgramSource& program : ops::programs_of(choice.recipe)) {
+  for (const runtime::ProgramSource& program : backends::programs_of(choice.recipe)) {
     texts.insert(runtime::expand_source({.file = program.file, .text = program.text}));
   }
   std::string key = fmt::format("{}{} {} {}\n", runtime::cache_key_of(sites.target().device), base::version(),
@@ -61,30 +61,30 @@ std::string verdict_key(const ops::Sites& sites, const Choice& choice) {
 }
 
 // A cheap site is checked as it is, which needs no further build. A dear one is cut down to a few samples.
-ops::Verdict check_cheaply(const ops::Sites& sites, const Choice& choice, const runtime::Device& device) {
+backends::Verdict check_cheaply(const backends::Sites& sites, const Choice& choice, const runtime::Device& device) {
   if (check_cost(sites.at(choice.range)) > 1 && sites.graph().samples > few_samples) {
-    const ops::Graph small = ops::with_samples(sites.graph(), few_samples);
-    const ops::Sites small_sites(small, sites.target());
-    const ops::Site site = small_sites.at(choice.range);
+    const ir::Graph small = ir::with_samples(sites.graph(), few_samples);
+    const backends::Sites small_sites(small, sites.target());
+    const backends::Site site = small_sites.at(choice.range);
     if (choice.variant->covers(site) == choice.range.count) {
-      const std::vector<ops::Tuning> valid = tunings_of(*choice.variant, site);
+      const std::vector<backends::Tuning> valid = tunings_of(*choice.variant, site);
       const bool keeps_tuning = std::find(valid.begin(), valid.end(), choice.tuning) != valid.end();
-      const ops::Recipe recipe = choice.variant->build(site, keeps_tuning ? choice.tuning : valid.front());
-      return ops::check_recipes(device, small_sites, choice.range, {&recipe, 1});
+      const ir::Recipe recipe = choice.variant->build(site, keeps_tuning ? choice.tuning : valid.front());
+      return backends::check_recipes(device, small_sites, choice.range, {&recipe, 1});
     }
   }
-  return ops::check_recipes(device, sites, choice.range, {&choice.recipe, 1});
+  return backends::check_recipes(device, sites, choice.range, {&choice.recipe, 1});
 }
 
 std::optional<Fault> find_build_fault(const Selection& selection, const runtime::Device& device,
                                       const PlanOptions& options) {
   std::vector<runtime::ProgramSource> programs;
   for (const Choice& choice : selection)
-    std::ranges::move(ops::programs_of(choice.recipe), std::back_inserter(programs));
+    std::ranges::move(backends::programs_of(choice.recipe), std::back_inserter(programs));
   const auto helpers = runtime::BuildHelpers::as_needed(device, programs);
   for (const Choice& choice : selection) {
     try {
-      ops::build_recipe(device, choice.recipe);
+      backends::build_recipe(device, choice.recipe);
     } catch (const runtime::BuildError& error) {
       if (is_plain(*choice.variant)) throw;
       return Fault{choice.variant, error.what()};
@@ -95,12 +95,12 @@ std::optional<Fault> find_build_fault(const Selection& selection, const runtime:
 }
 
 // Only passes are remembered, so that a passing fault, such as a full device, does not slow every later run.
-std::optional<Fault> find_wrong_result(const ops::Sites& sites, const Selection& selection,
+std::optional<Fault> find_wrong_result(const backends::Sites& sites, const Selection& selection,
                                        const runtime::Device& device, const PlanOptions& options) {
   for (const Choice* choice : choices_to_check(sites, selection)) {
     const std::string key = verdict_key(sites, *choice);
     if (runtime::load_cached(verdict_shelf, key)) continue;
-    const ops::Verdict verdict = check_cheaply(sites, *choice, device);
+    const backends::Verdict verdict = check_cheaply(sites, *choice, device);
     if (!verdict.passed()) return Fault{choice->variant, verdict.fault};
     runtime::store_cached(verdict_shelf, key, "passed");
     if (options.on_progress) options.on_progress();
@@ -109,11 +109,11 @@ std::optional<Fault> find_wrong_result(const ops::Sites& sites, const Selection&
 }
 
 // Fast kernels index with 32 bits. The plain convolution that takes over is slow enough to look like a hang.
-void note_oversized_convolution(const ops::Sites& sites, const Selection& selection, const base::Log& log) {
+void note_oversized_convolution(const backends::Sites& sites, const Selection& selection, const base::Log& log) {
   constexpr int64_t many_elements = int64_t{1} << 30;
   for (const Choice& choice : selection) {
-    const ops::Op& op = ops::ops_in(sites.graph(), choice.range).front();
-    const ops::ConvShape* shape = ops::conv_shape_of(op);
+    const ir::Op& op = backends::ops_in(sites.graph(), choice.range).front();
+    const ir::ConvShape* shape = backends::conv_shape_of(op);
     if (shape == nullptr || !is_plain(*choice.variant)) continue;
     const int64_t elements = std::max(shape->input.count(), shape->output.count());
     const bool requested = shape->algorithm == config::ConvAlgorithm::direct ||
@@ -128,7 +128,7 @@ void note_oversized_convolution(const ops::Sites& sites, const Selection& select
 
 }  // namespace
 
-Selection select_vetted(const ops::Sites& sites, const runtime::Device& device, const PlanOptions& options) {
+Selection select_vetted(const backends::Sites& sites, const runtime::Device& device, const PlanOptions& options) {
   SelectionRules rules = rules_of(sites.target(), options);
   while (true) {
     Selection selection = select(sites, rules);

@@ -8,7 +8,7 @@ namespace convoy::runtime {
 
 // What decides a program's binary. Lines of the form `#include "common/types.cl"` name other embedded files.
 struct ProgramSource {
-  std::string file;                            // an embedded file, as "conv/direct.cl"; for `text`, its label
+  std::string file;                            // an embedded file, as "plain/convolution.cl"; for `text`, its label
   std::map<std::string, std::string> defines;  // placed before the source as #define lines; a key may be "F(a, b)"
   std::string text;                            // a user's own source, used in place of an embedded file
   // NVIDIA compiles OpenCL C for sm_90, which lacks wgmma. If set, the PTX is taken from that build, its "//HOPPER "

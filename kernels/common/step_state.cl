@@ -1,4 +1,4 @@
-// Mirrors core/ops/step_state.hpp, which explains each field.
+// Mirrors core/ir/step_state.hpp, which explains each field.
 #ifndef COMMON_STEP_STATE
 #define COMMON_STEP_STATE
 #include "common/types.cl"

@@ -6,7 +6,7 @@
 #define DATA_STAGES
 #include "common/types.cl"
 
-// These mirror core/data/feeding/augment.hpp.
+// These mirror core/data/feed/augment.hpp.
 typedef struct {
   int top, left, height, width;
   float amount;

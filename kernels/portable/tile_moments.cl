@@ -1,4 +1,4 @@
-// The moments of a tile's columns, as one slice of the partials that merge_moments reads (see sums/columns.cl).
+// The moments of a tile's columns, as one slice of the partials that merge_moments reads (see plain/columns.cl).
 // Each work-item sums around its own mean, and then one work-item for each column merges them.
 
 INLINE uint live_rows_of(uint down, int live_rows) {

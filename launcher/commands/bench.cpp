@@ -8,7 +8,7 @@
 #include "launcher/job.hpp"
 #include "launcher/json.hpp"
 #include "launcher/profile_table.hpp"
-#include "parallel/trainer.hpp"
+#include "parallel/train/trainer.hpp"
 
 namespace convoy::launcher {
 namespace {

@@ -38,7 +38,7 @@ uint64_t estimate_activation_bytes(const config::Experiment& experiment, const l
                                   .global_bytes = ample,
                                   .max_allocation = ample};
   const bool bf16 = experiment.train.precision == config::Precision::bf16;
-  const ops::Graph graph =
+  const ir::Graph graph =
       layers::training_graph(network, experiment.loss, {samples, bf16 ? base::DType::bf16 : base::DType::f32});
   return plan::planned_bytes(graph, device, {.conv_algorithm = experiment.train.conv_algorithm, .deterministic = true});
 }

@@ -9,7 +9,7 @@
 #include "launcher/job.hpp"
 #include "launcher/json.hpp"
 #include "launcher/run/saved_model.hpp"
-#include "parallel/trainer.hpp"
+#include "parallel/train/trainer.hpp"
 
 namespace convoy::launcher {
 namespace {

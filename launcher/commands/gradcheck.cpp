@@ -1,4 +1,4 @@
-#include "core/gradcheck/gradcheck.hpp"
+#include "core/plan/gradcheck/gradcheck.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
-#include "parallel/device_choice.hpp"
+#include "parallel/setup/device_choice.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -31,16 +31,16 @@ std::vector<std::string> print_gradient_rows(const gradcheck::Checker& checker, 
 void check_model_gradients(const config::Experiment& experiment) {
   const Workload workload = open_workload_alone(experiment);
   require_labels_suit(workload, experiment.loss.type);
-  const formats::NamedTensors weights =
+  const base::NamedTensors weights =
       layers::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
   const runtime::FoundDevice found = parallel::eligible_devices(runtime::find_devices(), experiment.parallel).front();
-  const ops::Graph graph = gradcheck::graph_for(workload.network, experiment.loss, found.abilities);
+  const ir::Graph graph = gradcheck::graph_for(workload.network, experiment.loss, found.abilities);
   const double tolerance = gradcheck::tolerance(graph.storage_type);
   print_line(fmt::format("{} random samples on {}, in {}\n", graph.samples, found.abilities.name,
                          found.abilities.fp64 ? "fp64" : "fp32, since it has no fp64"));
 
   size_t name_width = 6;
-  for (const ops::Parameter& parameter : graph.parameters) name_width = std::max(name_width, parameter.name.size());
+  for (const ir::Parameter& parameter : graph.parameters) name_width = std::max(name_width, parameter.name.size());
   const gradcheck::Checker checker(graph, weights, runtime::open_devices({found.number}).front(), experiment.seed);
   const std::vector<std::string> failures = print_gradient_rows(checker, name_width);
   if (!failures.empty()) {

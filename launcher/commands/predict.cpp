@@ -12,7 +12,7 @@
 #include "launcher/job.hpp"
 #include "launcher/json.hpp"
 #include "launcher/run/saved_model.hpp"
-#include "parallel/trainer.hpp"
+#include "parallel/train/trainer.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -76,7 +76,7 @@ ExitStatus run_predict(const Arguments& arguments) {
                               job.world, console_log());
     const std::vector<float> outputs = trainer.predict(inputs);
 
-    const ops::Graph graph = layers::inference_graph(network, {});
+    const ir::Graph graph = layers::inference_graph(network, {});
     const bool ends_in_softmax = graph.scores != graph.outputs;
     const size_t width = layers::output_shape(network).count();
     for (int64_t i = 0; job.leads() && i < inputs->info().samples; ++i) {

@@ -9,15 +9,15 @@
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
-#include "parallel/job.hpp"
+#include "parallel/setup/job.hpp"
 
 namespace convoy::launcher {
 namespace {
 
 constexpr double default_tuning_seconds = 60;
 
-std::string candidate_as_text(const plan::Candidate& candidate, const ops::Work& work) {
-  const std::string name = candidate.row.variant + " " + ops::describe(candidate.row.tuning);
+std::string candidate_as_text(const plan::Candidate& candidate, const backends::Work& work) {
+  const std::string name = candidate.row.variant + " " + backends::describe(candidate.row.tuning);
   const std::string error = candidate.error ? fmt::format("error {:.0e}", *candidate.error) : "";
   const std::string figures =
       candidate.seconds == 0
@@ -39,8 +39,8 @@ void print_tuned_site(const plan::TunedSite& site, bool verbose) {
   }
 }
 
-ops::TuningTable tune_device(const runtime::Device& device, const ops::Graph& graph, const plan::PlanOptions& plan,
-                             double seconds, const Arguments& arguments) {
+backends::TuningTable tune_device(const runtime::Device& device, const ir::Graph& graph, const plan::PlanOptions& plan,
+                                  double seconds, const Arguments& arguments) {
   print_line(fmt::format("Tuning {} samples in {} on {} for {} s", graph.samples, base::name_of(graph.storage_type),
                          device.abilities().name, seconds));
   int sites = 0;
@@ -86,15 +86,16 @@ ExitStatus tune_job(const Job& launched, const config::Experiment& experiment, c
   if (experiment.train.deterministic) job.log.notice("runs under train.deterministic do not use what is found here");
   const layers::GraphOptions options =
       job.graph_options(job.settle_micro_batch(experiment.train.batch_size), job.settle_precision());
-  const ops::Graph graph = layers::training_graph(job.network, experiment.loss, options);
+  const ir::Graph graph = layers::training_graph(job.network, experiment.loss, options);
   const std::vector<runtime::Device> devices = unlike_devices(job.placement);
   if (arguments.has("--table") && devices.size() > 1) {
     throw base::InputError("--table holds one model of device, and this job has several; choose with parallel.devices");
   }
   for (const runtime::Device& device : devices) {
-    const ops::TuningTable table =
+    const backends::TuningTable table =
         tune_device(device, graph, job.plan_options(), seconds / static_cast<double>(devices.size()), arguments);
-    if (arguments.has("--table")) base::write_atomically(arguments.text("--table"), ops::format_tuning_table(table));
+    if (arguments.has("--table"))
+      base::write_atomically(arguments.text("--table"), backends::format_tuning_table(table));
   }
   return ExitStatus::done;
 }

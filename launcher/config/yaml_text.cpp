@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/data/readers/text.hpp"
+#include "core/data/sources/text.hpp"
 
 namespace convoy::launcher {
 namespace {

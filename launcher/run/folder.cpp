@@ -9,7 +9,7 @@
 #include "launcher/config/settings.hpp"
 #include "launcher/job.hpp"
 #include "launcher/run/file_names.hpp"
-#include "parallel/checkpoint_folder.hpp"
+#include "parallel/checkpoint/checkpoint_folder.hpp"
 
 namespace convoy::launcher {
 namespace {

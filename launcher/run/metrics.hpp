@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launcher/run/event_file.hpp"
-#include "parallel/reports.hpp"
+#include "parallel/setup/reports.hpp"
 
 namespace convoy::launcher {
 

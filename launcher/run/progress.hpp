@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "parallel/reports.hpp"
+#include "parallel/setup/reports.hpp"
 
 namespace convoy::launcher {
 

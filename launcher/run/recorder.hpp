@@ -5,7 +5,7 @@
 #include "launcher/run/metrics.hpp"
 #include "launcher/run/progress.hpp"
 #include "launcher/run/stop_signals.hpp"
-#include "parallel/trainer.hpp"
+#include "parallel/train/trainer.hpp"
 
 namespace convoy::launcher {
 

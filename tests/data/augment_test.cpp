@@ -1,9 +1,9 @@
-#include "core/data/feeding/augment.hpp"
+#include "core/data/feed/augment.hpp"
 
 #include <map>
 #include <set>
 
-#include "core/data/feeding/order.hpp"
+#include "core/data/feed/order.hpp"
 #include "core/data/worker_pool.hpp"
 #include "tests/data/support/makers.hpp"
 

@@ -1,5 +1,5 @@
 #include "core/data/checks.hpp"
-#include "core/data/readers/paths.hpp"
+#include "core/data/sources/paths.hpp"
 #include "tests/data/support/makers.hpp"
 
 namespace convoy::data {

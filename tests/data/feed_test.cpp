@@ -1,7 +1,7 @@
 #include "core/data/feed.hpp"
 
-#include "core/data/feeding/augment.hpp"
-#include "core/data/feeding/order.hpp"
+#include "core/data/feed/augment.hpp"
+#include "core/data/feed/order.hpp"
 #include "core/data/images/decode.hpp"
 #include "core/data/memory.hpp"
 #include "tests/data/support/makers.hpp"
@@ -32,7 +32,7 @@ class Rig {
       : set_(set),
         options_(options),
         label_words_(set->info().target_width > 0 ? set->info().target_width : 3),
-        targets_{testing::test_device().allocate(sizeof(ops::StepState)),
+        targets_{testing::test_device().allocate(sizeof(ir::StepState)),
                  testing::test_device().allocate(options.capacity * set->info().shape.count() *
                                                  size_of(options.storage_type)),
                  testing::test_device().allocate(sizeof(uint32_t) * options.capacity * label_words_)},
@@ -40,7 +40,7 @@ class Rig {
 
   void take(int64_t first, Delivered& all) {
     const auto samples = feed.deliver(testing::test_queue(), {.step = 7, .learning_rate = 0.5F});
-    const auto state = testing::download<ops::StepState>(targets_.state)[0];
+    const auto state = testing::download<ir::StepState>(targets_.state)[0];
     EXPECT_EQ(std::tuple(state.live, state.first_sample, state.step, state.learning_rate),
               std::tuple(std::ssize(samples), static_cast<uint64_t>(first), 7, 0.5F));
     const Pixels images = download_images();
@@ -211,7 +211,7 @@ TEST(Feed, EveryAugmentationMatchesTheHostOnAnyLayout) {
   const Delivered whole = Rig(set, options).epoch(2);
   EXPECT_THAT(whole.images, Pointwise(FloatNear(2e-5F), HostPipeline(*set, options, 2).all_images()));
   for (size_t row = 0; row < 23; ++row) {
-    const auto label = whole.label<ops::Label>(row);
+    const auto label = whole.label<ir::Label>(row);
     EXPECT_EQ(label.first, whole.samples[row]);
     EXPECT_EQ(label.second, whole.samples[label.second_share > 0 ? (row + 1) % 23 : row]);
   }
@@ -252,9 +252,9 @@ TEST(Feed, FillsBf16InOneLaunch) {
 TEST(Feed, KeepsEveryPacketWhenTheHostRunsAhead) {
   const auto set = noise_set({1, 28, 28}, 300);
   const auto& device = testing::test_device();
-  const FeedTargets targets{device.allocate(sizeof(ops::StepState)), device.allocate(28 * 28 * 2), device.allocate(12)};
+  const FeedTargets targets{device.allocate(sizeof(ir::StepState)), device.allocate(28 * 28 * 2), device.allocate(12)};
   Feed feed(device, set, {.storage_type = base::DType::bf16}, targets);
-  std::vector<ops::Label> labels(300);
+  std::vector<ir::Label> labels(300);
   for (int step = 0; step < 300; ++step) {
     feed.request({1, step, 1});
     feed.deliver(testing::test_queue(), {});
@@ -274,9 +274,9 @@ TEST(Feed, SkipsBadSamplesAndNeverBlendsWithThem) {
     rig.epoch(1);
     const Delivered all = rig.epoch(2);
     ASSERT_THAT(all.samples, ElementsAre(0, 1, 4, 5, 6));
-    EXPECT_EQ(all.label<ops::Label>(1).second_share, 0);
+    EXPECT_EQ(all.label<ir::Label>(1).second_share, 0);
     for (size_t row = 0; row < 5; ++row) {
-      const auto label = all.label<ops::Label>(row);
+      const auto label = all.label<ir::Label>(row);
       EXPECT_NEAR(all.images[row], std::lerp(label.first, label.second, label.second_share), 1e-5);
     }
     EXPECT_THAT(warnings, ElementsAre("skipped own 2 is bad", "skipped own 3 is bad"));

@@ -30,7 +30,7 @@ fuzzed_library(fuzzed_data
   SOURCES core/data/readers/*.cpp core/data/images/*.cpp core/data/dataset.cpp core/data/image_set.cpp
           core/data/labels.cpp core/data/worker_pool.cpp
   USES fuzzed_base ZLIB::ZLIB JPEG::JPEG PNG::PNG)
-fuzzed_library(fuzzed_models SOURCES core/formats/*.cpp core/layers/*.cpp parallel/checkpoint.cpp USES fuzzed_base)
+fuzzed_library(fuzzed_models SOURCES core/formats/*.cpp core/layers/*.cpp parallel/checkpoint/checkpoint.cpp USES fuzzed_base)
 fuzzed_library(fuzzed_config SOURCES launcher/config/*.cpp launcher/command.cpp
   USES fuzzed_models fuzzed_data $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 

@@ -1,10 +1,10 @@
-#include "parallel/checkpoint.hpp"
+#include "parallel/checkpoint/checkpoint.hpp"
 
-#include "parallel/agreement.hpp"
+#include "parallel/setup/agreement.hpp"
 #include "tests/fuzz/target.hpp"
 
 // Chance never gets a real checksum right, and nothing behind it would be reached.
-uint64_t convoy::parallel::checksum(const formats::NamedTensors&, uint64_t) { return 0; }
+uint64_t convoy::parallel::checksum(const base::NamedTensors&, uint64_t) { return 0; }
 
 void convoy::fuzz::parse(const data::FileBytes& input) {
   try {

@@ -1,5 +1,5 @@
 #include "core/base/text.hpp"
-#include "core/data/readers/paths.hpp"
+#include "core/data/sources/paths.hpp"
 #include "launcher/config/load.hpp"
 #include "tests/fuzz/target.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/data/readers/tar.hpp"
+#include "core/data/sources/tar.hpp"
 #include "tests/fuzz/target.hpp"
 
 void convoy::fuzz::parse(const data::FileBytes& input) {

@@ -29,7 +29,7 @@ class CommandsTest : public ::testing::Test {
     }
     return rows;
   }
-  formats::NamedTensors weights(const std::string& output) {
+  base::NamedTensors weights(const std::string& output) {
     return formats::read_model(folder / output / "model.safetensors").tensors;
   }
 

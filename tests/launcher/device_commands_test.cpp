@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/backends/tuning_table.hpp"
 #include "core/base/files.hpp"
-#include "core/ops/tuning_table.hpp"
 #include "tests/support/program.hpp"
 
 namespace convoy::launcher {
@@ -78,7 +78,7 @@ TEST(TuneCommand, PrintsItsFindsAndWritesThemAsATable) {
                  {.environment = {{"CONVOY_CACHE_DIR", folder / "cache"}}});
   ASSERT_EQ(result.status, 0) << result.err;
   EXPECT_THAT(result.out, AllOf(HasSubstr("Tuning 4 samples in f32"), HasSubstr("Sites tuned")));
-  EXPECT_EQ(ops::parse_tuning_table(base::read_file(folder / "found.tuning"), "found").devices.size(), 1U);
+  EXPECT_EQ(backends::parse_tuning_table(base::read_file(folder / "found.tuning"), "found").devices.size(), 1U);
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ops/cases/chain.hpp"
-#include "core/ops/operands.hpp"
+#include "core/backends/cases/chain.hpp"
+#include "core/ir/operands.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/host_inputs.hpp"
 #include "tests/support/device.hpp"
@@ -15,19 +15,19 @@
 namespace convoy::testing {
 namespace {
 
+using backends::cases::Chain;
+using backends::cases::conv_shape;
+using backends::cases::square;
 using config::ConvAlgorithm;
-using ops::Activation;
-using ops::ConvShape;
-using ops::Extent;
-using ops::Graph;
-using ops::PoolKind;
-using ops::cases::Chain;
-using ops::cases::conv_shape;
-using ops::cases::square;
+using ir::Activation;
+using ir::ConvShape;
+using ir::Extent;
+using ir::Graph;
+using ir::PoolKind;
 
 Chain chain_on(const Extent& input) { return {base::DType::f32, input}; }
 
-void expect_close(const Graph& graph, const ops::Operand& result, int live, const std::vector<double>& actual,
+void expect_close(const Graph& graph, const ir::Operand& result, int live, const std::vector<double>& actual,
                   const std::vector<double>& expected) {
   const size_t count = result.samples > 0 ? live * result.per_sample : expected.size();
   double scale = 0;
@@ -48,8 +48,8 @@ class CpuKernels : public ::testing::TestWithParam<int> {
   // With a full, a short and an empty micro-batch.
   void expect_like_plain(const Chain& chain, ConvAlgorithm algorithm = ConvAlgorithm::implicit_gemm) const {
     const Graph graph = chain.graph();
-    SCOPED_TRACE(ops::describe(graph));
-    const ops::Sites sites(graph, {.device = device_.abilities(), .conv_algorithm = algorithm});
+    SCOPED_TRACE(describe(graph));
+    const backends::Sites sites(graph, {.device = device_.abilities(), .conv_algorithm = algorithm});
     for (const plan::Choice& choice : plan::select(sites, {.variants = plan::variants_for(sites.target())}))
       ASSERT_THAT(std::string(choice.variant->name),
                   ::testing::StartsWith(algorithm == ConvAlgorithm::winograd ? "cpu_winograd" : "cpu_"));
@@ -58,8 +58,8 @@ class CpuKernels : public ::testing::TestWithParam<int> {
       const plan::HostValues inputs = random_inputs(graph, live);
       const plan::HostValues expected = run_plain(graph, inputs, state_with_live(live));
       const plan::HostValues actual = run(graph, inputs, live, algorithm);
-      for (const ops::Op& op : graph.ops) {
-        for (const ops::Operand& result : ops::operands_of(op)) {
+      for (const ir::Op& op : graph.ops) {
+        for (const ir::Operand& result : ir::operands_of(op)) {
           if (result.written && actual.contains(result.id))
             expect_close(graph, result, live, actual.at(result.id), expected.at(result.id));
         }
@@ -143,8 +143,8 @@ TEST_P(CpuKernels, NormalizeMoreThanAStripHolds) {
 TEST_P(CpuKernels, PoolWithOverlapsGapsAndPadding) {
   const Extent extent{2, 9, 10, 21};
   for (const PoolKind kind : {PoolKind::max, PoolKind::average}) {
-    for (const ops::Window& window : {square(3, 2, 1), square(2, 3)}) {
-      const ops::PoolShape shape = ops::cases::pool_shape(kind, extent, window);
+    for (const ir::Window& window : {square(3, 2, 1), square(2, 3)}) {
+      const ir::PoolShape shape = backends::cases::pool_shape(kind, extent, window);
       expect_like_plain(chain_on(extent).pool(kind, window).activate(Activation::relu));
       expect_like_plain(chain_on(shape.output).pool_gradient(shape));
     }
@@ -154,8 +154,8 @@ TEST_P(CpuKernels, PoolWithOverlapsGapsAndPadding) {
 TEST_P(CpuKernels, AFusedPoolTakesTheFirstMaximumOrNaN) {
   const ConvShape identity = conv_shape({1, 2, 4, 1}, 1, square(1));
   const Graph graph = chain_on(identity.input).convolve(identity, false).pool(PoolKind::max, square(2, 2)).graph();
-  const auto& convolve = *graph.ops[0].as<ops::Convolve>();
-  const auto& pool = *graph.ops[1].as<ops::Pool>();
+  const auto& convolve = *graph.ops[0].as<ir::Convolve>();
+  const auto& pool = *graph.ops[1].as<ir::Pool>();
   const plan::HostValues results = run(graph, {{convolve.x, {1, 7, 9, NAN, 7, 2, NAN, 10}}, {convolve.weight, {1}}}, 1,
                                        ConvAlgorithm::implicit_gemm);
   EXPECT_THAT(results.at(pool.y), ::testing::ElementsAre(7, ::testing::IsNan()));
@@ -165,10 +165,10 @@ TEST_P(CpuKernels, AFusedPoolTakesTheFirstMaximumOrNaN) {
 INSTANTIATE_TEST_SUITE_P(Width, CpuKernels, ::testing::Values(4, 8, 16), ::testing::PrintToStringParamName());
 
 // The three passes of some layers of ResNet-18, as planned for a CPU.
-std::vector<ops::Recipe> cpu_recipes(int cores, bool deterministic, uint64_t max_allocation) {
-  const ops::Target target{.device = {.compute_units = cores, .vector_width = 8, .max_allocation = max_allocation},
-                           .deterministic = deterministic};
-  std::vector<ops::Recipe> recipes;
+std::vector<ir::Recipe> cpu_recipes(int cores, bool deterministic, uint64_t max_allocation) {
+  const backends::Target target{.device = {.compute_units = cores, .vector_width = 8, .max_allocation = max_allocation},
+                                .deterministic = deterministic};
+  std::vector<ir::Recipe> recipes;
   for (const ConvShape& shape :
        {conv_shape({32, 224, 224, 3}, 64, square(7, 2, 3)), conv_shape({32, 56, 56, 64}, 64, square(3, 1, 1)),
         conv_shape({32, 14, 14, 256}, 512, square(3, 2, 1)), conv_shape({32, 7, 7, 512}, 512, square(3, 1, 1)),
@@ -176,7 +176,7 @@ std::vector<ops::Recipe> cpu_recipes(int cores, bool deterministic, uint64_t max
     Chain chain = chain_on(shape.input);
     const Graph graph =
         chain.convolve(shape, true).keep().moments().weight_gradient(shape, true).data_gradient(shape).graph();
-    const ops::Sites sites(graph, target);
+    const backends::Sites sites(graph, target);
     for (const plan::Choice& choice : plan::select(sites, {.variants = plan::variants_for(target)})) {
       EXPECT_THAT(std::string(choice.variant->name), ::testing::StartsWith("cpu_"));
       recipes.push_back(choice.recipe);
@@ -185,22 +185,22 @@ std::vector<ops::Recipe> cpu_recipes(int cores, bool deterministic, uint64_t max
   return recipes;
 }
 
-std::vector<ops::KernelLaunch> cpu_launches(int cores, bool deterministic) {
-  std::vector<ops::KernelLaunch> launches;
-  for (const ops::Recipe& recipe : cpu_recipes(cores, deterministic, uint64_t{8} << 30))
-    for (const auto& launch : recipe.launches) launches.push_back(std::get<ops::KernelLaunch>(launch));
+std::vector<ir::KernelLaunch> cpu_launches(int cores, bool deterministic) {
+  std::vector<ir::KernelLaunch> launches;
+  for (const ir::Recipe& recipe : cpu_recipes(cores, deterministic, uint64_t{8} << 30))
+    for (const auto& launch : recipe.launches) launches.push_back(std::get<ir::KernelLaunch>(launch));
   return launches;
 }
 
 TEST(CpuPlans, ScratchShrinksToTheLargestAllocation) {
   constexpr size_t largest = 10 << 20;
-  for (const ops::Recipe& recipe : cpu_recipes(96, false, largest))
+  for (const ir::Recipe& recipe : cpu_recipes(96, false, largest))
     EXPECT_THAT(recipe.scratch_bytes, ::testing::Each(::testing::Le(largest)));
 }
 
 TEST(CpuPlans, ProductsHaveWorkForSixteenCores) {
   int products = 0;
-  for (const ops::KernelLaunch& launch : cpu_launches(16, false)) {
+  for (const ir::KernelLaunch& launch : cpu_launches(16, false)) {
     if (!launch.kernel.ends_with("convolve") && launch.kernel != "weight_gradient" &&
         launch.kernel != "winograd_gradient")
       continue;
@@ -213,8 +213,8 @@ TEST(CpuPlans, ProductsHaveWorkForSixteenCores) {
 // Every block and split is sized by a number among the arguments.
 std::vector<int32_t> cpu_block_sizes(int cores, bool deterministic) {
   std::vector<int32_t> sizes;
-  for (const ops::KernelLaunch& launch : cpu_launches(cores, deterministic)) {
-    for (const ops::Argument& argument : launch.arguments)
+  for (const ir::KernelLaunch& launch : cpu_launches(cores, deterministic)) {
+    for (const ir::Argument& argument : launch.arguments)
       if (const auto* size = std::get_if<int32_t>(&argument)) sizes.push_back(*size);
   }
   return sizes;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/backends/cases/chain.hpp"
 #include "core/base/random.hpp"
-#include "core/ops/cases/chain.hpp"
 #include "tests/ops/host_inputs.hpp"
 #include "tests/ops/random_cases.hpp"
 #include "tests/support/device.hpp"
@@ -14,7 +14,7 @@
 namespace convoy::testing {
 namespace {
 
-using namespace ops;
+using namespace backends;
 using base::DType;
 using plan::HostValues;
 

@@ -4,22 +4,22 @@
 #include <set>
 
 #include "core/base/random.hpp"
-#include "core/ops/operands.hpp"
+#include "core/ir/operands.hpp"
 
 namespace convoy::testing {
 namespace {
 
 using base::DType;
-using ops::Content;
+using ir::Content;
 
 double exact_in(DType type, double value) {
   if (type == DType::bf16) return base::from_bf16(base::to_bf16(static_cast<float>(value)));
   return type == DType::f32 ? static_cast<float>(value) : value;
 }
 
-std::vector<double> random_labels(const ops::CrossEntropy& loss, base::Random& random) {
-  std::vector<ops::Label> labels(loss.samples);
-  for (ops::Label& label : labels) {
+std::vector<double> random_labels(const ir::CrossEntropy& loss, base::Random& random) {
+  std::vector<ir::Label> labels(loss.samples);
+  for (ir::Label& label : labels) {
     label = {static_cast<int32_t>(random.below(loss.classes)), static_cast<int32_t>(random.below(loss.classes)),
              static_cast<float>(random.below(3)) / 4};
   }
@@ -42,7 +42,7 @@ double random_element(Content content, int64_t index, int64_t count, base::Rando
   }
 }
 
-std::vector<double> random_operand(const ops::Operand& operand, const ops::Value& value, int live) {
+std::vector<double> random_operand(const ir::Operand& operand, const ir::Value& value, int live) {
   base::Random random(operand.id, base::RandomUse::synthetic);
   const bool is_float = value.type != DType::u8 && value.type != DType::i32;
   std::vector<double> numbers(value.count);
@@ -55,27 +55,27 @@ std::vector<double> random_operand(const ops::Operand& operand, const ops::Value
 
 }  // namespace
 
-ops::StepState state_with_live(int live) {
+ir::StepState state_with_live(int live) {
   return {.random_key = 17, .first_sample = 40, .live = live, .batch_samples = live + 3};
 }
 
-plan::HostValues random_inputs(const ops::Graph& graph, int live) {
+plan::HostValues random_inputs(const ir::Graph& graph, int live) {
   plan::HostValues inputs;
-  std::set<ops::ValueId> known;
+  std::set<ir::ValueId> known;
   base::Random random(0, base::RandomUse::synthetic);
-  for (const ops::Op& op : graph.ops) {
-    for (const ops::Operand& operand : ops::operands_of(op)) {
+  for (const ir::Op& op : graph.ops) {
+    for (const ir::Operand& operand : ir::operands_of(op)) {
       if (!known.insert(operand.id).second || operand.written) continue;
-      inputs[operand.id] = operand.content == Content::labels ? random_labels(*op.as<ops::CrossEntropy>(), random)
+      inputs[operand.id] = operand.content == Content::labels ? random_labels(*op.as<ir::CrossEntropy>(), random)
                                                               : random_operand(operand, graph.values[operand.id], live);
     }
   }
   return inputs;
 }
 
-plan::HostValues run_plain(ops::Graph graph, const plan::HostValues& inputs, const ops::StepState& state,
+plan::HostValues run_plain(ir::Graph graph, const plan::HostValues& inputs, const ir::StepState& state,
                            const runtime::Device& device) {
-  for (ops::Value& value : graph.values) value.storage = ops::Storage::kept;
+  for (ir::Value& value : graph.values) value.storage = ir::Storage::kept;
   return plan::run_graph(device, graph, inputs, state, {.fuse = false, .plain_only = true, .separate_buffers = true});
 }
 

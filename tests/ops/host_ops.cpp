@@ -10,7 +10,7 @@
 namespace convoy::testing {
 namespace {
 
-using namespace ops;
+using namespace ir;
 using Numbers = std::vector<double>;
 
 double textbook_activation(Activation function, double x) {

@@ -10,6 +10,6 @@ using plan::HostValues;
 
 // Reads the op's inputs in `values` and adds its outputs. False for an op that is a gradient,
 // which central differences check instead.
-bool run_on_host(const ops::Op& op, const ops::StepState& state, HostValues& values);
+bool run_on_host(const ir::Op& op, const ir::StepState& state, HostValues& values);
 
 }  // namespace convoy::testing

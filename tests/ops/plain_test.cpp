@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ops/cases/chain.hpp"
-#include "core/ops/operands.hpp"
+#include "core/backends/cases/chain.hpp"
+#include "core/ir/operands.hpp"
 #include "tests/ops/host_inputs.hpp"
 #include "tests/ops/host_ops.hpp"
 #include "tests/ops/random_cases.hpp"
@@ -12,7 +12,7 @@
 namespace convoy::testing {
 namespace {
 
-using namespace ops;
+using namespace backends;
 using base::DType;
 using cases::Chain;
 using cases::chain_case;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/backends/cases/chain.hpp"
 #include "core/base/random.hpp"
-#include "core/ops/cases/chain.hpp"
 
 namespace convoy::testing {
 namespace {
 
-using namespace ops;
+using namespace backends;
 using cases::Chain;
 
 class Dice {

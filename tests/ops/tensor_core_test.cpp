@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "core/ops/cases/chain.hpp"
-#include "core/ops/tensor_core/passes.hpp"
-#include "core/ops/tensor_core/stem.hpp"
+#include "core/backends/cases/chain.hpp"
+#include "core/backends/matrix/passes.hpp"
+#include "core/backends/matrix/stem.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/random_cases.hpp"
 #include "tests/ops/variant_sampler.hpp"
@@ -13,31 +13,31 @@
 namespace convoy::testing {
 namespace {
 
-using ops::tensor_core::Tile;
+using backends::matrix::Tile;
 
-void expect_tile_matches_twin(const ops::Graph& graph, const Tile& tile) {
+void expect_tile_matches_twin(const ir::Graph& graph, const Tile& tile) {
   if (test_device().abilities().max_work_group < tile.items() || test_device().abilities().local_bytes < 128 << 10) {
     GTEST_SKIP() << "the device is too small for the tile";
   }
-  ops::Target target = gpu_target(test_device());
+  backends::Target target = gpu_target(test_device());
   target.device.compute_units = 2;  // so that a work-group takes several tiles
-  const ops::Sites sites(graph, target);
-  const ops::OpRange all{false, 0, graph.ops.size()};
-  const ops::Site site = sites.at(all);
-  const int place = (tile.slabs ? 2 : 0) + (site.op<ops::ConvWeightGradient>() != nullptr ? 1 : 0);
-  const ops::Variant& variant = ops::tensor_core::emulated_variants()[place];
+  const backends::Sites sites(graph, target);
+  const backends::OpRange all{false, 0, graph.ops.size()};
+  const backends::Site site = sites.at(all);
+  const int place = (tile.slabs ? 2 : 0) + (site.op<ir::ConvWeightGradient>() != nullptr ? 1 : 0);
+  const backends::Variant& variant = backends::matrix::emulated_variants()[place];
   ASSERT_EQ(variant.covers(site), all.count);
   expect_matches_twin(test_device(), sites, all, variant.build(site, to_tuning(tile)));
 }
 
-ops::Target hopper() {
+backends::Target hopper() {
   return {{.kind = runtime::DeviceKind::gpu,
            .compute_units = 132,
            .max_work_group = 1024,
            .matrix_units = runtime::MatrixUnits::nvidia_wgmma}};
 }
 
-ops::Graph bf16_case(const std::string& name) { return case_named(name).graph(base::DType::bf16); }
+ir::Graph bf16_case(const std::string& name) { return case_named(name).graph(base::DType::bf16); }
 
 TEST(TensorCoreTile, GathersOddChannelsAValueAtATime) {
   expect_tile_matches_twin(bf16_case("lopsided 2x3, 3 to 4: forward"), {1, 1, 32, 3, 0, 1});
@@ -53,52 +53,52 @@ TEST(TensorCoreTile, PoolsAnImageOfOddSize) {
 }
 
 TEST(TensorCoreTile, CarriesStatisticsAcrossThePhasesOfAStride) {
-  const ops::ConvShape shape = ops::cases::conv_shape({4, 13, 14, 40}, 24, ops::cases::square(3, 2, 1));
-  ops::cases::Chain chain(base::DType::bf16, shape.output);
-  chain.data_gradient(shape).add().activate_gradient(ops::Activation::relu, true).keep().normalize_sums();
+  const ir::ConvShape shape = backends::cases::conv_shape({4, 13, 14, 40}, 24, backends::cases::square(3, 2, 1));
+  backends::cases::Chain chain(base::DType::bf16, shape.output);
+  chain.data_gradient(shape).add().activate_gradient(ir::Activation::relu, true).keep().normalize_sums();
   expect_tile_matches_twin(chain.graph(), {1, 1, 32, 4, 1, 1});
 }
 
 TEST(TensorCoreTile, SplitsAPackedStemsWeightGradient) {
-  const ops::ConvShape shape = ops::cases::conv_shape({4, 121, 120, 3}, 8, ops::cases::square(7, 2, 3));
-  ASSERT_TRUE(ops::tensor_core::packs_stem(shape));
-  expect_tile_matches_twin(ops::cases::Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph(),
+  const ir::ConvShape shape = backends::cases::conv_shape({4, 121, 120, 3}, 8, backends::cases::square(7, 2, 3));
+  ASSERT_TRUE(backends::matrix::packs_stem(shape));
+  expect_tile_matches_twin(backends::cases::Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph(),
                            {1, 1, 144, 2, 0, 3});
 }
 
 TEST(TensorCoreTile, FillsOneSlabWhileItMultipliesTheOther) {
-  const ops::ConvShape shape = ops::cases::conv_shape({4, 9, 11, 72}, 40, ops::cases::square(3, 1, 1));
-  ops::cases::Chain chain(base::DType::bf16, shape.input);
+  const ir::ConvShape shape = backends::cases::conv_shape({4, 9, 11, 72}, 40, backends::cases::square(3, 1, 1));
+  backends::cases::Chain chain(base::DType::bf16, shape.input);
   chain.convolve(shape, true).keep().moments();
   expect_tile_matches_twin(chain.graph(), {1, 2, 32, 5, 1, 1, false, true});
 }
 
 // The window is dilated, and its padding is uneven.
-constexpr ops::Window lopsided_window{3, 3, 1, 1, 3, 0, 2, 1};
+constexpr ir::Window lopsided_window{3, 3, 1, 1, 3, 0, 2, 1};
 
 TEST(TensorCoreTile, ShiftsASlabBackwardsForADataGradient) {
-  const ops::ConvShape shape{{4, 7, 10, 104}, {4, 7, 10, 44}, lopsided_window};
-  ops::cases::Chain chain(base::DType::bf16, shape.output);
-  chain.data_gradient(shape).add().activate_gradient(ops::Activation::relu, true).keep().normalize_sums();
+  const ir::ConvShape shape{{4, 7, 10, 104}, {4, 7, 10, 44}, lopsided_window};
+  backends::cases::Chain chain(base::DType::bf16, shape.output);
+  chain.data_gradient(shape).add().activate_gradient(ir::Activation::relu, true).keep().normalize_sums();
   expect_tile_matches_twin(chain.graph(), {1, 1, 96, 4, 1, 1, false, true});
 }
 
 TEST(TensorCoreTile, GoesRoundTheRingOfAWeightGradient) {
-  const ops::ConvShape shape{{5, 11, 23, 72}, {5, 11, 23, 24}, lopsided_window};
-  const ops::Graph graph = ops::cases::Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph();
+  const ir::ConvShape shape{{5, 11, 23, 72}, {5, 11, 23, 24}, lopsided_window};
+  const ir::Graph graph = backends::cases::Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph();
   expect_tile_matches_twin(graph, {3, 3, 64, 3, 1, 2, false, true});
   expect_tile_matches_twin(graph, {3, 1, 64, 3, 1, 6, false, true});
 }
 
 TEST(TensorCoreTile, SlabsServeWhereTheImageOnlyShiftsAndFits) {
-  const auto variants_for = [](const ops::ConvShape& shape) {
-    ops::cases::Chain chain(base::DType::bf16, shape.input);
-    const ops::Graph graph = chain.convolve(shape, false).weight_gradient(shape, false).graph();
-    const ops::Sites sites(graph, hopper());
+  const auto variants_for = [](const ir::ConvShape& shape) {
+    backends::cases::Chain chain(base::DType::bf16, shape.input);
+    const ir::Graph graph = chain.convolve(shape, false).weight_gradient(shape, false).graph();
+    const backends::Sites sites(graph, hopper());
     const plan::Selection chosen = plan::select(sites, {plan::variants_for(hopper())});
     return std::pair(chosen.front().variant->name, chosen.back().variant->name);
   };
-  using ops::cases::conv_shape, ops::cases::square, ::testing::Pair;
+  using backends::cases::conv_shape, backends::cases::square, ::testing::Pair;
   const auto gathered = Pair("wgmma_gather", "wgmma_weight_gradient");
   EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 64}, 64, square(3, 1, 1))),
               Pair("wgmma_slab", "wgmma_slab_weight_gradient"));
@@ -111,16 +111,16 @@ TEST(TensorCoreTile, SlabsServeWhereTheImageOnlyShiftsAndFits) {
 
 TEST(TensorCoreTile, EveryShapeHasTilesThatFitTheHardware) {
   int offered = 0;
-  for (const ops::OpCase& op_case : ops::op_cases()) {
-    const ops::Graph graph = op_case.graph(base::DType::bf16);
-    const ops::Sites sites(graph, hopper());
-    for (const ops::Variant& variant : ops::tensor_core_variants()) {
+  for (const backends::OpCase& op_case : backends::op_cases()) {
+    const ir::Graph graph = op_case.graph(base::DType::bf16);
+    const backends::Sites sites(graph, hopper());
+    for (const backends::Variant& variant : backends::matrix_variants()) {
       const size_t count = variant.covers(sites.at({false, 0, graph.ops.size()}));
       if (count == 0 || variant.tunings == nullptr) continue;
-      const std::vector<ops::Tuning> tunings = variant.tunings(sites.at({false, 0, count}));
+      const std::vector<backends::Tuning> tunings = variant.tunings(sites.at({false, 0, count}));
       ASSERT_FALSE(tunings.empty()) << op_case.name;
-      for (const ops::Tuning& tuning : tunings) {
-        const Tile tile = ops::tensor_core::to_tile(tuning);
+      for (const backends::Tuning& tuning : tunings) {
+        const Tile tile = backends::matrix::to_tile(tuning);
         const int bytes =
             tile.stages * ((tile.slabs ? 0 : tile.rows()) + static_cast<int>(base::round_up(tile.columns, 64))) * 128;
         EXPECT_LE(bytes, variant.name.starts_with("mma") ? 48 << 10 : 227 << 10) << op_case.name;

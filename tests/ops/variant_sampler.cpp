@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "core/backends/binding.hpp"
+#include "core/backends/check/trial.hpp"
 #include "core/base/text.hpp"
-#include "core/ops/binding.hpp"
-#include "core/ops/check/trial.hpp"
 #include "core/plan/selection.hpp"
 
 namespace convoy::testing {
 
-using namespace ops;
+using namespace backends;
 
 Target gpu_target(const runtime::Device& device) {
   Target target{device.abilities()};

@@ -2,22 +2,22 @@
 
 #include <map>
 
-#include "core/ops/cases.hpp"
-#include "core/ops/sites.hpp"
+#include "core/backends/cases.hpp"
+#include "core/backends/sites.hpp"
 
 namespace convoy::testing {
 
 // The device's abilities as those of a small GPU, so that any device can run the standard GPU kernels.
-ops::Target gpu_target(const runtime::Device& device);
+backends::Target gpu_target(const runtime::Device& device);
 
 // Checks variants against their plain twins. Building a program costs far more than running it, so each variant
 // gets a quota of recipes that need a new one. Successive recipes take turns with storage types and tunings.
 class VariantSampler {
  public:
-  VariantSampler(runtime::Device device, ops::Target target, int quota);
+  VariantSampler(runtime::Device device, backends::Target target, int quota);
 
   // In a seeded order, so that the quota is spread over all kinds of case.
-  void check(std::span<const ops::Variant> variants, std::vector<ops::OpCase> cases);
+  void check(std::span<const backends::Variant> variants, std::vector<backends::OpCase> cases);
 
   int checked(std::string_view variant) { return tallies_[variant].checked; }
 
@@ -26,20 +26,20 @@ class VariantSampler {
     int checked = 0, built = 0;
   };
 
-  void check_case(const ops::Variant& variant, const ops::OpCase& op_case);
-  bool admit(const ops::Recipe& recipe, Tally& tally);
+  void check_case(const backends::Variant& variant, const backends::OpCase& op_case);
+  bool admit(const ir::Recipe& recipe, Tally& tally);
 
   runtime::Device device_;
-  ops::Target target_;
+  backends::Target target_;
   int quota_;
   std::map<std::string_view, Tally> tallies_;
   std::vector<runtime::ProgramSource> programs_;
 };
 
 // On a batch with padding.
-void expect_matches_twin(const runtime::Device& device, const ops::Sites& sites, const ops::OpRange& range,
-                         const ops::Recipe& recipe);
+void expect_matches_twin(const runtime::Device& device, const backends::Sites& sites, const backends::OpRange& range,
+                         const ir::Recipe& recipe);
 
-const ops::Variant& portable_variant(std::string_view name);
+const backends::Variant& portable_variant(std::string_view name);
 
 }  // namespace convoy::testing

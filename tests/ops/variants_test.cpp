@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/ops/cases/chain.hpp"
+#include "core/backends/cases/chain.hpp"
 #include "core/plan/harness.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/random_cases.hpp"
@@ -10,7 +10,7 @@
 namespace convoy::testing {
 namespace {
 
-using namespace ops;
+using namespace backends;
 using base::DType;
 using cases::Chain;
 using cases::conv_shape;
@@ -84,8 +84,8 @@ TEST(Variants, Im2colWorksInChunksThatFitAnAllocation) {
 // With a scale of 0 every tap ties, and the scale's gradient depends on which input is saved.
 TEST(Variants, AFusedMaxPoolPicksByTheSignOfTheScale) {
   const Graph graph = Chain(DType::f32, {1, 2, 2, 3}).normalize_and_pick(square(2, 2)).graph();
-  const auto& normalize = *graph.ops[0].as<ops::Normalize>();
-  const auto& pool = *graph.ops[1].as<ops::Pool>();
+  const auto& normalize = *graph.ops[0].as<ir::Normalize>();
+  const auto& pool = *graph.ops[1].as<ir::Pool>();
   const plan::HostValues inputs{{normalize.x, {2, 2, 2, 5, 5, 5, -3, -3, -3, 5, -3, 1}},
                                 {normalize.moments, {0, 0, 0, 1, 1, 1, 4, 4, 4}},
                                 {normalize.scale, {1, -1, 0}},

@@ -5,33 +5,33 @@
 #include <cmath>
 
 #include "core/base/random.hpp"
-#include "core/ops/step_state.hpp"
+#include "core/ir/step_state.hpp"
 #include "core/plan/host_values.hpp"
 #include "tests/support/device.hpp"
 
 namespace convoy::optim {
 namespace {
 
+using base::NamedTensors;
 using config::OnNonFinite;
 using config::OptimizerSpec;
 using config::OptimizerType;
-using formats::NamedTensors;
-using ops::ParameterRole;
+using ir::ParameterRole;
 using testing::test_device;
 using testing::test_queue;
 
 constexpr float statistic_momentum = 0.25;
 
-ops::Graph graph_with_gradients() {
-  ops::Graph graph;
+ir::Graph graph_with_gradients() {
+  ir::Graph graph;
   graph.parameters = {{"conv", {37, 17, 3, 3}, ParameterRole::weight, 9},
                       {"bias", {37}, ParameterRole::bias_or_norm},
                       {"frozen", {5}, ParameterRole::weight, 1, true},
                       {"running", {16}, ParameterRole::running_statistic, 1, false, statistic_momentum},
                       {"dense", {3, 101}, ParameterRole::weight}};
   for (const int parameter : {3, 4, 1, 0}) {
-    const ops::ValueId gradient = graph.add({.storage = ops::Storage::gradient, .parameter = parameter});
-    graph.ops.push_back({ops::Custom{.outputs = {gradient}}});
+    const ir::ValueId gradient = graph.add({.storage = ir::Storage::gradient, .parameter = parameter});
+    graph.ops.push_back({ir::Custom{.outputs = {gradient}}});
   }
   return graph;
 }
@@ -39,8 +39,8 @@ ops::Graph graph_with_gradients() {
 NamedTensors random_tensors(uint64_t seed) {
   base::Random random(seed, base::RandomUse::synthetic);
   NamedTensors tensors;
-  for (const ops::Parameter& parameter : graph_with_gradients().parameters) {
-    formats::HostTensor& tensor = tensors[parameter.name] = {parameter.shape, std::vector<float>(parameter.count())};
+  for (const ir::Parameter& parameter : graph_with_gradients().parameters) {
+    base::HostTensor& tensor = tensors[parameter.name] = {parameter.shape, std::vector<float>(parameter.count())};
     for (float& value : tensor.values) value = static_cast<float>(random.normal());
   }
   return tensors;
@@ -64,7 +64,7 @@ class Rig {
       : parameters(plan::allocate_parameters(options.device,
                                              plan::lay_out_parameters(graph_with_gradients(), {options.bucket_bytes}),
                                              base::DType::bf16)),
-        step_state(options.device.allocate(sizeof(ops::StepState))),
+        step_state(options.device.allocate(sizeof(ir::StepState))),
         updater(options.device, parameters, step_state, spec, options.on_non_finite, options.others),
         learning_rate_(static_cast<float>(spec.lr)) {
     plan::upload_weights(test_queue(), parameters, random_tensors(0));
@@ -74,12 +74,12 @@ class Rig {
     const plan::ParameterLayout& layout = parameters.layout;
     plan::FlatArrays flat = plan::flatten(layout, input.gradients);
     flat[layout.places[3].bucket][layout.places[3].offset + 16] = input.statistic_samples;
-    flat[layout.totals.bucket][layout.totals.offset + ops::total_loss] = input.loss;
-    flat[layout.totals.bucket][layout.totals.offset + ops::total_samples] = input.samples;
+    flat[layout.totals.bucket][layout.totals.offset + ir::total_loss] = input.loss;
+    flat[layout.totals.bucket][layout.totals.offset + ir::total_samples] = input.samples;
     for (int i = 0; i <= layout.totals.bucket; ++i) {
       plan::write_as<float>(test_queue(), parameters.buckets[i].gradient, base::DType::f32, flat[i]);
     }
-    const ops::StepState state{.batch_samples = 8, .step = ++steps_, .learning_rate = learning_rate_};
+    const ir::StepState state{.batch_samples = 8, .step = ++steps_, .learning_rate = learning_rate_};
     test_queue().write_and_wait(step_state, 0, std::as_bytes(std::span(&state, 1)));
     updater.enqueue(test_queue());
     return testing::download<StepOutcome>(updater.outcomes())[steps_ % outcome_slots];

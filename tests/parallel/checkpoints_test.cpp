@@ -2,7 +2,7 @@
 
 #include "core/base/files.hpp"
 #include "core/formats/safetensors.hpp"
-#include "parallel/checkpoint_folder.hpp"
+#include "parallel/checkpoint/checkpoint_folder.hpp"
 #include "tests/parallel/small_run.hpp"
 
 namespace convoy::testing {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "parallel/workshop.hpp"
+#include "parallel/train/plan_cache.hpp"
 
 namespace convoy::parallel {
 namespace {
@@ -34,7 +34,7 @@ TEST(Validation, IsDealtBySpeedWithTheSameResult) {
   experiment.parallel = {.devices = config::DeviceChoice::listed, .device_numbers = {0}, .split = 2};
   const config::LayerSpec dense{.type = "dense", .options = {{"units", int64_t{2}}}};
   Job job(experiment, layers::make_network({.layers = {dense}}, {3, 1, 1}, 2), single_process(), {});
-  Workshop workshop(job, layers::initial_weights(job.network, 0, "", {}));
+  PlanCache workshop(job, layers::initial_weights(job.network, 0, "", {}));
   const auto set = std::make_shared<WatchedSet>();
   Evaluator& evaluator = workshop.evaluator(1);
   evaluator.attach(set, Tenure::run);

@@ -6,10 +6,10 @@
 
 #include "core/base/random.hpp"
 #include "core/layers/network.hpp"
-#include "parallel/device_choice.hpp"
-#include "parallel/stage_cuts.hpp"
-#include "parallel/statistics.hpp"
-#include "parallel/sum_plan.hpp"
+#include "parallel/reduce/statistics.hpp"
+#include "parallel/reduce/sum_plan.hpp"
+#include "parallel/replica/stage_cuts.hpp"
+#include "parallel/setup/device_choice.hpp"
 
 namespace convoy::parallel {
 namespace {
@@ -25,7 +25,7 @@ std::string tree_of(int first, int end) {
   return plus(tree_of(first, middle), tree_of(middle, end));
 }
 
-std::vector<std::string> sums_sent(const SumPlan& plan, const Deal& deal, int first_replica) {
+std::vector<std::string> sums_sent(const SumPlan& plan, const Assignment& deal, int first_replica) {
   std::map<SumPlan::Place, std::string> held;
   const auto apply = [&](const SumPlan::Move& move) {
     held[move.into] = move.adds ? plus(held.at(move.into), held.at(move.from)) : held.at(move.from);
@@ -54,7 +54,7 @@ struct RandomJob {
       for (int i = 0; i < replicas; ++i) seconds.push_back(random.uniform(1, 8));
     }
     micro_batches = 1 + static_cast<int>(random.below(70));
-    const Deal deal = deal_out(micro_batches, seconds);
+    const Assignment deal = deal_out(micro_batches, seconds);
     int first_replica = 0;
     for (int rank = 0; rank < std::ssize(replicas_of_rank); ++rank) {
       std::vector<int> contexts(replicas_of_rank[rank]);
@@ -107,17 +107,17 @@ TEST(SumPlans, AskNothingOfALoneMicroBatch) {
 }
 
 TEST(Dealing, FollowsSpeed) {
-  EXPECT_EQ(deal_out(5, {1, 1, 1}), (Deal{{0, 2}, {2, 4}, {4, 5}}));
-  EXPECT_EQ(deal_out(9, {2, 1}), (Deal{{0, 3}, {3, 9}}));
-  EXPECT_EQ(deal_out(8, {100, 1}), (Deal{{0, 0}, {0, 8}}));
+  EXPECT_EQ(deal_out(5, {1, 1, 1}), (Assignment{{0, 2}, {2, 4}, {4, 5}}));
+  EXPECT_EQ(deal_out(9, {2, 1}), (Assignment{{0, 3}, {3, 9}}));
+  EXPECT_EQ(deal_out(8, {100, 1}), (Assignment{{0, 0}, {0, 8}}));
 }
 
 TEST(Dealing, IgnoresNoise) {
-  Dealer dealer(2, 1);
+  Assigner dealer(2, 1);
   const Batch batch{.samples = 9};
   EXPECT_FALSE(dealer.adopt({1.01, 1}, batch));
   EXPECT_TRUE(dealer.adopt({2, 1}, batch));
-  EXPECT_EQ(dealer.deal(batch), (Deal{{0, 3}, {3, 9}}));
+  EXPECT_EQ(dealer.deal(batch), (Assignment{{0, 3}, {3, 9}}));
 }
 
 std::vector<std::string> gpus_taken(const std::vector<Claim>& claims, size_t least = 1) {
@@ -158,7 +158,7 @@ TEST(Stages, TwoHoldAtMostThreeQuartersEach) {
   for (const auto& [preset, side] : sides) {
     const layers::Network network = layers::make_network({.preset = preset}, {3, side, side}, 10);
     for (const int samples : {8, 64}) {
-      const ops::Graph graph = layers::training_graph(network, {}, {.samples = samples});
+      const ir::Graph graph = layers::training_graph(network, {}, {.samples = samples});
       const double share = static_cast<double>(fullest_stage_bytes(graph, choose_cuts(graph, 2))) /
                            static_cast<double>(fullest_stage_bytes(graph, {}));
       EXPECT_LE(share, 0.75) << preset << " at " << samples;
@@ -168,7 +168,7 @@ TEST(Stages, TwoHoldAtMostThreeQuartersEach) {
 
 TEST(Statistics, MergeFarFromZeroAndPassOverAnEmptyReplica) {
   const std::vector<float> moments{1e6F, 1, 2, 0, 0, 0, 1e6F + 4, 1, 6};
-  EXPECT_THAT(merge_statistics(ops::Exchange::Merge::moments, moments, 3), ElementsAre(1e6F + 3, 4, 8));
+  EXPECT_THAT(merge_statistics(ir::Exchange::Merge::moments, moments, 3), ElementsAre(1e6F + 3, 4, 8));
 }
 
 }  // namespace

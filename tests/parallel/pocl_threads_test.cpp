@@ -1,4 +1,4 @@
-#include "parallel/pocl_threads.hpp"
+#include "parallel/setup/pocl_threads.hpp"
 
 #include <gtest/gtest.h>
 

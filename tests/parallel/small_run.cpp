@@ -1,6 +1,6 @@
 #include "tests/parallel/small_run.hpp"
 
-#include "parallel/checkpoint_folder.hpp"
+#include "parallel/checkpoint/checkpoint_folder.hpp"
 #include "tests/support/device.hpp"
 
 namespace convoy::testing {

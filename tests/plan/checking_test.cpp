@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/ops/check/trial.hpp"
+#include "core/backends/check/trial.hpp"
 #include "core/plan/harness.hpp"
 #include "core/plan/self_test.hpp"
 #include "core/plan/tuner.hpp"
@@ -23,10 +23,10 @@ using testing::test_device;
 
 class Checking : public ::testing::Test {
  protected:
-  PlanOptions options_with(const ops::Variant& variant) {
+  PlanOptions options_with(const backends::Variant& variant) {
     return {.plain_only = true, .first_variants = {&variant, 1}, .log = log};
   }
-  std::string choices_with(const ops::Variant& variant) {
+  std::string choices_with(const backends::Variant& variant) {
     return Executable::compile(samples::add_relu_graph(), test_device(), {}, options_with(variant)).choices();
   }
 
@@ -37,11 +37,11 @@ class Checking : public ::testing::Test {
 };
 
 TEST_F(Checking, FindsEachKindOfFlaw) {
-  const ops::Graph graph = samples::add_relu_graph();
-  const ops::Sites sites(graph, {test_device().abilities()});
+  const ir::Graph graph = samples::add_relu_graph();
+  const backends::Sites sites(graph, {test_device().abilities()});
   const auto fault = [&](Flaw flaw) {
-    const ops::Recipe recipe = samples::planted_recipe(sites.at({false, 0, 2}), planted_tuning(flaw));
-    return ops::check_recipes(test_device(), sites, {false, 0, 2}, {&recipe, 1}).fault;
+    const ir::Recipe recipe = samples::planted_recipe(sites.at({false, 0, 2}), planted_tuning(flaw));
+    return backends::check_recipes(test_device(), sites, {false, 0, 2}, {&recipe, 1}).fault;
   };
   EXPECT_EQ(fault(Flaw::none), "");
   EXPECT_THAT(fault(Flaw::one_element), HasSubstr("relu 3x7x5x5 is off by 0.00"));
@@ -50,17 +50,18 @@ TEST_F(Checking, FindsEachKindOfFlaw) {
   EXPECT_THAT(fault(Flaw::reads_padding), HasSubstr("with 2 live samples"));
   EXPECT_THAT(fault(Flaw::reads_scratch), HasSubstr("not finite"));
   EXPECT_THAT(fault(Flaw::no_build), HasSubstr("does not build"));
-  const ops::Recipe nothing;
-  EXPECT_THAT(ops::check_recipes(test_device(), sites, {false, 0, 2}, {&nothing, 1}).fault, HasSubstr("never stored"));
+  const ir::Recipe nothing;
+  EXPECT_THAT(backends::check_recipes(test_device(), sites, {false, 0, 2}, {&nothing, 1}).fault,
+              HasSubstr("never stored"));
 }
 
 TEST_F(Checking, FallsBackFromAWrongVariantWithANotice) {
-  const ops::Graph graph = samples::add_relu_graph();
-  const ops::Add& add = *graph.ops[0].as<ops::Add>();
+  const ir::Graph graph = samples::add_relu_graph();
+  const ir::Add& add = *graph.ops[0].as<ir::Add>();
   const HostValues results =
       run_graph(test_device(), graph, {{add.a, std::vector(525, 1.0)}, {add.b, std::vector(525, 2.0)}}, {.live = 3},
                 options_with(planted_variant<Flaw::one_element>));
-  EXPECT_THAT(results.at(graph.ops[1].as<ops::Activate>()->y), Each(3));
+  EXPECT_THAT(results.at(graph.ops[1].as<ir::Activate>()->y), Each(3));
   EXPECT_THAT(notices, ElementsAre(AllOf(HasSubstr("planted is left out"), HasSubstr("is off by"))));
 }
 
@@ -70,8 +71,8 @@ TEST_F(Checking, FallsBackFromAVariantThatDoesNotBuild) {
 }
 
 TEST_F(Checking, SaysWhenATensorIsTooLargeForTheFastKernels) {
-  const ops::ConvShape shape = ops::cases::conv_shape({1024, 224, 224, 64}, 64, ops::cases::square(3, 1, 1));
-  const ops::Graph graph = ops::cases::Chain(base::DType::f32, shape.input).convolve(shape, false).graph();
+  const ir::ConvShape shape = backends::cases::conv_shape({1024, 224, 224, 64}, 64, backends::cases::square(3, 1, 1));
+  const ir::Graph graph = backends::cases::Chain(base::DType::f32, shape.input).convolve(shape, false).graph();
   const PlanOptions options{.log = log};
   select_vetted({graph, {test_device().abilities(), config::ConvAlgorithm::direct}}, test_device(), options);
   EXPECT_THAT(notices, ElementsAre());
@@ -104,9 +105,9 @@ TEST_F(Checking, SelfTestNamesAWrongKernelAndItsCase) {
 }
 
 // The default does its work 3000 times over, so any other candidate is far faster.
-ops::Variant wasteful_variant() {
-  ops::Variant variant = planted_variant<Flaw::none>;
-  variant.tunings = [](const ops::Site&) {
+backends::Variant wasteful_variant() {
+  backends::Variant variant = planted_variant<Flaw::none>;
+  variant.tunings = [](const backends::Site&) {
     return std::vector{planted_tuning(Flaw::none, 3000), planted_tuning(Flaw::one_element),
                        planted_tuning(Flaw::no_build), planted_tuning(Flaw::none, 30)};
   };
@@ -114,7 +115,7 @@ ops::Variant wasteful_variant() {
 }
 
 TEST_F(Checking, TunerKeepsOnlyAWinnerThatIsRight) {
-  const ops::Variant variant = wasteful_variant();
+  const backends::Variant variant = wasteful_variant();
   std::vector<TunedSite> sites;
   const TuneResult result =
       tune(samples::add_relu_graph(), test_device(), options_with(variant),
@@ -127,8 +128,7 @@ TEST_F(Checking, TunerKeepsOnlyAWinnerThatIsRight) {
   const Candidate& winner = sites[0].candidates[sites[0].winner];
   EXPECT_EQ(winner.fault, "");
   EXPECT_EQ(result.table.rows.at(sites[0].key), winner.row);
-  EXPECT_THAT(choices_with(variant),
-              HasSubstr(winner.row.tuning.empty() ? "plain_add" : ops::describe(winner.row.tuning)));
+  EXPECT_THAT(choices_with(variant), HasSubstr(winner.row.tuning.empty() ? "plain_add" : describe(winner.row.tuning)));
 }
 
 TEST_F(Checking, TunerStopsAtItsBudget) {
@@ -139,7 +139,8 @@ TEST_F(Checking, TunerStopsAtItsBudget) {
 }
 
 TEST_F(Checking, DeterministicPlansIgnoreLocalTunings) {
-  ops::store_local_tunings(test_device().abilities(), {.rows = {{"f32 add 3x7x5x5 | relu 3x7x5x5", {"plain_add"}}}});
+  backends::store_local_tunings(test_device().abilities(),
+                                {.rows = {{"f32 add 3x7x5x5 | relu 3x7x5x5", {"plain_add"}}}});
   PlanOptions options = options_with(planted_variant<Flaw::none>);
   EXPECT_THAT(choices_with(planted_variant<Flaw::none>), HasSubstr("plain_add"));
   options.deterministic = true;

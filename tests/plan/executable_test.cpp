@@ -17,7 +17,7 @@ using testing::test_device;
 // The small network on three live samples, with NaN in the fourth.
 struct LoadedPlan {
   explicit LoadedPlan(PlanOptions options, const runtime::Device& device = test_device()) {
-    const ops::Graph graph = samples::small_graph();
+    const ir::Graph graph = samples::small_graph();
     parameters = allocate_parameters(device, lay_out_parameters(graph, {4096}), graph.storage_type);
     upload_weights(queue, parameters, layers::initial_weights(samples::small_network(), 1, "", {}));
     options.check_variants = false;
@@ -28,12 +28,12 @@ struct LoadedPlan {
     for (size_t i = 0; i < images.size() / 4 * 3; ++i) images[i] = static_cast<float>(random.normal());
     write_as<float>(queue, executable.buffer(graph.images), graph.storage_type, images);
     write_as<double>(queue, executable.buffer(graph.labels), base::DType::i32, label_values({{1, 1}, {4, 4}, {0, 0}}));
-    const ops::StepState state{.live = 3, .batch_samples = 3};
+    const ir::StepState state{.live = 3, .batch_samples = 3};
     queue.write_and_wait(executable.buffer(graph.state), 0, std::as_bytes(std::span(&state, 1)));
     executable.enqueue_prepare(queue);
   }
 
-  formats::NamedTensors gradients() const {
+  base::NamedTensors gradients() const {
     executable.enqueue_all(queue);
     return download_gradients(queue, parameters);
   }
@@ -46,7 +46,7 @@ struct LoadedPlan {
 TEST(Executable, FusedUnfusedAndPlainPlansAgree) {
   const LoadedPlan fused({}), unfused({.fuse = false}), plain({.plain_only = true});
   const LoadedPlan as_gpu({}, testing::limited_test_device("as_gpu=1"));
-  const formats::NamedTensors expected = plain.gradients();
+  const base::NamedTensors expected = plain.gradients();
   for (const LoadedPlan* plan : {&fused, &unfused, &as_gpu}) {
     for (const auto& [name, tensor] : plan->gradients()) {
       EXPECT_THAT(tensor.values, ::testing::Pointwise(::testing::FloatNear(1e-4F), expected.at(name).values)) << name;
@@ -60,7 +60,7 @@ TEST(Executable, FusedUnfusedAndPlainPlansAgree) {
 TEST(Executable, GivesTheSameBitsHoweverMemoryIsPlacedAndOnReplay) {
   const LoadedPlan shared({.plain_only = true}), separate({.plain_only = true, .separate_buffers = true});
   const LoadedPlan cramped({.plain_only = true}, testing::limited_test_device("max_allocation=10000"));
-  const formats::NamedTensors expected = separate.gradients();
+  const base::NamedTensors expected = separate.gradients();
   EXPECT_TRUE(shared.gradients() == expected);
   EXPECT_TRUE(shared.gradients() == expected);
   EXPECT_TRUE(cramped.gradients() == expected);
@@ -79,7 +79,7 @@ TEST(Executable, ShowsAnInspectorOnlyLiveSamples) {
   std::map<std::string, size_t> first_size;
   for (size_t segment = 0; segment < plan.executable.segments().size(); ++segment) {
     plan.executable.inspect_segment(
-        plan.queue, segment, [&](const ops::Op& op, ops::ValueId, std::span<const float> values) {
+        plan.queue, segment, [&](const ir::Op& op, ir::ValueId, std::span<const float> values) {
           first_size.emplace(op.layer, values.size());
           EXPECT_TRUE(std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); }))
               << op.layer;

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/base/random.hpp"
-#include "core/ops/operands.hpp"
+#include "core/ir/operands.hpp"
 #include "tests/plan/support.hpp"
 
 namespace convoy::plan {
@@ -54,16 +54,16 @@ TEST(Packing, NeedsTwoTensorsRoomForAChain) {
 }
 
 TEST(Placement, GivesNoMemoryToWhatIsFusedAway) {
-  const ops::Graph graph = samples::add_relu_graph();
-  const ops::Sites sites(graph, {});
+  const ir::Graph graph = samples::add_relu_graph();
+  const backends::Sites sites(graph, {});
   const Placement placement =
       place(graph, select(sites, {{&samples::planted_variant<samples::Flaw::none>}}), hopper, false);
-  EXPECT_FALSE(placement.values[graph.ops[0].as<ops::Add>()->y]);
+  EXPECT_FALSE(placement.values[graph.ops[0].as<ir::Add>()->y]);
 }
 
 TEST(Placement, FitsResNet50AtBatch256In11GiB) {
   const layers::Network network = layers::make_network({.preset = "resnet50"}, {3, 224, 224}, 1000);
-  const ops::Graph graph = layers::training_graph(network, {}, {256, base::DType::bf16});
+  const ir::Graph graph = layers::training_graph(network, {}, {256, base::DType::bf16});
   uint64_t bytes = planned_bytes(graph, hopper, {.deterministic = true});
   // Masters, gradients, momentum and bf16 copies.
   for (const auto& bucket : lay_out_parameters(graph, {}).buckets) bytes += bucket.count * 14;
@@ -91,7 +91,7 @@ TEST(ParameterLayout, KeepsParametersApartAndFrozenOnesLast) {
 TEST(ParameterLayout, FlattensFiltersWithChannelsInnermost) {
   const ParameterLayout layout =
       lay_out_parameters({.parameters = {{.name = "w", .shape = {2, 2, 1, 3}, .taps = 3}}}, {});
-  const formats::NamedTensors tensors{{"w", {{2, 2, 1, 3}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}}};
+  const base::NamedTensors tensors{{"w", {{2, 2, 1, 3}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}}};
   const std::vector<float> flat = flatten(layout, tensors).front();
   EXPECT_EQ(std::vector(flat.begin(), flat.begin() + 13),
             (std::vector<float>{0, 3, 1, 4, 2, 5, 6, 9, 7, 10, 8, 11, 0}));
@@ -100,16 +100,16 @@ TEST(ParameterLayout, FlattensFiltersWithChannelsInnermost) {
 }
 
 TEST(Segments, FinishEachBucketOnceInOrderAndAfterItsLastGradient) {
-  const ops::Graph graph = samples::small_graph({.samples = 4, .sync_batch_norm = true});
+  const ir::Graph graph = samples::small_graph({.samples = 4, .sync_batch_norm = true});
   const ParameterLayout layout = lay_out_parameters(graph, {2048});
-  const ops::Sites sites(graph, {hopper});
+  const backends::Sites sites(graph, {hopper});
   const Selection selection = select(sites, rules_of(sites.target(), {.deterministic = true}));
   const Segments cuts = cut_into_segments(graph, selection, layout);
   int finished = 0, forward_ends = 0, exchanges = 0;
   for (size_t segment = 0; segment < cuts.segments.size(); ++segment) {
     for (size_t choice = cuts.starts[segment]; choice < cuts.starts[segment + 1]; ++choice) {
-      for (const ops::ValueId id : ops::outputs_of(sites.at(selection[choice].range))) {
-        if (graph.values[id].storage != ops::Storage::gradient) continue;
+      for (const ir::ValueId id : outputs_of(sites.at(selection[choice].range))) {
+        if (graph.values[id].storage != ir::Storage::gradient) continue;
         EXPECT_GE(layout.places[graph.values[id].parameter].bucket, finished);
       }
     }
@@ -124,8 +124,8 @@ TEST(Segments, FinishEachBucketOnceInOrderAndAfterItsLastGradient) {
 }
 
 TEST(Operands, ResizeAGraphAsIfItWereMadeAnew) {
-  const ops::Graph resized = ops::with_samples(samples::small_graph(), 7), fresh = samples::small_graph({.samples = 7});
-  EXPECT_EQ(ops::describe(resized), ops::describe(fresh));
+  const ir::Graph resized = ir::with_samples(samples::small_graph(), 7), fresh = samples::small_graph({.samples = 7});
+  EXPECT_EQ(describe(resized), describe(fresh));
   for (size_t id = 0; id < fresh.values.size(); ++id) EXPECT_EQ(resized.values[id].count, fresh.values[id].count) << id;
 }
 

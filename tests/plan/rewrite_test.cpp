@@ -15,11 +15,11 @@ std::vector<std::string> rewritten_kinds(const std::string& layer, const std::st
                                  {pool, "", {{"size", int64_t{2}}}},
                                  {"flatten"},
                                  {"dense", "", {{"units", int64_t{3}}}}}};
-  const ops::Graph graph = layers::training_graph(layers::make_network(model, {1, 6, 6}, 3), {},
-                                                  {.samples = 2, .sync_batch_norm = sync_batch_norm});
+  const ir::Graph graph = layers::training_graph(layers::make_network(model, {1, 6, 6}, 3), {},
+                                                 {.samples = 2, .sync_batch_norm = sync_batch_norm});
   std::vector<std::string> kinds;
-  for (const ops::Op& op : rewrite(graph, {{.kind = device}}).ops) {
-    const std::string text = ops::describe(op);
+  for (const ir::Op& op : rewrite(graph, {{.kind = device}}).ops) {
+    const std::string text = describe(op);
     kinds.push_back(text.substr(0, text.find(' ')) + (text.ends_with("+mask") ? "+mask" : ""));
   }
   return kinds;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/backends/cases/chain.hpp"
 #include "core/layers/network.hpp"
-#include "core/ops/cases/chain.hpp"
 #include "core/plan/stages.hpp"
 
 namespace convoy::plan::samples {
@@ -20,13 +20,13 @@ inline layers::Network small_network() {
                               {3, 8, 8}, 5);
 }
 
-inline ops::Graph small_graph(const layers::GraphOptions& options = {.samples = 4}) {
+inline ir::Graph small_graph(const layers::GraphOptions& options = {.samples = 4}) {
   return layers::training_graph(small_network(), {}, options);
 }
 
 // y = relu(a + b). It has no backward pass.
-inline ops::Graph add_relu_graph(const ops::Extent& extent = {3, 7, 5, 5}) {
-  ops::Graph graph = ops::cases::Chain(base::DType::f32, extent).add().activate(ops::Activation::relu).graph();
+inline ir::Graph add_relu_graph(const ir::Extent& extent = {3, 7, 5, 5}) {
+  ir::Graph graph = backends::cases::Chain(base::DType::f32, extent).add().activate(ir::Activation::relu).graph();
   graph.first_backward_op = graph.ops.size();
   return graph;
 }
@@ -35,7 +35,7 @@ inline ops::Graph add_relu_graph(const ops::Extent& extent = {3, 7, 5, 5}) {
 enum class Flaw { none, one_element, unwritten_element, overrun, reads_padding, reads_scratch, no_build };
 
 // A fused kernel for add_relu_graph(). Its tuning says which flaw it has, and how often it repeats its work.
-inline ops::Recipe planted_recipe(const ops::Site& site, const ops::Tuning& tuning) {
+inline ir::Recipe planted_recipe(const backends::Site& site, const backends::Tuning& tuning) {
   runtime::ProgramSource source{.file = "planted.cl", .text = R"(
 kernel void add_relu(const global float* a, const global float* b, volatile global float* y,
                      const global float* scratch, int count, int flaw, int repeats) {
@@ -49,36 +49,36 @@ kernel void add_relu(const global float* a, const global float* b, volatile glob
   if (flaw == 3) y[count] = 0;
 })"};
   if (tuning.at("flaw") == static_cast<int>(Flaw::no_build)) source.text += "}";
-  const ops::Add& add = *site.op<ops::Add>();
-  ops::Recipe recipe;
-  const ops::Scratch scratch = recipe.scratch(sizeof(float));
+  const ir::Add& add = *site.op<ir::Add>();
+  ir::Recipe recipe;
+  const ir::Scratch scratch = recipe.scratch(sizeof(float));
   recipe.launches.emplace_back(
-      ops::KernelLaunch{source,
-                        "add_relu",
-                        {ops::Tensor{add.a}, ops::Tensor{add.b}, ops::Tensor{site.op<ops::Activate>(1)->y}, scratch,
-                         static_cast<int32_t>(add.extent.count()), tuning.at("flaw"), tuning.at("repeats")}});
+      ir::KernelLaunch{source,
+                       "add_relu",
+                       {ir::Tensor{add.a}, ir::Tensor{add.b}, ir::Tensor{site.op<ir::Activate>(1)->y}, scratch,
+                        static_cast<int32_t>(add.extent.count()), tuning.at("flaw"), tuning.at("repeats")}});
   return recipe;
 }
 
-inline ops::Tuning planted_tuning(Flaw flaw, int repeats = 1) {
+inline backends::Tuning planted_tuning(Flaw flaw, int repeats = 1) {
   return {{"flaw", static_cast<int>(flaw)}, {"repeats", repeats}};
 }
 
 template <Flaw flaw>
-constexpr ops::Variant planted_variant{.name = "planted",
-                                       .covers = [](const ops::Site& site) -> size_t {
-                                         const auto* add = site.op<ops::Add>();
-                                         const auto* activate = site.op<ops::Activate>(1);
-                                         const bool fits = add && activate && activate->x == add->y &&
-                                                           activate->function == ops::Activation::relu &&
-                                                           !site.escapes(add->y, 2) &&
-                                                           site.graph.storage_type == base::DType::f32;
-                                         return fits ? 2 : 0;
-                                       },
-                                       .build = planted_recipe,
-                                       .tunings =
-                                           [](const ops::Site&) {
-                                             return std::vector{planted_tuning(flaw), planted_tuning(flaw, 2)};
-                                           }};
+constexpr backends::Variant planted_variant{.name = "planted",
+                                            .covers = [](const backends::Site& site) -> size_t {
+                                              const auto* add = site.op<ir::Add>();
+                                              const auto* activate = site.op<ir::Activate>(1);
+                                              const bool fits = add && activate && activate->x == add->y &&
+                                                                activate->function == ir::Activation::relu &&
+                                                                !site.escapes(add->y, 2) &&
+                                                                site.graph.storage_type == base::DType::f32;
+                                              return fits ? 2 : 0;
+                                            },
+                                            .build = planted_recipe,
+                                            .tunings =
+                                                [](const backends::Site&) {
+                                                  return std::vector{planted_tuning(flaw), planted_tuning(flaw, 2)};
+                                                }};
 
 }  // namespace convoy::plan::samples

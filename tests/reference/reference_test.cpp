@@ -14,7 +14,7 @@ namespace {
 constexpr double update_tolerance = 1e-3;  // of how far a tensor has moved
 constexpr double metric_tolerance = 1e-4;
 
-double distance(const formats::HostTensor& a, const formats::HostTensor& b) {
+double distance(const base::HostTensor& a, const base::HostTensor& b) {
   double squares = 0;
   for (size_t i = 0; i < a.values.size(); ++i) squares += std::pow(double{a.values[i]} - b.values[i], 2);
   return std::sqrt(squares);
@@ -40,8 +40,8 @@ void expect_case(const std::string& name, Layout layout, const Arguments& settin
   const ProgramResult result = run.train(layout, settings, options);
   ASSERT_EQ(result.status, 0) << result.err;
   expect_metrics(read_metric_rows(folder / "expected/metrics.jsonl"), run.rows());
-  const formats::NamedTensors initial = formats::read_safetensors(folder / "initial.safetensors").tensors;
-  const formats::NamedTensors trained = run.model();
+  const base::NamedTensors initial = formats::read_safetensors(folder / "initial.safetensors").tensors;
+  const base::NamedTensors trained = run.model();
   for (const auto& [key, expected] : formats::read_safetensors(folder / "expected/model.safetensors").tensors) {
     ASSERT_EQ(trained.at(key).shape, expected.shape) << key;
     EXPECT_LE(distance(expected, trained.at(key)), update_tolerance * distance(expected, initial.at(key))) << key;

@@ -38,7 +38,7 @@ ProgramResult TrainingRun::train(Layout layout, const Arguments& settings, const
   return start(layout, settings, options).wait();
 }
 
-formats::NamedTensors TrainingRun::model() const {
+base::NamedTensors TrainingRun::model() const {
   return formats::read_safetensors(folder() / "model.safetensors").tensors;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/named_tensors.hpp"
+#include "core/base/named_tensors.hpp"
 #include "tests/support/program.hpp"
 
 namespace convoy::testing {
@@ -33,7 +33,7 @@ class TrainingRun {
 
   std::filesystem::path folder() const { return scratch_ / "run"; }
   std::vector<MetricRow> rows() const { return read_metric_rows(folder() / "metrics.jsonl"); }
-  formats::NamedTensors model() const;
+  base::NamedTensors model() const;
 
  private:
   std::filesystem::path config_;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/data/labels.hpp"
-#include "core/data/readers/file_bytes.hpp"
+#include "core/data/sources/file_bytes.hpp"
 
 namespace convoy::data {
 

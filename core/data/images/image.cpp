@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/data/readers/file_bytes.hpp"
+#include "core/data/sources/file_bytes.hpp"
 
 namespace convoy::data {
 namespace {

@@ -11,52 +11,52 @@ namespace {
 
 struct NamedActivation {
   const char* name;
-  ops::Activation function;
+  ir::Activation function;
   const char* help;
 };
 
 constexpr NamedActivation named_activations[] = {
-    {"relu", ops::Activation::relu, "max(x, 0)"},
-    {"relu6", ops::Activation::relu6, "x, clamped to 0..6"},
-    {"leaky_relu", ops::Activation::leaky_relu, "x, or 0.01 x below 0"},
-    {"sigmoid", ops::Activation::sigmoid, "1 / (1 + exp(-x))"},
-    {"tanh", ops::Activation::tanh, "the hyperbolic tangent"},
-    {"silu", ops::Activation::silu, "x sigmoid(x)"},
-    {"gelu", ops::Activation::gelu, "x times the normal distribution function of x"},
+    {"relu", ir::Activation::relu, "max(x, 0)"},
+    {"relu6", ir::Activation::relu6, "x, clamped to 0..6"},
+    {"leaky_relu", ir::Activation::leaky_relu, "x, or 0.01 x below 0"},
+    {"sigmoid", ir::Activation::sigmoid, "1 / (1 + exp(-x))"},
+    {"tanh", ir::Activation::tanh, "the hyperbolic tangent"},
+    {"silu", ir::Activation::silu, "x sigmoid(x)"},
+    {"gelu", ir::Activation::gelu, "x times the normal distribution function of x"},
 };
 
 class ActivationLayer : public Layer {
  public:
-  ActivationLayer(const Setting& setting, ops::Activation function) : Layer(setting), function_(function) {}
+  ActivationLayer(const Setting& setting, ir::Activation function) : Layer(setting), function_(function) {}
 
   ValueId forward(GraphBuilder& builder, ValueId x) override {
     const ValueId y = builder.activation(input.stored);
-    emit(builder, ops::Activate{function_, builder.extent(input.stored), x, y});
-    saved_ = ops::gradient_needs_input(function_) ? x : y;
+    emit(builder, ir::Activate{function_, builder.extent(input.stored), x, y});
+    saved_ = ir::gradient_needs_input(function_) ? x : y;
     return y;
   }
 
   ValueId backward(GraphBuilder& builder, ValueId dy) override {
     const ValueId dx = builder.activation(input.stored);
-    emit(builder, ops::ActivateGradient{function_, builder.extent(input.stored), dy, saved_, dx});
+    emit(builder, ir::ActivateGradient{function_, builder.extent(input.stored), dy, saved_, dx});
     return dx;
   }
 
   std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const override {
     switch (function_) {
-      case ops::Activation::relu:
+      case ir::Activation::relu:
         return onnx.node("Relu", {x});
-      case ops::Activation::relu6:
+      case ir::Activation::relu6:
         return onnx.node("Clip", {x, onnx.scalar(0), onnx.scalar(6)});
-      case ops::Activation::leaky_relu:
+      case ir::Activation::leaky_relu:
         return onnx.node("LeakyRelu", {x}, {{"alpha", 0.01F}});
-      case ops::Activation::sigmoid:
+      case ir::Activation::sigmoid:
         return onnx.node("Sigmoid", {x});
-      case ops::Activation::tanh:
+      case ir::Activation::tanh:
         return onnx.node("Tanh", {x});
-      case ops::Activation::silu:
+      case ir::Activation::silu:
         return onnx.node("Mul", {x, onnx.node("Sigmoid", {x})});
-      case ops::Activation::gelu:
+      case ir::Activation::gelu:
         break;
     }
     const std::string erf = onnx.node("Erf", {onnx.node("Div", {x, onnx.scalar(std::numbers::sqrt2_v<float>)})});
@@ -64,7 +64,7 @@ class ActivationLayer : public Layer {
   }
 
  private:
-  ops::Activation function_;
+  ir::Activation function_;
   ValueId saved_ = no_value;
 };
 

@@ -8,9 +8,9 @@ namespace convoy::layers {
 namespace {
 
 // What pools one axis by multiplication: [outputs][inputs], or its transpose.
-formats::HostTensor pooling_matrix(int64_t inputs, int64_t outputs, bool transposed) {
-  formats::HostTensor matrix{transposed ? std::vector{inputs, outputs} : std::vector{outputs, inputs},
-                             std::vector<float>(inputs * outputs)};
+base::HostTensor pooling_matrix(int64_t inputs, int64_t outputs, bool transposed) {
+  base::HostTensor matrix{transposed ? std::vector{inputs, outputs} : std::vector{outputs, inputs},
+                          std::vector<float>(inputs * outputs)};
   for (int64_t out = 0; out < outputs; ++out) {
     const int64_t first = out * inputs / outputs, end = base::ceil_div((out + 1) * inputs, outputs);
     for (int64_t in = first; in < end; ++in) {
@@ -44,11 +44,11 @@ class AdaptiveAveragePool : public Layer {
     if (input.stored == output.stored) return from;
     const base::DType type = builder.graph().storage_type;
     const std::string source =
-        fmt::format("#define STORAGE_BF16 {:d}\n#define STORAGE_F64 {:d}\n{}{}#include \"layers/adaptive_pool.cl\"\n",
+        fmt::format("#define STORAGE_BF16 {:d}\n#define STORAGE_F64 {:d}\n{}{}#include \"plain/adaptive_pool.cl\"\n",
                     type == base::DType::bf16, type == base::DType::f64, shape_defines("INPUT", input.stored),
                     shape_defines("OUTPUT", output.stored));
     const ValueId to = builder.activation(result);
-    emit(builder, ops::Custom{"adaptive_avg_pool", source, kernel, builder.extent(result).count(), {from}, {to}});
+    emit(builder, ir::Custom{"adaptive_avg_pool", source, kernel, builder.extent(result).count(), {from}, {to}});
     return to;
   }
 };

@@ -17,7 +17,7 @@ class BatchNorm : public Norm {
     const double momentum = setting.real("momentum");
     if (momentum < 0 || momentum > 1) setting.fail(fmt::format("momentum must be from 0 to 1, not {}", momentum));
     const auto statistic = [&](const char* name, double start) {
-      return setting.declare({name, {channels}, ops::ParameterRole::running_statistic, 1, frozen_, momentum},
+      return setting.declare({name, {channels}, ir::ParameterRole::running_statistic, 1, frozen_, momentum},
                              {.centre = start});
     };
     mean_ = statistic("running_mean", 0);
@@ -32,8 +32,8 @@ class BatchNorm : public Norm {
     x_ = x;
     find_moments(builder);
     const ValueId y = builder.activation(input.stored);
-    ops::Normalize normalize{builder.extent(input.stored), eps, x, moments_, builder.master(scale),
-                             builder.master(shift),        y};
+    ir::Normalize normalize{builder.extent(input.stored), eps, x, moments_, builder.master(scale),
+                            builder.master(shift),        y};
     if (builder.training()) {
       normalize.mean_update = builder.gradient(mean_);
       normalize.variance_update = builder.gradient(variance_);
@@ -43,16 +43,16 @@ class BatchNorm : public Norm {
   }
 
   ValueId backward(GraphBuilder& builder, ValueId dy) override {
-    const ops::Extent extent = builder.extent(input.stored);
+    const ir::Extent extent = builder.extent(input.stored);
     const ValueId sums = frozen_ ? no_value : builder.reals(2 * int64_t{channels});
     if (!frozen_) {
       emit(builder,
-           ops::NormalizeSums{extent, eps, dy, x_, moments_, sums, builder.gradient(scale), builder.gradient(shift)});
+           ir::NormalizeSums{extent, eps, dy, x_, moments_, sums, builder.gradient(scale), builder.gradient(shift)});
     }
     if (!input.differentiable) return no_value;
-    if (!frozen_ && builder.options().sync_batch_norm) emit(builder, ops::Exchange{ops::Exchange::Merge::sum, sums});
+    if (!frozen_ && builder.options().sync_batch_norm) emit(builder, ir::Exchange{ir::Exchange::Merge::sum, sums});
     const ValueId dx = builder.activation(input.stored);
-    emit(builder, ops::NormalizeGradient{extent, eps, dy, x_, moments_, builder.master(scale), sums, dx});
+    emit(builder, ir::NormalizeGradient{extent, eps, dy, x_, moments_, builder.master(scale), sums, dx});
     return dx;
   }
 
@@ -65,25 +65,25 @@ class BatchNorm : public Norm {
 
  private:
   void find_moments(GraphBuilder& builder) {
-    moments_ = builder.reals(3 * int64_t{channels}, builder.training() ? ops::Storage::temporary : ops::Storage::kept);
+    moments_ = builder.reals(3 * int64_t{channels}, builder.training() ? ir::Storage::temporary : ir::Storage::kept);
     if (builder.training() && !frozen_) {
-      emit(builder, ops::Moments{builder.extent(input.stored), x_, moments_});
-      if (builder.options().sync_batch_norm) emit(builder, ops::Exchange{ops::Exchange::Merge::moments, moments_});
+      emit(builder, ir::Moments{builder.extent(input.stored), x_, moments_});
+      if (builder.options().sync_batch_norm) emit(builder, ir::Exchange{ir::Exchange::Merge::moments, moments_});
       return;
     }
-    const ops::LoadMoments load{channels, builder.master(mean_), builder.master(variance_), moments_};
+    const ir::LoadMoments load{channels, builder.master(mean_), builder.master(variance_), moments_};
     builder.training() ? emit(builder, load) : prepare(builder, load);
   }
 
   void fold(GraphBuilder& builder) const {
-    ops::Graph& graph = builder.graph();
-    auto& conv = std::get<ops::Convolve>(graph.ops.back().what);
-    const ValueId weight = graph.add({graph.storage_type, conv.shape.weight_count(), ops::Storage::kept});
-    const ValueId bias = builder.reals(channels, ops::Storage::kept);
-    prepare(builder, ops::FoldNormalization{channels, conv.shape.filter_size(), eps,
-                                            builder.master(graph.values[conv.weight].parameter), conv.bias,
-                                            builder.master(mean_), builder.master(variance_), builder.master(scale),
-                                            builder.master(shift), weight, bias});
+    ir::Graph& graph = builder.graph();
+    auto& conv = std::get<ir::Convolve>(graph.ops.back().what);
+    const ValueId weight = graph.add({graph.storage_type, conv.shape.weight_count(), ir::Storage::kept});
+    const ValueId bias = builder.reals(channels, ir::Storage::kept);
+    prepare(builder, ir::FoldNormalization{channels, conv.shape.filter_size(), eps,
+                                           builder.master(graph.values[conv.weight].parameter), conv.bias,
+                                           builder.master(mean_), builder.master(variance_), builder.master(scale),
+                                           builder.master(shift), weight, bias});
     conv.weight = weight;
     conv.bias = bias;
   }

@@ -19,7 +19,7 @@ class Branching : public Layer {
   ValueId add_to(GraphBuilder& builder, base::ImageShape shape, ValueId sum, ValueId part) const {
     if (sum == no_value || part == no_value) return sum == no_value ? part : sum;
     const ValueId y = builder.activation(shape);
-    emit(builder, ops::Add{builder.extent(shape), sum, part, y});
+    emit(builder, ir::Add{builder.extent(shape), sum, part, y});
     return y;
   }
 

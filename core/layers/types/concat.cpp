@@ -25,7 +25,7 @@ class Concat : public Branching {
   }
 
   ValueId forward(GraphBuilder& builder, ValueId x) override {
-    ops::JoinChannels join{builder.extent(output.stored)};
+    ir::JoinChannels join{builder.extent(output.stored)};
     for (Sequence& branch : branches) {
       join.parts.push_back(branch.forward(builder, x));
       join.part_channels.push_back(branch.output.stored.channels);
@@ -43,7 +43,7 @@ class Concat : public Branching {
       first -= shape.channels;
       if (!branch->output.differentiable) continue;
       const ValueId part = builder.activation(shape);
-      emit(builder, ops::SliceChannels{builder.extent(shape), output.stored.channels, first, dy, part});
+      emit(builder, ir::SliceChannels{builder.extent(shape), output.stored.channels, first, dy, part});
       dx = add_to(builder, input.stored, dx, branch->backward(builder, part));
     }
     return dx;

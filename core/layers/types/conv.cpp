@@ -31,7 +31,7 @@ class Conv : public Product {
     }
     sliding_.read_padding(setting);
     output.stored = sliding_.output_shape(setting, filters);
-    const ops::Window window = sliding_.window();
+    const ir::Window window = sliding_.window();
     declare(setting, {.window = window, .groups = groups_, .algorithm = algorithm_named(setting.choice("algorithm"))},
             {filters, channels / groups_, window.height, window.width}, window.taps());
   }

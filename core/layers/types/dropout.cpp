@@ -25,7 +25,7 @@ class DropoutLayer : public Layer {
   ValueId drop(GraphBuilder& builder, ValueId x) const {
     if (!builder.training() || rate_ == 0) return x;
     const ValueId y = builder.activation(input.stored);
-    emit(builder, ops::Dropout{builder.extent(input.stored), rate_, stream_, x, y});
+    emit(builder, ir::Dropout{builder.extent(input.stored), rate_, stream_, x, y});
     return y;
   }
 

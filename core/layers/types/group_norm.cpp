@@ -18,16 +18,16 @@ class GroupNorm : public Norm {
     x_ = x;
     moments_ = builder.per_sample(builder.graph().real_type(), 2 * int64_t{groups_});
     const ValueId y = builder.activation(input.stored);
-    emit(builder, ops::GroupNormalize{builder.extent(input.stored), groups_, eps, x, builder.master(scale),
-                                      builder.master(shift), y, moments_});
+    emit(builder, ir::GroupNormalize{builder.extent(input.stored), groups_, eps, x, builder.master(scale),
+                                     builder.master(shift), y, moments_});
     return y;
   }
 
   ValueId backward(GraphBuilder& builder, ValueId dy) override {
     const ValueId dx = input.differentiable ? builder.activation(input.stored) : no_value;
     emit(builder,
-         ops::GroupNormalizeGradient{builder.extent(input.stored), groups_, eps, dy, x_, moments_,
-                                     builder.master(scale), dx, builder.gradient(scale), builder.gradient(shift)});
+         ir::GroupNormalizeGradient{builder.extent(input.stored), groups_, eps, dy, x_, moments_, builder.master(scale),
+                                    dx, builder.gradient(scale), builder.gradient(shift)});
     return dx;
   }
 

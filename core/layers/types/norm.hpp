@@ -14,8 +14,8 @@ class Norm : public Layer {
       : Layer(setting),
         channels(input.stored.channels),
         eps(setting.positive_real("eps")),
-        scale(setting.declare({"weight", {channels}, ops::ParameterRole::bias_or_norm}, {.centre = 1})),
-        shift(setting.declare({"bias", {channels}, ops::ParameterRole::bias_or_norm}, {})) {}
+        scale(setting.declare({"weight", {channels}, ir::ParameterRole::bias_or_norm}, {.centre = 1})),
+        shift(setting.declare({"bias", {channels}, ir::ParameterRole::bias_or_norm}, {})) {}
 
   int channels;
   double eps;

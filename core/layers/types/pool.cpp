@@ -11,33 +11,33 @@ class Pooling : public Layer {
  public:
   ValueId forward(GraphBuilder& builder, ValueId x) override {
     shape_ = {kind_, builder.extent(input.stored), builder.extent(output.stored), sliding.window()};
-    if (kind_ == ops::PoolKind::max && builder.training() && input.differentiable) {
+    if (kind_ == ir::PoolKind::max && builder.training() && input.differentiable) {
       choice_ =
           builder.per_sample(shape_.window.taps() > 256 ? base::DType::i32 : base::DType::u8, output.stored.count());
     }
     const ValueId y = builder.activation(output.stored);
-    emit(builder, ops::Pool{shape_, x, y, choice_});
+    emit(builder, ir::Pool{shape_, x, y, choice_});
     return y;
   }
 
   ValueId backward(GraphBuilder& builder, ValueId dy) override {
     const ValueId dx = builder.activation(input.stored);
-    emit(builder, ops::PoolGradient{shape_, dy, choice_, dx});
+    emit(builder, ir::PoolGradient{shape_, dy, choice_, dx});
     return dx;
   }
 
  protected:
-  Pooling(const Setting& setting, ops::PoolKind kind) : Layer(setting), kind_(kind) {}
+  Pooling(const Setting& setting, ir::PoolKind kind) : Layer(setting), kind_(kind) {}
 
   Sliding sliding;
 
  private:
-  ops::PoolKind kind_;
-  ops::PoolShape shape_;
+  ir::PoolKind kind_;
+  ir::PoolShape shape_;
   ValueId choice_ = no_value;
 };
 
-template <ops::PoolKind kind>
+template <ir::PoolKind kind>
 class WindowPool : public Pooling {
  public:
   explicit WindowPool(const Setting& setting) : Pooling(setting, kind) {
@@ -53,7 +53,7 @@ class WindowPool : public Pooling {
 
   std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const override {
     formats::OnnxGraph::Attributes attributes = sliding.onnx_attributes();
-    if (kind == ops::PoolKind::max) return onnx.node("MaxPool", {x}, attributes);
+    if (kind == ir::PoolKind::max) return onnx.node("MaxPool", {x}, attributes);
     attributes["count_include_pad"] = int64_t{1};
     return onnx.node("AveragePool", {x}, attributes);
   }
@@ -61,7 +61,7 @@ class WindowPool : public Pooling {
 
 class GlobalAveragePool : public Pooling {
  public:
-  explicit GlobalAveragePool(const Setting& setting) : Pooling(setting, ops::PoolKind::average) {
+  explicit GlobalAveragePool(const Setting& setting) : Pooling(setting, ir::PoolKind::average) {
     sliding.size = sliding.stride = {input.stored.height, input.stored.width};
     output.stored = {input.stored.channels};
     output.flat = true;
@@ -83,13 +83,13 @@ std::vector<OptionRule> window_pool_options() {
 LayerType max_pool_type() {
   return {{"max_pool", "each window's largest value", window_pool_options()},
           Takes::images,
-          make_layer<WindowPool<ops::PoolKind::max>>};
+          make_layer<WindowPool<ir::PoolKind::max>>};
 }
 
 LayerType avg_pool_type() {
   return {{"avg_pool", "each window's mean, padding included", window_pool_options()},
           Takes::images,
-          make_layer<WindowPool<ops::PoolKind::average>>};
+          make_layer<WindowPool<ir::PoolKind::average>>};
 }
 
 LayerType global_avg_pool_type() {

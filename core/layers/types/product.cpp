@@ -31,13 +31,13 @@ std::vector<OptionRule> Product::options_with(std::vector<OptionRule> own) {
   return own;
 }
 
-void Product::declare(const Setting& setting, const ops::ConvShape& shape, const std::vector<int64_t>& weight_shape,
+void Product::declare(const Setting& setting, const ir::ConvShape& shape, const std::vector<int64_t>& weight_shape,
                       int64_t taps) {
   shape_ = shape;
   weight_ = setting.declare({.name = "weight", .shape = weight_shape, .taps = taps},
                             weight_start(setting.choice("init"), weight_shape));
   if (setting.boolean("bias"))
-    bias_ = setting.declare({"bias", {weight_shape[0]}, ops::ParameterRole::bias_or_norm}, {});
+    bias_ = setting.declare({"bias", {weight_shape[0]}, ir::ParameterRole::bias_or_norm}, {});
   const auto weights = static_cast<double>(setting.inventory.parameters[weight_].count());
   setting.count_flops(2 * weights * output.stored.height * output.stored.width);
 }
@@ -47,7 +47,7 @@ ValueId Product::forward(GraphBuilder& builder, ValueId x) {
   shape_.input = builder.extent(input.shape());
   shape_.output = builder.extent(output.stored);
   const ValueId y = builder.activation(output.stored);
-  emit(builder, ops::Convolve{shape_, x, builder.operand(weight_), builder.master(bias_), y});
+  emit(builder, ir::Convolve{shape_, x, builder.operand(weight_), builder.master(bias_), y});
   return y;
 }
 
@@ -56,10 +56,10 @@ ValueId Product::backward(GraphBuilder& builder, ValueId dy) {
   const ValueId dbias = builder.gradient(bias_);
   // One op finds both, so a frozen weight's gradient goes to a temporary when the bias alone learns.
   if (dweight == no_value && dbias != no_value) dweight = builder.reals(shape_.weight_count());
-  if (dweight != no_value) emit(builder, ops::ConvWeightGradient{shape_, x_, dy, dweight, dbias});
+  if (dweight != no_value) emit(builder, ir::ConvWeightGradient{shape_, x_, dy, dweight, dbias});
   if (!input.differentiable) return no_value;
   const ValueId dx = builder.activation(input.stored);
-  emit(builder, ops::ConvDataGradient{shape_, dy, builder.operand(weight_), dx});
+  emit(builder, ir::ConvDataGradient{shape_, dy, builder.operand(weight_), dx});
   return dx;
 }
 

@@ -18,12 +18,12 @@ class Product : public Layer {
   using Layer::Layer;
 
   // Call once `output` is set. The extents of `shape` are filled in for each graph.
-  void declare(const Setting& setting, const ops::ConvShape& shape, const std::vector<int64_t>& weight_shape,
+  void declare(const Setting& setting, const ir::ConvShape& shape, const std::vector<int64_t>& weight_shape,
                int64_t taps);
   std::vector<std::string> onnx_inputs(const OnnxBuilder& onnx, const std::string& x) const;
 
  private:
-  ops::ConvShape shape_;
+  ir::ConvShape shape_;
   int weight_ = no_parameter, bias_ = no_parameter;
   ValueId x_ = no_value;
 };

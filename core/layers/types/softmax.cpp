@@ -11,13 +11,13 @@ class SoftmaxLayer : public Layer {
 
   ValueId forward(GraphBuilder& builder, ValueId x) override {
     y_ = builder.activation(input.stored);
-    emit(builder, ops::Softmax{builder.extent(input.stored), x, y_});
+    emit(builder, ir::Softmax{builder.extent(input.stored), x, y_});
     return y_;
   }
 
   ValueId backward(GraphBuilder& builder, ValueId dy) override {
     const ValueId dx = builder.activation(input.stored);
-    emit(builder, ops::SoftmaxGradient{builder.extent(input.stored), dy, y_, dx});
+    emit(builder, ir::SoftmaxGradient{builder.extent(input.stored), dy, y_, dx});
     return dx;
   }
 

@@ -37,7 +37,7 @@ base::ImageShape Sliding::output_shape(const Setting& setting, int channels) con
   return setting.output_shape(channels, (height - reach(0)) / stride[0] + 1, (width - reach(1)) / stride[1] + 1);
 }
 
-ops::Window Sliding::window() const {
+ir::Window Sliding::window() const {
   return {size[0], size[1], stride[0], stride[1], pad_before[0], pad_before[1], dilation[0], dilation[1]};
 }
 

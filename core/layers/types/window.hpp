@@ -15,7 +15,7 @@ struct Sliding {
   void read_padding(const Setting& setting);
   // Fails if the window does not fit.
   base::ImageShape output_shape(const Setting& setting, int channels) const;
-  ops::Window window() const;
+  ir::Window window() const;
   formats::OnnxGraph::Attributes onnx_attributes() const;
 
  private:

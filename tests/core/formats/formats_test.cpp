@@ -46,7 +46,7 @@ TEST(SafetensorsFiles, WidenHalvesAndPassOverBatchCounts) {
                              R"("b":{"dtype":"BF16","shape":[],"data_offsets":[8,10]},)"
                              R"("e":{"dtype":"F32","shape":[0,5],"data_offsets":[10,10]},)"
                              R"("n.num_batches_tracked":{"dtype":"I64","shape":[],"data_offsets":[10,18]}})";
-  const NamedTensors tensors =
+  const base::NamedTensors tensors =
       parse_safetensors(file_of(header, "\0\x3e\1\0\xff\xfb\0\x7c\x20\xc0"s + "12345678"), "f").tensors;
   EXPECT_EQ(tensors.size(), 3);
   EXPECT_THAT(tensors.at("h").values, ElementsAre(1.5, 0x1p-24, -65504, INFINITY));

@@ -1,4 +1,4 @@
-#include "core/gradcheck/gradcheck.hpp"
+#include "core/plan/gradcheck/gradcheck.hpp"
 
 #include <gmock/gmock.h>
 
@@ -14,11 +14,11 @@ using ::testing::IsEmpty;
 
 const LayerSpec batch_norm = layer("batch_norm"), flatten = layer("flatten");
 
-ops::Graph graph_of(const layers::Network& model, const config::LossSpec& loss = {}) {
+ir::Graph graph_of(const layers::Network& model, const config::LossSpec& loss = {}) {
   return graph_for(model, loss, testing::test_device().abilities());
 }
 
-std::vector<std::string> wrong_tensors(const layers::Network& model, const ops::Graph& graph) {
+std::vector<std::string> wrong_tensors(const layers::Network& model, const ir::Graph& graph) {
   const Checker checker(graph, layers::initial_weights(model, 1, "", {}), testing::test_device(), 1);
   EXPECT_THAT(checker.trainable_parameters(), ::testing::Not(IsEmpty()));
   std::vector<std::string> names;
@@ -37,24 +37,24 @@ layers::Network kinked() {
 TEST(Gradcheck, PassesAtKinksAndTies) { EXPECT_THAT(wrong_tensors(kinked(), graph_of(kinked())), IsEmpty()); }
 
 TEST(Gradcheck, PassesInFp32OnADeviceWithoutFp64) {
-  const ops::Graph graph = graph_for(kinked(), {}, runtime::Abilities{.fp64 = false});
+  const ir::Graph graph = graph_for(kinked(), {}, runtime::Abilities{.fp64 = false});
   ASSERT_EQ(graph.storage_type, base::DType::f32);
   EXPECT_THAT(wrong_tensors(kinked(), graph), IsEmpty());
 }
 
 TEST(Gradcheck, FailsOnAPlantedWrongGradient) {
-  ops::Graph graph = graph_of(kinked());
-  for (ops::Op& op : graph.ops) {
-    if (auto* gradient = std::get_if<ops::NormalizeGradient>(&op.what)) gradient->sums = ops::no_value;
+  ir::Graph graph = graph_of(kinked());
+  for (ir::Op& op : graph.ops) {
+    if (auto* gradient = std::get_if<ir::NormalizeGradient>(&op.what)) gradient->sums = ir::no_value;
   }
   EXPECT_THAT(wrong_tensors(kinked(), graph), ElementsAre("0.weight", "0.bias"));
 }
 
 TEST(Gradcheck, FailsOnAnErrorOfOnePartInTenThousand) {
-  ops::Graph graph = graph_of(kinked());
+  ir::Graph graph = graph_of(kinked());
   if (graph.storage_type != base::DType::f64) GTEST_SKIP() << "the device has no fp64";
-  for (ops::Op& op : graph.ops) {
-    if (auto* gradient = std::get_if<ops::NormalizeGradient>(&op.what)) gradient->eps += 5e-4;
+  for (ir::Op& op : graph.ops) {
+    if (auto* gradient = std::get_if<ir::NormalizeGradient>(&op.what)) gradient->eps += 5e-4;
   }
   EXPECT_THAT(wrong_tensors(kinked(), graph), ::testing::Contains("0.weight"));
 }

@@ -10,7 +10,7 @@ namespace convoy::layers {
 namespace {
 
 using namespace testing::specs;
-using namespace ops;
+using namespace ir;
 using ::testing::ElementsAre;
 
 template <typename... Kinds>

@@ -100,8 +100,8 @@ TEST(NetworkErrors, AnyOptionValueGivesAGraphOrAnInputError) {
       if (rule.required || random.below(3) == 0) spec.options[rule.name] = values[random.below(std::size(values))];
     }
     try {
-      const ops::Graph graph = training_graph(network({conv(2, 1), spec}), {}, {1 << random.below(31)});
-      for (const ops::Value& value : graph.values) ASSERT_GT(value.count, 0);
+      const ir::Graph graph = training_graph(network({conv(2, 1), spec}), {}, {1 << random.below(31)});
+      for (const ir::Value& value : graph.values) ASSERT_GT(value.count, 0);
       ++graphs;
     } catch (const base::InputError&) {
     }
@@ -114,8 +114,7 @@ TEST(InitialWeights, HaveEachSchemesSpread) {
   const std::pair<std::string, double> schemes[] = {
       {"he_normal", he}, {"he_uniform", he}, {"xavier_normal", xavier}, {"xavier_uniform", xavier}, {"zeros", 0}};
   for (const auto& [init, deviation] : schemes) {
-    const formats::NamedTensors weights =
-        initial_weights(network({conv(64, 3, {{"init", init}})}, {16, 3, 3}), 1, "", {});
+    const base::NamedTensors weights = initial_weights(network({conv(64, 3, {{"init", init}})}, {16, 3, 3}), 1, "", {});
     double squares = 0, largest = 0;
     for (const double value : weights.at("0.weight").values) {
       squares += value * value;
@@ -132,14 +131,14 @@ class Pretrained : public ::testing::Test {
   static Network classifier(int filters, int classes) {
     return network({conv(filters, 3), layer("batch_norm"), layer("global_avg_pool"), named("fc", dense(classes))});
   }
-  formats::NamedTensors load(const Network& model) {
+  base::NamedTensors load(const Network& model) {
     formats::write_safetensors(folder / "w.safetensors", {stored});
     return initial_weights(model, 2, folder / "w.safetensors",
                            {[&](base::Severity, std::string_view text) { said += text; }});
   }
 
   testing::ScratchFolder folder;
-  formats::NamedTensors stored = initial_weights(classifier(4, 7), 1, "", {});
+  base::NamedTensors stored = initial_weights(classifier(4, 7), 1, "", {});
   std::string said;
 };
 
@@ -160,7 +159,7 @@ TEST_F(Pretrained, ACheckpointGivesItsWeights) {
 }
 
 TEST_F(Pretrained, AnotherClassCountResetsOnlyTheHead) {
-  const formats::NamedTensors fresh = initial_weights(classifier(4, 3), 2, "", {});
+  const base::NamedTensors fresh = initial_weights(classifier(4, 3), 2, "", {});
   for (const auto& [name, tensor] : load(classifier(4, 3))) {
     EXPECT_EQ(tensor, name.starts_with("fc.") ? fresh.at(name) : stored.at(name)) << name;
   }

@@ -7,9 +7,9 @@
 #include <fstream>
 #include <set>
 
+#include "core/backends/binding.hpp"
+#include "core/backends/cases.hpp"
 #include "core/layers/network.hpp"
-#include "core/ops/binding.hpp"
-#include "core/ops/cases.hpp"
 #include "core/plan/selection.hpp"
 #include "core/runtime/embedded_files.hpp"
 
@@ -40,10 +40,10 @@ class SourceFolder {
     all_text_ += text;
   }
 
-  void add(const ops::Graph& graph, const ops::Target& target) {
-    const ops::Sites sites(graph, target);
+  void add(const ir::Graph& graph, const backends::Target& target) {
+    const backends::Sites sites(graph, target);
     for (const plan::Choice& choice : plan::select(sites, {plan::variants_for(target)})) {
-      for (const runtime::ProgramSource& program : ops::programs_of(choice.recipe)) add(program);
+      for (const runtime::ProgramSource& program : backends::programs_of(choice.recipe)) add(program);
     }
   }
 
@@ -56,7 +56,7 @@ class SourceFolder {
   std::set<std::string> names_;
 };
 
-ops::Target amd_target(runtime::DeviceKind kind, config::ConvAlgorithm algorithm = {}) {
+backends::Target amd_target(runtime::DeviceKind kind, config::ConvAlgorithm algorithm = {}) {
   return {{.kind = kind,
            .compute_units = 104,
            .max_work_group = 256,
@@ -68,7 +68,7 @@ ops::Target amd_target(runtime::DeviceKind kind, config::ConvAlgorithm algorithm
 }
 
 void add_planned(SourceFolder& folder) {
-  const ops::Target gpu = amd_target(runtime::DeviceKind::gpu);
+  const backends::Target gpu = amd_target(runtime::DeviceKind::gpu);
   for (const auto& [preset, type] : {std::pair{"resnet50", DType::f32},
                                      {"resnet18", DType::bf16},
                                      {"mobilenet_v2", DType::bf16},
@@ -76,8 +76,8 @@ void add_planned(SourceFolder& folder) {
     const layers::Network network = layers::make_network({.preset = preset}, {3, 128, 128}, 1000);
     folder.add(layers::training_graph(network, {}, {.samples = 128, .storage_type = type}), gpu);
   }
-  for (const ops::OpCase& op_case : ops::op_cases()) {
-    const ops::Graph graph = op_case.graph(DType::f32);
+  for (const backends::OpCase& op_case : backends::op_cases()) {
+    const ir::Graph graph = op_case.graph(DType::f32);
     folder.add(graph, gpu);
     folder.add(graph, amd_target(runtime::DeviceKind::cpu));
     folder.add(graph, amd_target(runtime::DeviceKind::cpu, config::ConvAlgorithm::winograd));
@@ -95,7 +95,7 @@ void add_unplanned(SourceFolder& folder) {
                {"RUN", "4"},
                {"STAGE_COUNT", "6"},
                {"STAGES", "SHIFT(0, 1) ZOOM(1, 2) FLIP(2, 3) CUTOUT(3, 4) JITTER(4, 5) BLEND(5, 6)"}}});
-  for (const char* file : {"reduce/add.cl", "gradcheck/held_kinks.cl", "check/check.cl", "check/copy.cl"})
+  for (const char* file : {"reduce/add.cl", "check/held_kinks.cl", "check/check.cl", "check/copy.cl"})
     folder.add({file});
   for (const char* file : {"optim/measure.cl", "optim/apply.cl"}) {
     folder.add(
@@ -117,7 +117,7 @@ int main(int argc, char** argv) {
   int status = 0;
   for (const auto& file : convoy::runtime::embedded_kernels()) {
     // One is NVIDIA's alone, and the other is only a frame around a user's code.
-    if (file.path.starts_with("tensor_core/") || file.path == "layers/custom.cl" || folder.holds(file)) continue;
+    if (file.path.starts_with("matrix/") || file.path == "common/custom_layer.cl" || folder.holds(file)) continue;
     fmt::print(stderr, "no program holds kernels/{}: add an op case that uses it, or list it in {}\n", file.path,
                __FILE__);
     status = 1;

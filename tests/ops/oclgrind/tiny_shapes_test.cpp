@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/ops/cases/chain.hpp"
+#include "core/backends/cases/chain.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/variant_sampler.hpp"
 #include "tests/support/device.hpp"
@@ -12,7 +12,7 @@
 namespace convoy::testing {
 namespace {
 
-using namespace ops;
+using namespace backends;
 using cases::Chain;
 using cases::chain_case;
 using cases::conv_shape;

@@ -1,0 +1,217 @@
+#include "core/backends/cases.hpp"
+#include "core/backends/cases/chain.hpp"
+
+namespace convoy::backends {
+namespace {
+
+using cases::Chain;
+using cases::conv_shape;
+using cases::pool_shape;
+using cases::square;
+using enum Activation;
+
+class CaseTable {
+ public:
+  void add(std::string name, const Extent& input, const std::function<void(Chain&)>& steps) {
+    rows.push_back(cases::chain_case(std::move(name), input, steps));
+  }
+
+  void add_passes(const std::string& name, const ConvShape& shape, bool bias) {
+    add(name + ": forward", shape.input, [=](Chain& c) { c.convolve(shape, bias); });
+    add(name + ": data gradient", shape.output, [=](Chain& c) { c.data_gradient(shape); });
+    add(name + ": weight gradient", shape.output, [=](Chain& c) { c.weight_gradient(shape, bias); });
+  }
+
+  std::vector<OpCase> rows;
+};
+
+// Sizes that fill no vector or tile, sizes that fill 16-byte vectors, and sizes that fill matrix units.
+constexpr Extent odd_extent{3, 7, 5, 5}, vector_extent{3, 6, 6, 24}, wide_extent{3, 8, 8, 64};
+const std::pair<std::string, Extent> named_extents[] = {
+    {"5 channels", odd_extent}, {"24 channels", vector_extent}, {"64 channels", wide_extent}};
+
+void add_convolutions(CaseTable& table) {
+  table.add_passes("3x3, 5 to 7", conv_shape(odd_extent, 7, square(3, 1, 1)), true);
+  table.add_passes("3x3, 20 to 50", conv_shape({3, 6, 5, 20}, 50, square(3, 1, 1)), true);
+  table.add_passes("3x3, 24 to 40", conv_shape(vector_extent, 40, square(3, 1, 1)), true);
+  table.add_passes("3x3, 64 to 128", conv_shape({3, 7, 7, 64}, 128, square(3, 1, 1)), false);
+  table.add_passes("3x3 dilated, 96 to 160", conv_shape({2, 9, 7, 96}, 160, square(3, 1, 2, 2)), true);
+  table.add_passes("5x5, 48 to 33", conv_shape({3, 6, 11, 48}, 33, square(5, 1, 2)), false);
+  table.add_passes("3x3 unpadded, 8 to 16", conv_shape({2, 11, 9, 8}, 16, square(3)), false);
+  table.add_passes("3x3 stride 2, 5 to 7", conv_shape(odd_extent, 7, square(3, 2, 1)), false);
+  table.add_passes("3x3 stride 2, 64 to 64", conv_shape(wide_extent, 64, square(3, 2, 1)), false);
+  table.add_passes("1x1, 24 to 8", conv_shape(vector_extent, 8, square(1)), false);
+  table.add_passes("1x1, 128 to 256", conv_shape({3, 7, 7, 128}, 256, square(1)), false);
+  table.add_passes("1x1 stride 2, 64 to 128", conv_shape({3, 7, 8, 64}, 128, square(1, 2)), false);
+  table.add_passes("3x3 stem, 1 to 32", conv_shape({3, 10, 10, 1}, 32, square(3, 1, 1)), true);
+  table.add_passes("3x3 stem, 3 to 64", conv_shape({3, 8, 8, 3}, 64, square(3, 1, 1)), false);
+  table.add_passes("7x7 stem, 1 to 8", conv_shape({2, 13, 15, 1}, 8, square(7, 2, 3)), true);
+  table.add_passes("7x7 stem, 3 to 64", conv_shape({2, 16, 16, 3}, 64, square(7, 2, 3)), false);
+  table.add_passes("dense, 67 to 10", conv_shape({5, 1, 1, 67}, 10, square(1)), true);
+  table.add_passes("dense, 576 to 128", conv_shape({16, 1, 1, 576}, 128, square(1)), true);
+  table.add_passes("3 groups, 6 to 9", conv_shape({3, 5, 6, 6}, 9, square(3, 1, 1), 3), true);
+  table.add_passes("2 groups stride 2, 16 to 32", conv_shape({3, 6, 7, 16}, 32, square(3, 2, 1), 2), false);
+  table.add_passes("depthwise, 5", conv_shape(odd_extent, 5, square(3, 1, 1), 5), true);
+  table.add_passes("depthwise, 24", conv_shape({3, 7, 9, 24}, 24, square(3, 1, 1), 24), false);
+  table.add_passes("depthwise stride 2, 64", conv_shape({3, 8, 7, 64}, 64, square(3, 2, 1), 64), true);
+  table.add_passes("depthwise 5x5, 8", conv_shape({2, 7, 6, 8}, 8, square(5, 1, 2), 8), false);
+  table.add_passes("depthwise doubling, 4 to 8", conv_shape({2, 5, 5, 4}, 8, square(3, 1, 1), 4), false);
+  table.add_passes("dilated, 8 to 8", conv_shape({2, 9, 8, 8}, 8, square(3, 1, 2, 2)), false);
+  table.add_passes("lopsided 2x3, 3 to 4", conv_shape({3, 9, 8, 3}, 4, {2, 3, 3, 2, 2, 1, 1, 2}), true);
+  table.add_passes("4x4 padded at the end, 8 to 8", {{2, 7, 7, 8}, {2, 4, 4, 8}, square(4, 2, 1)}, true);
+}
+
+void add_convolution_runs(CaseTable& table) {
+  for (const auto& [label, extent] : named_extents) {
+    const std::string on = ", " + label;
+    const ConvShape same = conv_shape(extent, extent.channels, square(3, 1, 1));
+    const ConvShape pointwise = conv_shape(extent, 2 * extent.channels, square(1));
+    const ConvShape halving = conv_shape(extent, extent.channels, square(3, 2, 1));
+    table.add("convolve + moments" + on, extent, [=](Chain& c) { c.convolve(same, false).keep().moments(); });
+    table.add("convolve + relu" + on, extent, [=](Chain& c) { c.convolve(same, true).activate(relu, true); });
+    table.add("convolve + add + relu6" + on, extent,
+              [=](Chain& c) { c.convolve(pointwise, true).add().activate(relu6); });
+    table.add("convolve + relu + max pool" + on, extent,
+              [=](Chain& c) { c.convolve(same, true).activate(relu, true).pool(PoolKind::max, square(2, 2)); });
+    table.add("data gradient + add" + on, halving.output, [=](Chain& c) { c.data_gradient(halving).add(); });
+    table.add("data gradient + relu gradient + sums" + on, same.output,
+              [=](Chain& c) { c.data_gradient(same).activate_gradient(relu).keep().normalize_sums(); });
+    table.add("data gradient + add + masked gradient + sums" + on, pointwise.output, [=](Chain& c) {
+      c.data_gradient(pointwise).add().activate_gradient(relu, true).keep().normalize_sums();
+    });
+  }
+  const ConvShape stem = conv_shape({3, 10, 10, 1}, 32, square(3, 1, 1));
+  const ConvShape large_stem = conv_shape({2, 16, 16, 3}, 64, square(7, 2, 3));
+  const ConvShape dense = conv_shape({16, 1, 1, 576}, 128, square(1));
+  const ConvShape depthwise = conv_shape(vector_extent, 24, square(3, 1, 1), 24);
+  table.add("stem + relu + max pool", stem.input,
+            [=](Chain& c) { c.convolve(stem, true).activate(relu).keep().pool(PoolKind::max, square(2, 2)); });
+  const ConvShape odd_stem = conv_shape({3, 15, 11, 3}, 24, {2, 2, 2, 1, 1, 0});
+  for (const ConvShape& shape : {stem, odd_stem}) {
+    const std::string of = ", " + std::to_string(shape.input.channels) + " channels";
+    const PoolShape pool = pool_shape(PoolKind::max, shape.output, square(2, 2));
+    table.add("stem + max pool + relu" + of, shape.input,
+              [=](Chain& c) { c.convolve(shape, true).pool(pool.kind, pool.window).activate(relu, true); });
+    table.add("max pool gradient + stem weight gradient" + of, pool.output,
+              [=](Chain& c) { c.pool_gradient(pool).weight_gradient(shape, true); });
+  }
+  table.add("stem + moments", large_stem.input, [=](Chain& c) { c.convolve(large_stem, false).keep().moments(); });
+  table.add("dense + relu", dense.input, [=](Chain& c) { c.convolve(dense, true).activate(relu, true); });
+  const ConvShape deep = conv_shape({21, 1, 1, 4200}, 24, square(1));
+  const ConvShape odd_image = conv_shape({3, 9, 7, 16}, 40, square(3, 1, 1));
+  table.add("deep dense", deep.input, [=](Chain& c) { c.convolve(deep, false); });
+  table.add("convolve + max pool + relu", odd_image.input,
+            [=](Chain& c) { c.convolve(odd_image, true).pool(PoolKind::max, square(2, 2)).activate(relu, true); });
+  table.add("dense + gelu", dense.input, [=](Chain& c) { c.convolve(dense, true).keep().activate(gelu); });
+  table.add("depthwise + moments", depthwise.input, [=](Chain& c) { c.convolve(depthwise, false).keep().moments(); });
+  table.add("depthwise + relu6", depthwise.input, [=](Chain& c) { c.convolve(depthwise, true).activate(relu6); });
+  table.add("depthwise data gradient + masked gradient", depthwise.output,
+            [=](Chain& c) { c.data_gradient(depthwise).activate_gradient(relu6, true); });
+}
+
+void add_normalization_runs(CaseTable& table) {
+  for (const auto& [label, extent] : named_extents) {
+    const std::string on = ", " + label;
+    const PoolShape halves = pool_shape(PoolKind::max, extent, square(2, 2));
+    const PoolShape overlaps = pool_shape(PoolKind::max, extent, square(3, 2, 1));
+    table.add("moments + normalize" + on, extent, [](Chain& c) { c.moments().normalize(true); });
+    table.add("normalize + relu" + on, extent, [](Chain& c) { c.normalize(true).activate(relu, true); });
+    table.add("normalize + add + relu" + on, extent, [](Chain& c) { c.normalize(true).add().activate(relu, true); });
+    table.add("normalize + silu" + on, extent, [](Chain& c) { c.normalize(false).keep().activate(silu); });
+    table.add("sums + normalize gradient" + on, extent, [](Chain& c) { c.normalize_sums().normalize_gradient(); });
+    table.add("relu6 gradient + sums + normalize gradient" + on, extent,
+              [](Chain& c) { c.activate_gradient(relu6).keep().normalize_sums().normalize_gradient(); });
+    for (const PoolShape& pool : {halves, overlaps}) {
+      const std::string size = std::to_string(pool.window.height);
+      table.add("normalize + relu + max pool " + size + on, extent,
+                [=](Chain& c) { c.normalize(true).activate(relu, true).pool(pool.kind, pool.window); });
+      table.add("normalize + picking max pool " + size + " + relu" + on, extent,
+                [=](Chain& c) { c.normalize_and_pick(pool.window).activate(relu, pool.input.channels % 8 == 0); });
+      table.add(
+          "max pool " + size + " gradient + masked gradient + sums + normalize gradient" + on, pool.output,
+          [=](Chain& c) { c.pool_gradient(pool).activate_gradient(relu, true).normalize_sums().normalize_gradient(); });
+    }
+  }
+  // The planner keeps no mask for channels that fill no 16-byte vector, and kernels move 1, 2 or 4 of them at once.
+  for (const int channels : {3, 70, 12}) {
+    const Extent extent{3, 7, 6, channels};
+    const std::string on = " without masks, " + std::to_string(channels) + " channels";
+    const PoolShape pool = pool_shape(PoolKind::max, extent, square(3, 2, 1));
+    table.add("moments + normalize + max pool + relu" + on, extent,
+              [=](Chain& c) { c.moments().normalize(true).pool(pool.kind, pool.window).activate(relu); });
+    table.add("max pool gradient + relu gradient + sums + normalize gradient" + on, pool.output,
+              [=](Chain& c) { c.pool_gradient(pool).activate_gradient(relu).normalize_sums().normalize_gradient(); });
+  }
+  table.add("frozen normalize", odd_extent, [](Chain& c) { c.load_moments().normalize(false); });
+  table.add("frozen normalize gradient", vector_extent, [](Chain& c) { c.normalize_gradient(); });
+  table.add("normalize one value", {1, 1, 1, 64}, [](Chain& c) { c.moments().normalize(true); });
+  table.add("fold normalization", odd_extent, [](Chain& c) { c.fold_normalization(true); });
+  table.add("group normalize", vector_extent, [](Chain& c) { c.group_normalize(4); });
+  table.add("group normalize gradient", vector_extent, [](Chain& c) { c.group_normalize_gradient(4); });
+}
+
+void add_pools(CaseTable& table) {
+  const std::pair<std::string, PoolShape> pools[] = {
+      {"max pool 2x2, 5 channels", pool_shape(PoolKind::max, odd_extent, square(2, 2))},
+      {"max pool 3x3 stride 2, 64 channels", pool_shape(PoolKind::max, wide_extent, square(3, 2, 1))},
+      {"max pool of 289 taps", pool_shape(PoolKind::max, {2, 18, 17, 8}, square(17))},
+      {"average pool 3x2, 24 channels", pool_shape(PoolKind::average, vector_extent, {3, 2, 2, 1, 1, 1})},
+      {"global pool, 64 channels", pool_shape(PoolKind::average, wide_extent, square(8))}};
+  for (const auto& named : pools) {
+    const PoolShape shape = named.second;
+    table.add(named.first, shape.input, [=](Chain& c) { c.pool(shape.kind, shape.window); });
+    table.add(named.first + ": gradient", shape.output, [=](Chain& c) { c.pool_gradient(shape); });
+  }
+}
+
+void add_elementwise(CaseTable& table) {
+  const std::pair<std::string, Activation> functions[] = {
+      {"relu", relu}, {"relu6", relu6}, {"leaky relu", leaky_relu}, {"sigmoid", sigmoid}, {"tanh", Activation::tanh},
+      {"silu", silu}, {"gelu", gelu}};
+  for (const auto& named : functions) {
+    const Activation function = named.second;
+    table.add(named.first, vector_extent, [=](Chain& c) { c.activate(function); });
+    table.add(named.first + ": gradient", vector_extent, [=](Chain& c) { c.activate_gradient(function); });
+  }
+  table.add("masked relu", odd_extent, [](Chain& c) { c.activate(relu, true); });
+  table.add("masked relu: gradient", odd_extent, [](Chain& c) { c.activate_gradient(relu, true); });
+  table.add("add", odd_extent, [](Chain& c) { c.add(); });
+  table.add("add + relu", wide_extent, [](Chain& c) { c.add().activate(relu, true); });
+  table.add("dropout", odd_extent, [](Chain& c) { c.dropout(0.3); });
+  table.add("slice channels", vector_extent, [](Chain& c) { c.slice_channels(3, 13); });
+  table.add("join channels", odd_extent, [](Chain& c) { c.join_channels(8); });
+  table.add("convert to NCHW", odd_extent, [](Chain& c) { c.convert_to_f32(Convert::Order::to_nchw); });
+}
+
+void add_losses(CaseTable& table) {
+  table.add("softmax", odd_extent, [](Chain& c) { c.softmax(); });
+  table.add("softmax: gradient", odd_extent, [](Chain& c) { c.softmax_gradient(); });
+  table.add("cross-entropy, 10 classes", {70, 1, 1, 10}, [](Chain& c) { c.cross_entropy(0); });
+  table.add("cross-entropy, 1000 classes", {9, 1, 1, 1000}, [](Chain& c) { c.cross_entropy(0.1); });
+  const ConvShape head = conv_shape({70, 1, 1, 24}, 10, square(1)),
+                  wide_head = conv_shape({150, 1, 1, 8}, 16, square(1));
+  table.add("cross-entropy + dense gradients + masked gradient", head.output, [=](Chain& c) {
+    c.cross_entropy(0.1).weight_gradient(head, true).data_gradient(head).activate_gradient(relu, true);
+  });
+  table.add("cross-entropy + dense gradients", wide_head.output,
+            [=](Chain& c) { c.cross_entropy(0).weight_gradient(wide_head, false).data_gradient(wide_head); });
+  table.add("squared error", {5, 1, 1, 3}, [](Chain& c) { c.squared_error(); });
+}
+
+}  // namespace
+
+const std::vector<OpCase>& op_cases() {
+  static const std::vector<OpCase> rows = [] {
+    CaseTable table;
+    add_convolutions(table);
+    add_convolution_runs(table);
+    add_normalization_runs(table);
+    add_pools(table);
+    add_elementwise(table);
+    add_losses(table);
+    return std::move(table.rows);
+  }();
+  return rows;
+}
+
+}  // namespace convoy::backends

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/backends/matrix/tile.hpp"
+
+namespace convoy::backends::matrix {
+
+// A "gather" is either of these, from gathered tiles or from slabs:
+// Convolve [Add | 2x2 max Pool] [Activate] [Moments],
+// or ConvDataGradient [Add] [ActivateGradient by mask] [NormalizeSums]
+size_t covers_gather(const Site& site, Instruction instruction);
+Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile);
+std::vector<Tile> gather_tiles(const Site& site, Instruction instruction);
+std::vector<Tile> slab_product_tiles(const Site& site, Instruction instruction);  // none where slabs cannot serve
+bool slab_product_is_faster(const Site& site);
+
+size_t covers_weight_gradient(const Site& site, Instruction instruction);
+Recipe build_weight_gradient(const Site& site, Instruction instruction, const Tile& tile);
+std::vector<Tile> weight_gradient_tiles(const Site& site, Instruction instruction);
+std::vector<Tile> slab_weight_gradient_tiles(const Site& site, Instruction instruction);  // likewise
+bool slab_weight_gradient_is_faster(const Site& site);
+
+// Convolve [Activate], for a dense layer with a long sum and few outputs
+size_t covers_deep_dense(const Site& site);
+Recipe build_deep_dense(const Site& site, const Tuning& tuning);
+
+// The tiled variants by Instruction::emulated, which run on any device.
+std::span<const Variant> emulated_variants();
+
+}  // namespace convoy::backends::matrix

@@ -1,0 +1,111 @@
+#include "core/backends/matrix/slab_choice.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace convoy::backends::matrix {
+namespace {
+
+using base::ceil_div;
+using base::round_up;
+
+constexpr Tile slab_tile(int warpgroups, int blocks, int columns, int stages) {
+  return {.warpgroups = warpgroups,
+          .blocks = blocks,
+          .columns = columns,
+          .stages = stages,
+          .lag = 1,
+          .resident = 1,
+          .slabs = true};
+}
+
+constexpr Tile slab_product_table[] = {slab_tile(2, 1, 256, 4), slab_tile(3, 1, 192, 4), slab_tile(3, 1, 160, 4),
+                                       slab_tile(2, 2, 128, 4), slab_tile(3, 1, 128, 5), slab_tile(2, 1, 128, 5),
+                                       slab_tile(2, 2, 96, 5),  slab_tile(3, 2, 64, 5),  slab_tile(2, 2, 64, 5),
+                                       slab_tile(3, 2, 32, 5)};
+// A warpgroup for each column of a 3x3 window.
+constexpr Tile slab_weight_table[] = {slab_tile(3, 1, 256, 4), slab_tile(3, 1, 192, 5), slab_tile(3, 1, 128, 5),
+                                      slab_tile(3, 3, 64, 5)};
+
+// With fewer channels, most of each step would multiply zeros.
+constexpr int least_channels = 32;
+
+bool shifts_whole_image(const ConvShape& shape) {
+  const Window& window = shape.window;
+  return window.taps() > 1 && window.stride_h == 1 && window.stride_w == 1 &&
+         shape.input.height == shape.output.height && shape.input.width == shape.output.width;
+}
+
+// In pixels, from the first tap to the last of so many rows of the window.
+int64_t reach(const ConvShape& shape, int window_rows) {
+  const Window& window = shape.window;
+  return int64_t{window_rows - 1} * window.dilation_h * shape.input.width +
+         int64_t{window.width - 1} * window.dilation_w;
+}
+
+int steps_ahead(const Tile& tile) { return tile.stages - 1 - tile.lag; }
+
+// Hopper gives a work-group 227 KiB, and a line is 128 bytes.
+bool has_room(const Tile& tile, int64_t slab_lines) {
+  return (tile.stages * round_up(tile.columns, 64) + slab_lines + 1) * 128 <= 227 << 10;
+}
+
+// These rates are fitted to an H200's timings of 88 sites, where the choice among all tiles, gathered ones too, is on
+// average 0.5% slower than the best.
+constexpr double cycles_between_steps = 150, cycles_per_result = 0.085, share_for_each_read = 0.9;
+
+// A narrow tile waits for local memory, since each fragment serves few products.
+double slab_step_cycles(const Tile& tile) {
+  const double columns = std::max(1.02 * tile.columns, 0.67 * tile.columns + 37);
+  return cycles_between_steps + tile.rows() * 64 * columns / products_per_cycle;
+}
+
+}  // namespace
+
+double slab_cycles(const Site& site, const Tile& tile, const ConvShape& shape, const Product& product) {
+  const int64_t slices = ceil_div(product.depth / shape.window.taps(), 16);
+  // A step has at least two slices.
+  const double steps = shape.window.taps() * (static_cast<double>(slices) + (slices % 4 == 1 ? 1 : 0)) / 4;
+  const auto stored = static_cast<double>(tile.rows() * std::bit_ceil(static_cast<unsigned>(tile.columns)));
+  const double epilogue = cycles_per_result * stored * (1 + share_for_each_read * product.epilogue_reads);
+  return tiles_in_turn(site, tile, product) * (steps * slab_step_cycles(tile) + epilogue);
+}
+
+double slab_weight_cycles(const Site& site, const Tile& tile, const ConvShape& shape) {
+  return split_cycles(site, tile, slab_weight_product(shape), slab_step_cycles(tile));
+}
+
+std::vector<Tile> rank_slab_tiles(const Site& site, const ConvShape& shape, const Product& product) {
+  if (!shifts_whole_image(shape) || product.depth / shape.window.taps() < least_channels) return {};
+  std::vector<Tile> tiles;
+  for (const Tile& tile : slab_product_table) {
+    const int64_t staging_lines = tile.items() / 32 * (tile.columns + 8) / 8;
+    const int64_t slab_lines = round_up(tile.rows() + reach(shape, shape.window.height), 8);
+    if (suits_columns(tile, product) && steps_ahead(tile) <= shape.window.taps() &&
+        has_room(tile, 2 * slab_lines + staging_lines)) {
+      tiles.push_back(tile);
+    }
+  }
+  return fastest_first(tiles, [&](const Tile& tile) { return slab_cycles(site, tile, shape, product); });
+}
+
+std::vector<Tile> rank_slab_weight_tiles(const Site& site, const ConvShape& shape) {
+  const bool three_by_three = shape.window.height == 3 && shape.window.width == 3;
+  if (!shifts_whole_image(shape) || !three_by_three || shape.input.channels < least_channels) return {};
+  std::vector<Tile> tiles;
+  for (const Tile& tile : slab_weight_table) {
+    if (has_room(tile, ring_lines(shape, tile))) tiles.push_back(tile);
+  }
+  return fastest_first(tiles, [&](const Tile& tile) { return slab_weight_cycles(site, tile, shape); });
+}
+
+Product slab_weight_product(const ConvShape& shape) {
+  return {shape.window.taps() * round_up(shape.input.channels, 64), shape.output.channels, shape.output.rows()};
+}
+
+int64_t ring_lines(const ConvShape& shape, const Tile& tile) {
+  const int64_t steps = ceil_div(reach(shape, tile.blocks), 64) + steps_ahead(tile) + 1;
+  return 64 * static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(steps)));
+}
+
+}  // namespace convoy::backends::matrix

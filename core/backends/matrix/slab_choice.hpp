@@ -1,0 +1,20 @@
+#pragma once
+
+// Which tiles can take a convolution's pixels from slabs (kernels/matrix/slab.cl), and which of them suits it.
+
+#include "core/backends/matrix/tile_choice.hpp"
+
+namespace convoy::backends::matrix {
+
+// Fastest first, by estimate; none if the shape allows no slab.
+std::vector<Tile> rank_slab_tiles(const Site& site, const ConvShape& shape, const Product& product);
+std::vector<Tile> rank_slab_weight_tiles(const Site& site, const ConvShape& shape);
+
+// In the units of tile_choice.hpp's estimates.
+double slab_cycles(const Site& site, const Tile& tile, const ConvShape& shape, const Product& product);
+double slab_weight_cycles(const Site& site, const Tile& tile, const ConvShape& shape);
+
+Product slab_weight_product(const ConvShape& shape);
+int64_t ring_lines(const ConvShape& shape, const Tile& tile);
+
+}  // namespace convoy::backends::matrix

@@ -1,0 +1,89 @@
+#include "core/backends/matrix/tile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/backends/window_defines.hpp"
+#include "core/base/text.hpp"
+
+namespace convoy::backends::matrix {
+namespace {
+
+std::string register_list(int first, int count) {
+  std::vector<std::string> names;
+  for (int i = first; i < first + count; ++i) names.push_back(fmt::format("%{}", i));
+  return "{" + base::join(names, ",") + "}";
+}
+
+void define_wgmma(runtime::ProgramSource& source, const Tile& tile, bool a_transposed, bool b_transposed) {
+  const int sums = tile.columns / 2;
+  std::vector<std::string> constraints;
+  for (int i = 0; i < sums; ++i) constraints.push_back(fmt::format("\"+f\"((sums)[{}])", i));
+  source.defines["WGMMA_SUMS(sums)"] = base::join(constraints, ",");
+  // A is four registers or a descriptor, and only a descriptor can be transposed.
+  const std::string operands =
+      tile.slabs ? fmt::format("{}, %{}, 1, 1, 1, {:d}", register_list(sums, 4), sums + 4, b_transposed)
+                 : fmt::format("%{}, %{}, 1, 1, 1, {:d}, {:d}", sums, sums + 1, a_transposed, b_transposed);
+  source.defines["WGMMA_INSTRUCTION"] = fmt::format("\"wgmma.mma_async.sync.aligned.m64n{}k16.f32.bf16.bf16 {}, {};\"",
+                                                    tile.columns, register_list(0, sums), operands);
+}
+
+}  // namespace
+
+Tuning to_tuning(const Tile& tile) {
+  Tuning tuning{{"warpgroups", tile.warpgroups}, {"blocks", tile.blocks}, {"columns", tile.columns},
+                {"stages", tile.stages},         {"lag", tile.lag},       {"resident", tile.resident},
+                {"through_l1", tile.through_l1}};
+  // Cached finds for gathered tiles lack this key, and must still match.
+  if (tile.slabs) tuning["slabs"] = 1;
+  return tuning;
+}
+
+Tile to_tile(const Tuning& tuning) {
+  return {tuning.at("warpgroups"), tuning.at("blocks"),   tuning.at("columns"),         tuning.at("stages"),
+          tuning.at("lag"),        tuning.at("resident"), tuning.at("through_l1") != 0, tuning.contains("slabs")};
+}
+
+bool fits(const Site& site, Instruction instruction, const ConvShape& shape) {
+  const auto needed =
+      instruction == Instruction::wgmma ? runtime::MatrixUnits::nvidia_wgmma : runtime::MatrixUnits::nvidia_mma;
+  const bool allowed = instruction == Instruction::emulated || (site.target.device.matrix_units >= needed &&
+                                                                site.target.kernels != config::KernelSet::portable);
+  // Offsets are 32 bits wide with room for a tile's overhang, and a window's rows and columns are 16 bits of a mask.
+  const int64_t largest = std::max({shape.input.count(), shape.output.count(), shape.weight_count()});
+  return allowed && site.graph.storage_type == base::DType::bf16 && shape.groups == 1 && largest < 2'000'000'000 &&
+         shape.window.height <= 16 && shape.window.width <= 16;
+}
+
+int64_t concurrent_groups(const Site& site, const Tile& tile) {
+  constexpr int h100_compute_units = 132;
+  return int64_t{tile.resident} * (site.target.deterministic ? h100_compute_units : site.target.device.compute_units);
+}
+
+void define_shape(runtime::ProgramSource& source, const ConvShape& shape) {
+  define_window(source, shape.input, shape.output, shape.window);
+  source.define("SAMPLES", shape.input.samples).define("IN_C", shape.input.channels);
+  source.define("OUT_C", shape.output.channels);
+  source.define("POINTWISE", shape.is_pointwise());
+}
+
+runtime::ProgramSource tile_source(const Site& site, const std::string& file, Instruction instruction, const Tile& tile,
+                                   const ConvShape& shape, bool a_transposed, bool b_transposed) {
+  runtime::ProgramSource source = site.source(file);
+  define_shape(source, shape);
+  source.define("WARPGROUPS", tile.warpgroups).define("BLOCKS", tile.blocks).define("COLUMNS", tile.columns);
+  source.define("STAGES", tile.stages).define("LAG", tile.lag).define("THROUGH_L1", tile.through_l1);
+  // Two batches of two slices take 16 registers for each block, and may have a third of the spare ones.
+  source.define("SLABS", tile.slabs).define("BATCH_SLICES", tile.spare_registers() / 3 >= 16 * tile.blocks ? 2 : 1);
+  source.define("A_TRANSPOSED", a_transposed).define("B_TRANSPOSED", b_transposed);
+  source.define("WGMMA", instruction == Instruction::wgmma).define("EMULATED", instruction == Instruction::emulated);
+  if (instruction == Instruction::wgmma) {
+    define_wgmma(source, tile, a_transposed, b_transposed);
+    source.retarget_to_sm90a = true;
+    source.define("RESIDENT_GROUPS", tile.resident);
+  }
+  return source;
+}
+
+}  // namespace convoy::backends::matrix

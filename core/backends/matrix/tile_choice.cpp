@@ -1,0 +1,130 @@
+#include "core/backends/matrix/tile_choice.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace convoy::backends::matrix {
+namespace {
+
+using base::ceil_div;
+
+// Fields: warpgroups, blocks, columns, stages, lag, resident. Together the resident groups fill at most Hopper's
+// 228 KiB of local memory and 64 Ki registers.
+constexpr Tile hopper_gather_tiles[] = {
+    {2, 1, 256, 4, 1, 1}, {3, 1, 256, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 128, 3, 0, 2}, {1, 2, 128, 3, 0, 2},
+    {1, 1, 128, 3, 0, 3}, {2, 1, 64, 4, 1, 2},  {1, 2, 64, 3, 0, 3},  {1, 1, 64, 3, 0, 4},  {1, 1, 64, 8, 1, 1},
+    {2, 1, 32, 3, 0, 3},  {1, 1, 32, 8, 1, 1},  {3, 1, 192, 4, 1, 1}, {3, 1, 160, 4, 1, 1}, {2, 1, 96, 3, 0, 2}};
+// 144 columns divide a 3x3 filter of any multiple of 16 channels.
+constexpr Tile hopper_weight_tiles[] = {
+    {2, 2, 144, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 192, 5, 1, 1}, {2, 1, 128, 3, 0, 2}, {2, 1, 128, 6, 1, 1},
+    {1, 1, 192, 3, 0, 2}, {1, 1, 128, 3, 0, 3}, {2, 1, 64, 4, 0, 2},  {1, 1, 64, 3, 0, 4},  {1, 1, 32, 3, 0, 4}};
+// Every sm_80 and later device gives a work-group the 48 KiB that these need.
+constexpr Tile mma_tiles[] = {{1, 2, 64, 2, 0, 3}, {1, 1, 128, 2, 0, 3}, {1, 1, 64, 3, 0, 3}, {1, 2, 32, 2, 0, 3}};
+
+// The rates are fitted to an H200's timings of the ResNets' layers,
+// where the first choice is on average 2% slower than the best.
+constexpr double loaded_bytes_per_cycle = 50, stored_bytes_per_cycle = 30;
+constexpr double step_latency = 700, read_latency_per_column = 5, launch_latency = 5000;
+
+// Products and loads overlap only in part.
+double gathered_step_cycles(const Tile& tile) {
+  const double product = tile.rows() * tile.columns * 64 / products_per_cycle;
+  return std::hypot(product, (tile.rows() + tile.columns) * 128 / loaded_bytes_per_cycle);
+}
+
+double least_step_cycles(const Tile& tile) { return step_latency / (tile.stages - 1 - tile.lag); }
+
+bool is_half_empty(const Tile& tile, const Product& product) {
+  return tile.columns > 32 && tile.columns >= 2 * product.columns;
+}
+
+double groups_on_a_unit(const Site& site, const Tile& tile, int64_t groups) {
+  return static_cast<double>(ceil_div(groups * tile.resident, concurrent_groups(site, tile)));
+}
+
+std::vector<Tile> suitable_tiles(std::span<const Tile> table, const Product& product) {
+  std::vector<Tile> tiles;
+  for (Tile tile : table) {
+    tile.through_l1 = product.through_l1;
+    if (tile.rows() <= 128 || tile.rows() < 2 * product.rows) tiles.push_back(tile);
+  }
+  return tiles;
+}
+
+}  // namespace
+
+int64_t tile_count(const Tile& tile, const Product& product) {
+  return ceil_div(product.rows, tile.rows()) * ceil_div(product.columns, tile.columns);
+}
+
+int64_t row_slots(const Site& site, const Tile& tile, const Product& product) {
+  const int64_t room = concurrent_groups(site, tile) / ceil_div(product.columns, tile.columns);
+  return std::clamp<int64_t>(room, 1, ceil_div(product.rows, tile.rows()));
+}
+
+int depth_splits(const Site& site, const Tile& tile, const Product& product) {
+  constexpr int64_t least_steps = 4;
+  const int64_t most = std::max<int64_t>(product.depth / 64 / least_steps, 1);
+  return static_cast<int>(std::clamp<int64_t>(concurrent_groups(site, tile) / tile_count(tile, product), 1, most));
+}
+
+bool suits_columns(const Tile& tile, const Product& product) {
+  if (is_half_empty(tile, product)) return false;
+  const auto power_of_two = static_cast<int64_t>(std::bit_ceil(static_cast<unsigned>(tile.columns)));
+  return tile.columns == power_of_two || base::round_up(product.columns, tile.columns) <
+                                             base::round_up(product.columns, std::min<int64_t>(power_of_two, 128));
+}
+
+double tiles_in_turn(const Site& site, const Tile& tile, const Product& product) {
+  const int64_t slots = row_slots(site, tile, product);
+  return groups_on_a_unit(site, tile, slots * ceil_div(product.columns, tile.columns)) *
+         static_cast<double>(ceil_div(ceil_div(product.rows, tile.rows()), slots));
+}
+
+double gather_cycles(const Site& site, const Tile& tile, const Product& product) {
+  const double groups =
+      groups_on_a_unit(site, tile, row_slots(site, tile, product) * ceil_div(product.columns, tile.columns));
+  const double rounds = tiles_in_turn(site, tile, product) / groups;
+  const double step = std::max(groups * gathered_step_cycles(tile), least_step_cycles(tile));
+  const double steps = static_cast<double>(ceil_div(product.depth, 64)) * step;
+  const double stores =
+      groups * product.phases * tile.rows() * tile.columns * 2 * (1 + product.epilogue_reads) / stored_bytes_per_cycle;
+  const double reads = read_latency_per_column * product.phases * product.epilogue_reads * tile.blocks * tile.columns;
+  // Only another work-group's steps hide the stores.
+  return rounds * (std::max(steps, stores) + std::min(steps, stores) / groups + reads);
+}
+
+double split_cycles(const Site& site, const Tile& tile, const Product& product, double cycles_of_a_step) {
+  const int splits = depth_splits(site, tile, product);
+  const double groups = groups_on_a_unit(site, tile, splits * tile_count(tile, product));
+  const auto steps = static_cast<double>(ceil_div(ceil_div(product.depth, 64), splits));
+  const double stores = groups * tile.rows() * tile.columns * 4 / stored_bytes_per_cycle;
+  const double step = std::max(groups * cycles_of_a_step, least_step_cycles(tile));
+  return steps * step + (splits > 1 ? 2 * stores + launch_latency : stores);
+}
+
+double weight_gradient_cycles(const Site& site, const Tile& tile, const Product& product) {
+  return split_cycles(site, tile, product, gathered_step_cycles(tile));
+}
+
+std::vector<Tile> fastest_first(std::vector<Tile> tiles, const std::function<double(const Tile&)>& cycles) {
+  std::stable_sort(tiles.begin(), tiles.end(), [&](const Tile& a, const Tile& b) { return cycles(a) < cycles(b); });
+  return tiles;
+}
+
+std::vector<Tile> rank_gather_tiles(const Site& site, Instruction instruction, const Product& product) {
+  std::vector<Tile> tiles =
+      suitable_tiles(instruction == Instruction::mma ? std::span<const Tile>(mma_tiles) : hopper_gather_tiles, product);
+  std::erase_if(tiles, [&](const Tile& tile) { return !suits_columns(tile, product); });
+  return fastest_first(tiles, [&](const Tile& tile) { return gather_cycles(site, tile, product); });
+}
+
+std::vector<Tile> rank_weight_gradient_tiles(const Site& site, Instruction instruction, const Product& product) {
+  std::vector<Tile> tiles =
+      suitable_tiles(instruction == Instruction::mma ? std::span<const Tile>(mma_tiles) : hopper_weight_tiles, product);
+  std::erase_if(tiles, [&](const Tile& tile) { return is_half_empty(tile, product); });
+  return fastest_first(tiles, [&](const Tile& tile) { return weight_gradient_cycles(site, tile, product); });
+}
+
+}  // namespace convoy::backends::matrix

@@ -1,0 +1,72 @@
+#include "core/backends/matrix/passes.hpp"
+
+namespace convoy::backends {
+namespace matrix {
+namespace {
+
+template <Instruction instruction, auto covers, auto build, auto tiles>
+constexpr Variant make_variant(std::string_view name, bool (*favoured)(const Site&) = nullptr) {
+  return {name,
+          [](const Site& site) { return covers(site, instruction); },
+          [](const Site& site, const Tuning& tuning) { return build(site, instruction, to_tile(tuning)); },
+          [](const Site& site) {
+            std::vector<Tuning> tunings;
+            for (const Tile& tile : tiles(site, instruction)) tunings.push_back(to_tuning(tile));
+            return tunings;
+          },
+          config::ConvAlgorithm::implicit_gemm,
+          favoured};
+}
+
+template <Instruction instruction>
+constexpr Variant gather(std::string_view name) {
+  return make_variant<instruction, covers_gather, build_gather, gather_tiles>(name);
+}
+
+template <Instruction instruction>
+constexpr Variant weight_gradient(std::string_view name) {
+  return make_variant<instruction, covers_weight_gradient, build_weight_gradient, weight_gradient_tiles>(name);
+}
+
+template <auto covers, auto tiles>
+size_t covers_with_some_tile(const Site& site, Instruction instruction) {
+  const size_t count = covers(site, instruction);
+  return count > 0 && !tiles(site, instruction).empty() ? count : 0;
+}
+
+template <Instruction instruction>
+constexpr Variant slab_product(std::string_view name) {
+  constexpr auto covers = covers_with_some_tile<covers_gather, slab_product_tiles>;
+  return make_variant<instruction, covers, build_gather, slab_product_tiles>(name, slab_product_is_faster);
+}
+
+template <Instruction instruction>
+constexpr Variant slab_weight_gradient(std::string_view name) {
+  constexpr auto covers = covers_with_some_tile<covers_weight_gradient, slab_weight_gradient_tiles>;
+  return make_variant<instruction, covers, build_weight_gradient, slab_weight_gradient_tiles>(
+      name, slab_weight_gradient_is_faster);
+}
+
+constexpr Variant hardware_table[] = {
+    {"mma_deep_dense", covers_deep_dense, build_deep_dense, nullptr, config::ConvAlgorithm::implicit_gemm},
+    slab_product<Instruction::wgmma>("wgmma_slab"),
+    slab_weight_gradient<Instruction::wgmma>("wgmma_slab_weight_gradient"),
+    gather<Instruction::wgmma>("wgmma_gather"),
+    weight_gradient<Instruction::wgmma>("wgmma_weight_gradient"),
+    gather<Instruction::mma>("mma_gather"),
+    weight_gradient<Instruction::mma>("mma_weight_gradient")};
+
+constexpr Variant emulated_table[] = {gather<Instruction::emulated>("emulated_gather"),
+                                      weight_gradient<Instruction::emulated>("emulated_weight_gradient"),
+                                      slab_product<Instruction::emulated>("emulated_slab"),
+                                      slab_weight_gradient<Instruction::emulated>("emulated_slab_weight_gradient")};
+
+}  // namespace
+
+std::span<const Variant> emulated_variants() { return emulated_table; }
+
+}  // namespace matrix
+
+std::span<const Variant> matrix_variants() { return matrix::hardware_table; }
+
+}  // namespace convoy::backends

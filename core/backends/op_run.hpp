@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/backends/variant.hpp"
+
+namespace convoy::backends {
+
+// Takes a site's leading ops one at a time, following one tensor (the tip) from op to op. A variant that fuses the
+// run stores only the last tip, so an op that replaces the tip is taken only if nothing later needs the old one.
+// Each call returns the op that it took, or null.
+class OpRun {
+ public:
+  // An empty run takes any first op.
+  explicit OpRun(const Site& site) : site_(site) {}
+
+  size_t count() const { return count_; }
+  ValueId tip() const { return tip_; }
+  ValueId first_input() const { return first_input_; }
+
+  template <typename T>
+  const T* next() const {
+    return site_.op<T>(count_);
+  }
+
+  // An op that turns its `input` into its `output`.
+  template <typename T>
+  const T* pass(ValueId T::*input, ValueId T::*output) {
+    const T* op = next<T>();
+    if (op == nullptr || (count_ > 0 && site_.escapes(tip_, count_ + 1)) || read(input) == nullptr) return nullptr;
+    tip_ = op->*output;
+    return op;
+  }
+
+  // An op that reads the tip and leaves it in place.
+  template <typename T>
+  const T* read(ValueId T::*input) {
+    const T* op = next<T>();
+    if (op == nullptr || (count_ > 0 && op->*input != tip_)) return nullptr;
+    if (count_++ == 0) tip_ = first_input_ = op->*input;
+    return op;
+  }
+
+  // Takes an Add and returns its other operand, or no_value.
+  ValueId add() {
+    if (const Add* op = next<Add>(); op == nullptr || op->a == op->b) return no_value;
+    if (const Add* op = pass(&Add::a, &Add::y)) return op->b;
+    const Add* op = pass(&Add::b, &Add::y);
+    return op != nullptr ? op->a : no_value;
+  }
+
+  // Takes an ActivateGradient that reads a mask.
+  const ActivateGradient* masked_gradient() {
+    const auto* op = next<ActivateGradient>();
+    return op != nullptr && op->mask != no_value ? pass(&ActivateGradient::dy, &ActivateGradient::dx) : nullptr;
+  }
+
+ private:
+  const Site& site_;
+  size_t count_ = 0;
+  ValueId tip_ = no_value, first_input_ = no_value;
+};
+
+// A field of an op that a run may not have taken.
+template <typename T>
+Tensor tensor_of(const T* op, ValueId T::*field) {
+  return {op != nullptr ? op->*field : no_value};
+}
+
+// The ACTIVATION define for an Activate or ActivateGradient that a run may not have taken.
+template <typename T>
+int activation_code(const T* op) {
+  return op != nullptr ? static_cast<int>(op->function) : -1;
+}
+
+}  // namespace convoy::backends

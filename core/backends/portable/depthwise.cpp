@@ -1,0 +1,118 @@
+// One filter to a channel, by kernels/portable/depthwise.cl.
+
+#include <algorithm>
+
+#include "core/backends/plain/recipes.hpp"
+#include "core/backends/portable/algorithms.hpp"
+#include "core/backends/portable/convolution.hpp"
+#include "core/backends/window_defines.hpp"
+
+namespace convoy::backends::portable {
+namespace {
+
+// A strip's source rows are held in registers, so the window must be short.
+bool has_short_window(const Window& window) {
+  constexpr int most_taps = 7, most_rows = 16, most_stride = 4;
+  return window.height <= most_taps && window.width <= most_taps && window.stride_h <= most_stride &&
+         (window.height - 1) * window.dilation_h < most_rows && window.pad_top < most_rows;
+}
+
+std::optional<Convolution> find_depthwise(const Site& site) {
+  const auto found = find_convolution(site, {.elementwise = true, .mask = true});
+  if (!found) return std::nullopt;
+  const ConvShape& shape = found->shape;
+  const bool fits = shape.groups == shape.input.channels && shape.groups == shape.output.channels &&
+                    has_short_window(shape.window) && fits_short_index(shape);
+  return fits ? found : std::nullopt;
+}
+
+// 16 bytes where the channels allow it.
+int channels_per_item(const Convolution& convolution) {
+  const int channels = convolution.shape.groups;
+  if (channels % 8 == 0 && (convolution.type == base::DType::bf16 || convolution.epilogue.writes_mask())) return 8;
+  return channels % 4 == 0 ? 4 : 1;
+}
+
+std::vector<Tuning> depthwise_tunings(const Site& site) {
+  const Convolution convolution = *find_depthwise(site);
+  const int multiple = convolution.pass == Pass::data_gradient ? convolution.shape.window.stride_h : 1;
+  std::vector<Tuning> tunings;
+  for (const int rows : {4, 2, 7}) {
+    const Tuning tuning{{"strip", static_cast<int>(base::round_up(rows, multiple))}};
+    if (std::find(tunings.begin(), tunings.end(), tuning) == tunings.end()) tunings.push_back(tuning);
+  }
+  return tunings;
+}
+
+struct Strips {
+  runtime::ProgramSource source;
+  int64_t count;
+  int runs;  // across the channels
+};
+
+Strips cut_into_strips(const Convolution& convolution, int strip) {
+  const ConvShape& shape = convolution.shape;
+  const Extent& result = convolution.result();
+  const int run = channels_per_item(convolution);
+  runtime::ProgramSource source = convolution.program("depthwise.cl");
+  define_window(source, shape.input, shape.output, shape.window);
+  source.define("SAMPLES", result.samples).define("CHANNELS", shape.groups).define("RUN", run).define("STRIP", strip);
+  return {source, result.samples * base::ceil_div(result.height, strip) * result.width, shape.groups / run};
+}
+
+void append_sliding(Recipe& recipe, const Site& site, const Convolution& convolution, const Strips& strips) {
+  const int group = streaming_group_size(site.target.device);
+  const int64_t weights = convolution.shape.weight_count();
+  const Scratch arranged = recipe.scratch(weights * base::size_of(convolution.type));
+  recipe.launches.emplace_back(
+      launch_over(weights, strips.source, "arrange_weights", {convolution.b, arranged}, group));
+  recipe.launches.emplace_back(launch_over(strips.count * strips.runs, strips.source, "depthwise",
+                                           Arguments{convolution.a, arranged} + convolution.epilogue.arguments(),
+                                           group));
+}
+
+void append_weight_sums(Recipe& recipe, const Site& site, const Convolution& convolution, Strips strips) {
+  constexpr int most_items = 256, most_group_runs = 16, groups_per_unit = 6, least_strips_per_lane = 2;
+  const int window_width = convolution.shape.window.width;
+  const int allowed_items = std::min(most_items, site.target.device.max_work_group);
+  int group_runs = std::min(most_group_runs, allowed_items / window_width);
+  while (strips.runs % group_runs != 0) --group_runs;
+  const int lanes = allowed_items / (window_width * group_runs), group = lanes * window_width * group_runs;
+
+  const int channel_blocks = strips.runs / group_runs;
+  const int64_t wanted_slices = std::max(units_to_fill(site.target) * groups_per_unit / channel_blocks, 1);
+  const int64_t slice_strips =
+      lanes * std::max<int64_t>(base::ceil_div(strips.count, wanted_slices * lanes), least_strips_per_lane);
+  const int64_t slices = base::ceil_div(strips.count, slice_strips), weights = convolution.shape.weight_count();
+
+  strips.source.define("GROUP_RUNS", group_runs).define("SLICE_STRIPS", slice_strips);
+  const Scratch partials = plain::real_scratch(recipe, site, slices * weights);
+  recipe.launches.emplace_back(launch_over(slices * channel_blocks * group, strips.source, "depthwise_weight_gradient",
+                                           {convolution.b, convolution.a, partials, Tensor{site.graph.state}}, group));
+  plain::append_slice_sum(recipe, site, {partials, slices, weights, convolution.epilogue.result});
+  plain::append_bias_gradient(recipe, site, *site.op<ConvWeightGradient>());
+}
+
+Recipe build_depthwise(const Site& site, const Tuning& tuning) {
+  const Convolution convolution = *find_depthwise(site);
+  const Strips strips = cut_into_strips(convolution, tuning.at("strip"));
+  Recipe recipe;
+  if (convolution.pass == Pass::weight_gradient) {
+    append_weight_sums(recipe, site, convolution, strips);
+  } else {
+    append_sliding(recipe, site, convolution, strips);
+  }
+  return recipe;
+}
+
+}  // namespace
+
+Variant depthwise_variant() {
+  return {.name = "depthwise",
+          .covers = [](const Site& site) { return find_depthwise(site).value_or(Convolution{.op_count = 0}).op_count; },
+          .build = build_depthwise,
+          .tunings = depthwise_tunings,
+          .favoured = is_gpu};
+}
+
+}  // namespace convoy::backends::portable

@@ -1,0 +1,53 @@
+#include "core/backends/streaming/finish.hpp"
+
+namespace convoy::backends::streaming {
+namespace {
+
+int finish_items(const Site& site) { return site.target.device.power_of_two_group(256); }
+
+void add_finish_launch(Recipe& recipe, const Site& site, const char* kernel, int64_t groups, Arguments arguments) {
+  const size_t items = finish_items(site);
+  recipe.launches.emplace_back(KernelLaunch{site.source("streaming/finish.cl").define("ITEMS", finish_items(site)),
+                                            kernel,
+                                            std::move(arguments),
+                                            {{static_cast<size_t>(groups), 1, 1}, {items, 1, 1}}});
+}
+
+int64_t gradient_count(const ConvWeightGradient& op) {
+  return op.shape.weight_count() + (op.dbias != no_value ? op.shape.output.channels : 0);
+}
+
+}  // namespace
+
+PartialSums allocate_partial_sums(Recipe& recipe, int64_t rows, int channels) {
+  return {recipe.scratch(rows * 2 * channels * sizeof(float)), rows};
+}
+
+void finish_moments(Recipe& recipe, const Site& site, const Moments& op, PartialSums partial, ValueId origin) {
+  add_finish_launch(recipe, site, "finish_moments", base::ceil_div(op.extent.channels, 8),
+                    {partial.memory, static_cast<int32_t>(partial.rows), op.extent.channels, Tensor{origin},
+                     static_cast<int32_t>(op.extent.pixels()), Tensor{site.graph.state}, Tensor{op.moments}});
+}
+
+void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums& op, PartialSums partial,
+                           bool centred) {
+  add_finish_launch(
+      recipe, site, "finish_normalize_sums", base::ceil_div(op.extent.channels, 8),
+      {partial.memory, static_cast<int32_t>(partial.rows), op.extent.channels, int32_t{centred}, Tensor{op.moments},
+       static_cast<float>(op.eps), Tensor{op.sums}, Tensor{op.dscale}, Tensor{op.dshift}});
+}
+
+int64_t split_stride(const ConvWeightGradient& op) { return base::round_up(gradient_count(op), 32); }
+
+void sum_splits(Recipe& recipe, const Site& site, const ConvWeightGradient& op, Scratch copies, int splits) {
+  constexpr int64_t enough_items = 1 << 17;
+  const int64_t quads = base::ceil_div(gradient_count(op), 4);
+  int ways = 1;
+  while (ways * 2 < finish_items(site) && ways * 8 < splits && quads * ways < enough_items) ways *= 2;
+  add_finish_launch(
+      recipe, site, "sum_splits", base::ceil_div(quads, finish_items(site) / ways),
+      {copies, splits, static_cast<int32_t>(split_stride(op)), ways, static_cast<int32_t>(gradient_count(op)),
+       static_cast<int32_t>(op.shape.weight_count()), Tensor{op.dweight}, Tensor{op.dbias}});
+}
+
+}  // namespace convoy::backends::streaming

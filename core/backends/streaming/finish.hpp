@@ -1,0 +1,28 @@
+#pragma once
+
+// The second stages of sums on a GPU, for f32 and bf16.
+
+#include "core/backends/variant.hpp"
+
+namespace convoy::backends::streaming {
+
+// f32 [rows][2][channels].
+struct PartialSums {
+  Scratch memory;
+  int64_t rows = 0;
+};
+
+PartialSums allocate_partial_sums(Recipe& recipe, int64_t rows, int channels);
+
+// From sums of d and d * d, where d is the distance from the first row of `origin` (or from zero).
+void finish_moments(Recipe& recipe, const Site& site, const Moments& op, PartialSums partial, ValueId origin);
+
+// From sums of dy and of dy * x, where x has had its mean taken away if `centred`.
+void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums& op, PartialSums partial,
+                           bool centred);
+
+// The floats from one copy of a weight gradient, followed by its bias gradient, to the next.
+int64_t split_stride(const ConvWeightGradient& op);
+void sum_splits(Recipe& recipe, const Site& site, const ConvWeightGradient& op, Scratch copies, int splits);
+
+}  // namespace convoy::backends::streaming

@@ -1,0 +1,66 @@
+#include "core/backends/streaming/span.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/backends/window_defines.hpp"
+
+namespace convoy::backends::streaming {
+
+bool streams(const Site& site, const Extent& extent) {
+  return site.target.device.kind != runtime::DeviceKind::cpu && site.graph.storage_type != base::DType::f64 &&
+         site.target.device.max_work_group >= 32 && extent.count() < int64_t{1} << 32;
+}
+
+bool streams(const Site& site, const PoolShape& shape) {
+  const Window& window = shape.window;
+  return streams(site, shape.input) && streams(site, shape.output) && window.dilation_h == 1 &&
+         window.dilation_w == 1 && (shape.kind == PoolKind::average || window.taps() <= 256);
+}
+
+bool any_algorithm(const Site& site, const ConvShape& shape) {
+  return site.target.conv_algorithm == config::ConvAlgorithm::automatic &&
+         shape.algorithm == config::ConvAlgorithm::automatic;
+}
+
+KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning) {
+  const int width = std::gcd(pass.extent.channels, 8);
+  const int64_t pieces = pass.extent.channels / width, rows = pass.extent.rows();
+  const int64_t columns = base::ceil_div(pieces, 32), lanes = base::ceil_div(pieces, columns);
+  const int64_t lines = std::min(site.target.device.max_work_group, tuning.at("items")) / lanes;
+  // A pooling window's loads are a batch already.
+  const int batch = pass.pool != nullptr ? std::max(tuning.at("batch") / 4, 1) : tuning.at("batch");
+  const int64_t groups = tuning.at(pass.sums ? "summing_groups" : "groups");
+  const int64_t span = base::round_up(base::ceil_div(rows, base::ceil_div(groups, columns)), lines * batch);
+
+  runtime::ProgramSource source = site.source(pass.file);
+  source.define("LANES", lanes).define("LINES", lines).define("BATCH", batch).define("DESCENDING", pass.descending);
+  source.define("WIDTH", width);
+  source.define("POOL", pass.pool == nullptr ? 0 : pass.pool->kind == PoolKind::max ? 1 : 2);
+  if (pass.pool != nullptr) define_window(source, pass.pool->input, pass.pool->output, pass.pool->window);
+  return {source,
+          pass.kernel,
+          {static_cast<uint32_t>(rows), static_cast<uint32_t>(pieces), static_cast<uint32_t>(span)},
+          {{static_cast<size_t>(columns), static_cast<size_t>(base::ceil_div(rows, span)), 1},
+           {static_cast<size_t>(lines * lanes), 1, 1}}};
+}
+
+void add_arguments(KernelLaunch& launch, std::initializer_list<Argument> arguments) {
+  launch.arguments.insert(launch.arguments.end(), arguments);
+}
+
+std::vector<Tuning> span_tunings(const Site& site) {
+  const int batch = site.graph.storage_type == base::DType::bf16 ? 4 : 2;
+  const auto tuning = [](int items, int rows, int groups, int summing_groups) {
+    return Tuning{{"items", items}, {"batch", rows}, {"groups", groups}, {"summing_groups", summing_groups}};
+  };
+  std::vector<Tuning> tunings{tuning(256, batch, 16896, 528), tuning(256, batch, 4224, 792),
+                              tuning(256, 2 * batch, 4224, 264), tuning(128, batch, 8448, 1056),
+                              tuning(128, batch / 2, 16896, 1056)};
+  // Pooling has more to set up for each work-group, so it wants fewer of them.
+  const auto pools = [](const Op& op) { return op.as<Pool>() != nullptr || op.as<PoolGradient>() != nullptr; };
+  if (std::any_of(site.ops.begin(), site.ops.end(), pools)) std::swap(tunings[0], tunings[1]);
+  return tunings;
+}
+
+}  // namespace convoy::backends::streaming

@@ -1,0 +1,34 @@
+#pragma once
+
+// The launch shape of kernels/streaming/span.cl, which the streaming variants share.
+
+#include "core/backends/variant.hpp"
+
+namespace convoy::backends::streaming {
+
+// Whether the kernels can take a tensor on this target.
+bool streams(const Site& site, const Extent& extent);
+bool streams(const Site& site, const PoolShape& shape);
+
+// Masks, and the kernels that also do a product, need whole chunks of 8 channels.
+inline bool fills_chunks(const Extent& extent) { return extent.channels % 8 == 0; }
+
+// Whether the choice of algorithm for a convolution is left to the planner.
+bool any_algorithm(const Site& site, const ConvShape& shape);
+
+struct Pass {
+  const char* file;
+  const char* kernel;
+  Extent extent;
+  const PoolShape* pool = nullptr;
+  bool sums = false;  // fewer, longer spans, since each leaves a row of partial sums
+  bool descending = true;
+};
+
+// A launch with the arguments that all passes start with. Its grid's second size is the count of spans.
+KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning);
+void add_arguments(KernelLaunch& launch, std::initializer_list<Argument> arguments);
+
+std::vector<Tuning> span_tunings(const Site& site);
+
+}  // namespace convoy::backends::streaming

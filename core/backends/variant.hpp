@@ -1,0 +1,79 @@
+#pragma once
+
+// A variant is one way to do one op, or a run of neighbouring ops fused. The planner walks a graph and gives each
+// position to the first variant that covers it. The plain twin of any variant is its ops, one at a time, by
+// plain_variants().
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/ir/graph.hpp"
+#include "core/ir/recipe.hpp"
+#include "core/runtime/abilities.hpp"
+
+namespace convoy::backends {
+
+using namespace ir;  // back ends name ops on every other line
+
+struct Target {
+  runtime::Abilities device;
+  config::ConvAlgorithm conv_algorithm = config::ConvAlgorithm::automatic;
+  config::KernelSet kernels = config::KernelSet::automatic;
+  // If set, the order of every sum follows shape and device model alone, never the count of compute units.
+  bool deterministic = false;
+};
+
+// A position in a graph, with the ops that a variant may take from there on.
+struct Site {
+  const Graph& graph;
+  const Target& target;
+  std::span<const Op> ops;
+  size_t start;  // the place of ops[0] among all the graph's ops, with Graph::prepare counted first
+  // By value: one past the place of its last reader, or the largest size_t if it is not temporary.
+  std::span<const size_t> read_until;
+
+  // ops[index] if there is one and it is a T.
+  template <typename T>
+  const T* op(size_t index = 0) const {
+    return index < ops.size() ? ops[index].as<T>() : nullptr;
+  }
+  // Whether a variant that covers the first `count` ops must store `value`.
+  bool escapes(ValueId value, size_t count) const { return read_until[value] > start + count; }
+  const Value& value(ValueId id) const { return graph.values[id]; }
+  // kernels/common/types.cl's defines for this graph, on an embedded file.
+  runtime::ProgramSource source(const std::string& file) const {
+    return runtime::ProgramSource{.file = file}
+        .define("STORAGE_BF16", graph.storage_type == base::DType::bf16)
+        .define("STORAGE_F64", graph.storage_type == base::DType::f64);
+  }
+};
+
+// Tile sizes and the like, by name.
+using Tuning = std::map<std::string, int>;
+
+struct Variant {
+  std::string_view name;
+  // How many of the site's leading ops it can do on this target; 0 if none.
+  size_t (*covers)(const Site&);
+  // These two get a site that is cut to the covered ops. Stores must not overlap loads: inputs, outputs and scratch
+  // are distinct for the whole recipe. A temporary that no launch names gets no memory.
+  Recipe (*build)(const Site&, const Tuning&);
+  // Valid settings, with the best guess first. Null where there is nothing to tune.
+  std::vector<Tuning> (*tunings)(const Site&) = nullptr;
+  // Set for convolutions. A requested algorithm is tried before all others.
+  config::ConvAlgorithm algorithm = config::ConvAlgorithm::automatic;
+  // Whether it is a good choice where it covers; if not, it runs only on request or as a tuner's find. Null: always.
+  bool (*favoured)(const Site&) = nullptr;
+};
+
+// The families, in the order that they are tried.
+std::span<const Variant> streaming_variants();  // GPUs: normalisation, activation and pooling at memory speed
+std::span<const Variant> matrix_variants();     // NVIDIA's inline PTX; never under KernelSet::portable
+std::span<const Variant> cpu_variants();
+std::span<const Variant> portable_variants();  // convolutions for any device: tiles, Winograd, depthwise, im2col
+std::span<const Variant> plain_variants();     // one op each; any OpenCL 1.2 device, shape and storage type
+
+}  // namespace convoy::backends

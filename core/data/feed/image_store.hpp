@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/data/feed.hpp"
+#include "core/data/feed/packet.hpp"
+
+namespace convoy::data {
+
+// Where a feed's images wait on the device. All calls come from one thread.
+class ImageStore {
+ public:
+  struct Ready {
+    MicroBatch batch;
+    const SampleList& samples;
+    size_t buffer = 0;
+  };
+
+  virtual ~ImageStore() = default;
+  virtual std::vector<runtime::Buffer> buffers() const = 0;
+  virtual size_t lookahead() const = 0;
+  virtual void request(const MicroBatch& batch) = 0;
+  virtual void cancel_requests() = 0;
+
+  // The oldest request. Commands that are put on `queue` from now until release() may read its buffer.
+  virtual Ready acquire(const runtime::Queue& queue) = 0;
+  virtual void release(const runtime::Queue& queue) = 0;
+};
+
+// What both stores are made from. It outlives them.
+struct StoreInputs {
+  runtime::Device device;
+  std::shared_ptr<const Dataset> dataset;
+  FeedOptions options;
+  Augmentation augmentation;
+
+  // A sample is blended with the one after it in the epoch, wherever the micro-batches are cut.
+  size_t most_entries() const { return options.capacity + (augmentation.blends() ? 1 : 0); }
+
+  // Leaves each entry's `image` to the store.
+  void list_samples(const MicroBatch& batch, SampleList& list) const;
+};
+
+// The whole set in one buffer. Null if it is not a plain array or does not fit.
+std::unique_ptr<ImageStore> try_resident_store(const StoreInputs& inputs);
+
+// A few micro-batches at a time, read by the worker pool into pinned memory and uploaded on a queue of their own.
+std::unique_ptr<ImageStore> make_streaming_store(const StoreInputs& inputs);
+
+}  // namespace convoy::data

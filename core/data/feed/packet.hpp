@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/data/feed/augment.hpp"
+#include "core/ir/step_state.hpp"
+
+namespace convoy::data {
+
+// A micro-batch's samples, and where on the device their images lie.
+struct SampleList {
+  struct Entry {
+    int64_t sample = 0;
+    uint32_t image = 0;
+    bool precedes_partner = false;  // the next entry is the next sample of the epoch
+  };
+
+  int epoch = 1;
+  int live = 0;
+  std::vector<Entry> entries;  // may have one more than `live`: the last sample's partner in a blend
+};
+
+// All that the host sends for one micro-batch, laid out as kernels/data/deliver.cl describes.
+class PacketWriter {
+ public:
+  PacketWriter(const Dataset& dataset, const Augmentation& augmentation, int capacity, bool with_labels);
+
+  size_t bytes() const { return labels_offset_ + sizeof(uint32_t) * label_words_ * capacity_; }
+  int label_words() const { return label_words_; }
+
+  void write(const ir::StepState& state, const SampleList& list, std::byte* packet);
+
+ private:
+  void write_label(const SampleList& list, int row, float partner_share, std::byte* out);
+
+  const Dataset& dataset_;
+  const Augmentation& augmentation_;
+  int capacity_, label_words_ = 0;
+  size_t labels_offset_;
+  std::vector<float> target_, partner_target_;
+};
+
+}  // namespace convoy::data

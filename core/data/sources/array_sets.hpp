@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/data/labels.hpp"
+#include "core/data/sources/array.hpp"
+
+namespace convoy::data {
+
+struct ArrayImageOptions {
+  config::ArrayLayout layout = config::ArrayLayout::automatic;
+  std::optional<base::ImageShape> shape;            // if given, what the samples must be; flat rows are folded to it
+  std::function<std::string(int64_t)> name_sample;  // by default, as in "images.npy[3]"
+};
+
+// The array is N x C x H x W, N x H x W x C, N x H x W, or N x features.
+std::shared_ptr<const Dataset> images_from_array(Array array, ArrayImageOptions options);
+
+// Integers and text are classes; floats are targets.
+Labels labels_from_array(const Array& array);
+
+LabelledImages pair_arrays(Array images, const Array& labels, const ArrayImageOptions& options);
+
+}  // namespace convoy::data

@@ -1,0 +1,28 @@
+#pragma once
+
+// What host and kernels share by layout. kernels/common/step_state.cl mirrors this file.
+
+#include <cstdint>
+
+namespace convoy::ir {
+
+// All that changes from one micro-batch to the next.
+struct StepState {
+  uint64_t random_key = 0;    // Random(seed, RandomUse::dropout, {epoch}).key()
+  uint64_t first_sample = 0;  // the micro-batch's position in the epoch
+  int32_t live = 0;           // samples at and past this index are padding
+  int32_t batch_samples = 1;  // the whole step's samples as dealt; the loss gradient is divided by it
+  int32_t step = 1;           // counts from 1
+  float learning_rate = 0;
+};
+
+// A class, or a blend of two under mixup and cutmix.
+struct Label {
+  int32_t first = 0, second = 0;
+  float second_share = 0;
+};
+
+// Indices in the totals, which the loss writes and which are summed along with the gradients.
+enum Total { total_loss, total_correct, total_samples, total_count };
+
+}  // namespace convoy::ir

@@ -1,0 +1,61 @@
+#include "parallel/checkpoint/resume.hpp"
+
+#include <fmt/core.h>
+
+#include "parallel/checkpoint/checkpoint_folder.hpp"
+#include "parallel/setup/agreement.hpp"
+
+namespace convoy::parallel {
+namespace {
+
+[[noreturn]] void refuse_change(const std::filesystem::path& folder, const Difference& difference) {
+  throw base::InputError(
+      fmt::format("{}: this run cannot be resumed with a change in {}, from {} to {}; change it back, choose another "
+                  "output, or start afresh with --overwrite",
+                  folder.string(), difference.key, difference.first, difference.second));
+}
+
+// A micro-batch is the group of batch norm, mixup and cutmix, so there the default must not follow a new layout.
+int micro_batch_after_resume(const Job& job, const PlanCache& workshop, const Checkpoint& checkpoint) {
+  const config::Experiment& experiment = job.experiment;
+  bool is_group = workshop.replicas().has_batch_statistics;
+  for (const config::AugmentSpec& augment : experiment.data.augment) {
+    is_group |= augment.type == config::AugmentType::mixup || augment.type == config::AugmentType::cutmix;
+  }
+  const int usual = workshop.report().micro_batch;
+  if (experiment.train.micro_batch || experiment.parallel.sync_batch_norm || !is_group ||
+      usual == checkpoint.micro_batch) {
+    return usual;
+  }
+  job.job_log.notice(
+      fmt::format("train.micro_batch stays {}, as this run began, since its results depend on it; this "
+                  "layout's default would be {}",
+                  checkpoint.micro_batch, usual));
+  return checkpoint.micro_batch;
+}
+
+}  // namespace
+
+std::optional<Checkpoint> resume_run(const Job& job, PlanCache& workshop, const std::filesystem::path& folder,
+                                     const config::Settings& arithmetic, const Epochs& epochs) {
+  std::optional<Checkpoint> checkpoint = load_newest_checkpoint(folder, *job.communicator, job.log);
+  if (!checkpoint) return std::nullopt;
+  const config::TrainSpec& train = job.experiment.train;
+  if (const auto difference = first_difference(checkpoint->arithmetic, arithmetic)) refuse_change(folder, *difference);
+  if (train.precision != config::Precision::automatic && train.precision != checkpoint->precision) {
+    const bool was_bf16 = checkpoint->precision == config::Precision::bf16;
+    refuse_change(folder, {"train.precision", was_bf16 ? "bf16" : "fp32", was_bf16 ? "fp32" : "bf16"});
+  }
+  const int64_t steps_done = checkpoint->progress.steps_done;
+  if (steps_done > epochs.steps_each() * train.epochs) {
+    throw base::InputError(fmt::format(
+        "{}: train.epochs is {}, but this run has reached epoch {}; raise it, or start afresh with --overwrite",
+        folder.string(), train.epochs, epochs.batch_of(steps_done).epoch));
+  }
+  workshop.resume(*checkpoint, micro_batch_after_resume(job, workshop, *checkpoint));
+  checkpoint->weights.clear();
+  checkpoint->optimizer.clear();
+  return checkpoint;
+}
+
+}  // namespace convoy::parallel

@@ -1,0 +1,102 @@
+#include "parallel/checkpoint/snapshot.hpp"
+
+#include <set>
+
+#include "core/base/text.hpp"
+#include "parallel/comm/bytes.hpp"
+
+namespace convoy::parallel {
+namespace {
+
+plan::FlatArrays flatten_slot(const plan::ParameterLayout& layout, const std::string& slot,
+                              const base::NamedTensors& state) {
+  base::NamedTensors tensors;
+  for (const ir::Parameter& parameter : layout.parameters) {
+    const auto found = state.find(slot + "/" + parameter.name);
+    tensors[parameter.name] =
+        found != state.end() ? found->second : base::HostTensor{parameter.shape, std::vector<float>(parameter.count())};
+  }
+  return plan::flatten(layout, tensors);
+}
+
+}  // namespace
+
+Snapshot::Snapshot(const TrainStep& stepper, int replica, bool with_optimizer)
+    : replica_(stepper.replicas().all[replica]) {
+  for (int stage = 0; stage < std::ssize(replica_); ++stage) {
+    const auto add = [&](const std::string& slot, const runtime::Buffer& buffer) {
+      arrays_.push_back({stage, slot, buffer, replica_[stage].device.allocate_pinned(buffer.size())});
+    };
+    for (const auto& bucket : replica_[stage].parameters.buckets) add({}, bucket.master);
+    if (!with_optimizer) continue;
+    for (const optim::Updater::Slot& slot : stepper.updater(replica, stage).slots()) {
+      for (const runtime::Buffer& buffer : slot.buckets) add(slot.name, buffer);
+    }
+  }
+}
+
+void Snapshot::take() {
+  for (const Array& array : arrays_) replica_[array.stage].queue.read(array.buffer, 0, array.copy.bytes());
+  taken_.clear();
+  for (const Stage& stage : replica_) taken_.push_back(stage.queue.mark());
+}
+
+void Snapshot::wait() const {
+  for (const runtime::Event& event : taken_) event.wait();
+}
+
+uint64_t Snapshot::weights_checksum() const {
+  wait();
+  uint64_t digest = 0;
+  for (const Array& array : arrays_) {
+    if (array.slot.empty()) digest = base::hash_bytes(as_text<std::byte>(array.copy.bytes()), digest);
+  }
+  return digest;
+}
+
+base::NamedTensors Snapshot::tensors_of(const std::string& slot) const {
+  wait();
+  base::NamedTensors tensors;
+  for (int stage = 0; stage < std::ssize(replica_); ++stage) {
+    const plan::ParameterLayout& layout = replica_[stage].parameters.layout;
+    std::vector<std::span<const float>> buckets;
+    for (const Array& array : arrays_) {
+      if (array.stage == stage && array.slot == slot) buckets.push_back(as_floats(array.copy.bytes()));
+    }
+    buckets.resize(layout.buckets.size());
+    tensors.merge(plan::unflatten(layout, buckets));
+    for (const ir::Parameter& parameter : layout.parameters) {
+      if (!slot.empty() && parameter.role == ir::ParameterRole::running_statistic) tensors.erase(parameter.name);
+    }
+  }
+  return tensors;
+}
+
+base::NamedTensors Snapshot::optimizer_state() const {
+  std::set<std::string> slots;
+  for (const Array& array : arrays_) slots.insert(array.slot);
+  slots.erase("");
+  base::NamedTensors state;
+  for (const std::string& slot : slots) {
+    for (auto& [name, tensor] : tensors_of(slot)) state[slot + "/" + name] = std::move(tensor);
+  }
+  return state;
+}
+
+void restore_optimizer_state(const TrainStep& stepper, const base::NamedTensors& state) {
+  const std::vector<Replica>& replicas = stepper.replicas().all;
+  for (int stage = 0; stage < stepper.replicas().cuts.stages; ++stage) {
+    const std::vector<optim::Updater::Slot>& slots = stepper.updater(0, stage).slots();
+    for (size_t slot = 0; slot < slots.size(); ++slot) {
+      const plan::FlatArrays arrays = flatten_slot(replicas.front()[stage].parameters.layout, slots[slot].name, state);
+      for (int replica = 0; replica < std::ssize(replicas); ++replica) {
+        const std::vector<runtime::Buffer>& buckets = stepper.updater(replica, stage).slots()[slot].buckets;
+        for (size_t i = 0; i < buckets.size(); ++i) {
+          replicas[replica][stage].queue.write_and_wait(buckets[i], 0, std::as_bytes(std::span(arrays[i])));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace convoy::parallel

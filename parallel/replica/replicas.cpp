@@ -1,0 +1,81 @@
+#include "parallel/replica/replicas.hpp"
+
+#include "parallel/replica/stage_cuts.hpp"
+#include "parallel/setup/memory_check.hpp"
+
+namespace convoy::parallel {
+namespace {
+
+plan::LayoutLimits layout_limits(const Job& job) {
+  // A lone replica has nothing to overlap, and fewer buckets are fewer launches.
+  double bytes = static_cast<double>(plan::LayoutLimits{}.bucket_bytes);
+  if (job.placement.replicas() > 1) bytes = std::min(bytes, job.experiment.parallel.bucket_mb * (1 << 20));
+  return {std::min(static_cast<uint64_t>(bytes), job.placement.max_allocation), job.placement.sub_buffer_alignment};
+}
+
+}  // namespace
+
+Replicas::Replicas(Job& job, config::Precision precision_, const base::NamedTensors& weights)
+    : precision(precision_), profiled(needs_profiling(job.experiment)) {
+  const layers::GraphOptions options =
+      job.graph_options(job.settle_micro_batch(job.experiment.train.batch_size), precision);
+  const ir::Graph graph = layers::training_graph(job.network, job.experiment.loss, options);
+  for (const ir::Op& op : graph.ops) has_batch_statistics |= op.as<ir::Moments>() != nullptr;
+  cuts = choose_cuts(graph, job.experiment.parallel.pipeline_stages);
+  std::vector<plan::ParameterLayout> layouts;
+  for (const ir::Graph& part : split_graph(graph, cuts).graphs) {
+    layouts.push_back(plan::lay_out_parameters(part, layout_limits(job)));
+  }
+  require_room_for_parameters(job, layouts, options.storage_type);
+  for (const auto& seats : job.placement.seats) {
+    Replica& replica = all.emplace_back();
+    for (const Placement::Seat& seat : seats) {
+      replica.push_back({seat.device, seat.device.make_queue(profiled),
+                         plan::allocate_parameters(seat.device, layouts[replica.size()], options.storage_type)});
+    }
+  }
+  upload(weights);
+}
+
+void Replicas::upload(const base::NamedTensors& weights) const {
+  for (const Replica& replica : all) {
+    for (const Stage& stage : replica) plan::upload_weights(stage.queue, stage.parameters, weights);
+  }
+}
+
+base::NamedTensors Replicas::weights() const {
+  base::NamedTensors tensors;
+  for (const Stage& stage : all.front()) tensors.merge(plan::download_weights(stage.queue, stage.parameters));
+  return tensors;
+}
+
+base::NamedTensors Replicas::gradients() const {
+  base::NamedTensors tensors;
+  for (const Stage& stage : all.front()) {
+    tensors.merge(plan::download_gradients(stage.queue, stage.parameters));
+    for (const ir::Parameter& parameter : stage.parameters.layout.parameters) {
+      if (parameter.role == ir::ParameterRole::running_statistic) tensors.erase(parameter.name);
+    }
+  }
+  return tensors;
+}
+
+void Replicas::settle() const noexcept {
+  for (const Replica& replica : all) {
+    for (const Stage& stage : replica) parallel::settle(stage.queue);
+  }
+}
+
+bool needs_profiling(const config::Experiment& experiment) {
+  return experiment.train.trace || experiment.parallel.balance;
+}
+
+void settle(const runtime::Queue& queue) noexcept {
+  try {
+    queue.finish();
+  } catch (const base::RunError&) {
+    // The failure is already on its way to the caller.
+  }
+}
+
+}  // namespace convoy::parallel

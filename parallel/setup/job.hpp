@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/layers/network.hpp"
+#include "core/plan/executable.hpp"
+#include "parallel/comm/watchdog.hpp"
+#include "parallel/setup/placement.hpp"
+#include "parallel/setup/timeline.hpp"
+
+namespace convoy::parallel {
+
+// What every part of a Trainer reads.
+struct Job {
+  // Collective. Checks that the ranks agree, and opens this rank's devices.
+  Job(config::Experiment experiment, layers::Network network, std::shared_ptr<Communicator> communicator,
+      base::Log log);
+
+  // Throws base::InputError for settings that do not go together, or not with these devices.
+  void require_consistent(const config::TrainSpec& train) const;
+  config::Precision settle_precision() const;
+  int settle_micro_batch(int batch_size) const;
+
+  layers::GraphOptions graph_options(int samples, config::Precision precision) const;
+  plan::PlanOptions plan_options();
+  bool merges_statistics() const { return experiment.parallel.sync_batch_norm && placement.replicas() > 1; }
+
+  Watchdog::Watch watch_building();
+  Watchdog::Watch watch(const char* activity);
+  // Runs work whose failure would leave the other ranks waiting in a collective, and calls that wait off if it fails.
+  template <typename Work>
+  auto in_step_with_others(const Work& work) {
+    try {
+      return work();
+    } catch (const std::exception& error) {
+      communicator->abandon(name_rank(communicator->rank()) + ": " + error.what());
+      throw;
+    } catch (...) {
+      communicator->abandon(name_rank(communicator->rank()) + ": a callback or dataset threw");
+      throw;
+    }
+  }
+
+  config::Experiment experiment;
+  const layers::Network network;
+  const std::shared_ptr<Communicator> communicator;
+  const base::Log log;
+  const base::Log job_log;  // for what holds on all ranks, and so is said by one
+  Placement placement;
+  Watchdog watchdog;
+  Timeline timeline;
+};
+
+}  // namespace convoy::parallel

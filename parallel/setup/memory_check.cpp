@@ -1,0 +1,114 @@
+#include "parallel/setup/memory_check.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "core/base/text.hpp"
+
+namespace convoy::parallel {
+namespace {
+
+struct Demand {
+  uint64_t needed = 0;
+  const Placement::Seat* seat = nullptr;
+
+  int64_t spare() const { return static_cast<int64_t>(seat->bytes - needed); }
+};
+
+uint64_t gradient_bytes(const plan::ParameterLayout& layout) {
+  uint64_t bytes = 0;
+  for (const auto& bucket : layout.buckets) bytes += bucket.frozen ? 0 : bucket.count * sizeof(float);
+  return bytes;
+}
+
+// Arrays of the gradients' size: the optimizer's state, and sums that wait for later micro-batches.
+int training_arrays(const Job& job, int64_t batch_size, int micro_batch) {
+  const config::Experiment& experiment = job.experiment;
+  const config::OptimizerSpec& optimizer = experiment.optimizer;
+  const int state = optimizer.type != config::OptimizerType::sgd ? 2 : optimizer.momentum != 0 ? 1 : 0;
+  const int sharers = experiment.parallel.balance ? 1 : job.placement.replicas();
+  const auto run = static_cast<uint64_t>(base::ceil_div(base::ceil_div(batch_size, micro_batch), sharers));
+  if (run <= 1) return state;
+  return state + (experiment.train.deterministic ? 2 * static_cast<int>(std::bit_width(run - 1)) : 1);
+}
+
+Demand fullest_device(Job& job, const Replicas& replicas, int micro_batch, const MemoryUse& use) {
+  const layers::GraphOptions options = job.graph_options(micro_batch, replicas.precision);
+  std::vector<StagedGraph> graphs;
+  if (use.batch_size > 0) {
+    graphs.push_back(split_graph(layers::training_graph(job.network, job.experiment.loss, options), replicas.cuts));
+  }
+  if (use.infers) graphs.push_back(split_graph(layers::inference_graph(job.network, options), replicas.cuts));
+  Demand fullest;
+  for (const auto& seats : job.placement.seats) {
+    for (int stage = 0; stage < std::ssize(seats); ++stage) {
+      const plan::ParameterLayout& layout = replicas.all.front()[stage].parameters.layout;
+      Demand demand{parameter_bytes(layout, options.storage_type), &seats[stage]};
+      if (use.batch_size > 0)
+        demand.needed += gradient_bytes(layout) * training_arrays(job, use.batch_size, micro_batch);
+      for (const StagedGraph& graph : graphs) {
+        demand.needed += mailbox_bytes(graph, stage) +
+                         plan::planned_bytes(graph.graphs[stage], seats[stage].device.abilities(), job.plan_options());
+      }
+      if (fullest.seat == nullptr || demand.spare() < fullest.spare()) fullest = demand;
+    }
+  }
+  return fullest;
+}
+
+std::string shortage(const Demand& demand) {
+  const runtime::Abilities& device = demand.seat->device.abilities();
+  return fmt::format("the model needs {} and the device ({}) has {}{}", base::format_bytes(demand.needed), device.name,
+                     base::format_bytes(demand.seat->bytes),
+                     demand.seat->bytes < device.global_bytes ? " for each of its users" : "");
+}
+
+void require_allocatable(const plan::ParameterLayout& layout, const runtime::Abilities& device) {
+  for (size_t index = 0; index < layout.parameters.size(); ++index) {
+    const uint64_t bytes = layout.buckets[layout.places[index].bucket].count * sizeof(float);
+    if (bytes <= device.max_allocation) continue;
+    throw base::InputError(
+        fmt::format("tensor '{}' {} needs {}, and the largest buffer on {} is {}; make its layer smaller",
+                    layout.parameters[index].name, base::format_shape(layout.parameters[index].shape),
+                    base::format_bytes(bytes), device.name, base::format_bytes(device.max_allocation)));
+  }
+}
+
+constexpr const char* no_micro_batch_helps =
+    "no train.micro_batch would fit; spread it over more devices with parallel.pipeline_stages, or make it smaller";
+
+}  // namespace
+
+uint64_t parameter_bytes(const plan::ParameterLayout& layout, base::DType storage_type) {
+  const size_t each = sizeof(float) + (storage_type == base::DType::bf16 ? base::size_of(storage_type) : 0);
+  uint64_t bytes = gradient_bytes(layout);
+  for (const auto& bucket : layout.buckets) bytes += bucket.count * each;
+  return bytes;
+}
+
+void require_room_for_parameters(const Job& job, const std::vector<plan::ParameterLayout>& layouts,
+                                 base::DType storage_type) {
+  for (const auto& seats : job.placement.seats) {
+    for (size_t stage = 0; stage < seats.size(); ++stage) {
+      require_allocatable(layouts[stage], seats[stage].device.abilities());
+      const Demand demand{parameter_bytes(layouts[stage], storage_type), &seats[stage]};
+      if (demand.spare() >= 0) continue;
+      throw base::InputError(fmt::format("for its parameters alone {}; {}", shortage(demand), no_micro_batch_helps));
+    }
+  }
+}
+
+uint64_t require_room(Job& job, const Replicas& replicas, int micro_batch, const MemoryUse& use) {
+  const Demand demand = fullest_device(job, replicas, micro_batch, use);
+  if (demand.spare() >= 0) return demand.spare();
+  int fits = 0, too_large = micro_batch;
+  while (fits + 1 < too_large) {
+    const int middle = (fits + too_large) / 2;
+    (fullest_device(job, replicas, middle, use).spare() >= 0 ? fits : too_large) = middle;
+  }
+  throw base::InputError(shortage(demand) + "; " +
+                         (fits > 0 ? fmt::format("train.micro_batch: {} would fit", fits) : no_micro_batch_helps));
+}
+
+}  // namespace convoy::parallel

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "parallel/replica/replicas.hpp"
+
+namespace convoy::parallel {
+
+uint64_t parameter_bytes(const plan::ParameterLayout& layout, base::DType storage_type);
+
+// By stage. Throws base::InputError.
+void require_room_for_parameters(const Job& job, const std::vector<plan::ParameterLayout>& layouts,
+                                 base::DType storage_type);
+
+struct MemoryUse {
+  int64_t batch_size = 0;  // 0: no training
+  bool infers = false;
+};
+
+// The bytes left on this rank's fullest device. If there are none, throws base::InputError with a micro-batch that
+// fits.
+uint64_t require_room(Job& job, const Replicas& replicas, int micro_batch, const MemoryUse& use);
+
+}  // namespace convoy::parallel

@@ -1,0 +1,141 @@
+#include "parallel/step/evaluator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "parallel/comm/bytes.hpp"
+#include "parallel/step/scoring.hpp"
+
+namespace convoy::parallel {
+namespace {
+
+template <typename T>
+std::vector<T> concatenate(const std::vector<std::vector<T>>& parts) {
+  std::vector<T> whole;
+  for (const std::vector<T>& part : parts) whole.insert(whole.end(), part.begin(), part.end());
+  return whole;
+}
+
+}  // namespace
+
+Evaluator::Evaluator(Job& job, const Replicas& replicas, int capacity, uint64_t spare_bytes)
+    : job_(job),
+      replicas_(replicas),
+      dealer_(job.placement.replicas(), capacity),
+      spare_bytes_(spare_bytes),
+      width_(layers::output_shape(job.network).count()),
+      supplies_(job, replicas, dealer_) {
+  const StagedGraph graph =
+      split_graph(layers::inference_graph(job.network, job.graph_options(capacity, replicas.precision)), replicas.cuts);
+  const size_t floats = capacity * width_;
+  workers_.reserve(replicas.all.size());
+  for (const Replica& replica : replicas.all) {
+    ReplicaWork& work =
+        workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options()),
+                                          replica.back().device.allocate_pinned(2 * floats * sizeof(float))});
+    for (size_t i = 0; i < 2; ++i) work.results[i].values = as_floats(work.memory.bytes()).subspan(i * floats, floats);
+    supplies_.add_plan(work.plan);
+  }
+}
+
+Evaluator::~Evaluator() { replicas_.settle(); }
+
+void Evaluator::attach(const std::shared_ptr<const data::Dataset>& dataset, Tenure tenure) {
+  const Watchdog::Watch watching = job_.watch_building();
+  dataset_ = dataset;
+  supplies_.attach(dataset, feed_options(job_, replicas_.precision, capacity(), spare_bytes_), tenure);
+  // Drivers finish compiling at the first launch.
+  if (!std::exchange(is_warm_, true)) run(0, workers_.front().plan.last_stage().graph().outputs, nullptr, nullptr);
+}
+
+void Evaluator::detach() {
+  supplies_.detach();
+  dataset_.reset();
+}
+
+void Evaluator::adopt_speeds(const std::vector<double>& seconds_each) {
+  dealer_.adopt(seconds_each, {.samples = dataset_->info().samples});
+}
+
+void Evaluator::enqueue(int replica, int turn, ir::ValueId wanted) {
+  ReplicaWork& work = workers_[replica];
+  const Replica& stages = replicas_.all[replica];
+  Result& result = work.results[turn % 2];
+  const std::span<const int64_t> indices = supplies_[replica].deliver(stages.front().queue, {});
+  result.indices.assign(indices.begin(), indices.end());
+  for (int stage = 0; stage < std::ssize(stages); ++stage) {
+    if (turn == 0) work.plan.stage(stage).enqueue_prepare(stages[stage].queue);
+    work.plan.receive(stage, Pass::forward, turn);
+    work.plan.stage(stage).enqueue_all(stages[stage].queue);
+    work.plan.send(stage, Pass::forward, turn);
+  }
+  stages.back().queue.read(work.plan.last_stage().buffer(wanted), 0,
+                           std::as_writable_bytes(result.values.first(indices.size() * width_)), &result.done);
+  stages.back().queue.flush();
+}
+
+void Evaluator::consume(int replica, int turn, const Consumer& consumer) {
+  const Result& result = workers_[replica].results[turn % 2];
+  result.done.wait();
+  job_.watchdog.beat();
+  for (size_t i = 0; i < result.indices.size(); ++i) {
+    consumer(replica, result.indices[i], result.values.subspan(i * width_, width_));
+  }
+}
+
+bool Evaluator::run(int64_t samples, ir::ValueId wanted, const Consumer& consumer,
+                    const std::function<bool()>& wants_stop) {
+  const Epochs whole{samples, samples};
+  const int64_t step = samples > 0 ? 1 : 0;
+  const Assignment deal = dealer_.deal(whole.batch_of(step));
+  const auto runs = std::span(deal).subspan(job_.placement.first_replica, workers_.size());
+  supplies_.restart(whole, step, step);
+  const int most_turns = std::ranges::max(runs, {}, &Run::size).size();
+  for (int turn = 0; turn <= most_turns; ++turn) {
+    if (wants_stop && wants_stop()) return false;
+    for (int replica = 0; replica < std::ssize(runs); ++replica) {
+      if (turn < runs[replica].size()) enqueue(replica, turn, wanted);
+    }
+    for (int replica = 0; replica < std::ssize(runs); ++replica) {
+      if (turn > 0 && turn <= runs[replica].size()) consume(replica, turn - 1, consumer);
+    }
+  }
+  return true;
+}
+
+std::optional<Evaluation> Evaluator::evaluate(const std::function<bool()>& wants_stop) {
+  const Watchdog::Watch watching = job_.watch("evaluating");
+  const config::LossType loss = job_.experiment.loss.type;
+  const ir::Graph& graph = workers_.front().plan.last_stage().graph();
+  std::vector<std::vector<SampleScore>> scores(workers_.size());
+  const Consumer score = [&](int replica, int64_t index, std::span<const float> values) {
+    scores[replica].push_back(score_sample(loss, values, *dataset_, index));
+  };
+  const bool whole = job_.in_step_with_others([&] {
+    return run(dataset_->info().samples, loss == config::LossType::mse ? graph.outputs : graph.scores, score,
+               wants_stop);
+  });
+  if (on_any_rank(*job_.communicator, !whole)) return std::nullopt;
+  return summarize_scores(gather_values(*job_.communicator, concatenate(scores)),
+                          dataset_->info().target_width > 0 ? 0 : static_cast<int64_t>(width_));
+}
+
+std::vector<float> Evaluator::predict() {
+  const Watchdog::Watch watching = job_.watch("predicting");
+  const Batch whole{.samples = dataset_->info().samples};
+  if (whole.samples == 0) return {};
+  const Assignment deal = dealer_.deal(whole);
+  const int first_replica = job_.placement.first_replica;
+  const int64_t first = whole.micro_batch(deal[first_replica].first, capacity()).first;
+  const int64_t end = whole.micro_batch(deal[first_replica + workers_.size() - 1].end, capacity()).first;
+  std::vector<float> outputs((end - first) * width_, NAN);
+  const Consumer keep = [&](int /*replica*/, int64_t index, std::span<const float> values) {
+    std::copy(values.begin(), values.end(), &outputs[(index - first) * width_]);
+  };
+  job_.in_step_with_others(
+      [&] { run(whole.samples, workers_.front().plan.last_stage().graph().outputs, keep, nullptr); });
+  return gather_values(*job_.communicator, outputs);
+}
+
+}  // namespace convoy::parallel

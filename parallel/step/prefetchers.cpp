@@ -1,0 +1,63 @@
+#include "parallel/step/prefetchers.hpp"
+
+#include <utility>
+
+namespace convoy::parallel {
+
+// Passes for one dataset after another. It is no plain array, so no device keeps a copy.
+class Prefetchers::StandIn final : public data::Dataset {
+ public:
+  explicit StandIn(const data::DatasetInfo& form)
+      : info_{.shape = form.shape, .target_width = form.target_width, .pixel_type = form.pixel_type} {}
+
+  bool can_pass_for(const data::DatasetInfo& other) const {
+    return other.shape == info_.shape && other.target_width == info_.target_width &&
+           other.pixel_type == info_.pixel_type;
+  }
+  void pass_for(std::shared_ptr<const data::Dataset> source) {
+    source_ = std::move(source);
+    info_.samples = source_ ? source_->info().samples : 0;
+  }
+
+  const data::DatasetInfo& info() const override { return info_; }
+  int label(int64_t index) const override { return source_->label(index); }
+  void read_target(int64_t index, std::span<float> target) const override { source_->read_target(index, target); }
+  void read_image(int64_t index, std::span<float> pixels) const override { source_->read_image(index, pixels); }
+  void read_stored(int64_t index, std::span<std::byte> pixels) const override { source_->read_stored(index, pixels); }
+  std::string sample_name(int64_t index) const override { return source_->sample_name(index); }
+
+ private:
+  data::DatasetInfo info_;
+  std::shared_ptr<const data::Dataset> source_;
+};
+
+void Prefetchers::attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
+                         Tenure tenure) {
+  detach();
+  if (tenure == Tenure::call && stand_in_ && stand_in_->can_pass_for(dataset->info())) {
+    return stand_in_->pass_for(dataset);
+  }
+  supplies_.clear();
+  stand_in_.reset();
+  const auto stand_in = tenure == Tenure::call ? std::make_shared<StandIn>(dataset->info()) : nullptr;
+  if (stand_in) stand_in->pass_for(dataset);
+  for (size_t replica = 0; replica < targets_.size(); ++replica) {
+    data::Feed feed(replicas_.all[replica].front().device, stand_in ? stand_in : dataset, options, targets_[replica]);
+    supplies_.emplace_back(std::move(feed), dealer_, job_.placement.first_replica + static_cast<int>(replica));
+  }
+  // Only a complete set of feeds is kept.
+  stand_in_ = stand_in;
+}
+
+void Prefetchers::detach() {
+  replicas_.settle();
+  if (!stand_in_) return supplies_.clear();
+  restart({}, 1, 0);
+  stand_in_->pass_for(nullptr);
+}
+
+void Prefetchers::restart(const Epochs& epochs, int64_t first_step, int64_t last_step) {
+  for (Prefetcher& supply : supplies_) supply.restart(epochs, first_step, last_step);
+}
+
+}  // namespace convoy::parallel

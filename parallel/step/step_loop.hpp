@@ -1,0 +1,53 @@
+#pragma once
+
+#include "parallel/step/balancer.hpp"
+#include "parallel/step/inspection.hpp"
+#include "parallel/step/outcomes.hpp"
+
+namespace convoy::parallel {
+
+ir::StepState step_state(const Job& job, int64_t step, const Batch& batch, double learning_rate);
+
+// The words for a step whose loss or gradient was not finite.
+std::string non_finite_message(int64_t step, const optim::StepOutcome& outcome);
+
+// Takes consecutive steps over a dataset. fit() and bench() both run on it.
+class StepLoop : private StepHooks {
+ public:
+  struct Course {
+    Epochs epochs;
+    int64_t steps_done = 0, last_step = 0;
+    int32_t updates = 0;  // applied so far
+    std::function<double(int64_t steps_done)> learning_rate;
+  };
+  using Reporter = std::function<void(const StepReport&, const optim::StepOutcome&)>;
+
+  // The stepper must have its dataset. A step without samples runs first, so that every driver has done its compiling.
+  StepLoop(Job& job, TrainStep& stepper, Course course, Reporter reporter);
+
+  // Returns what any rank wishes. Both throw base::RunError for a non-finite step, at the same point on every rank.
+  ControlFlags take_step(const std::function<ControlFlags()>& my_wishes);
+  void drain();
+
+  int64_t steps_done() const { return course_.steps_done; }
+
+ private:
+  void warm_up();
+  void handle(int64_t step, const optim::StepOutcome& outcome);
+  void throw_if_failed_by(int64_t step) const;
+
+  void after_delivery(int replica, int turn) override;
+  void after_backward(int replica, int turn, int stage) override;
+
+  Job& job_;
+  TrainStep& stepper_;
+  Course course_;
+  const Reporter reporter_;
+  Inspection inspection_;
+
+  std::optional<Balancer> balancer_;
+  std::optional<std::pair<int64_t, optim::StepOutcome>> failure_;
+  OutcomeReader outcomes_;
+};
+
+}  // namespace convoy::parallel

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/plan/profile.hpp"
+#include "parallel/train/plan_cache.hpp"
+
+namespace convoy::parallel {
+
+// Times whole steps on full batches, by fit()'s path. Without `steps`, as many as take about two seconds.
+BenchReport run_bench(Job& job, PlanCache& workshop, const std::shared_ptr<const data::Dataset>& data,
+                      std::optional<int> steps, plan::Profile* profile);
+
+}  // namespace convoy::parallel

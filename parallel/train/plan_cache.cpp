@@ -1,0 +1,105 @@
+#include "parallel/train/plan_cache.hpp"
+
+#include <fmt/core.h>
+
+#include "parallel/checkpoint/snapshot.hpp"
+
+namespace convoy::parallel {
+
+PlanCache::PlanCache(Job& job, const base::NamedTensors& weights) : job_(job) {
+  report_.replicas = job.placement.places;
+  report_.micro_batch = job.settle_micro_batch(job.experiment.train.batch_size);
+  remake_replicas(job.settle_precision(), weights);
+}
+
+void PlanCache::reconfigure() {
+  drop_stepper();
+  evaluator_.reset();
+  report_.micro_batch = job_.settle_micro_batch(job_.experiment.train.batch_size);
+  if (replicas_->precision != job_.settle_precision() || replicas_->profiled != needs_profiling(job_.experiment)) {
+    remake_replicas(job_.settle_precision(), replicas_->weights());
+  }
+}
+
+void PlanCache::resume(const Checkpoint& checkpoint, int micro_batch) {
+  stepper_.reset();
+  if (replicas_->precision != checkpoint.precision) {
+    remake_replicas(checkpoint.precision, checkpoint.weights);
+  } else {
+    replicas_->upload(checkpoint.weights);
+  }
+  report_.micro_batch = micro_batch;
+  parked_optimizer_ = checkpoint.optimizer;
+  updates = checkpoint.progress.updates;
+}
+
+void PlanCache::remake_replicas(config::Precision precision, const base::NamedTensors& weights) {
+  evaluator_.reset();
+  std::unique_ptr<Replicas> made;
+  on_every_rank(*job_.communicator, [&] { made = std::make_unique<Replicas>(job_, precision, weights); });
+  replicas_ = std::move(made);
+  report_.precision = precision;
+}
+
+void PlanCache::claim_room(int micro_batch, const MemoryUse& use) {
+  on_every_rank(*job_.communicator, [&] { spare_bytes_ = require_room(job_, *replicas_, micro_batch, use); });
+}
+
+void PlanCache::drop_stepper() {
+  if (!stepper_) return;
+  Snapshot snapshot(*stepper_, 0, true);
+  snapshot.take();
+  parked_optimizer_ = snapshot.optimizer_state();
+  stepper_.reset();
+}
+
+TrainStep& PlanCache::stepper(TrainStep::Shape shape, const MemoryUse& use) {
+  const int64_t micro_batches = base::ceil_div(use.batch_size, shape.micro_batch);
+  if (job_.experiment.parallel.sync_batch_norm && micro_batches > job_.placement.replicas()) {
+    throw base::InputError(fmt::format(
+        "parallel.sync_batch_norm needs at most one micro-batch for each replica, but a batch has {} and the "
+        "job has {} replica(s); raise or drop train.micro_batch",
+        micro_batches, job_.placement.replicas()));
+  }
+  if (stepper_ && stepper_->shape().micro_batch == shape.micro_batch &&
+      stepper_->shape().keeps_outputs == shape.keeps_outputs) {
+    return *stepper_;
+  }
+  layers::check_trainable(job_.network);
+  drop_stepper();
+  if (!use.infers || (evaluator_ && evaluator_->capacity() != shape.micro_batch)) evaluator_.reset();
+  const Watchdog::Watch watching = job_.watch_building();
+  claim_room(shape.micro_batch, use);
+  job_.in_step_with_others([&] {
+    auto made = std::make_unique<TrainStep>(job_, *replicas_, shape);
+    if (!parked_optimizer_.empty()) restore_optimizer_state(*made, parked_optimizer_);
+    made->restart_updaters(updates);
+    stepper_ = std::move(made);
+  });
+  parked_optimizer_.clear();
+  return *stepper_;
+}
+
+Evaluator& PlanCache::evaluator(int capacity) {
+  if (evaluator_ && evaluator_->capacity() == capacity) return *evaluator_;
+  evaluator_.reset();
+  const Watchdog::Watch watching = job_.watch_building();
+  if (!stepper_) claim_room(capacity, {.infers = true});
+  job_.in_step_with_others([&] { evaluator_ = std::make_unique<Evaluator>(job_, *replicas_, capacity, spare_bytes_); });
+  return *evaluator_;
+}
+
+void PlanCache::detach_data() {
+  if (stepper_) stepper_->detach();
+  if (evaluator_) evaluator_->detach();
+  job_.timeline.turn_off();
+}
+
+data::FeedOptions PlanCache::training_feed_options() const {
+  data::FeedOptions options = feed_options(job_, replicas_->precision, stepper_->shape().micro_batch, spare_bytes_);
+  options.shuffle = job_.experiment.data.shuffle;
+  options.augment = job_.experiment.data.augment;
+  return options;
+}
+
+}  // namespace convoy::parallel

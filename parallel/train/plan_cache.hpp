@@ -1,0 +1,47 @@
+#pragma once
+
+#include "parallel/checkpoint/checkpoint.hpp"
+#include "parallel/setup/memory_check.hpp"
+#include "parallel/step/evaluator.hpp"
+#include "parallel/step/train_step.hpp"
+
+namespace convoy::parallel {
+
+// Owns the replicas and their plans, which are made when first needed and kept while they serve. Weights and the
+// optimizer's state outlive any remaking. Calls that may make something are collective.
+class PlanCache {
+ public:
+  PlanCache(Job& job, const base::NamedTensors& weights);
+
+  const Replicas& replicas() const { return *replicas_; }
+  const JobReport& report() const { return report_; }
+
+  // Follows the job's settings after they have changed.
+  void reconfigure();
+  void resume(const Checkpoint& checkpoint, int micro_batch);
+
+  // `use` says what must fit on the devices together.
+  TrainStep& stepper(TrainStep::Shape shape, const MemoryUse& use);
+  TrainStep* current_stepper() { return stepper_.get(); }
+  Evaluator& evaluator(int capacity);
+  data::FeedOptions training_feed_options() const;
+  // After an error it also drops the step that was under way.
+  void detach_data();
+
+  int32_t updates = 0;  // applied so far
+
+ private:
+  void claim_room(int micro_batch, const MemoryUse& use);
+  void drop_stepper();
+  void remake_replicas(config::Precision precision, const base::NamedTensors& weights);
+
+  Job& job_;
+  JobReport report_;
+  uint64_t spare_bytes_ = 0;
+  base::NamedTensors parked_optimizer_;  // while there is no stepper
+  std::unique_ptr<Replicas> replicas_;
+  std::unique_ptr<TrainStep> stepper_;
+  std::unique_ptr<Evaluator> evaluator_;
+};
+
+}  // namespace convoy::parallel

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "core/data/dataset.hpp"
+#include "core/layers/network.hpp"
+#include "parallel/comm/communicator.hpp"
+#include "parallel/setup/reports.hpp"
+
+namespace convoy::plan {
+struct Profile;
+}
+
+namespace convoy::parallel {
+
+struct FitOptions {
+  std::filesystem::path checkpoints;  // resumed from and written to; empty for none
+  std::filesystem::path trace;        // written under train.trace
+  config::Settings settings;          // stored in checkpoints
+};
+
+enum class FitResult { finished, stopped_by_patience, interrupted };
+
+// A model on this rank's devices. Every call but job() and weights() is collective: all ranks make it, in one order,
+// with the same arguments. Plans are made when first needed.
+class Trainer {
+ public:
+  // Of `experiment.data` it reads only shuffle, augment, normalize and on_bad_sample; `experiment.model` is not read.
+  Trainer(const config::Experiment& experiment, layers::Network network, const base::NamedTensors& weights,
+          std::shared_ptr<Communicator> communicator, base::Log log);
+  ~Trainer();
+
+  const JobReport& job() const;
+
+  // Takes the seed, train, schedule, shuffle and augment for later calls. Weights and optimizer state stay.
+  void configure(const config::Experiment& run);
+
+  FitResult fit(const data::Splits& data, Observer& observer, const FitOptions& options);
+  // `profile` gets the launches on this rank's first device, from a few more steps. It needs train.trace.
+  BenchReport bench(const std::shared_ptr<const data::Dataset>& data, std::optional<int> steps,
+                    plan::Profile* profile = nullptr);
+  Evaluation evaluate(const std::shared_ptr<const data::Dataset>& data);
+  std::vector<float> predict(const std::shared_ptr<const data::Dataset>& data);  // [samples][outputs], in order
+
+  // A loop written by hand: the whole of `batch` is one global batch.
+  struct BatchResult {
+    double loss = 0;
+    std::vector<float> outputs;
+  };
+  BatchResult compute_gradients(const std::shared_ptr<const data::Dataset>& batch);
+  base::NamedTensors gradients() const;
+  void apply_gradients(double learning_rate);
+
+  base::NamedTensors weights() const;  // also from Observer::on_epoch
+  void set_weights(const base::NamedTensors& weights);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace convoy::parallel
