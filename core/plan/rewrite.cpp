@@ -118,7 +118,7 @@ void keep_masks_as_bits(Graph& graph) {
 
 }  // namespace
 
-Graph rewrite(Graph graph, const Target& target) {
+Graph rewrite(Graph graph, const backends::Target& target) {
   pool_before_clamping(graph);
   if (target.device.kind == runtime::DeviceKind::cpu) return graph;
   sum_before_unpooling(graph);

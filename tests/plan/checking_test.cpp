@@ -128,7 +128,8 @@ TEST_F(Checking, TunerKeepsOnlyAWinnerThatIsRight) {
   const Candidate& winner = sites[0].candidates[sites[0].winner];
   EXPECT_EQ(winner.fault, "");
   EXPECT_EQ(result.table.rows.at(sites[0].key), winner.row);
-  EXPECT_THAT(choices_with(variant), HasSubstr(winner.row.tuning.empty() ? "plain_add" : describe(winner.row.tuning)));
+  EXPECT_THAT(choices_with(variant),
+              HasSubstr(winner.row.tuning.empty() ? "plain_add" : backends::describe(winner.row.tuning)));
 }
 
 TEST_F(Checking, TunerStopsAtItsBudget) {
