@@ -9,7 +9,7 @@
 #include "core/layers/network.hpp"
 #include "launcher/config/load.hpp"
 #include "parallel/comm/communicator.hpp"
-#include "parallel/setup/reports.hpp"
+#include "parallel/train/reports.hpp"
 
 namespace convoy::launcher {
 

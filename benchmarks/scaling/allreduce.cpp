@@ -10,6 +10,7 @@
 #include "parallel/comm/clock.hpp"
 #include "parallel/comm/session.hpp"
 #include "parallel/reduce/reducer.hpp"
+#include "parallel/step/assignment.hpp"
 
 namespace {
 
@@ -103,13 +104,13 @@ double median(std::vector<double> values) {
 void compare(const std::shared_ptr<parallel::Communicator>& world, config::DeviceChoice devices, int mebibytes) {
   config::Experiment experiment;
   experiment.parallel.devices = devices;
-  parallel::Job job(experiment, network_of_size(mebibytes), world, {});
-  if (job.placement.replicas() != world->size()) throw base::InputError("start at least one rank for each device");
+  parallel::JobContext job(experiment, network_of_size(mebibytes), world, {});
+  if (job.topology.replicas() != world->size()) throw base::InputError("start at least one rank for each device");
   const parallel::Replicas replicas(job, config::Precision::fp32, layers::initial_weights(job.network, 0, "", {}));
   const parallel::Stage& stage = replicas.all.front().front();
 
   parallel::Reducer reducer(job, replicas);
-  reducer.begin(parallel::deal_out(world->size(), std::vector<double>(world->size(), 1)));
+  reducer.begin(parallel::assign_micro_batches(world->size(), std::vector<double>(world->size(), 1)));
   const auto staged = [&] {
     for (int bucket = 0; bucket < reducer.buckets(0); ++bucket) reducer.hand_over(0, bucket);
     reducer.finish([] { return parallel::ControlFlags{}; });

@@ -9,7 +9,7 @@
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
-#include "parallel/setup/job.hpp"
+#include "parallel/setup/job_context.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -66,12 +66,12 @@ backends::TuningTable tune_device(const runtime::Device& device, const ir::Graph
 }
 
 // Devices of one model share their finds.
-std::vector<runtime::Device> unlike_devices(const parallel::Placement& placement) {
+std::vector<runtime::Device> unlike_devices(const parallel::Topology& topology) {
   std::set<std::string> seen;
   std::vector<runtime::Device> devices;
-  for (const auto& seats : placement.seats) {
-    for (const parallel::Placement::Seat& seat : seats) {
-      if (seen.insert(runtime::cache_key_of(seat.device.abilities())).second) devices.push_back(seat.device);
+  for (const auto& replica : topology.devices) {
+    for (const parallel::AssignedDevice& assigned : replica) {
+      if (seen.insert(runtime::cache_key_of(assigned.device.abilities())).second) devices.push_back(assigned.device);
     }
   }
   return devices;
@@ -82,12 +82,12 @@ ExitStatus tune_job(const Job& launched, const config::Experiment& experiment, c
   if (launched.world->size() > 1) {
     throw base::InputError("convoy tune runs as one process; start it alone, with train.micro_batch set as in the job");
   }
-  parallel::Job job(experiment, launched.open_workload(experiment).network, launched.world, console_log());
+  parallel::JobContext job(experiment, launched.open_workload(experiment).network, launched.world, console_log());
   if (experiment.train.deterministic) job.log.notice("runs under train.deterministic do not use what is found here");
   const layers::GraphOptions options =
       job.graph_options(job.settle_micro_batch(experiment.train.batch_size), job.settle_precision());
   const ir::Graph graph = layers::training_graph(job.network, experiment.loss, options);
-  const std::vector<runtime::Device> devices = unlike_devices(job.placement);
+  const std::vector<runtime::Device> devices = unlike_devices(job.topology);
   if (arguments.has("--table") && devices.size() > 1) {
     throw base::InputError("--table holds one model of device, and this job has several; choose with parallel.devices");
   }

@@ -4,7 +4,7 @@
 #include "core/data/dataset.hpp"
 #include "launcher/run/appended_file.hpp"
 #include "launcher/run/record.hpp"
-#include "parallel/setup/reports.hpp"
+#include "parallel/train/reports.hpp"
 
 namespace convoy::launcher {
 

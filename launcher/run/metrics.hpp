@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launcher/run/event_file.hpp"
-#include "parallel/setup/reports.hpp"
+#include "parallel/train/reports.hpp"
 
 namespace convoy::launcher {
 

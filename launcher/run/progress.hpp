@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "parallel/setup/reports.hpp"
+#include "parallel/train/reports.hpp"
 
 namespace convoy::launcher {
 

@@ -19,7 +19,7 @@ class AllReduce {
 
   // `parts` holds plan.parts of one bucket back to back, or room for one. The job's sum replaces the first.
   void sum(std::span<float> parts, const SumPlan& plan, const plan::ParameterLayout& layout, int bucket);
-  // What any rank wishes.
+  // What any rank flags.
   ControlFlags share(ControlFlags mine);
 
  private:

@@ -6,18 +6,18 @@
 
 namespace convoy::parallel {
 
-Reducer::Reducer(Job& job, const Replicas& replicas)
+Reducer::Reducer(JobContext& job, const Replicas& replicas)
     : communicator_(*job.communicator),
       timeline_(job.timeline),
       replicas_(replicas),
       overlap_(job.experiment.parallel.overlap),
-      setting_{job.placement.replicas_of_rank, communicator_.rank(), {}, job.experiment.train.deterministic} {
+      setting_{job.topology.replicas_of_rank, communicator_.rank(), {}, job.experiment.train.deterministic} {
   int context = 0;
   for (size_t i = 0; i < replicas.all.size(); ++i) {
     if (i > 0 && !replicas.all[i].front().device.shares_context_with(replicas.all[i - 1].front().device)) ++context;
     setting_.context_of_replica.push_back(context);
   }
-  const bool alone = job.placement.replicas() == 1;
+  const bool alone = job.topology.replicas() == 1;
   for (int stage = 0; stage < replicas.cuts.stages; ++stage) {
     std::vector<BucketSum::Member> members;
     for (const Replica& replica : replicas.all) {
@@ -30,7 +30,7 @@ Reducer::Reducer(Job& job, const Replicas& replicas)
       if (!bucket.frozen) sums.emplace_back(members, static_cast<int>(sums.size()), timeline_);
     }
   }
-  for (int lane = 0; !alone && lane < job.placement.sum_lanes; ++lane) {
+  for (int lane = 0; !alone && lane < job.topology.lanes; ++lane) {
     lanes_.emplace_back(lane, communicator_, job.experiment.parallel.compression);
   }
 }
@@ -74,11 +74,11 @@ size_t Reducer::launch_count() const {
   return each * buckets;
 }
 
-void Reducer::begin(const Assignment& deal) {
-  const auto [entry, is_new] = plans_.try_emplace(deal);
+void Reducer::begin(const Assignment& assignment) {
+  const auto [entry, is_new] = plans_.try_emplace(assignment);
   plan_ = &entry->second;
   if (!is_new) return;
-  entry->second = plan_sum(deal, setting_);
+  entry->second = plan_sum(assignment, setting_);
   for (auto& of_stage : sums_) {
     for (BucketSum& sum : of_stage) sum.prepare(*plan_, goes_through_host());
   }
@@ -122,12 +122,12 @@ void Reducer::complete_on_host(BucketSum& sum, Lane& lane) {
   sum.upload();
 }
 
-ControlFlags Reducer::finish(const std::function<ControlFlags()>& my_wishes) {
+ControlFlags Reducer::finish(const std::function<ControlFlags()>& my_flags) {
   if (lanes_.empty()) return {};
   if (!overlap_) {
     for (BucketSum* sum : handed_) start(*sum);
   }
-  ControlFlags wishes;
+  ControlFlags flags;
   if (goes_through_host()) {
     BucketSum& last = *handed_.back();
     last.wait_until_computed();
@@ -136,12 +136,12 @@ ControlFlags Reducer::finish(const std::function<ControlFlags()>& my_wishes) {
     lane_of_last.thread.wait();
     complete_on_host(last, lane_of_last);
     for (Lane& lane : lanes_) lane.thread.wait();
-    if (communicator_.size() > 1) wishes = lane_of_last.wire.share(my_wishes());
+    if (communicator_.size() > 1) flags = lane_of_last.wire.share(my_flags());
     exposed_seconds_ += exposed.seconds();
   }
   for (BucketSum* sum : handed_) sum->rejoin();
   forget_step();
-  return wishes;
+  return flags;
 }
 
 }  // namespace convoy::parallel

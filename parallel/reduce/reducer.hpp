@@ -12,7 +12,7 @@ namespace convoy::parallel {
 class Reducer {
  public:
   // Collective.
-  Reducer(Job& job, const Replicas& replicas);
+  Reducer(JobContext& job, const Replicas& replicas);
   ~Reducer();
 
   int buckets(int stage) const { return static_cast<int>(sums_[stage].size()); }
@@ -24,15 +24,15 @@ class Reducer {
   // The time for which the devices have had nothing to do but wait for sums.
   double exposed_seconds() const { return exposed_seconds_; }
 
-  // Allocates and binds only for a deal that it has not seen.
-  void begin(const Assignment& deal);
+  // Allocates and binds only for a assignment that it has not seen.
+  void begin(const Assignment& assignment);
   // After a replica's `turn`th micro-batch of the step has been enqueued as far as this bucket.
   void set_aside(int replica, int turn, int stage, int bucket);
   // After every replica's last has. All ranks hand over in one order, which ends with the first stage's last bucket.
   void hand_over(int stage, int bucket);
   // Whatever is enqueued after this finds the sums in the gradients. Among several ranks it waits for the devices,
-  // asks for this rank's wishes at the last moment, and returns everyone's.
-  ControlFlags finish(const std::function<ControlFlags()>& my_wishes);
+  // asks for this rank's flags at the last moment, and returns everyone's.
+  ControlFlags finish(const std::function<ControlFlags()>& my_flags);
   // Waits until nothing of a step is under way, finished or not.
   void abandon_step() noexcept;
 

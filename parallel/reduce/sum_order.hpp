@@ -18,6 +18,9 @@ struct Run {
   auto operator<=>(const Run&) const = default;
 };
 
+// By replica: consecutive runs, some perhaps empty, that cover a batch's micro-batches.
+using Assignment = std::vector<Run>;
+
 struct SumRule {
   // One binary tree over the index: a run of 2^k that starts at a multiple of 2^(k+1) takes the 2^k that follow, or
   // as many of them as there are. The bits then do not depend on who holds what. Otherwise any neighbours will do.

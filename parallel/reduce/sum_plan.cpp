@@ -50,14 +50,14 @@ void join_on_devices(Partials& context, const SumRule& rule, SumPlan& plan, std:
 
 }  // namespace
 
-SumPlan plan_sum(const Assignment& deal, const SumSetting& setting) {
-  const SumRule rule{setting.tree, deal.back().end};
+SumPlan plan_sum(const Assignment& assignment, const SumSetting& setting) {
+  const SumRule rule{setting.tree, assignment.back().end};
   std::vector<Run> run_of_rank;
-  int first_replica = 0, dealt = 0;
+  int first_replica = 0, assigned = 0;
   for (const int replicas : setting.replicas_of_rank) {
-    if (std::ssize(run_of_rank) == setting.rank) first_replica = dealt;
-    run_of_rank.push_back({deal[dealt].first, deal[dealt + replicas - 1].end});
-    dealt += replicas;
+    if (std::ssize(run_of_rank) == setting.rank) first_replica = assigned;
+    run_of_rank.push_back({assignment[assigned].first, assignment[assigned + replicas - 1].end});
+    assigned += replicas;
   }
 
   SumPlan plan;
@@ -66,7 +66,7 @@ SumPlan plan_sum(const Assignment& deal, const SumSetting& setting) {
   const std::vector<int>& contexts = setting.context_of_replica;
   for (int replica = 0; replica < std::ssize(contexts); ++replica) {
     const Partials own =
-        accumulate(replica, deal[first_replica + replica], rule, plan.after_micro_batch.emplace_back());
+        accumulate(replica, assignment[first_replica + replica], rule, plan.after_micro_batch.emplace_back());
     for (size_t i = 0; i < own.runs.size(); ++i) context.push(own.runs[i], own.places[i]);
     if (replica + 1 == std::ssize(contexts) || contexts[replica + 1] != contexts[replica]) {
       join_on_devices(context, rule, plan, on_host);

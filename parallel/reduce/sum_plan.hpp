@@ -1,10 +1,10 @@
 #pragma once
 
-#include "parallel/reduce/assignment.hpp"
+#include "parallel/reduce/sum_order.hpp"
 
 namespace convoy::parallel {
 
-// How one rank adds up one bucket under one deal, as a plain value. Replicas are numbered within the rank.
+// How one rank adds up one bucket under one assignment, as a plain value. Replicas are numbered within the rank.
 struct SumPlan {
   // Slot 0 is the gradient that a replica's plan overwrites; the others hold what it has set aside.
   struct Place {
@@ -32,6 +32,6 @@ struct SumSetting {
   bool tree = false;
 };
 
-SumPlan plan_sum(const Assignment& deal, const SumSetting& setting);
+SumPlan plan_sum(const Assignment& assignment, const SumSetting& setting);
 
 }  // namespace convoy::parallel

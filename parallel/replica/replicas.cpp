@@ -1,21 +1,21 @@
 #include "parallel/replica/replicas.hpp"
 
+#include "parallel/replica/memory_check.hpp"
 #include "parallel/replica/stage_cuts.hpp"
-#include "parallel/setup/memory_check.hpp"
 
 namespace convoy::parallel {
 namespace {
 
-plan::LayoutLimits layout_limits(const Job& job) {
+plan::LayoutLimits layout_limits(const JobContext& job) {
   // A lone replica has nothing to overlap, and fewer buckets are fewer launches.
   double bytes = static_cast<double>(plan::LayoutLimits{}.bucket_bytes);
-  if (job.placement.replicas() > 1) bytes = std::min(bytes, job.experiment.parallel.bucket_mb * (1 << 20));
-  return {std::min(static_cast<uint64_t>(bytes), job.placement.max_allocation), job.placement.sub_buffer_alignment};
+  if (job.topology.replicas() > 1) bytes = std::min(bytes, job.experiment.parallel.bucket_mb * (1 << 20));
+  return {std::min(static_cast<uint64_t>(bytes), job.topology.max_allocation), job.topology.sub_buffer_alignment};
 }
 
 }  // namespace
 
-Replicas::Replicas(Job& job, config::Precision precision_, const base::NamedTensors& weights)
+Replicas::Replicas(JobContext& job, config::Precision precision_, const base::NamedTensors& weights)
     : precision(precision_), profiled(needs_profiling(job.experiment)) {
   const layers::GraphOptions options =
       job.graph_options(job.settle_micro_batch(job.experiment.train.batch_size), precision);
@@ -27,11 +27,11 @@ Replicas::Replicas(Job& job, config::Precision precision_, const base::NamedTens
     layouts.push_back(plan::lay_out_parameters(part, layout_limits(job)));
   }
   require_room_for_parameters(job, layouts, options.storage_type);
-  for (const auto& seats : job.placement.seats) {
+  for (const auto& devices : job.topology.devices) {
     Replica& replica = all.emplace_back();
-    for (const Placement::Seat& seat : seats) {
-      replica.push_back({seat.device, seat.device.make_queue(profiled),
-                         plan::allocate_parameters(seat.device, layouts[replica.size()], options.storage_type)});
+    for (const AssignedDevice& assigned : devices) {
+      replica.push_back({assigned.device, assigned.device.make_queue(profiled),
+                         plan::allocate_parameters(assigned.device, layouts[replica.size()], options.storage_type)});
     }
   }
   upload(weights);

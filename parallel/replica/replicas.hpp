@@ -1,7 +1,7 @@
 #pragma once
 
 #include "parallel/replica/stages.hpp"
-#include "parallel/setup/job.hpp"
+#include "parallel/setup/job_context.hpp"
 
 namespace convoy::parallel {
 
@@ -17,7 +17,7 @@ using Replica = std::vector<Stage>;
 // This rank's copies of the model.
 struct Replicas {
   // Throws base::InputError if the parameters alone do not fit.
-  Replicas(Job& job, config::Precision precision, const base::NamedTensors& weights);
+  Replicas(JobContext& job, config::Precision precision, const base::NamedTensors& weights);
 
   void upload(const base::NamedTensors& weights) const;
   base::NamedTensors weights() const;

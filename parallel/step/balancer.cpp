@@ -6,21 +6,21 @@
 
 namespace convoy::parallel {
 
-Balancer::Balancer(const Job& job, TrainStep& stepper)
-    : job_(job), stepper_(stepper), timings_(stepper.replicas().all.size()), seconds_each_(timings_.size()) {}
+Balancer::Balancer(const JobContext& job, TrainStep& train_step)
+    : job_(job), train_step_(train_step), timings_(train_step.replicas().all.size()), seconds_each_(timings_.size()) {}
 
 void Balancer::start_timing(int replica) {
-  if (stepper_.run_of(replica).size() > 0)
-    timings_[replica].push_back({stepper_.replicas().all[replica].front().queue.mark()});
+  if (train_step_.run_of(replica).size() > 0)
+    timings_[replica].push_back({train_step_.replicas().all[replica].front().queue.mark()});
 }
 
 void Balancer::stop_timing(int replica) {
-  if (stepper_.run_of(replica).size() > 0)
-    timings_[replica].back()[1] = stepper_.replicas().all[replica].front().queue.mark();
+  if (train_step_.run_of(replica).size() > 0)
+    timings_[replica].back()[1] = train_step_.replicas().all[replica].front().queue.mark();
 }
 
 bool Balancer::after_step() {
-  // A replica that is dealt nothing is not timed again, so no verdict rests on a single step.
+  // A replica that is assigned nothing is not timed again, so no verdict rests on a single step.
   if (++steps_ != 3 && steps_ % 16 != 0) return false;
   for (size_t replica = 0; replica < timings_.size(); ++replica) {
     std::vector<double> seconds;
@@ -38,7 +38,7 @@ bool Balancer::after_step() {
   for (const double seconds : all) fastest = seconds > 0 ? std::min(fastest, seconds) : fastest;
   if (fastest == 1e300) return false;
   std::replace(all.begin(), all.end(), 0.0, fastest);
-  return stepper_.adopt_speeds(all);
+  return train_step_.adopt_speeds(all);
 }
 
 }  // namespace convoy::parallel

@@ -19,13 +19,13 @@ std::vector<T> concatenate(const std::vector<std::vector<T>>& parts) {
 
 }  // namespace
 
-Evaluator::Evaluator(Job& job, const Replicas& replicas, int capacity, uint64_t spare_bytes)
+Evaluator::Evaluator(JobContext& job, const Replicas& replicas, int capacity, uint64_t spare_bytes)
     : job_(job),
       replicas_(replicas),
-      dealer_(job.placement.replicas(), capacity),
+      assigner_(job.topology.replicas(), capacity),
       spare_bytes_(spare_bytes),
       width_(layers::output_shape(job.network).count()),
-      supplies_(job, replicas, dealer_) {
+      prefetchers_(job, replicas, assigner_) {
   const StagedGraph graph =
       split_graph(layers::inference_graph(job.network, job.graph_options(capacity, replicas.precision)), replicas.cuts);
   const size_t floats = capacity * width_;
@@ -35,34 +35,34 @@ Evaluator::Evaluator(Job& job, const Replicas& replicas, int capacity, uint64_t 
         workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options()),
                                           replica.back().device.allocate_pinned(2 * floats * sizeof(float))});
     for (size_t i = 0; i < 2; ++i) work.results[i].values = as_floats(work.memory.bytes()).subspan(i * floats, floats);
-    supplies_.add_plan(work.plan);
+    prefetchers_.add_plan(work.plan);
   }
 }
 
 Evaluator::~Evaluator() { replicas_.settle(); }
 
-void Evaluator::attach(const std::shared_ptr<const data::Dataset>& dataset, Tenure tenure) {
+void Evaluator::attach(const std::shared_ptr<const data::Dataset>& dataset, DatasetLifetime lifetime) {
   const Watchdog::Watch watching = job_.watch_building();
   dataset_ = dataset;
-  supplies_.attach(dataset, feed_options(job_, replicas_.precision, capacity(), spare_bytes_), tenure);
+  prefetchers_.attach(dataset, feed_options(job_, replicas_.precision, capacity(), spare_bytes_), lifetime);
   // Drivers finish compiling at the first launch.
   if (!std::exchange(is_warm_, true)) run(0, workers_.front().plan.last_stage().graph().outputs, nullptr, nullptr);
 }
 
 void Evaluator::detach() {
-  supplies_.detach();
+  prefetchers_.detach();
   dataset_.reset();
 }
 
 void Evaluator::adopt_speeds(const std::vector<double>& seconds_each) {
-  dealer_.adopt(seconds_each, {.samples = dataset_->info().samples});
+  assigner_.adopt(seconds_each, {.samples = dataset_->info().samples});
 }
 
 void Evaluator::enqueue(int replica, int turn, ir::ValueId wanted) {
   ReplicaWork& work = workers_[replica];
   const Replica& stages = replicas_.all[replica];
   Result& result = work.results[turn % 2];
-  const std::span<const int64_t> indices = supplies_[replica].deliver(stages.front().queue, {});
+  const std::span<const int64_t> indices = prefetchers_[replica].deliver(stages.front().queue, {});
   result.indices.assign(indices.begin(), indices.end());
   for (int stage = 0; stage < std::ssize(stages); ++stage) {
     if (turn == 0) work.plan.stage(stage).enqueue_prepare(stages[stage].queue);
@@ -88,9 +88,9 @@ bool Evaluator::run(int64_t samples, ir::ValueId wanted, const Consumer& consume
                     const std::function<bool()>& wants_stop) {
   const Epochs whole{samples, samples};
   const int64_t step = samples > 0 ? 1 : 0;
-  const Assignment deal = dealer_.deal(whole.batch_of(step));
-  const auto runs = std::span(deal).subspan(job_.placement.first_replica, workers_.size());
-  supplies_.restart(whole, step, step);
+  const Assignment assignment = assigner_.assign(whole.batch_of(step));
+  const auto runs = std::span(assignment).subspan(job_.topology.first_replica, workers_.size());
+  prefetchers_.restart(whole, step, step);
   const int most_turns = std::ranges::max(runs, {}, &Run::size).size();
   for (int turn = 0; turn <= most_turns; ++turn) {
     if (wants_stop && wants_stop()) return false;
@@ -125,10 +125,10 @@ std::vector<float> Evaluator::predict() {
   const Watchdog::Watch watching = job_.watch("predicting");
   const Batch whole{.samples = dataset_->info().samples};
   if (whole.samples == 0) return {};
-  const Assignment deal = dealer_.deal(whole);
-  const int first_replica = job_.placement.first_replica;
-  const int64_t first = whole.micro_batch(deal[first_replica].first, capacity()).first;
-  const int64_t end = whole.micro_batch(deal[first_replica + workers_.size() - 1].end, capacity()).first;
+  const Assignment assignment = assigner_.assign(whole);
+  const int first_replica = job_.topology.first_replica;
+  const int64_t first = whole.micro_batch(assignment[first_replica].first, capacity()).first;
+  const int64_t end = whole.micro_batch(assignment[first_replica + workers_.size() - 1].end, capacity()).first;
   std::vector<float> outputs((end - first) * width_, NAN);
   const Consumer keep = [&](int /*replica*/, int64_t index, std::span<const float> values) {
     std::copy(values.begin(), values.end(), &outputs[(index - first) * width_]);

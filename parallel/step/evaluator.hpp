@@ -1,20 +1,21 @@
 #pragma once
 
 #include "parallel/step/prefetchers.hpp"
+#include "parallel/step/reports.hpp"
 
 namespace convoy::parallel {
 
 // The inference plan on this rank's replicas. The job's replicas share out a dataset, so every call is collective.
 class Evaluator {
  public:
-  Evaluator(Job& job, const Replicas& replicas, int capacity, uint64_t spare_bytes);
+  Evaluator(JobContext& job, const Replicas& replicas, int capacity, uint64_t spare_bytes);
   ~Evaluator();
 
-  int capacity() const { return dealer_.micro_batch(); }
+  int capacity() const { return assigner_.micro_batch(); }
 
-  void attach(const std::shared_ptr<const data::Dataset>& dataset, Tenure tenure);
+  void attach(const std::shared_ptr<const data::Dataset>& dataset, DatasetLifetime lifetime);
   void detach();
-  // As Assigner::adopt, for the attached dataset. Scores are summed in sample order, so no deal changes a result.
+  // As Assigner::adopt, for the attached dataset. Scores are summed in sample order, so no assignment changes a result.
   void adopt_speeds(const std::vector<double>& seconds_each);
   // Empty if `wants_stop`, which is polled, cut it short on any rank.
   std::optional<Evaluation> evaluate(const std::function<bool()>& wants_stop);
@@ -38,13 +39,13 @@ class Evaluator {
   void consume(int replica, int turn, const Consumer& consumer);
   bool run(int64_t samples, ir::ValueId wanted, const Consumer& consumer, const std::function<bool()>& wants_stop);
 
-  Job& job_;
+  JobContext& job_;
   const Replicas& replicas_;
-  Assigner dealer_;
+  Assigner assigner_;
   const uint64_t spare_bytes_;
   const size_t width_;
   std::vector<ReplicaWork> workers_;
-  Prefetchers supplies_;
+  Prefetchers prefetchers_;
   std::shared_ptr<const data::Dataset> dataset_;
   bool is_warm_ = false;
 };

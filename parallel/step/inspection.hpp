@@ -1,13 +1,14 @@
 #pragma once
 
 #include "parallel/replica/replicas.hpp"
+#include "parallel/step/reports.hpp"
 
 namespace convoy::parallel {
 
 // Looks at every value of a step, for train.debug and train.log_norms.
 class Inspection {
  public:
-  Inspection(const Job& job, const Replicas& replicas) : job_(job), replicas_(replicas) {}
+  Inspection(const JobContext& job, const Replicas& replicas) : job_(job), replicas_(replicas) {}
 
   // Itself if this step's segments are to be run here, else null.
   Inspection* begin(int64_t step);
@@ -19,7 +20,7 @@ class Inspection {
   void move_norms_to(StepReport& report);
 
  private:
-  const Job& job_;
+  const JobContext& job_;
   const Replicas& replicas_;
   int64_t step_ = 0;
   bool wants_norms_ = false;

@@ -2,7 +2,7 @@
 
 namespace convoy::parallel {
 
-data::FeedOptions feed_options(const Job& job, config::Precision precision, int capacity, uint64_t spare_bytes) {
+data::FeedOptions feed_options(const JobContext& job, config::Precision precision, int capacity, uint64_t spare_bytes) {
   // Two sets may lie on a device, and the driver and other programs need room as well.
   const uint64_t for_data = std::min<uint64_t>(spare_bytes / 4, uint64_t{1} << 30);
   return {.seed = job.experiment.seed,
@@ -37,12 +37,12 @@ void Prefetcher::request_ahead() {
     if (indices_left_ == 0) {
       if (next_step_ > last_step_) return;
       const Batch batch = epochs_.batch_of(next_step_++);
-      if (batch.samples != batch_.samples) run_ = dealer_.deal(batch)[replica_];
+      if (batch.samples != batch_.samples) run_ = assigner_.assign(batch)[replica_];
       batch_ = batch;
       next_index_ = run_.first;
       indices_left_ = std::max(run_.size(), 1);
     }
-    const Batch part = batch_.micro_batch(next_index_++, dealer_.micro_batch());
+    const Batch part = batch_.micro_batch(next_index_++, assigner_.micro_batch());
     feed_.request({part.epoch, part.first, run_.size() == 0 ? 0 : static_cast<int>(part.samples)});
   }
 }

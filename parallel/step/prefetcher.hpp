@@ -1,19 +1,19 @@
 #pragma once
 
-#include "parallel/reduce/assignment.hpp"
 #include "parallel/replica/replica_plan.hpp"
+#include "parallel/step/assignment.hpp"
 
 namespace convoy::parallel {
 
 // What feeds a dataset to a plan. Training adds its shuffling and augmentation.
-data::FeedOptions feed_options(const Job& job, config::Precision precision, int capacity, uint64_t spare_bytes);
+data::FeedOptions feed_options(const JobContext& job, config::Precision precision, int capacity, uint64_t spare_bytes);
 
-// Keeps one replica's feed loading the micro-batches that the coming steps will deal it. A step that deals it none
+// Keeps one replica's feed loading the micro-batches that the coming steps will assign it. A step that assigns it none
 // gets an empty one, which still brings the step's state.
 class Prefetcher {
  public:
-  Prefetcher(data::Feed feed, const Assigner& dealer, int replica)
-      : feed_(std::move(feed)), dealer_(dealer), replica_(replica) {}
+  Prefetcher(data::Feed feed, const Assigner& assigner, int replica)
+      : feed_(std::move(feed)), assigner_(assigner), replica_(replica) {}
 
   void restart(const Epochs& epochs, int64_t first_step, int64_t last_step);
   // As Feed::deliver.
@@ -25,7 +25,7 @@ class Prefetcher {
   void request_ahead();
 
   data::Feed feed_;
-  const Assigner& dealer_;
+  const Assigner& assigner_;
   int replica_;
   Epochs epochs_;
   int64_t next_step_ = 1, last_step_ = 0;

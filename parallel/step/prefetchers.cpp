@@ -32,18 +32,18 @@ class Prefetchers::StandIn final : public data::Dataset {
 };
 
 void Prefetchers::attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
-                         Tenure tenure) {
+                         DatasetLifetime lifetime) {
   detach();
-  if (tenure == Tenure::call && stand_in_ && stand_in_->can_pass_for(dataset->info())) {
+  if (lifetime == DatasetLifetime::call && stand_in_ && stand_in_->can_pass_for(dataset->info())) {
     return stand_in_->pass_for(dataset);
   }
-  supplies_.clear();
+  prefetchers_.clear();
   stand_in_.reset();
-  const auto stand_in = tenure == Tenure::call ? std::make_shared<StandIn>(dataset->info()) : nullptr;
+  const auto stand_in = lifetime == DatasetLifetime::call ? std::make_shared<StandIn>(dataset->info()) : nullptr;
   if (stand_in) stand_in->pass_for(dataset);
   for (size_t replica = 0; replica < targets_.size(); ++replica) {
     data::Feed feed(replicas_.all[replica].front().device, stand_in ? stand_in : dataset, options, targets_[replica]);
-    supplies_.emplace_back(std::move(feed), dealer_, job_.placement.first_replica + static_cast<int>(replica));
+    prefetchers_.emplace_back(std::move(feed), assigner_, job_.topology.first_replica + static_cast<int>(replica));
   }
   // Only a complete set of feeds is kept.
   stand_in_ = stand_in;
@@ -51,13 +51,13 @@ void Prefetchers::attach(const std::shared_ptr<const data::Dataset>& dataset, co
 
 void Prefetchers::detach() {
   replicas_.settle();
-  if (!stand_in_) return supplies_.clear();
+  if (!stand_in_) return prefetchers_.clear();
   restart({}, 1, 0);
   stand_in_->pass_for(nullptr);
 }
 
 void Prefetchers::restart(const Epochs& epochs, int64_t first_step, int64_t last_step) {
-  for (Prefetcher& supply : supplies_) supply.restart(epochs, first_step, last_step);
+  for (Prefetcher& prefetcher : prefetchers_) prefetcher.restart(epochs, first_step, last_step);
 }
 
 }  // namespace convoy::parallel

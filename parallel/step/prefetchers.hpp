@@ -5,7 +5,7 @@
 namespace convoy::parallel {
 
 // How long feeds serve a dataset.
-enum class Tenure {
+enum class DatasetLifetime {
   // For many passes, so the devices may hold all of it.
   run,
   // For one pass. The feeds outlive it and take the next dataset of its form, so a loop of small calls allocates
@@ -13,33 +13,34 @@ enum class Tenure {
   call
 };
 
-// The supplies of all this rank's replicas, from one dataset at a time.
+// The prefetchers of all this rank's replicas, from one dataset at a time.
 class Prefetchers {
  public:
-  Prefetchers(const Job& job, const Replicas& replicas, const Assigner& dealer)
-      : job_(job), replicas_(replicas), dealer_(dealer) {}
+  Prefetchers(const JobContext& job, const Replicas& replicas, const Assigner& assigner)
+      : job_(job), replicas_(replicas), assigner_(assigner) {}
 
   // In the order of the replicas.
   void add_plan(const ReplicaPlan& plan) { targets_.push_back(plan.feed_targets()); }
 
-  void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options, Tenure tenure);
+  void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
+              DatasetLifetime lifetime);
   // Waits for the devices. Nothing reads the dataset afterwards.
   void detach();
 
   // As Prefetcher::restart.
   void restart(const Epochs& epochs, int64_t first_step, int64_t last_step);
-  Prefetcher& operator[](size_t replica) { return supplies_[replica]; }
-  const Prefetcher& operator[](size_t replica) const { return supplies_[replica]; }
+  Prefetcher& operator[](size_t replica) { return prefetchers_[replica]; }
+  const Prefetcher& operator[](size_t replica) const { return prefetchers_[replica]; }
 
  private:
   class StandIn;
 
-  const Job& job_;
+  const JobContext& job_;
   const Replicas& replicas_;
-  const Assigner& dealer_;
+  const Assigner& assigner_;
   std::vector<data::FeedTargets> targets_;
-  std::shared_ptr<StandIn> stand_in_;  // what the feeds read under Tenure::call
-  std::vector<Prefetcher> supplies_;
+  std::shared_ptr<StandIn> stand_in_;  // what the feeds read under DatasetLifetime::call
+  std::vector<Prefetcher> prefetchers_;
 };
 
 }  // namespace convoy::parallel

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/data/dataset.hpp"
-#include "parallel/setup/reports.hpp"
+#include "parallel/step/reports.hpp"
 
 namespace convoy::parallel {
 

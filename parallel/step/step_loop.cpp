@@ -8,7 +8,7 @@
 
 namespace convoy::parallel {
 
-ir::StepState step_state(const Job& job, int64_t step, const Batch& batch, double learning_rate) {
+ir::StepState step_state(const JobContext& job, int64_t step, const Batch& batch, double learning_rate) {
   const base::Random dropout(job.experiment.seed, base::RandomUse::dropout, {static_cast<uint64_t>(batch.epoch)});
   return {.random_key = dropout.key(),
           .batch_samples = static_cast<int32_t>(std::max<int64_t>(batch.samples, 1)),
@@ -24,54 +24,54 @@ std::string non_finite_message(int64_t step, const optim::StepOutcome& outcome) 
       step, std::isfinite(outcome.loss_sum) ? "gradient" : "loss");
 }
 
-StepLoop::StepLoop(Job& job, TrainStep& stepper, Course course, Reporter reporter)
+StepLoop::StepLoop(JobContext& job, TrainStep& train_step, Range range, Reporter reporter)
     : job_(job),
-      stepper_(stepper),
-      course_(std::move(course)),
+      train_step_(train_step),
+      range_(std::move(range)),
       reporter_(std::move(reporter)),
-      inspection_(job, stepper.replicas()),
-      outcomes_(stepper.replicas().all.front().front(), stepper.updater(0, 0).outcomes(), course_.steps_done,
+      inspection_(job, train_step.replicas()),
+      outcomes_(train_step.replicas().all.front().front(), train_step.updater(0, 0).outcomes(), range_.steps_done,
                 job.communicator->size() > 1,
                 [this](int64_t step, const optim::StepOutcome& outcome) { handle(step, outcome); }) {
   job.in_step_with_others([&] { warm_up(); });
-  if (job.experiment.parallel.balance && job.placement.replicas() > 1) balancer_.emplace(job, stepper);
+  if (job.experiment.parallel.balance && job.topology.replicas() > 1) balancer_.emplace(job, train_step);
 }
 
 void StepLoop::warm_up() {
   const Watchdog::Watch watching = job_.watch_building();
-  stepper_.expect_steps(course_.epochs, 0, 0);
-  stepper_.compute({}, step_state(job_, 0, {}, 0), *this, nullptr);
-  stepper_.finish_sums([] { return ControlFlags{}; });
-  stepper_.update();
-  stepper_.restart_updaters(course_.updates);
-  stepper_.expect_steps(course_.epochs, course_.steps_done + 1, course_.last_step);
+  train_step_.expect_steps(range_.epochs, 0, 0);
+  train_step_.compute({}, step_state(job_, 0, {}, 0), *this, nullptr);
+  train_step_.finish_allreduce([] { return ControlFlags{}; });
+  train_step_.update();
+  train_step_.restart_updaters(range_.updates);
+  train_step_.expect_steps(range_.epochs, range_.steps_done + 1, range_.last_step);
 }
 
-ControlFlags StepLoop::take_step(const std::function<ControlFlags()>& my_wishes) {
-  const int64_t step = course_.steps_done + 1;
+ControlFlags StepLoop::take_step(const std::function<ControlFlags()>& my_flags) {
+  const int64_t step = range_.steps_done + 1;
   const bool alone = job_.communicator->size() == 1;
-  const ControlFlags wishes = job_.in_step_with_others([&] {
-    const Batch batch = course_.epochs.batch_of(step);
-    stepper_.compute(batch, step_state(job_, step, batch, course_.learning_rate(step - 1)), *this,
-                     inspection_.begin(step));
+  const ControlFlags flags = job_.in_step_with_others([&] {
+    const Batch batch = range_.epochs.batch_of(step);
+    train_step_.compute(batch, step_state(job_, step, batch, range_.learning_rate(step - 1)), *this,
+                        inspection_.begin(step));
     // Summing among ranks waits for this step, and the last one's report should not.
     if (!alone) outcomes_.drain();
-    const ControlFlags shared = stepper_.finish_sums(my_wishes);
+    const ControlFlags shared = train_step_.finish_allreduce(my_flags);
     inspection_.measure_norms();
-    stepper_.update();
-    course_.steps_done = step;
-    if (balancer_ && balancer_->after_step()) stepper_.expect_steps(course_.epochs, step + 1, course_.last_step);
+    train_step_.update();
+    range_.steps_done = step;
+    if (balancer_ && balancer_->after_step()) train_step_.expect_steps(range_.epochs, step + 1, range_.last_step);
     outcomes_.after_step();
-    return alone ? my_wishes() : shared;
+    return alone ? my_flags() : shared;
   });
   // One rank may know of this step's outcome already, but all know of the one before.
   throw_if_failed_by(alone ? step : step - 1);
-  return wishes;
+  return flags;
 }
 
 void StepLoop::drain() {
   job_.in_step_with_others([&] { outcomes_.drain(); });
-  throw_if_failed_by(course_.steps_done);
+  throw_if_failed_by(range_.steps_done);
 }
 
 void StepLoop::handle(int64_t step, const optim::StepOutcome& outcome) {
@@ -82,10 +82,10 @@ void StepLoop::handle(int64_t step, const optim::StepOutcome& outcome) {
     return;
   }
   StepReport report{.step = step,
-                    .epoch = course_.epochs.batch_of(step).epoch,
+                    .epoch = range_.epochs.batch_of(step).epoch,
                     .samples = static_cast<int>(outcome.samples),
                     .loss = double{outcome.loss_sum} / outcome.samples,
-                    .learning_rate = course_.learning_rate(step - 1),
+                    .learning_rate = range_.learning_rate(step - 1),
                     .skipped = outcome.non_finite != 0};
   inspection_.move_norms_to(report);
   reporter_(report, outcome);

@@ -6,7 +6,7 @@
 
 namespace convoy::parallel {
 
-ir::StepState step_state(const Job& job, int64_t step, const Batch& batch, double learning_rate);
+ir::StepState step_state(const JobContext& job, int64_t step, const Batch& batch, double learning_rate);
 
 // The words for a step whose loss or gradient was not finite.
 std::string non_finite_message(int64_t step, const optim::StepOutcome& outcome);
@@ -14,7 +14,7 @@ std::string non_finite_message(int64_t step, const optim::StepOutcome& outcome);
 // Takes consecutive steps over a dataset. fit() and bench() both run on it.
 class StepLoop : private StepHooks {
  public:
-  struct Course {
+  struct Range {
     Epochs epochs;
     int64_t steps_done = 0, last_step = 0;
     int32_t updates = 0;  // applied so far
@@ -22,14 +22,15 @@ class StepLoop : private StepHooks {
   };
   using Reporter = std::function<void(const StepReport&, const optim::StepOutcome&)>;
 
-  // The stepper must have its dataset. A step without samples runs first, so that every driver has done its compiling.
-  StepLoop(Job& job, TrainStep& stepper, Course course, Reporter reporter);
+  // `train_step` must have its dataset. A step without samples runs first, so that every driver has done its compiling.
+  StepLoop(JobContext& job, TrainStep& train_step, Range range, Reporter reporter);
 
-  // Returns what any rank wishes. Both throw base::RunError for a non-finite step, at the same point on every rank.
-  ControlFlags take_step(const std::function<ControlFlags()>& my_wishes);
+  // Returns the flags that any rank has raised. Both throw base::RunError for a non-finite step, at the same point on
+  // every rank.
+  ControlFlags take_step(const std::function<ControlFlags()>& my_flags);
   void drain();
 
-  int64_t steps_done() const { return course_.steps_done; }
+  int64_t steps_done() const { return range_.steps_done; }
 
  private:
   void warm_up();
@@ -39,9 +40,9 @@ class StepLoop : private StepHooks {
   void after_delivery(int replica, int turn) override;
   void after_backward(int replica, int turn, int stage) override;
 
-  Job& job_;
-  TrainStep& stepper_;
-  Course course_;
+  JobContext& job_;
+  TrainStep& train_step_;
+  Range range_;
   const Reporter reporter_;
   Inspection inspection_;
 

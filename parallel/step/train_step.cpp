@@ -6,17 +6,17 @@
 
 #include "parallel/comm/clock.hpp"
 #include "parallel/reduce/statistics.hpp"
-#include "parallel/setup/memory_check.hpp"
+#include "parallel/replica/memory_check.hpp"
 
 namespace convoy::parallel {
 
-TrainStep::TrainStep(Job& job, const Replicas& replicas, Shape shape)
+TrainStep::TrainStep(JobContext& job, const Replicas& replicas, Shape shape)
     : job_(job),
       replicas_(replicas),
       shape_(shape),
-      dealer_(job.placement.replicas(), shape.micro_batch),
+      assigner_(job.topology.replicas(), shape.micro_batch),
       reducer_(job, replicas),
-      supplies_(job, replicas, dealer_) {
+      prefetchers_(job, replicas, assigner_) {
   const config::Experiment& experiment = job.experiment;
   layers::GraphOptions options = job.graph_options(shape.micro_batch, replicas.precision);
   options.keep_outputs = shape.keeps_outputs;
@@ -27,7 +27,7 @@ TrainStep::TrainStep(Job& job, const Replicas& replicas, Shape shape)
     for (int stage = 0; stage < replicas.cuts.stages; ++stage)
       work.stages.push_back(progress_of(work.plan.stage(stage)));
     work.update.emplace(experiment, replica, work.plan);
-    supplies_.add_plan(work.plan);
+    prefetchers_.add_plan(work.plan);
   }
 }
 
@@ -47,35 +47,35 @@ TrainStep::Progress TrainStep::progress_of(const plan::Executable& plan) {
 }
 
 void TrainStep::attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
-                       Tenure tenure) {
+                       DatasetLifetime lifetime) {
   reducer_.abandon_step();
-  supplies_.attach(dataset, options, tenure);
+  prefetchers_.attach(dataset, options, lifetime);
 }
 
 void TrainStep::detach() {
   reducer_.abandon_step();
-  supplies_.detach();
+  prefetchers_.detach();
 }
 
 void TrainStep::expect_steps(const Epochs& epochs, int64_t first, int64_t last) {
   epochs_ = epochs;
-  supplies_.restart(epochs, first, last);
+  prefetchers_.restart(epochs, first, last);
   if (last < 1) return;
   // An epoch has batches of two sizes. Meeting both now keeps allocations out of the steps.
-  deal(epochs.batch_of(epochs.steps_each()));
-  deal(epochs.batch_of(1));
+  assign(epochs.batch_of(epochs.steps_each()));
+  assign(epochs.batch_of(1));
 }
 
 bool TrainStep::adopt_speeds(const std::vector<double>& seconds_each) {
-  dealt_samples_ = -1;
-  return dealer_.adopt(seconds_each, epochs_.batch_of(1));
+  assigned_samples_ = -1;
+  return assigner_.adopt(seconds_each, epochs_.batch_of(1));
 }
 
-void TrainStep::deal(const Batch& batch) {
-  if (batch.samples == dealt_samples_) return;
-  dealt_samples_ = batch.samples;
-  deal_ = dealer_.deal(batch);
-  reducer_.begin(deal_);
+void TrainStep::assign(const Batch& batch) {
+  if (batch.samples == assigned_samples_) return;
+  assigned_samples_ = batch.samples;
+  assignment_ = assigner_.assign(batch);
+  reducer_.begin(assignment_);
   // A feed makes the host wait for its device, so micro-batches are enqueued in the order in which they will start.
   early_ticks_.clear();
   for (int replica = 0; replica < std::ssize(workers_); ++replica) {
@@ -87,7 +87,7 @@ void TrainStep::deal(const Batch& batch) {
 }
 
 void TrainStep::compute(const Batch& batch, const ir::StepState& state, StepHooks& hooks, Inspection* inspection) {
-  deal(batch);
+  assign(batch);
   state_ = state;
   hooks_ = &hooks;
   inspection_ = inspection;
@@ -131,7 +131,7 @@ void TrainStep::run_forward(int stage) {
     ReplicaWork& work = workers_[turn.replica];
     if (stage == 0) {
       const Stopwatch waited;
-      supplies_[turn.replica].deliver(replicas_.all[turn.replica].front().queue, state_);
+      prefetchers_[turn.replica].deliver(replicas_.all[turn.replica].front().queue, state_);
       data_seconds_ += waited.seconds();
       hooks_->after_delivery(turn.replica, turn.index);
     } else {
@@ -172,7 +172,7 @@ void TrainStep::run_backward(int stage) {
   release_buckets(stage, released, reducer_.buckets(stage));
 }
 
-// A replica that was dealt nothing runs nothing, unless the others count on it for their statistics.
+// A replica that was assigned nothing runs nothing, unless the others count on it for their statistics.
 void TrainStep::aim(Turn& turn, int stage, Pass pass) const {
   const Progress& progress = workers_[turn.replica].stages[stage];
   turn.end = pass == Pass::forward ? progress.backward_from : progress.buckets_done.size() - 1;
@@ -236,7 +236,7 @@ void TrainStep::restart_updaters(int32_t updates) const {
 void TrainStep::turn_on_timeline() const {
   for (int replica = 0; replica < std::ssize(workers_); ++replica) {
     for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
-      std::string name = "replica " + std::to_string(job_.placement.first_replica + replica);
+      std::string name = "replica " + std::to_string(job_.topology.first_replica + replica);
       if (replicas_.cuts.stages > 1) name += " stage " + std::to_string(stage);
       job_.timeline.add_track(name + " compute", replicas_.all[replica][stage].queue);
       job_.timeline.add_track(name + " transfer out", reducer_.side_queues(replica, stage).outgoing);
@@ -254,7 +254,7 @@ uint64_t TrainStep::device_bytes() const {
       const uint64_t bytes = parameter_bytes(parameters.layout, parameters.storage_type) +
                              work.plan.device_bytes(stage) + work.update->of_stage(stage).device_bytes() +
                              reducer_.device_bytes(replica, stage);
-      fullest = std::max(fullest, bytes + (stage == 0 ? supplies_[replica].feed().device_bytes() : 0));
+      fullest = std::max(fullest, bytes + (stage == 0 ? prefetchers_[replica].feed().device_bytes() : 0));
     }
   }
   return fullest;
@@ -263,7 +263,7 @@ uint64_t TrainStep::device_bytes() const {
 size_t TrainStep::launch_count() const {
   const ReplicaWork& work = workers_.front();
   const size_t turns = run_of(0).size();
-  size_t launches = reducer_.launch_count() + turns * supplies_[0].feed().launch_count();
+  size_t launches = reducer_.launch_count() + turns * prefetchers_[0].feed().launch_count();
   for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
     launches += turns * work.plan.stage(stage).launch_count() + work.update->of_stage(stage).launch_count();
   }

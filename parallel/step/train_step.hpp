@@ -28,26 +28,27 @@ class TrainStep {
   };
 
   // Collective.
-  TrainStep(Job& job, const Replicas& replicas, Shape shape);
+  TrainStep(JobContext& job, const Replicas& replicas, Shape shape);
   ~TrainStep();
 
   const Shape& shape() const { return shape_; }
   const Replicas& replicas() const { return replicas_; }
   const ReplicaPlan& plan(int replica) const { return workers_[replica].plan; }
   const optim::Updater& updater(int replica, int stage) const { return workers_[replica].update->of_stage(stage); }
-  Run run_of(int replica) const { return deal_[job_.placement.first_replica + replica]; }
+  Run run_of(int replica) const { return assignment_[job_.topology.first_replica + replica]; }
 
-  void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options, Tenure tenure);
+  void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
+              DatasetLifetime lifetime);
   void detach();
   // Starts loading for these steps, which must then be computed in order.
   void expect_steps(const Epochs& epochs, int64_t first, int64_t last);
   // As Assigner::adopt. If it returns true, call expect_steps again.
   bool adopt_speeds(const std::vector<double>& seconds_each);
-  const std::vector<double>& seconds_each() const { return dealer_.seconds_each(); }
+  const std::vector<double>& seconds_each() const { return assigner_.seconds_each(); }
 
   // A step is these three. Only the second waits, and only among several ranks or platforms.
   void compute(const Batch& batch, const ir::StepState& state, StepHooks& hooks, Inspection* inspection);
-  ControlFlags finish_sums(const std::function<ControlFlags()>& my_wishes) { return reducer_.finish(my_wishes); }
+  ControlFlags finish_allreduce(const std::function<ControlFlags()>& my_flags) { return reducer_.finish(my_flags); }
   void update();
 
   void set_state(const ir::StepState& state) const;  // for an update apart from compute()
@@ -78,7 +79,7 @@ class TrainStep {
 
   static Progress progress_of(const plan::Executable& plan);
   int turns_of(int replica) const { return std::max(run_of(replica).size(), 1); }
-  void deal(const Batch& batch);
+  void assign(const Batch& batch);
   void run_tick(std::span<const Turn> ticks);
   void select_turns(std::span<const Turn> ticks, int lag);
   void run_forward(int stage);
@@ -87,16 +88,16 @@ class TrainStep {
   bool advance(int stage, std::span<Turn> turns, bool again);
   void release_buckets(int stage, int first, int end);
 
-  Job& job_;
+  JobContext& job_;
   const Replicas& replicas_;
   const Shape shape_;
-  Assigner dealer_;
+  Assigner assigner_;
   Reducer reducer_;
   std::vector<ReplicaWork> workers_;
-  Prefetchers supplies_;
+  Prefetchers prefetchers_;
   Epochs epochs_;
-  int64_t dealt_samples_ = -1;
-  Assignment deal_;
+  int64_t assigned_samples_ = -1;
+  Assignment assignment_;
   std::vector<Turn> early_ticks_, ticks_, turns_;
   ir::StepState state_;
   StepHooks* hooks_ = nullptr;

@@ -20,18 +20,18 @@ T largest_of_ranks(Communicator& communicator, T mine) {
 }
 
 // Seconds for each step, on the slowest rank.
-double time_steps(Job& job, StepLoop& loop, const Replicas& replicas, int steps) {
-  const std::function<ControlFlags()> no_wishes = [] { return ControlFlags{}; };
+double time_steps(JobContext& job, StepLoop& loop, const Replicas& replicas, int steps) {
+  const std::function<ControlFlags()> no_flags = [] { return ControlFlags{}; };
   const Stopwatch watch;
-  for (int step = 0; step < steps; ++step) loop.take_step(no_wishes);
+  for (int step = 0; step < steps; ++step) loop.take_step(no_flags);
   loop.drain();
   replicas.settle();
   return largest_of_ranks(*job.communicator, watch.seconds()) / steps;
 }
 
-plan::Profile profile_steps(Job& job, StepLoop& loop, const TrainStep& stepper) {
-  const Stage& first = stepper.replicas().all.front().front();
-  stepper.turn_on_timeline();
+plan::Profile profile_steps(JobContext& job, StepLoop& loop, const TrainStep& train_step) {
+  const Stage& first = train_step.replicas().all.front().front();
+  train_step.turn_on_timeline();
   std::vector<plan::LaunchRecord>& recorded = *job.timeline.launches(first.queue);
   std::vector<std::vector<plan::LaunchRecord>> steps;
   for (int step = 0; step < profiled_steps; ++step) {
@@ -39,7 +39,7 @@ plan::Profile profile_steps(Job& job, StepLoop& loop, const TrainStep& stepper) 
     steps.push_back(std::exchange(recorded, {}));
   }
   loop.drain();
-  stepper.replicas().settle();
+  train_step.replicas().settle();
   job.timeline.turn_off();
   const bool with_matrix_units = job.experiment.train.kernels != config::KernelSet::portable;
   return plan::make_profile(steps, plan::find_ceilings(first.device, first.parameters.storage_type, with_matrix_units));
@@ -47,7 +47,7 @@ plan::Profile profile_steps(Job& job, StepLoop& loop, const TrainStep& stepper) 
 
 }  // namespace
 
-BenchReport run_bench(Job& job, PlanCache& workshop, const std::shared_ptr<const data::Dataset>& data,
+BenchReport run_bench(JobContext& job, PlanCache& plans, const std::shared_ptr<const data::Dataset>& data,
                       std::optional<int> steps, plan::Profile* profile) {
   const int64_t batch_size = job.experiment.train.batch_size, samples = data->info().samples;
   if (steps.value_or(1) < 1) throw base::InputError("the number of steps to time must be at least 1");
@@ -57,31 +57,31 @@ BenchReport run_bench(Job& job, PlanCache& workshop, const std::shared_ptr<const
                     "or use more data",
                     samples, batch_size));
   }
-  TrainStep& stepper = workshop.stepper({workshop.report().micro_batch}, {batch_size});
+  TrainStep& train_step = plans.train_step({plans.report().micro_batch}, {batch_size});
   job.in_step_with_others([&] {
     const Watchdog::Watch watching = job.watch_building();
-    stepper.attach(data, workshop.training_feed_options(), Tenure::run);
+    train_step.attach(data, plans.training_feed_options(), DatasetLifetime::run);
   });
   // The update does the same work at any rate, and at 0 no timing can end in divergence.
-  const StepLoop::Course course{
-      {samples - samples % batch_size, batch_size}, 0, INT32_MAX, workshop.updates, [](int64_t) { return 0.0; }};
-  StepLoop loop(job, stepper, course,
-                [&](const StepReport&, const optim::StepOutcome& outcome) { workshop.updates = outcome.updates; });
+  const StepLoop::Range range{
+      {samples - samples % batch_size, batch_size}, 0, INT32_MAX, plans.updates, [](int64_t) { return 0.0; }};
+  StepLoop loop(job, train_step, range,
+                [&](const StepReport&, const optim::StepOutcome& outcome) { plans.updates = outcome.updates; });
   const Watchdog::Watch watching = job.watch("training");
 
   // Clocks, caches and the balance between devices take a while to settle.
   const int least_steps = job.experiment.parallel.balance ? 4 : 2;
-  double seconds = time_steps(job, loop, workshop.replicas(), least_steps);
+  double seconds = time_steps(job, loop, plans.replicas(), least_steps);
   for (int count = 2 * least_steps; count * seconds < warm_up_seconds; count *= 2) {
-    seconds = time_steps(job, loop, workshop.replicas(), count);
+    seconds = time_steps(job, loop, plans.replicas(), count);
   }
-  seconds = time_steps(job, loop, workshop.replicas(),
-                       steps.value_or(std::max(5, static_cast<int>(default_seconds / seconds))));
-  if (profile != nullptr) *profile = profile_steps(job, loop, stepper);
+  seconds =
+      time_steps(job, loop, plans.replicas(), steps.value_or(std::max(5, static_cast<int>(default_seconds / seconds))));
+  if (profile != nullptr) *profile = profile_steps(job, loop, train_step);
   return {.images_per_second = static_cast<double>(batch_size) / seconds,
           .step_ms = 1000 * seconds,
-          .device_bytes = largest_of_ranks(*job.communicator, stepper.device_bytes()),
-          .launches_per_step = largest_of_ranks(*job.communicator, stepper.launch_count())};
+          .device_bytes = largest_of_ranks(*job.communicator, train_step.device_bytes()),
+          .launches_per_step = largest_of_ranks(*job.communicator, train_step.launch_count())};
 }
 
 }  // namespace convoy::parallel

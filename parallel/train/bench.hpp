@@ -6,7 +6,7 @@
 namespace convoy::parallel {
 
 // Times whole steps on full batches, by fit()'s path. Without `steps`, as many as take about two seconds.
-BenchReport run_bench(Job& job, PlanCache& workshop, const std::shared_ptr<const data::Dataset>& data,
+BenchReport run_bench(JobContext& job, PlanCache& plans, const std::shared_ptr<const data::Dataset>& data,
                       std::optional<int> steps, plan::Profile* profile);
 
 }  // namespace convoy::parallel

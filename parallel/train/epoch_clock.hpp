@@ -3,25 +3,26 @@
 #include "parallel/checkpoint/checkpoint.hpp"
 #include "parallel/comm/clock.hpp"
 #include "parallel/step/train_step.hpp"
+#include "parallel/train/reports.hpp"
 
 namespace convoy::parallel {
 
 // Where the time of an epoch's steps goes on this rank. A resumed epoch starts from its checkpoint's times.
 class EpochClock {
  public:
-  EpochClock(const TrainStep& stepper, const EpochTimes& before)
-      : stepper_(stepper),
+  EpochClock(const TrainStep& train_step, const EpochTimes& before)
+      : train_step_(train_step),
         before_(before),
-        data_at_start_(stepper.data_seconds()),
-        communication_at_start_(stepper.communication_seconds()) {}
+        data_at_start_(train_step.data_seconds()),
+        communication_at_start_(train_step.communication_seconds()) {}
 
   EpochTimes read() const {
-    return {before_.whole + watch_.seconds(), before_.data + stepper_.data_seconds() - data_at_start_,
-            before_.communication + stepper_.communication_seconds() - communication_at_start_};
+    return {before_.whole + watch_.seconds(), before_.data + train_step_.data_seconds() - data_at_start_,
+            before_.communication + train_step_.communication_seconds() - communication_at_start_};
   }
 
  private:
-  const TrainStep& stepper_;
+  const TrainStep& train_step_;
   const EpochTimes before_;
   const double data_at_start_, communication_at_start_;
   const Stopwatch watch_;

@@ -5,12 +5,12 @@
 #include <cmath>
 
 #include "core/optim/schedule.hpp"
-#include "parallel/checkpoint/checkpointer.hpp"
-#include "parallel/checkpoint/resume.hpp"
 #include "parallel/comm/bytes.hpp"
 #include "parallel/setup/agreement.hpp"
 #include "parallel/step/step_loop.hpp"
+#include "parallel/train/checkpointer.hpp"
 #include "parallel/train/epoch_clock.hpp"
+#include "parallel/train/resume.hpp"
 
 namespace convoy::parallel {
 namespace {
@@ -34,10 +34,10 @@ bool note_if_best(RunProgress& progress, int epoch, const Evaluation& validation
 // killed at any moment loses nothing that it will not report again.
 class Fit {
  public:
-  Fit(Job& job, PlanCache& workshop, const data::Splits& data, Observer& observer, const FitOptions& options)
+  Fit(JobContext& job, PlanCache& plans, const data::Splits& data, Observer& observer, const FitOptions& options)
       : job_(job),
         train_(job.experiment.train),
-        workshop_(workshop),
+        plans_(plans),
         data_(data),
         observer_(observer),
         options_(options),
@@ -48,8 +48,7 @@ class Fit {
 
   FitResult run() {
     std::optional<Checkpoint> resumed;
-    if (!options_.checkpoints.empty())
-      resumed = resume_run(job_, workshop_, options_.checkpoints, arithmetic_, epochs_);
+    if (!options_.checkpoints.empty()) resumed = resume_run(job_, plans_, options_.checkpoints, arithmetic_, epochs_);
     if (resumed) {
       progress_ = resumed->progress;
       saved_place_ = place();
@@ -60,7 +59,7 @@ class Fit {
         [&] { observer_.on_start(progress_.steps_done, progress_.epochs_done, epochs_.steps_each()); });
     if (ending()) return *ending();
     const Watchdog::Watch watching = job_.watch("training");
-    if (train_.trace && !options_.trace.empty()) stepper_->turn_on_timeline();
+    if (train_.trace && !options_.trace.empty()) train_step_->turn_on_timeline();
     const FitResult result = train();
     write_trace();
     if (checkpointer_) job_.in_step_with_others([&] { checkpointer_->wait(); });
@@ -79,19 +78,18 @@ class Fit {
 
   void make_plans(const std::optional<Checkpoint>& resumed) {
     const int64_t batch_size = std::min(epochs_.batch_size, epochs_.samples);
-    const int micro_batch = static_cast<int>(std::min<int64_t>(workshop_.report().micro_batch, batch_size));
-    stepper_ = &workshop_.stepper({micro_batch}, {batch_size, data_.val != nullptr});
-    if (data_.val) evaluator_ = &workshop_.evaluator(micro_batch);
+    const int micro_batch = static_cast<int>(std::min<int64_t>(plans_.report().micro_batch, batch_size));
+    train_step_ = &plans_.train_step({micro_batch}, {batch_size, data_.val != nullptr});
+    if (data_.val) evaluator_ = &plans_.evaluator(micro_batch);
     job_.in_step_with_others([&] {
       const Watchdog::Watch watching = job_.watch_building();
-      stepper_->attach(data_.train, workshop_.training_feed_options(), Tenure::run);
-      if (evaluator_ != nullptr) evaluator_->attach(data_.val, Tenure::run);
+      train_step_->attach(data_.train, plans_.training_feed_options(), DatasetLifetime::run);
+      if (evaluator_ != nullptr) evaluator_->attach(data_.val, DatasetLifetime::run);
     });
     std::string choices;
-    for (int stage = 0; stage < workshop_.replicas().cuts.stages; ++stage)
-      choices += stepper_->plan(0).stage(stage).choices();
-    if (resumed && train_.deterministic && workshop_.replicas().cuts.stages == 1 &&
-        resumed->kernel_choices != choices) {
+    for (int stage = 0; stage < plans_.replicas().cuts.stages; ++stage)
+      choices += train_step_->plan(0).stage(stage).choices();
+    if (resumed && train_.deterministic && plans_.replicas().cuts.stages == 1 && resumed->kernel_choices != choices) {
       job_.job_log.warning(
           "the kernels differ from those that this run began with, so its bits may differ from an unbroken run's");
     }
@@ -100,13 +98,13 @@ class Fit {
                                   epochs_.steps_each(), train_.epochs);
     };
     loop_.emplace(
-        job_, *stepper_,
-        StepLoop::Course{epochs_, progress_.steps_done, epochs_.steps_each() * train_.epochs, workshop_.updates, rate},
+        job_, *train_step_,
+        StepLoop::Range{epochs_, progress_.steps_done, epochs_.steps_each() * train_.epochs, plans_.updates, rate},
         [this](const StepReport& report, const optim::StepOutcome& outcome) { record(report, outcome); });
     if (options_.checkpoints.empty()) return;
-    checkpointer_.emplace(job_, *stepper_, options_.checkpoints,
-                          Checkpoint{.precision = workshop_.report().precision,
-                                     .micro_batch = workshop_.report().micro_batch,
+    checkpointer_.emplace(job_, *train_step_, options_.checkpoints,
+                          Checkpoint{.precision = plans_.report().precision,
+                                     .micro_batch = plans_.report().micro_batch,
                                      .kernel_choices = choices,
                                      .arithmetic = arithmetic_,
                                      .settings = options_.settings});
@@ -123,7 +121,7 @@ class Fit {
       if (hurried || progress_.steps_done < epoch_end || !finish_epoch()) break;
       save();
       if (ending()) return *ending();
-      stops = progress_.steps_done == planned_stop || on_any_rank(*job_.communicator, my_wishes().stop);
+      stops = progress_.steps_done == planned_stop || on_any_rank(*job_.communicator, my_flags().stop);
     }
     save();
     return FitResult::interrupted;
@@ -131,26 +129,26 @@ class Fit {
 
   // True if a rank wants to stop.
   bool take_steps(int64_t last) {
-    const std::function<ControlFlags()> ask = [this] { return my_wishes(); };
-    const EpochClock clock(*stepper_, progress_.times);
+    const std::function<ControlFlags()> ask = [this] { return my_flags(); };
+    const EpochClock clock(*train_step_, progress_.times);
     const auto catch_up = [&] {
       loop_->drain();
       progress_.times = clock.read();
     };
-    ControlFlags wishes;
-    while (!wishes.stop && loop_->steps_done() < last) {
-      wishes = loop_->take_step(ask);
+    ControlFlags flags;
+    while (!flags.stop && loop_->steps_done() < last) {
+      flags = loop_->take_step(ask);
       if (++steps_taken_ == traced_steps) write_trace();
-      const bool due = wishes.save || (train_.checkpoint_every && loop_->steps_done() % *train_.checkpoint_every == 0);
+      const bool due = flags.save || (train_.checkpoint_every && loop_->steps_done() % *train_.checkpoint_every == 0);
       if (!due || loop_->steps_done() == last) continue;
       catch_up();
       save();
     }
     catch_up();
-    return wishes.stop;
+    return flags.stop;
   }
 
-  ControlFlags my_wishes() {
+  ControlFlags my_flags() {
     if (checkpointer_) checkpointer_->poll();
     return {.stop = observer_.wants_stop() || (train_.time_limit && since_start_.seconds() >= *train_.time_limit),
             .save = checkpointer_ && since_save_.seconds() >= seconds_between_checkpoints};
@@ -158,7 +156,7 @@ class Fit {
 
   void record(const StepReport& report, const optim::StepOutcome& outcome) {
     progress_.steps_done = report.step;
-    progress_.updates = workshop_.updates = outcome.updates;
+    progress_.updates = plans_.updates = outcome.updates;
     progress_.samples += report.samples;
     if (!report.skipped) {
       progress_.applied_samples += report.samples;
@@ -179,7 +177,7 @@ class Fit {
     if (data_.train->info().target_width == 0) report.train_accuracy = progress_.correct / applied;
     report_times(progress_.times, *job_.communicator, report);
     if (evaluator_ != nullptr) {
-      evaluator_->adopt_speeds(stepper_->seconds_each());
+      evaluator_->adopt_speeds(train_step_->seconds_each());
       report.validation = evaluator_->evaluate([this] { return observer_.wants_stop(); });
       if (!report.validation) return false;
       report.best = note_if_best(progress_, report.epoch, *report.validation);
@@ -207,9 +205,9 @@ class Fit {
     since_save_ = {};
   }
 
-  Job& job_;
+  JobContext& job_;
   const config::TrainSpec& train_;
-  PlanCache& workshop_;
+  PlanCache& plans_;
   const data::Splits& data_;
   Observer& observer_;
   const FitOptions& options_;
@@ -220,7 +218,7 @@ class Fit {
   int64_t steps_taken_ = 0;
   RunProgress progress_;
   std::optional<std::pair<int64_t, int>> saved_place_;
-  TrainStep* stepper_ = nullptr;
+  TrainStep* train_step_ = nullptr;
   Evaluator* evaluator_ = nullptr;
   std::optional<StepLoop> loop_;
   std::optional<Checkpointer> checkpointer_;
@@ -228,14 +226,14 @@ class Fit {
 
 }  // namespace
 
-FitResult run_fit(Job& job, PlanCache& workshop, const data::Splits& data, Observer& observer,
+FitResult run_fit(JobContext& job, PlanCache& plans, const data::Splits& data, Observer& observer,
                   const FitOptions& options) {
   const config::TrainSpec& train = job.experiment.train;
   const Epochs epochs{data.train->info().samples, train.batch_size};
   if (epochs.steps_each() * train.epochs > INT32_MAX) {
     throw base::InputError(fmt::format("train.epochs: a run can have at most {} steps; lower it", INT32_MAX));
   }
-  return Fit(job, workshop, data, observer, options).run();
+  return Fit(job, plans, data, observer, options).run();
 }
 
 }  // namespace convoy::parallel

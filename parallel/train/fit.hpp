@@ -5,7 +5,7 @@
 
 namespace convoy::parallel {
 
-FitResult run_fit(Job& job, PlanCache& workshop, const data::Splits& data, Observer& observer,
+FitResult run_fit(JobContext& job, PlanCache& plans, const data::Splits& data, Observer& observer,
                   const FitOptions& options);
 
 }  // namespace convoy::parallel

@@ -8,7 +8,7 @@ namespace convoy::parallel {
 // A step in two halves, with the caller in between.
 class ManualStep {
  public:
-  ManualStep(Job& job, PlanCache& workshop) : job_(job), workshop_(workshop) {}
+  ManualStep(JobContext& job, PlanCache& plans) : job_(job), plans_(plans) {}
 
   Trainer::BatchResult compute_gradients(const std::shared_ptr<const data::Dataset>& batch);
   base::NamedTensors gradients() const;
@@ -17,8 +17,8 @@ class ManualStep {
   void forget_gradients() { state_.reset(); }
 
  private:
-  Job& job_;
-  PlanCache& workshop_;
+  JobContext& job_;
+  PlanCache& plans_;
   int calls_ = 0;
   std::optional<ir::StepState> state_;  // of the gradients that the devices hold
   bool applied_ = false;

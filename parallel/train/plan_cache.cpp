@@ -2,18 +2,18 @@
 
 #include <fmt/core.h>
 
-#include "parallel/checkpoint/snapshot.hpp"
+#include "parallel/step/snapshot.hpp"
 
 namespace convoy::parallel {
 
-PlanCache::PlanCache(Job& job, const base::NamedTensors& weights) : job_(job) {
-  report_.replicas = job.placement.places;
+PlanCache::PlanCache(JobContext& job, const base::NamedTensors& weights) : job_(job) {
+  report_.replicas = job.topology.places;
   report_.micro_batch = job.settle_micro_batch(job.experiment.train.batch_size);
   remake_replicas(job.settle_precision(), weights);
 }
 
 void PlanCache::reconfigure() {
-  drop_stepper();
+  drop_train_step();
   evaluator_.reset();
   report_.micro_batch = job_.settle_micro_batch(job_.experiment.train.batch_size);
   if (replicas_->precision != job_.settle_precision() || replicas_->profiled != needs_profiling(job_.experiment)) {
@@ -22,7 +22,7 @@ void PlanCache::reconfigure() {
 }
 
 void PlanCache::resume(const Checkpoint& checkpoint, int micro_batch) {
-  stepper_.reset();
+  train_step_.reset();
   if (replicas_->precision != checkpoint.precision) {
     remake_replicas(checkpoint.precision, checkpoint.weights);
   } else {
@@ -45,28 +45,28 @@ void PlanCache::claim_room(int micro_batch, const MemoryUse& use) {
   on_every_rank(*job_.communicator, [&] { spare_bytes_ = require_room(job_, *replicas_, micro_batch, use); });
 }
 
-void PlanCache::drop_stepper() {
-  if (!stepper_) return;
-  Snapshot snapshot(*stepper_, 0, true);
+void PlanCache::drop_train_step() {
+  if (!train_step_) return;
+  Snapshot snapshot(*train_step_, 0, true);
   snapshot.take();
   parked_optimizer_ = snapshot.optimizer_state();
-  stepper_.reset();
+  train_step_.reset();
 }
 
-TrainStep& PlanCache::stepper(TrainStep::Shape shape, const MemoryUse& use) {
+TrainStep& PlanCache::train_step(TrainStep::Shape shape, const MemoryUse& use) {
   const int64_t micro_batches = base::ceil_div(use.batch_size, shape.micro_batch);
-  if (job_.experiment.parallel.sync_batch_norm && micro_batches > job_.placement.replicas()) {
+  if (job_.experiment.parallel.sync_batch_norm && micro_batches > job_.topology.replicas()) {
     throw base::InputError(fmt::format(
         "parallel.sync_batch_norm needs at most one micro-batch for each replica, but a batch has {} and the "
         "job has {} replica(s); raise or drop train.micro_batch",
-        micro_batches, job_.placement.replicas()));
+        micro_batches, job_.topology.replicas()));
   }
-  if (stepper_ && stepper_->shape().micro_batch == shape.micro_batch &&
-      stepper_->shape().keeps_outputs == shape.keeps_outputs) {
-    return *stepper_;
+  if (train_step_ && train_step_->shape().micro_batch == shape.micro_batch &&
+      train_step_->shape().keeps_outputs == shape.keeps_outputs) {
+    return *train_step_;
   }
   layers::check_trainable(job_.network);
-  drop_stepper();
+  drop_train_step();
   if (!use.infers || (evaluator_ && evaluator_->capacity() != shape.micro_batch)) evaluator_.reset();
   const Watchdog::Watch watching = job_.watch_building();
   claim_room(shape.micro_batch, use);
@@ -74,29 +74,29 @@ TrainStep& PlanCache::stepper(TrainStep::Shape shape, const MemoryUse& use) {
     auto made = std::make_unique<TrainStep>(job_, *replicas_, shape);
     if (!parked_optimizer_.empty()) restore_optimizer_state(*made, parked_optimizer_);
     made->restart_updaters(updates);
-    stepper_ = std::move(made);
+    train_step_ = std::move(made);
   });
   parked_optimizer_.clear();
-  return *stepper_;
+  return *train_step_;
 }
 
 Evaluator& PlanCache::evaluator(int capacity) {
   if (evaluator_ && evaluator_->capacity() == capacity) return *evaluator_;
   evaluator_.reset();
   const Watchdog::Watch watching = job_.watch_building();
-  if (!stepper_) claim_room(capacity, {.infers = true});
+  if (!train_step_) claim_room(capacity, {.infers = true});
   job_.in_step_with_others([&] { evaluator_ = std::make_unique<Evaluator>(job_, *replicas_, capacity, spare_bytes_); });
   return *evaluator_;
 }
 
 void PlanCache::detach_data() {
-  if (stepper_) stepper_->detach();
+  if (train_step_) train_step_->detach();
   if (evaluator_) evaluator_->detach();
   job_.timeline.turn_off();
 }
 
 data::FeedOptions PlanCache::training_feed_options() const {
-  data::FeedOptions options = feed_options(job_, replicas_->precision, stepper_->shape().micro_batch, spare_bytes_);
+  data::FeedOptions options = feed_options(job_, replicas_->precision, train_step_->shape().micro_batch, spare_bytes_);
   options.shuffle = job_.experiment.data.shuffle;
   options.augment = job_.experiment.data.augment;
   return options;

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "parallel/checkpoint/checkpoint.hpp"
-#include "parallel/setup/memory_check.hpp"
+#include "parallel/replica/memory_check.hpp"
 #include "parallel/step/evaluator.hpp"
 #include "parallel/step/train_step.hpp"
+#include "parallel/train/reports.hpp"
 
 namespace convoy::parallel {
 
@@ -11,7 +12,7 @@ namespace convoy::parallel {
 // optimizer's state outlive any remaking. Calls that may make something are collective.
 class PlanCache {
  public:
-  PlanCache(Job& job, const base::NamedTensors& weights);
+  PlanCache(JobContext& job, const base::NamedTensors& weights);
 
   const Replicas& replicas() const { return *replicas_; }
   const JobReport& report() const { return report_; }
@@ -21,8 +22,8 @@ class PlanCache {
   void resume(const Checkpoint& checkpoint, int micro_batch);
 
   // `use` says what must fit on the devices together.
-  TrainStep& stepper(TrainStep::Shape shape, const MemoryUse& use);
-  TrainStep* current_stepper() { return stepper_.get(); }
+  TrainStep& train_step(TrainStep::Shape shape, const MemoryUse& use);
+  TrainStep* current_train_step() { return train_step_.get(); }
   Evaluator& evaluator(int capacity);
   data::FeedOptions training_feed_options() const;
   // After an error it also drops the step that was under way.
@@ -32,15 +33,15 @@ class PlanCache {
 
  private:
   void claim_room(int micro_batch, const MemoryUse& use);
-  void drop_stepper();
+  void drop_train_step();
   void remake_replicas(config::Precision precision, const base::NamedTensors& weights);
 
-  Job& job_;
+  JobContext& job_;
   JobReport report_;
   uint64_t spare_bytes_ = 0;
-  base::NamedTensors parked_optimizer_;  // while there is no stepper
+  base::NamedTensors parked_optimizer_;  // while there is no training step
   std::unique_ptr<Replicas> replicas_;
-  std::unique_ptr<TrainStep> stepper_;
+  std::unique_ptr<TrainStep> train_step_;
   std::unique_ptr<Evaluator> evaluator_;
 };
 

@@ -22,14 +22,14 @@ void require_same_weights(Communicator& communicator, const base::NamedTensors& 
                     {{"the contents of model.weights", fmt::format("checksum {:016x}", checksum(weights))}});
 }
 
-void require_input_shape(const Job& job, const data::Dataset& dataset) {
+void require_input_shape(const JobContext& job, const data::Dataset& dataset) {
   const base::ImageShape given = dataset.info().shape, wanted = job.network.input;
   if (given == wanted) return;
   throw base::InputError(fmt::format("the model takes images of {}, but the data's are {}", base::format_shape(wanted),
                                      base::format_shape(given)));
 }
 
-void require_labelled(const Job& job, const DatasetPointer& dataset) {
+void require_labelled(const JobContext& job, const DatasetPointer& dataset) {
   if (!dataset || dataset->info().samples == 0) throw base::InputError("the data has no samples");
   const data::DatasetInfo& info = dataset->info();
   require_input_shape(job, *dataset);
@@ -39,13 +39,13 @@ void require_labelled(const Job& job, const DatasetPointer& dataset) {
 }
 
 // A caller's data need not outlive the call that it was given to.
-class DataLoan {
+class DataGuard {
  public:
-  explicit DataLoan(PlanCache& workshop) : workshop_(workshop) {}
-  ~DataLoan() { workshop_.detach_data(); }
+  explicit DataGuard(PlanCache& plans) : plans_(plans) {}
+  ~DataGuard() { plans_.detach_data(); }
 
  private:
-  PlanCache& workshop_;
+  PlanCache& plans_;
 };
 
 }  // namespace
@@ -56,46 +56,46 @@ struct Trainer::State {
       : job(experiment, std::move(network), std::move(communicator), std::move(log)) {}
 
   // Callbacks may look at the model, but the plans and feeds are fit()'s until it returns.
-  DataLoan begin_call() {
+  DataGuard begin_call() {
     if (is_fitting) throw base::InputError("a callback may read the weights, but cannot run or change the model");
-    return DataLoan(*workshop);
+    return DataGuard(*plans);
   }
 
   Evaluator& evaluator_for(const DatasetPointer& data) {
     require_agreement(*job.communicator, data_settings({.val = data}));
     // A batch size far above a fit's samples was never planned for, and may not fit.
-    int64_t capacity = workshop->report().micro_batch;
-    if (const TrainStep* stepper = workshop->current_stepper()) {
-      capacity = std::min(capacity, std::max<int64_t>(stepper->shape().micro_batch, data->info().samples));
+    int64_t capacity = plans->report().micro_batch;
+    if (const TrainStep* train_step = plans->current_train_step()) {
+      capacity = std::min(capacity, std::max<int64_t>(train_step->shape().micro_batch, data->info().samples));
     }
-    Evaluator& evaluator = workshop->evaluator(static_cast<int>(capacity));
-    job.in_step_with_others([&] { evaluator.attach(data, Tenure::call); });
+    Evaluator& evaluator = plans->evaluator(static_cast<int>(capacity));
+    job.in_step_with_others([&] { evaluator.attach(data, DatasetLifetime::call); });
     return evaluator;
   }
 
-  Job job;
-  std::optional<PlanCache> workshop;
-  std::optional<ManualStep> hand_loop;
+  JobContext job;
+  std::optional<PlanCache> plans;
+  std::optional<ManualStep> manual_step;
   bool is_fitting = false;
 };
 
 Trainer::Trainer(const config::Experiment& experiment, layers::Network network, const base::NamedTensors& weights,
                  std::shared_ptr<Communicator> communicator, base::Log log)
     : state_(std::make_unique<State>(experiment, std::move(network), std::move(communicator), std::move(log))) {
-  Job& job = state_->job;
+  JobContext& job = state_->job;
   job.require_consistent(experiment.train);
   require_same_weights(*job.communicator, weights);
   const Watchdog::Watch watching = job.watch_building();
-  state_->hand_loop.emplace(job, state_->workshop.emplace(job, weights));
+  state_->manual_step.emplace(job, state_->plans.emplace(job, weights));
 }
 
 Trainer::~Trainer() = default;
 
-const JobReport& Trainer::job() const { return state_->workshop->report(); }
+const JobReport& Trainer::job() const { return state_->plans->report(); }
 
 void Trainer::configure(const config::Experiment& run) {
-  const DataLoan loan = state_->begin_call();
-  Job& job = state_->job;
+  const DataGuard guard = state_->begin_call();
+  JobContext& job = state_->job;
   config::Experiment next = job.experiment;
   next.seed = run.seed;
   next.train = run.train;
@@ -111,68 +111,68 @@ void Trainer::configure(const config::Experiment& run) {
   const bool plans_serve = plan_inputs(job.experiment.train) == plan_inputs(next.train);
   job.experiment = std::move(next);
   if (plans_serve) return;
-  state_->hand_loop->forget_gradients();
-  state_->workshop->reconfigure();
+  state_->manual_step->forget_gradients();
+  state_->plans->reconfigure();
 }
 
 FitResult Trainer::fit(const data::Splits& data, Observer& observer, const FitOptions& options) {
-  const DataLoan loan = state_->begin_call();
-  Job& job = state_->job;
+  const DataGuard guard = state_->begin_call();
+  JobContext& job = state_->job;
   require_agreement(*job.communicator, options.settings);
   config::Settings shared = data_settings(data);
   shared["whether checkpoints are kept"] = options.checkpoints.empty() ? "no" : "yes";
   require_agreement(*job.communicator, shared);
   require_labelled(job, data.train);
   if (data.val) require_labelled(job, data.val);
-  state_->hand_loop->forget_gradients();
+  state_->manual_step->forget_gradients();
   state_->is_fitting = true;
   const std::unique_ptr<bool, void (*)(bool*)> until_return(&state_->is_fitting, [](bool* flag) { *flag = false; });
-  return run_fit(job, *state_->workshop, data, observer, options);
+  return run_fit(job, *state_->plans, data, observer, options);
 }
 
 BenchReport Trainer::bench(const DatasetPointer& data, std::optional<int> steps, plan::Profile* profile) {
-  const DataLoan loan = state_->begin_call();
+  const DataGuard guard = state_->begin_call();
   config::Settings shared = data_settings({.train = data});
   shared["the steps to time"] = std::to_string(steps.value_or(0));
   require_agreement(*state_->job.communicator, shared);
   require_labelled(state_->job, data);
-  state_->hand_loop->forget_gradients();
-  return run_bench(state_->job, *state_->workshop, data, steps, profile);
+  state_->manual_step->forget_gradients();
+  return run_bench(state_->job, *state_->plans, data, steps, profile);
 }
 
 Evaluation Trainer::evaluate(const DatasetPointer& data) {
-  const DataLoan loan = state_->begin_call();
+  const DataGuard guard = state_->begin_call();
   require_labelled(state_->job, data);
   return *state_->evaluator_for(data).evaluate(nullptr);
 }
 
 std::vector<float> Trainer::predict(const DatasetPointer& data) {
-  const DataLoan loan = state_->begin_call();
+  const DataGuard guard = state_->begin_call();
   if (data->info().samples == 0) return {};
   require_input_shape(state_->job, *data);
   return state_->evaluator_for(data).predict();
 }
 
 Trainer::BatchResult Trainer::compute_gradients(const DatasetPointer& batch) {
-  const DataLoan loan = state_->begin_call();
+  const DataGuard guard = state_->begin_call();
   require_agreement(*state_->job.communicator, data_settings({.train = batch}));
   require_labelled(state_->job, batch);
-  return state_->hand_loop->compute_gradients(batch);
+  return state_->manual_step->compute_gradients(batch);
 }
 
-base::NamedTensors Trainer::gradients() const { return state_->hand_loop->gradients(); }
+base::NamedTensors Trainer::gradients() const { return state_->manual_step->gradients(); }
 
 void Trainer::apply_gradients(double learning_rate) {
-  const DataLoan loan = state_->begin_call();
-  state_->hand_loop->apply_gradients(learning_rate);
+  const DataGuard guard = state_->begin_call();
+  state_->manual_step->apply_gradients(learning_rate);
 }
 
-base::NamedTensors Trainer::weights() const { return state_->workshop->replicas().weights(); }
+base::NamedTensors Trainer::weights() const { return state_->plans->replicas().weights(); }
 
 void Trainer::set_weights(const base::NamedTensors& weights) {
-  const DataLoan loan = state_->begin_call();
+  const DataGuard guard = state_->begin_call();
   require_same_weights(*state_->job.communicator, weights);
-  state_->workshop->replicas().upload(weights);
+  state_->plans->replicas().upload(weights);
 }
 
 }  // namespace convoy::parallel

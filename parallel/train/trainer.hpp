@@ -6,7 +6,7 @@
 #include "core/data/dataset.hpp"
 #include "core/layers/network.hpp"
 #include "parallel/comm/communicator.hpp"
-#include "parallel/setup/reports.hpp"
+#include "parallel/train/reports.hpp"
 
 namespace convoy::plan {
 struct Profile;

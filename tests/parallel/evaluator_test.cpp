@@ -9,7 +9,7 @@ namespace {
 
 using ::testing::ElementsAre;
 
-// The replicas' results are scored turn by turn, so the order in which labels are asked for shows the deal.
+// The replicas' results are scored turn by turn, so the order in which labels are asked for shows the assignment.
 class WatchedSet final : public data::Dataset {
  public:
   const data::DatasetInfo& info() const override { return info_; }
@@ -29,24 +29,24 @@ class WatchedSet final : public data::Dataset {
   data::DatasetInfo info_{.samples = 8, .shape = {3, 1, 1}, .classes = 2};
 };
 
-TEST(Validation, IsDealtBySpeedWithTheSameResult) {
+TEST(Validation, IsAssignedBySpeedWithTheSameResult) {
   config::Experiment experiment;
   experiment.parallel = {.devices = config::DeviceChoice::listed, .device_numbers = {0}, .split = 2};
   const config::LayerSpec dense{.type = "dense", .options = {{"units", int64_t{2}}}};
-  Job job(experiment, layers::make_network({.layers = {dense}}, {3, 1, 1}, 2), single_process(), {});
-  PlanCache workshop(job, layers::initial_weights(job.network, 0, "", {}));
+  JobContext job(experiment, layers::make_network({.layers = {dense}}, {3, 1, 1}, 2), single_process(), {});
+  PlanCache plans(job, layers::initial_weights(job.network, 0, "", {}));
   const auto set = std::make_shared<WatchedSet>();
-  Evaluator& evaluator = workshop.evaluator(1);
-  evaluator.attach(set, Tenure::run);
+  Evaluator& evaluator = plans.evaluator(1);
+  evaluator.attach(set, DatasetLifetime::run);
 
   const Evaluation even = evaluator.evaluate(nullptr).value();
   EXPECT_THAT(set->scored, ElementsAre(0, 4, 1, 5, 2, 6, 3, 7));
   const auto order_at = [&](const std::vector<double>& seconds_each) {
     set->scored.clear();
     evaluator.adopt_speeds(seconds_each);
-    const Evaluation dealt = evaluator.evaluate(nullptr).value();
-    EXPECT_EQ(dealt.loss, even.loss);
-    EXPECT_EQ(dealt.confusion, even.confusion);
+    const Evaluation assigned = evaluator.evaluate(nullptr).value();
+    EXPECT_EQ(assigned.loss, even.loss);
+    EXPECT_EQ(assigned.confusion, even.confusion);
     return set->scored;
   };
   EXPECT_THAT(order_at({3, 1}), ElementsAre(0, 2, 1, 3, 4, 5, 6, 7));

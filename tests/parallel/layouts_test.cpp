@@ -21,7 +21,7 @@ TEST(Deterministic, GivesTheSameBitsOnAnyLayoutAndBucketSize) {
   }
 }
 
-TEST(Deterministic, HoldsWhileBalanceChangesTheDeal) {
+TEST(Deterministic, HoldsWhileBalanceChangesTheAssignment) {
   const TrainingRun run = small_run({"parallel.balance=true"});
   ASSERT_THAT(run.train({2, 2}), Exits(0));
   expect_same_as_unbroken(run);

@@ -10,6 +10,7 @@
 #include "parallel/reduce/sum_plan.hpp"
 #include "parallel/replica/stage_cuts.hpp"
 #include "parallel/setup/device_choice.hpp"
+#include "parallel/step/assignment.hpp"
 
 namespace convoy::parallel {
 namespace {
@@ -25,13 +26,13 @@ std::string tree_of(int first, int end) {
   return plus(tree_of(first, middle), tree_of(middle, end));
 }
 
-std::vector<std::string> sums_sent(const SumPlan& plan, const Assignment& deal, int first_replica) {
+std::vector<std::string> sums_sent(const SumPlan& plan, const Assignment& assignment, int first_replica) {
   std::map<SumPlan::Place, std::string> held;
   const auto apply = [&](const SumPlan::Move& move) {
     held[move.into] = move.adds ? plus(held.at(move.into), held.at(move.from)) : held.at(move.from);
   };
   for (int replica = 0; replica < std::ssize(plan.after_micro_batch); ++replica) {
-    int index = deal[first_replica + replica].first;
+    int index = assignment[first_replica + replica].first;
     for (const auto& moves : plan.after_micro_batch[replica]) {
       held[{replica, 0}] = std::to_string(index++);
       for (const SumPlan::Move& move : moves) apply(move);
@@ -54,13 +55,13 @@ struct RandomJob {
       for (int i = 0; i < replicas; ++i) seconds.push_back(random.uniform(1, 8));
     }
     micro_batches = 1 + static_cast<int>(random.below(70));
-    const Assignment deal = deal_out(micro_batches, seconds);
+    const Assignment assignment = assign_micro_batches(micro_batches, seconds);
     int first_replica = 0;
     for (int rank = 0; rank < std::ssize(replicas_of_rank); ++rank) {
       std::vector<int> contexts(replicas_of_rank[rank]);
       for (int& context : contexts) context = static_cast<int>(random.below(2));
-      const SumPlan plan = plan_sum(deal, {replicas_of_rank, rank, contexts, tree});
-      sent.push_back(sums_sent(plan, deal, first_replica));
+      const SumPlan plan = plan_sum(assignment, {replicas_of_rank, rank, contexts, tree});
+      sent.push_back(sums_sent(plan, assignment, first_replica));
       order = plan.across_ranks;
       first_replica += replicas_of_rank[rank];
     }
@@ -106,18 +107,18 @@ TEST(SumPlans, AskNothingOfALoneMicroBatch) {
   EXPECT_EQ(plan.parts, (std::vector<SumPlan::Place>{{0, 0}}));
 }
 
-TEST(Dealing, FollowsSpeed) {
-  EXPECT_EQ(deal_out(5, {1, 1, 1}), (Assignment{{0, 2}, {2, 4}, {4, 5}}));
-  EXPECT_EQ(deal_out(9, {2, 1}), (Assignment{{0, 3}, {3, 9}}));
-  EXPECT_EQ(deal_out(8, {100, 1}), (Assignment{{0, 0}, {0, 8}}));
+TEST(Assignments, FollowsSpeed) {
+  EXPECT_EQ(assign_micro_batches(5, {1, 1, 1}), (Assignment{{0, 2}, {2, 4}, {4, 5}}));
+  EXPECT_EQ(assign_micro_batches(9, {2, 1}), (Assignment{{0, 3}, {3, 9}}));
+  EXPECT_EQ(assign_micro_batches(8, {100, 1}), (Assignment{{0, 0}, {0, 8}}));
 }
 
-TEST(Dealing, IgnoresNoise) {
-  Assigner dealer(2, 1);
+TEST(Assignments, IgnoresNoise) {
+  Assigner assigner(2, 1);
   const Batch batch{.samples = 9};
-  EXPECT_FALSE(dealer.adopt({1.01, 1}, batch));
-  EXPECT_TRUE(dealer.adopt({2, 1}, batch));
-  EXPECT_EQ(dealer.deal(batch), (Assignment{{0, 3}, {3, 9}}));
+  EXPECT_FALSE(assigner.adopt({1.01, 1}, batch));
+  EXPECT_TRUE(assigner.adopt({2, 1}, batch));
+  EXPECT_EQ(assigner.assign(batch), (Assignment{{0, 3}, {3, 9}}));
 }
 
 std::vector<std::string> gpus_taken(const std::vector<Claim>& claims, size_t least = 1) {

@@ -81,9 +81,9 @@ class MpiCommunicator final : public Communicator {
   }
 
   std::shared_ptr<Communicator> duplicate() override {
-    std::shared_ptr<Communicator> twin;
-    liveness_->together(ranks_, [&] { twin = std::make_shared<MpiCommunicator>(ranks_, liveness_); });
-    return twin;
+    std::shared_ptr<Communicator> copy;
+    liveness_->together(ranks_, [&] { copy = std::make_shared<MpiCommunicator>(ranks_, liveness_); });
+    return copy;
   }
 
   void sum(std::span<float> values) override {

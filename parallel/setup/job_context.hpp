@@ -3,16 +3,16 @@
 #include "core/layers/network.hpp"
 #include "core/plan/executable.hpp"
 #include "parallel/comm/watchdog.hpp"
-#include "parallel/setup/placement.hpp"
 #include "parallel/setup/timeline.hpp"
+#include "parallel/setup/topology.hpp"
 
 namespace convoy::parallel {
 
 // What every part of a Trainer reads.
-struct Job {
+struct JobContext {
   // Collective. Checks that the ranks agree, and opens this rank's devices.
-  Job(config::Experiment experiment, layers::Network network, std::shared_ptr<Communicator> communicator,
-      base::Log log);
+  JobContext(config::Experiment experiment, layers::Network network, std::shared_ptr<Communicator> communicator,
+             base::Log log);
 
   // Throws base::InputError for settings that do not go together, or not with these devices.
   void require_consistent(const config::TrainSpec& train) const;
@@ -21,7 +21,7 @@ struct Job {
 
   layers::GraphOptions graph_options(int samples, config::Precision precision) const;
   plan::PlanOptions plan_options();
-  bool merges_statistics() const { return experiment.parallel.sync_batch_norm && placement.replicas() > 1; }
+  bool merges_statistics() const { return experiment.parallel.sync_batch_norm && topology.replicas() > 1; }
 
   Watchdog::Watch watch_building();
   Watchdog::Watch watch(const char* activity);
@@ -44,7 +44,7 @@ struct Job {
   const std::shared_ptr<Communicator> communicator;
   const base::Log log;
   const base::Log job_log;  // for what holds on all ranks, and so is said by one
-  Placement placement;
+  Topology topology;
   Watchdog watchdog;
   Timeline timeline;
 };

@@ -1,4 +1,4 @@
-#include "parallel/reduce/assignment.hpp"
+#include "parallel/step/assignment.hpp"
 
 #include <algorithm>
 #include <queue>
@@ -20,39 +20,39 @@ Batch Epochs::batch_of(int64_t step) const {
   return {static_cast<int>((step - 1) / steps_each()) + 1, first, std::min(batch_size, samples - first)};
 }
 
-Assignment deal_out(int micro_batches, const std::vector<double>& seconds_each) {
+Assignment assign_micro_batches(int micro_batches, const std::vector<double>& seconds_each) {
   using Offer = std::pair<double, size_t>;  // when a replica would be done with one more
   std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
   for (size_t replica = 0; replica < seconds_each.size(); ++replica) offers.emplace(seconds_each[replica], replica);
   std::vector<int> counts(seconds_each.size());
-  for (int dealt = 0; dealt < micro_batches; ++dealt) {
+  for (int assigned = 0; assigned < micro_batches; ++assigned) {
     const size_t replica = offers.top().second;
     offers.pop();
     offers.emplace((++counts[replica] + 1) * seconds_each[replica], replica);
   }
-  Assignment deal;
+  Assignment assignment;
   for (const int count : counts) {
-    const int first = deal.empty() ? 0 : deal.back().end;
-    deal.push_back({first, first + count});
+    const int first = assignment.empty() ? 0 : assignment.back().end;
+    assignment.push_back({first, first + count});
   }
-  return deal;
+  return assignment;
 }
 
-double seconds_for(const Assignment& deal, const std::vector<double>& seconds_each) {
+double seconds_for(const Assignment& assignment, const std::vector<double>& seconds_each) {
   double longest = 0;
-  for (size_t i = 0; i < deal.size(); ++i) longest = std::max(longest, deal[i].size() * seconds_each[i]);
+  for (size_t i = 0; i < assignment.size(); ++i) longest = std::max(longest, assignment[i].size() * seconds_each[i]);
   return longest;
 }
 
-Assignment Assigner::deal(const Batch& batch) const {
+Assignment Assigner::assign(const Batch& batch) const {
   const int replicas = static_cast<int>(seconds_each_.size());
-  if (batch.samples == 0) return deal_out(replicas, std::vector<double>(replicas, 1));
-  return deal_out(static_cast<int>(base::ceil_div(batch.samples, micro_batch_)), seconds_each_);
+  if (batch.samples == 0) return assign_micro_batches(replicas, std::vector<double>(replicas, 1));
+  return assign_micro_batches(static_cast<int>(base::ceil_div(batch.samples, micro_batch_)), seconds_each_);
 }
 
 bool Assigner::adopt(const std::vector<double>& seconds_each, const Batch& batch) {
-  const Assignment now = deal(batch);
-  const double promised = seconds_for(deal_out(now.back().end, seconds_each), seconds_each);
+  const Assignment now = assign(batch);
+  const double promised = seconds_for(assign_micro_batches(now.back().end, seconds_each), seconds_each);
   if (promised > 0.97 * seconds_for(now, seconds_each)) return false;
   seconds_each_ = seconds_each;
   return true;

@@ -1,4 +1,4 @@
-#include "parallel/setup/memory_check.hpp"
+#include "parallel/replica/memory_check.hpp"
 
 #include <fmt/core.h>
 
@@ -11,9 +11,9 @@ namespace {
 
 struct Demand {
   uint64_t needed = 0;
-  const Placement::Seat* seat = nullptr;
+  const AssignedDevice* assigned = nullptr;
 
-  int64_t spare() const { return static_cast<int64_t>(seat->bytes - needed); }
+  int64_t spare() const { return static_cast<int64_t>(assigned->bytes - needed); }
 };
 
 uint64_t gradient_bytes(const plan::ParameterLayout& layout) {
@@ -23,17 +23,17 @@ uint64_t gradient_bytes(const plan::ParameterLayout& layout) {
 }
 
 // Arrays of the gradients' size: the optimizer's state, and sums that wait for later micro-batches.
-int training_arrays(const Job& job, int64_t batch_size, int micro_batch) {
+int training_arrays(const JobContext& job, int64_t batch_size, int micro_batch) {
   const config::Experiment& experiment = job.experiment;
   const config::OptimizerSpec& optimizer = experiment.optimizer;
   const int state = optimizer.type != config::OptimizerType::sgd ? 2 : optimizer.momentum != 0 ? 1 : 0;
-  const int sharers = experiment.parallel.balance ? 1 : job.placement.replicas();
+  const int sharers = experiment.parallel.balance ? 1 : job.topology.replicas();
   const auto run = static_cast<uint64_t>(base::ceil_div(base::ceil_div(batch_size, micro_batch), sharers));
   if (run <= 1) return state;
   return state + (experiment.train.deterministic ? 2 * static_cast<int>(std::bit_width(run - 1)) : 1);
 }
 
-Demand fullest_device(Job& job, const Replicas& replicas, int micro_batch, const MemoryUse& use) {
+Demand fullest_device(JobContext& job, const Replicas& replicas, int micro_batch, const MemoryUse& use) {
   const layers::GraphOptions options = job.graph_options(micro_batch, replicas.precision);
   std::vector<StagedGraph> graphs;
   if (use.batch_size > 0) {
@@ -41,27 +41,28 @@ Demand fullest_device(Job& job, const Replicas& replicas, int micro_batch, const
   }
   if (use.infers) graphs.push_back(split_graph(layers::inference_graph(job.network, options), replicas.cuts));
   Demand fullest;
-  for (const auto& seats : job.placement.seats) {
-    for (int stage = 0; stage < std::ssize(seats); ++stage) {
+  for (const auto& devices : job.topology.devices) {
+    for (int stage = 0; stage < std::ssize(devices); ++stage) {
       const plan::ParameterLayout& layout = replicas.all.front()[stage].parameters.layout;
-      Demand demand{parameter_bytes(layout, options.storage_type), &seats[stage]};
+      Demand demand{parameter_bytes(layout, options.storage_type), &devices[stage]};
       if (use.batch_size > 0)
         demand.needed += gradient_bytes(layout) * training_arrays(job, use.batch_size, micro_batch);
       for (const StagedGraph& graph : graphs) {
-        demand.needed += mailbox_bytes(graph, stage) +
-                         plan::planned_bytes(graph.graphs[stage], seats[stage].device.abilities(), job.plan_options());
+        demand.needed +=
+            mailbox_bytes(graph, stage) +
+            plan::planned_bytes(graph.graphs[stage], devices[stage].device.abilities(), job.plan_options());
       }
-      if (fullest.seat == nullptr || demand.spare() < fullest.spare()) fullest = demand;
+      if (fullest.assigned == nullptr || demand.spare() < fullest.spare()) fullest = demand;
     }
   }
   return fullest;
 }
 
 std::string shortage(const Demand& demand) {
-  const runtime::Abilities& device = demand.seat->device.abilities();
+  const runtime::Abilities& device = demand.assigned->device.abilities();
   return fmt::format("the model needs {} and the device ({}) has {}{}", base::format_bytes(demand.needed), device.name,
-                     base::format_bytes(demand.seat->bytes),
-                     demand.seat->bytes < device.global_bytes ? " for each of its users" : "");
+                     base::format_bytes(demand.assigned->bytes),
+                     demand.assigned->bytes < device.global_bytes ? " for each of its users" : "");
 }
 
 void require_allocatable(const plan::ParameterLayout& layout, const runtime::Abilities& device) {
@@ -87,19 +88,19 @@ uint64_t parameter_bytes(const plan::ParameterLayout& layout, base::DType storag
   return bytes;
 }
 
-void require_room_for_parameters(const Job& job, const std::vector<plan::ParameterLayout>& layouts,
+void require_room_for_parameters(const JobContext& job, const std::vector<plan::ParameterLayout>& layouts,
                                  base::DType storage_type) {
-  for (const auto& seats : job.placement.seats) {
-    for (size_t stage = 0; stage < seats.size(); ++stage) {
-      require_allocatable(layouts[stage], seats[stage].device.abilities());
-      const Demand demand{parameter_bytes(layouts[stage], storage_type), &seats[stage]};
+  for (const auto& devices : job.topology.devices) {
+    for (size_t stage = 0; stage < devices.size(); ++stage) {
+      require_allocatable(layouts[stage], devices[stage].device.abilities());
+      const Demand demand{parameter_bytes(layouts[stage], storage_type), &devices[stage]};
       if (demand.spare() >= 0) continue;
       throw base::InputError(fmt::format("for its parameters alone {}; {}", shortage(demand), no_micro_batch_helps));
     }
   }
 }
 
-uint64_t require_room(Job& job, const Replicas& replicas, int micro_batch, const MemoryUse& use) {
+uint64_t require_room(JobContext& job, const Replicas& replicas, int micro_batch, const MemoryUse& use) {
   const Demand demand = fullest_device(job, replicas, micro_batch, use);
   if (demand.spare() >= 0) return demand.spare();
   int fits = 0, too_large = micro_batch;

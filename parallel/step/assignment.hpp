@@ -25,15 +25,12 @@ struct Epochs {
   Batch batch_of(int64_t step) const;
 };
 
-// By replica: consecutive runs, some perhaps empty, that cover a batch's micro-batches.
-using Assignment = std::vector<Run>;
+// The assignment that ends soonest if each replica takes so many seconds for a micro-batch.
+Assignment assign_micro_batches(int micro_batches, const std::vector<double>& seconds_each);
 
-// The deal that ends soonest if each replica takes so many seconds for a micro-batch.
-Assignment deal_out(int micro_batches, const std::vector<double>& seconds_each);
+double seconds_for(const Assignment& assignment, const std::vector<double>& seconds_each);
 
-double seconds_for(const Assignment& deal, const std::vector<double>& seconds_each);
-
-// Deals batches by the speeds that it was last told of; at first they are equal.
+// Assigns micro-batches by the speeds that it was last told of; at first they are equal.
 class Assigner {
  public:
   Assigner(int replicas, int micro_batch) : micro_batch_(micro_batch), seconds_each_(replicas, 1) {}
@@ -41,8 +38,9 @@ class Assigner {
   int micro_batch() const { return micro_batch_; }
   const std::vector<double>& seconds_each() const { return seconds_each_; }
   // A batch without samples gives each replica one empty micro-batch.
-  Assignment deal(const Batch& batch) const;
-  // Takes the speeds only if they make `batch` clearly faster, so that noise does not change the deal. Says if it did.
+  Assignment assign(const Batch& batch) const;
+  // Takes the speeds only if they make `batch` clearly faster, so that noise does not change the assignment. Says if it
+  // did.
   bool adopt(const std::vector<double>& seconds_each, const Batch& batch);
 
  private:

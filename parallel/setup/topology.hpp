@@ -4,18 +4,18 @@
 #include "core/config/experiment.hpp"
 #include "core/runtime/device.hpp"
 #include "parallel/comm/communicator.hpp"
-#include "parallel/setup/reports.hpp"
+#include "parallel/setup/replica_place.hpp"
 
 namespace convoy::parallel {
 
-// Where a job's replicas lie. They are numbered through the ranks in order.
-struct Placement {
-  struct Seat {
-    runtime::Device device;
-    uint64_t bytes = 0;  // its part of memory that other seats and ranks may share
-  };
+struct AssignedDevice {
+  runtime::Device device;
+  uint64_t bytes = 0;  // its part of memory that other devices and ranks may share
+};
 
-  std::vector<std::vector<Seat>> seats;  // this rank's, by replica and stage
+// Where a job's replicas lie. They are numbered through the ranks in order.
+struct Topology {
+  std::vector<std::vector<AssignedDevice>> devices;  // this rank's, by replica and stage
   int first_replica = 0;
   std::vector<int> replicas_of_rank;
   std::vector<ReplicaPlace> places;
@@ -25,12 +25,12 @@ struct Placement {
   std::vector<std::string> device_kinds;
   bool all_have_matrix_units = true;
   uint64_t sub_buffer_alignment = 0, max_allocation = UINT64_MAX;
-  int sum_lanes = INT32_MAX;  // the threads that each rank has cores for
+  int lanes = INT32_MAX;  // the threads that each rank has cores for
 
   int replicas() const { return static_cast<int>(places.size()); }
 };
 
 // Collective. Rank 0 logs what keeps the job from its hardware, with the cure.
-Placement place_replicas(const config::ParallelSpec& spec, Communicator& communicator, const base::Log& log);
+Topology place_replicas(const config::ParallelSpec& spec, Communicator& communicator, const base::Log& log);
 
 }  // namespace convoy::parallel

@@ -7,7 +7,7 @@ namespace convoy::parallel {
 // A copy in pinned memory of one replica's weights, and perhaps of its optimizer's state.
 class Snapshot {
  public:
-  Snapshot(const TrainStep& stepper, int replica, bool with_optimizer);
+  Snapshot(const TrainStep& train_step, int replica, bool with_optimizer);
 
   // Enqueues the copying behind the steps so far. The rest wait for it, and may run on another thread.
   void take();
@@ -32,6 +32,6 @@ class Snapshot {
 };
 
 // What Snapshot::optimizer_state gave, on any layout. What it lacks is zero.
-void restore_optimizer_state(const TrainStep& stepper, const base::NamedTensors& state);
+void restore_optimizer_state(const TrainStep& train_step, const base::NamedTensors& state);
 
 }  // namespace convoy::parallel

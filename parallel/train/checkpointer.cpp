@@ -1,4 +1,4 @@
-#include "parallel/checkpoint/checkpointer.hpp"
+#include "parallel/train/checkpointer.hpp"
 
 #include <fmt/core.h>
 
@@ -24,13 +24,14 @@ void require_finite(const base::NamedTensors& tensors, int64_t step) {
 
 }  // namespace
 
-Checkpointer::Checkpointer(const Job& job, const TrainStep& stepper, std::filesystem::path folder, Checkpoint constant)
+Checkpointer::Checkpointer(const JobContext& job, const TrainStep& train_step, std::filesystem::path folder,
+                           Checkpoint constant)
     : job_(job),
       communicator_(job.communicator->duplicate()),
       folder_(std::move(folder)),
       constant_(std::move(constant)) {
-  for (int replica = 0; replica < std::ssize(stepper.replicas().all); ++replica) {
-    snapshots_.emplace_back(stepper, replica, job.placement.first_replica + replica == 0);
+  for (int replica = 0; replica < std::ssize(train_step.replicas().all); ++replica) {
+    snapshots_.emplace_back(train_step, replica, job.topology.first_replica + replica == 0);
   }
 }
 
@@ -38,7 +39,7 @@ void Checkpointer::save(const RunProgress& progress) {
   wait();
   for (Snapshot& snapshot : snapshots_) snapshot.take();
   thread_.post([this, progress] {
-    if (job_.placement.replicas() > 1) compare_replicas(progress.steps_done);
+    if (job_.topology.replicas() > 1) compare_replicas(progress.steps_done);
     if (communicator_->rank() == 0) write(progress);
   });
 }
@@ -48,10 +49,10 @@ void Checkpointer::compare_replicas(int64_t step) const {
   std::vector<uint64_t> mine;
   for (const Snapshot& snapshot : snapshots_) mine.push_back(snapshot.weights_checksum());
   const std::vector<uint64_t> all = gather_values(*communicator_, mine);
-  const std::vector<ReplicaPlace>& places = job_.placement.places;
+  const std::vector<ReplicaPlace>& places = job_.topology.places;
   std::map<std::string, size_t> first_of_kind;
   for (size_t replica = 0; replica < all.size(); ++replica) {
-    const size_t first = first_of_kind.try_emplace(job_.placement.kinds_of_replica[replica], replica).first->second;
+    const size_t first = first_of_kind.try_emplace(job_.topology.kinds_of_replica[replica], replica).first->second;
     if (all[replica] == all[first]) continue;
     throw base::RunError(fmt::format(
         "step {}: the weights of replica {} ({}, device {}) differ from those of replica {}, so no checkpoint was "

@@ -1,41 +1,20 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/config/choices.hpp"
+#include "parallel/setup/replica_place.hpp"
+#include "parallel/step/reports.hpp"
 
 namespace convoy::parallel {
-
-struct ReplicaPlace {
-  int rank = 0;
-  std::string host, device;
-  int device_number = 0, compute_units = 0;
-};
 
 // What the job settled on.
 struct JobReport {
   std::vector<ReplicaPlace> replicas;
   config::Precision precision = config::Precision::fp32;
   int micro_batch = 0;
-};
-
-struct StepReport {
-  int64_t step = 0;
-  int epoch = 0;
-  int samples = 0;
-  double loss = 0, learning_rate = 0;
-  bool skipped = false;                                            // non-finite, under on_non_finite: skip
-  std::map<std::string, double> gradient_norms, activation_norms;  // under train.log_norms, on logged steps
-};
-
-struct Evaluation {
-  int64_t samples = 0;
-  double loss = 0;
-  std::optional<double> accuracy, top5_accuracy;  // absent for float targets
-  std::vector<int64_t> confusion;                 // [true class][predicted class]; empty above 4096 classes
 };
 
 struct EpochReport {

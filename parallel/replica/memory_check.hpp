@@ -7,7 +7,7 @@ namespace convoy::parallel {
 uint64_t parameter_bytes(const plan::ParameterLayout& layout, base::DType storage_type);
 
 // By stage. Throws base::InputError.
-void require_room_for_parameters(const Job& job, const std::vector<plan::ParameterLayout>& layouts,
+void require_room_for_parameters(const JobContext& job, const std::vector<plan::ParameterLayout>& layouts,
                                  base::DType storage_type);
 
 struct MemoryUse {
@@ -17,6 +17,6 @@ struct MemoryUse {
 
 // The bytes left on this rank's fullest device. If there are none, throws base::InputError with a micro-batch that
 // fits.
-uint64_t require_room(Job& job, const Replicas& replicas, int micro_batch, const MemoryUse& use);
+uint64_t require_room(JobContext& job, const Replicas& replicas, int micro_batch, const MemoryUse& use);
 
 }  // namespace convoy::parallel

@@ -1,4 +1,4 @@
-#include "parallel/setup/placement.hpp"
+#include "parallel/setup/topology.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -34,7 +34,7 @@ bool is_bound_to_one_core(const runtime::HostCores& cores) {
 }
 
 // One of a rank's cores is left to the thread that launches.
-int sum_lanes_here(const runtime::HostCores& cores, const std::vector<Claim>& claims, int rank) {
+int lanes_here(const runtime::HostCores& cores, const std::vector<Claim>& claims, int rank) {
   constexpr int most_lanes = 4;
   const auto is_here = [&](const Claim& claim) { return claim.host == claims[rank].host; };
   const auto ranks_here = static_cast<int>(std::count_if(claims.begin(), claims.end(), is_here));
@@ -83,7 +83,7 @@ int count_users(const std::vector<Claim>& claims, size_t ranks, const std::strin
 }
 
 struct OpenedDevice {
-  Placement::Seat seat;
+  AssignedDevice assigned;
   int number = 0;
 };
 
@@ -104,8 +104,8 @@ std::vector<OpenedDevice> open_claimed(std::vector<runtime::FoundDevice> devices
   std::vector<OpenedDevice> opened;
   for (const runtime::Device& device : runtime::open_devices(numbers, share)) {
     const runtime::FoundDevice& whole = devices[opened.size() / split];
-    const int seats = split * count_users(claims, claims.size(), mine.host, hardware_key(whole), true);
-    opened.push_back({{device, whole.abilities.global_bytes / seats}, whole.number});
+    const int users = split * count_users(claims, claims.size(), mine.host, hardware_key(whole), true);
+    opened.push_back({{device, whole.abilities.global_bytes / users}, whole.number});
   }
   return opened;
 }
@@ -118,7 +118,7 @@ void require_whole_pipelines(const std::vector<OpenedDevice>& devices, int stage
                     devices.size(), stages));
   }
   for (const OpenedDevice& opened : devices) {
-    if (stages == 1 || opened.seat.device.shares_context_with(devices.front().seat.device)) continue;
+    if (stages == 1 || opened.assigned.device.shares_context_with(devices.front().assigned.device)) continue;
     throw base::InputError(
         "parallel.pipeline_stages: a rank's devices must be of one platform; choose them with parallel.devices");
   }
@@ -127,7 +127,7 @@ void require_whole_pipelines(const std::vector<OpenedDevice>& devices, int stage
 json describe_devices(const std::vector<OpenedDevice>& devices) {
   json described = json::array();
   for (const OpenedDevice& opened : devices) {
-    const runtime::Abilities& abilities = opened.seat.device.abilities();
+    const runtime::Abilities& abilities = opened.assigned.device.abilities();
     described.push_back({{"number", opened.number},
                          {"name", abilities.name},
                          {"kind", fmt::format("{} ({})", abilities.name, abilities.platform)},
@@ -139,25 +139,25 @@ json describe_devices(const std::vector<OpenedDevice>& devices) {
   return described;
 }
 
-void add_rank(Placement& placement, const std::string& host, const json& devices, size_t stages) {
-  const int rank = static_cast<int>(placement.replicas_of_rank.size());
-  placement.replicas_of_rank.push_back(static_cast<int>(devices.size() / stages));
+void add_rank(Topology& topology, const std::string& host, const json& devices, size_t stages) {
+  const int rank = static_cast<int>(topology.replicas_of_rank.size());
+  topology.replicas_of_rank.push_back(static_cast<int>(devices.size() / stages));
   for (size_t i = 0; i < devices.size(); ++i) {
     const json& device = devices[i];
     if (i % stages == 0) {
-      placement.places.push_back({rank, host, "", device["number"].get<int>()});
-      placement.kinds_of_replica.emplace_back();
+      topology.places.push_back({rank, host, "", device["number"].get<int>()});
+      topology.kinds_of_replica.emplace_back();
     }
-    ReplicaPlace& place = placement.places.back();
+    ReplicaPlace& place = topology.places.back();
     place.device += (i % stages == 0 ? "" : " + ") + device["name"].get<std::string>();
     place.compute_units += device["units"].get<int>();
-    std::vector<std::string>& kinds = placement.device_kinds;
+    std::vector<std::string>& kinds = topology.device_kinds;
     const auto kind = device["kind"].get<std::string>();
-    placement.kinds_of_replica.back() += kind;
+    topology.kinds_of_replica.back() += kind;
     if (std::count(kinds.begin(), kinds.end(), kind) == 0) kinds.push_back(kind);
-    placement.all_have_matrix_units &= device["matrix_units"].get<bool>();
-    placement.sub_buffer_alignment = std::max(placement.sub_buffer_alignment, device["alignment"].get<uint64_t>());
-    placement.max_allocation = std::min(placement.max_allocation, device["max_allocation"].get<uint64_t>());
+    topology.all_have_matrix_units &= device["matrix_units"].get<bool>();
+    topology.sub_buffer_alignment = std::max(topology.sub_buffer_alignment, device["alignment"].get<uint64_t>());
+    topology.max_allocation = std::min(topology.max_allocation, device["max_allocation"].get<uint64_t>());
   }
 }
 
@@ -174,7 +174,7 @@ void log_once(const std::vector<json>& ranks, const std::string& field, const ba
 
 }  // namespace
 
-Placement place_replicas(const config::ParallelSpec& spec, Communicator& communicator, const base::Log& log) {
+Topology place_replicas(const config::ParallelSpec& spec, Communicator& communicator, const base::Log& log) {
   std::vector<runtime::FoundDevice> eligible;
   on_every_rank(communicator, [&] { eligible = eligible_here(spec); });
   const std::vector<Claim> claims = settle_claims(eligible, spec, communicator);
@@ -195,23 +195,23 @@ Placement place_replicas(const config::ParallelSpec& spec, Communicator& communi
                      {"devices", describe_devices(devices)},
                      {"fallback", fell_back ? "no GPU was found, so the CPU is used" + hidden_gpu_advice() : ""},
                      {"binding", is_bound_to_one_core(cores) ? binding : ""},
-                     {"lanes", sum_lanes_here(cores, claims, communicator.rank())}});
+                     {"lanes", lanes_here(cores, claims, communicator.rank())}});
 
-  Placement placement;
+  Topology topology;
   for (size_t i = 0; i < devices.size(); ++i) {
-    if (i % spec.pipeline_stages == 0) placement.seats.emplace_back();
-    placement.seats.back().push_back(devices[i].seat);
+    if (i % spec.pipeline_stages == 0) topology.devices.emplace_back();
+    topology.devices.back().push_back(devices[i].assigned);
   }
   for (const json& rank : ranks) {
-    if (std::ssize(placement.replicas_of_rank) == communicator.rank()) placement.first_replica = placement.replicas();
-    add_rank(placement, rank["host"].get<std::string>(), rank["devices"], spec.pipeline_stages);
-    placement.sum_lanes = std::min(placement.sum_lanes, rank["lanes"].get<int>());
+    if (std::ssize(topology.replicas_of_rank) == communicator.rank()) topology.first_replica = topology.replicas();
+    add_rank(topology, rank["host"].get<std::string>(), rank["devices"], spec.pipeline_stages);
+    topology.lanes = std::min(topology.lanes, rank["lanes"].get<int>());
   }
   if (communicator.rank() == 0) {
     log_once(ranks, "fallback", log);
     log_once(ranks, "binding", log);
   }
-  return placement;
+  return topology;
 }
 
 }  // namespace convoy::parallel

@@ -4,9 +4,9 @@
 
 namespace convoy::parallel {
 
-// Collective. Loads the folder's newest checkpoint into the workshop, and returns it without its tensors.
+// Collective. Loads the folder's newest checkpoint into the replicas, and returns it without its tensors.
 // Throws base::InputError, which names the key, if it belongs to a run whose `arithmetic` differs.
-std::optional<Checkpoint> resume_run(const Job& job, PlanCache& workshop, const std::filesystem::path& folder,
+std::optional<Checkpoint> resume_run(const JobContext& job, PlanCache& plans, const std::filesystem::path& folder,
                                      const config::Settings& arithmetic, const Epochs& epochs);
 
 }  // namespace convoy::parallel

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "parallel/checkpoint/checkpoint.hpp"
-#include "parallel/checkpoint/snapshot.hpp"
+#include "parallel/step/snapshot.hpp"
 
 namespace convoy::parallel {
 
@@ -10,7 +10,7 @@ namespace convoy::parallel {
 class Checkpointer {
  public:
   // Collective. `constant` holds all but the progress and the tensors.
-  Checkpointer(const Job& job, const TrainStep& stepper, std::filesystem::path folder, Checkpoint constant);
+  Checkpointer(const JobContext& job, const TrainStep& train_step, std::filesystem::path folder, Checkpoint constant);
 
   // Collective. Waits only for the save before it.
   void save(const RunProgress& progress);
@@ -22,7 +22,7 @@ class Checkpointer {
   void compare_replicas(int64_t step) const;
   void write(const RunProgress& progress) const;
 
-  const Job& job_;
+  const JobContext& job_;
   const std::shared_ptr<Communicator> communicator_;
   const std::filesystem::path folder_;
   const Checkpoint constant_;

@@ -1,4 +1,4 @@
-#include "parallel/checkpoint/snapshot.hpp"
+#include "parallel/step/snapshot.hpp"
 
 #include <set>
 
@@ -21,15 +21,15 @@ plan::FlatArrays flatten_slot(const plan::ParameterLayout& layout, const std::st
 
 }  // namespace
 
-Snapshot::Snapshot(const TrainStep& stepper, int replica, bool with_optimizer)
-    : replica_(stepper.replicas().all[replica]) {
+Snapshot::Snapshot(const TrainStep& train_step, int replica, bool with_optimizer)
+    : replica_(train_step.replicas().all[replica]) {
   for (int stage = 0; stage < std::ssize(replica_); ++stage) {
     const auto add = [&](const std::string& slot, const runtime::Buffer& buffer) {
       arrays_.push_back({stage, slot, buffer, replica_[stage].device.allocate_pinned(buffer.size())});
     };
     for (const auto& bucket : replica_[stage].parameters.buckets) add({}, bucket.master);
     if (!with_optimizer) continue;
-    for (const optim::Updater::Slot& slot : stepper.updater(replica, stage).slots()) {
+    for (const optim::Updater::Slot& slot : train_step.updater(replica, stage).slots()) {
       for (const runtime::Buffer& buffer : slot.buckets) add(slot.name, buffer);
     }
   }
@@ -83,14 +83,14 @@ base::NamedTensors Snapshot::optimizer_state() const {
   return state;
 }
 
-void restore_optimizer_state(const TrainStep& stepper, const base::NamedTensors& state) {
-  const std::vector<Replica>& replicas = stepper.replicas().all;
-  for (int stage = 0; stage < stepper.replicas().cuts.stages; ++stage) {
-    const std::vector<optim::Updater::Slot>& slots = stepper.updater(0, stage).slots();
+void restore_optimizer_state(const TrainStep& train_step, const base::NamedTensors& state) {
+  const std::vector<Replica>& replicas = train_step.replicas().all;
+  for (int stage = 0; stage < train_step.replicas().cuts.stages; ++stage) {
+    const std::vector<optim::Updater::Slot>& slots = train_step.updater(0, stage).slots();
     for (size_t slot = 0; slot < slots.size(); ++slot) {
       const plan::FlatArrays arrays = flatten_slot(replicas.front()[stage].parameters.layout, slots[slot].name, state);
       for (int replica = 0; replica < std::ssize(replicas); ++replica) {
-        const std::vector<runtime::Buffer>& buckets = stepper.updater(replica, stage).slots()[slot].buckets;
+        const std::vector<runtime::Buffer>& buckets = train_step.updater(replica, stage).slots()[slot].buckets;
         for (size_t i = 0; i < buckets.size(); ++i) {
           replicas[replica][stage].queue.write_and_wait(buckets[i], 0, std::as_bytes(std::span(arrays[i])));
         }

@@ -1,4 +1,4 @@
-#include "parallel/checkpoint/resume.hpp"
+#include "parallel/train/resume.hpp"
 
 #include <fmt/core.h>
 
@@ -16,13 +16,13 @@ namespace {
 }
 
 // A micro-batch is the group of batch norm, mixup and cutmix, so there the default must not follow a new layout.
-int micro_batch_after_resume(const Job& job, const PlanCache& workshop, const Checkpoint& checkpoint) {
+int micro_batch_after_resume(const JobContext& job, const PlanCache& plans, const Checkpoint& checkpoint) {
   const config::Experiment& experiment = job.experiment;
-  bool is_group = workshop.replicas().has_batch_statistics;
+  bool is_group = plans.replicas().has_batch_statistics;
   for (const config::AugmentSpec& augment : experiment.data.augment) {
     is_group |= augment.type == config::AugmentType::mixup || augment.type == config::AugmentType::cutmix;
   }
-  const int usual = workshop.report().micro_batch;
+  const int usual = plans.report().micro_batch;
   if (experiment.train.micro_batch || experiment.parallel.sync_batch_norm || !is_group ||
       usual == checkpoint.micro_batch) {
     return usual;
@@ -36,7 +36,7 @@ int micro_batch_after_resume(const Job& job, const PlanCache& workshop, const Ch
 
 }  // namespace
 
-std::optional<Checkpoint> resume_run(const Job& job, PlanCache& workshop, const std::filesystem::path& folder,
+std::optional<Checkpoint> resume_run(const JobContext& job, PlanCache& plans, const std::filesystem::path& folder,
                                      const config::Settings& arithmetic, const Epochs& epochs) {
   std::optional<Checkpoint> checkpoint = load_newest_checkpoint(folder, *job.communicator, job.log);
   if (!checkpoint) return std::nullopt;
@@ -52,7 +52,7 @@ std::optional<Checkpoint> resume_run(const Job& job, PlanCache& workshop, const 
         "{}: train.epochs is {}, but this run has reached epoch {}; raise it, or start afresh with --overwrite",
         folder.string(), train.epochs, epochs.batch_of(steps_done).epoch));
   }
-  workshop.resume(*checkpoint, micro_batch_after_resume(job, workshop, *checkpoint));
+  plans.resume(*checkpoint, micro_batch_after_resume(job, plans, *checkpoint));
   checkpoint->weights.clear();
   checkpoint->optimizer.clear();
   return checkpoint;

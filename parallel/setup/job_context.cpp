@@ -1,4 +1,4 @@
-#include "parallel/setup/job.hpp"
+#include "parallel/setup/job_context.hpp"
 
 #include <fmt/core.h>
 
@@ -10,8 +10,8 @@ namespace convoy::parallel {
 
 using base::require;
 
-Job::Job(config::Experiment experiment_, layers::Network network_, std::shared_ptr<Communicator> communicator_,
-         base::Log log_)
+JobContext::JobContext(config::Experiment experiment_, layers::Network network_,
+                       std::shared_ptr<Communicator> communicator_, base::Log log_)
     : experiment(std::move(experiment_)),
       network(std::move(network_)),
       communicator(std::move(communicator_)),
@@ -26,38 +26,38 @@ Job::Job(config::Experiment experiment_, layers::Network network_, std::shared_p
   communicator->set_timeout(parallel.timeout);
   require_agreement(*communicator, job_settings(experiment, network));
   const Watchdog::Watch watching = watch_building();
-  placement = place_replicas(parallel, *communicator, log);
+  topology = place_replicas(parallel, *communicator, log);
 }
 
-void Job::require_consistent(const config::TrainSpec& train) const {
+void JobContext::require_consistent(const config::TrainSpec& train) const {
   require(train.batch_size >= 1, "train.batch_size must be at least 1");
   require(train.micro_batch.value_or(1) >= 1, "train.micro_batch must be at least 1");
   require(train.log_every >= 1, "train.log_every must be at least 1");
   require(train.checkpoint_every.value_or(1) >= 1, "train.checkpoint_every must be at least 1");
   config::refuse_conflicts(train, experiment.parallel);
   require(
-      !train.deterministic || placement.device_kinds.size() == 1,
+      !train.deterministic || topology.device_kinds.size() == 1,
       fmt::format("train.deterministic needs devices of one kind, but this job has {}; choose with parallel.devices",
-                  base::join(placement.device_kinds, " and ")));
+                  base::join(topology.device_kinds, " and ")));
 }
 
-config::Precision Job::settle_precision() const {
+config::Precision JobContext::settle_precision() const {
   if (experiment.train.precision != config::Precision::automatic) return experiment.train.precision;
-  return placement.all_have_matrix_units ? config::Precision::bf16 : config::Precision::fp32;
+  return topology.all_have_matrix_units ? config::Precision::bf16 : config::Precision::fp32;
 }
 
-int Job::settle_micro_batch(int batch_size) const {
-  const int even_share = static_cast<int>(base::ceil_div(batch_size, placement.replicas()));
+int JobContext::settle_micro_batch(int batch_size) const {
+  const int even_share = static_cast<int>(base::ceil_div(batch_size, topology.replicas()));
   return std::min(experiment.train.micro_batch.value_or(even_share), batch_size);
 }
 
-layers::GraphOptions Job::graph_options(int samples, config::Precision precision) const {
+layers::GraphOptions JobContext::graph_options(int samples, config::Precision precision) const {
   return {.samples = samples,
           .storage_type = precision == config::Precision::bf16 ? base::DType::bf16 : base::DType::f32,
           .sync_batch_norm = merges_statistics()};
 }
 
-plan::PlanOptions Job::plan_options() {
+plan::PlanOptions JobContext::plan_options() {
   const config::TrainSpec& train = experiment.train;
   return {.conv_algorithm = train.conv_algorithm,
           .kernels = train.kernels,
@@ -67,16 +67,17 @@ plan::PlanOptions Job::plan_options() {
           .on_progress = [this] { watchdog.beat(); }};
 }
 
-Watchdog::Watch Job::watch_building() {
+Watchdog::Watch JobContext::watch_building() {
   // A driver may compile in another process, or wait for another rank's turn at its cache, and neither shows here.
   constexpr double least_timeout = 300;
   return {watchdog, "setting up its devices and kernels", Watchdog::Evidence::beats_or_processor_time, least_timeout};
 }
 
-Watchdog::Watch Job::watch(const char* activity) {
+Watchdog::Watch JobContext::watch(const char* activity) {
   bool has_cpu = false;
-  for (const auto& seats : placement.seats) {
-    for (const Placement::Seat& seat : seats) has_cpu |= seat.device.abilities().kind == runtime::DeviceKind::cpu;
+  for (const auto& devices : topology.devices) {
+    for (const AssignedDevice& assigned : devices)
+      has_cpu |= assigned.device.abilities().kind == runtime::DeviceKind::cpu;
   }
   return {watchdog, activity, has_cpu ? Watchdog::Evidence::beats_or_processor_time : Watchdog::Evidence::beats};
 }
