@@ -1,8 +1,8 @@
 #pragma once
 
 // A variant is one way to do one op, or a run of neighbouring ops fused. The planner walks a graph and gives each
-// position to the first variant that covers it. The plain twin of any variant is its ops, one at a time, by
-// plain_variants().
+// position to the first variant that covers it. Any variant is checked against its ops' reference kernels, which are
+// plain_variants(), run one at a time.
 
 #include <map>
 #include <span>
@@ -71,7 +71,7 @@ struct Variant {
 
 // The families, in the order that they are tried.
 std::span<const Variant> streaming_variants();  // GPUs: normalisation, activation and pooling at memory speed
-std::span<const Variant> matrix_variants();     // NVIDIA's inline PTX; never under KernelSet::portable
+std::span<const Variant> matrix_variants();     // products on matrix units; never under KernelSet::portable
 std::span<const Variant> cpu_variants();
 std::span<const Variant> portable_variants();  // convolutions for any device: tiles, Winograd, depthwise, im2col
 std::span<const Variant> plain_variants();     // one op each; any OpenCL 1.2 device, shape and storage type

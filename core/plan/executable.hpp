@@ -18,9 +18,9 @@ struct PlanOptions {
   config::KernelSet kernels = config::KernelSet::automatic;
   bool deterministic = false;     // also ignores the local tuning cache
   bool fuse = true;               // false: no rewriting, and one op to a recipe
-  bool plain_only = false;        // only the plain twins
+  bool plain_only = false;        // only the reference kernels
   bool separate_buffers = false;  // a buffer for each tensor, so that a memory checker sees overruns
-  bool check_variants = true;     // each against its plain twin, the first time that a device uses it
+  bool check_variants = true;     // each against the reference kernels, the first time that a device uses it
   std::span<const backends::Variant> first_variants;  // tried before all families
   base::Log log;
   std::function<void()> on_progress;  // called between builds, so that a watchdog can tell slow from stuck
@@ -39,7 +39,7 @@ uint64_t planned_bytes(const ir::Graph& graph, const runtime::Abilities& device,
 // A graph with its kernels chosen and built, its memory placed and its arguments set. Replaying it only enqueues.
 class Executable {
  public:
-  // A variant that fails to build or fails its check against its plain twin is left out, with a notice.
+  // A variant that fails to build or fails its check against the reference kernels is left out, with a notice.
   // Where `parameters` has no buckets, each of the graph's parameter values gets a buffer of its own.
   static Executable compile(const ir::Graph& graph, const runtime::Device& device, const DeviceParameters& parameters,
                             const PlanOptions& options);

@@ -14,8 +14,8 @@ double seconds_of(const runtime::Event& event) {
 // For one compute unit. Devices do not report this, so it is what is usual for their kind.
 double flops_per_clock(const runtime::Abilities& device, bool on_matrix_units) {
   if (device.kind == runtime::DeviceKind::cpu) return 4.0 * device.vector_width;
-  if (device.matrix_units == runtime::MatrixUnits::nvidia_wgmma) return on_matrix_units ? 4096 : 256;
-  if (device.matrix_units == runtime::MatrixUnits::nvidia_mma) return on_matrix_units ? 2048 : 256;
+  if (device.has(runtime::MatrixInstruction::wgmma)) return on_matrix_units ? 4096 : 256;
+  if (device.has(runtime::MatrixInstruction::mma)) return on_matrix_units ? 2048 : 256;
   return device.vendor.starts_with("Intel") ? 16 : 128;
 }
 

@@ -22,8 +22,8 @@ struct SelfTestRow {
   std::vector<std::string> faults;  // each names its case and tuning
 };
 
-// Checks each variant that the device can run against its plain twin, on the op cases. A plain kernel is its own twin:
-// it must build, stay inside its outputs, fill them and repeat its result. Rows are reported as they finish.
+// Checks each variant that the device can run against the reference kernels, on the op cases. One of those has no
+// rival: it must build, stay inside its outputs, fill them and repeat its result. Rows are reported as they finish.
 void self_test(const runtime::Device& device, const SelfTestOptions& options,
                const std::function<void(const SelfTestRow&)>& report);
 

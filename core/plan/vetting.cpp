@@ -24,7 +24,7 @@ struct Fault {
   std::string reason;
 };
 
-// In units of what the plain twins do in about the time of one build, and surely have room for.
+// In units of what the reference kernels do in about the time of one build, and surely have room for.
 double check_cost(const backends::Site& site) {
   const backends::Work work = backends::work_of(site);
   const bool is_cpu = site.target.device.kind == runtime::DeviceKind::cpu;

@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <set>
 #include <string>
 
 namespace convoy::runtime {
 
 enum class DeviceKind { gpu, accelerator, cpu };
 
-// Each level includes those before it.
-enum class MatrixUnits { none, nvidia_mma, nvidia_wgmma };
+// The instructions that multiply bf16 matrices. None implies another. `mma` and `wgmma` are NVIDIA's, and `emulated` is
+// wgmma's tiling in standard OpenCL C, which tests give to any device.
+enum class MatrixInstruction { mma, wgmma, emulated };
 
 // Everything that a choice of kernel may depend on. A plain value, so plans can be made with no device.
 struct Abilities {
@@ -26,7 +28,10 @@ struct Abilities {
   uint64_t sub_buffer_alignment = 512;  // in bytes
   bool fp64 = false;
   bool shares_host_memory = false;
-  MatrixUnits matrix_units = MatrixUnits::none;
+  std::set<MatrixInstruction> matrix_instructions;
+
+  bool has(MatrixInstruction instruction) const { return matrix_instructions.contains(instruction); }
+  bool has_matrix_units() const { return !matrix_instructions.empty(); }
 
   // The largest work-group of at most `most` items whose size is a power of two.
   int power_of_two_group(int most) const {

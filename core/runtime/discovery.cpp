@@ -47,11 +47,12 @@ T extension_info(const cl::Device& device, cl_device_info name) {
   return clGetDeviceInfo(device(), name, sizeof value, &value, nullptr) == CL_SUCCESS ? value : T{};
 }
 
-MatrixUnits nvidia_matrix_units(const cl::Device& device) {
+std::set<MatrixInstruction> nvidia_matrix_instructions(const cl::Device& device) {
   const auto major = extension_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
   const auto minor = extension_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
-  if (major == 9 && minor == 0) return MatrixUnits::nvidia_wgmma;
-  return major >= 8 ? MatrixUnits::nvidia_mma : MatrixUnits::none;
+  if (major == 9 && minor == 0) return {MatrixInstruction::mma, MatrixInstruction::wgmma};
+  if (major >= 8) return {MatrixInstruction::mma};
+  return {};
 }
 
 DeviceKind kind_of(cl_device_type type) {
@@ -76,7 +77,7 @@ Abilities abilities_of(const cl::Platform& platform, const cl::Device& device) {
       .sub_buffer_alignment = std::max<uint64_t>(128, device.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8),
       .fp64 = has_extension(device, "cl_khr_fp64"),
       .shares_host_memory = extension_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE};
-  if (is_nvidia(abilities)) abilities.matrix_units = nvidia_matrix_units(device);
+  if (is_nvidia(abilities)) abilities.matrix_instructions = nvidia_matrix_instructions(device);
   return abilities;
 }
 

@@ -24,6 +24,7 @@ void set_limit(TestLimits& limits, const std::string& name, const std::string& t
                                                                 {"max_allocation", &limits.max_allocation},
                                                                 {"global_bytes", &limits.global_bytes},
                                                                 {"as_gpu", &limits.as_gpu},
+                                                                {"emulated_tile", &limits.emulated_tile},
                                                                 {"own_context", &limits.own_context},
                                                                 {"vector_width", &limits.vector_width},
                                                                 {"lose_after", &limits.lose_after}};
@@ -71,7 +72,8 @@ Abilities TestLimits::applied_to(Abilities device) const {
   cap(device.max_allocation, max_allocation);
   if (vector_width) device.vector_width = static_cast<int>(*vector_width);
   // Matrix units imply large work-groups and more local memory than the driver reports.
-  if (work_group || local_bytes) device.matrix_units = MatrixUnits::none;
+  if (work_group || local_bytes) device.matrix_instructions.clear();
+  if (emulated_tile) device.matrix_instructions = {MatrixInstruction::emulated};
   if (as_gpu) device.kind = DeviceKind::gpu;
   return device;
 }

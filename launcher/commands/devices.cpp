@@ -18,9 +18,11 @@ std::string device_kind_name(runtime::DeviceKind kind) {
   return names[static_cast<int>(kind)];
 }
 
-std::string matrix_units_name(runtime::MatrixUnits units) {
-  constexpr const char* names[] = {"none", "mma", "wgmma"};
-  return names[static_cast<int>(units)];
+// The instruction that the planner prefers.
+std::string matrix_units_name(const runtime::Abilities& device) {
+  if (device.has(runtime::MatrixInstruction::wgmma)) return "wgmma";
+  if (device.has(runtime::MatrixInstruction::mma)) return "mma";
+  return device.has(runtime::MatrixInstruction::emulated) ? "emulated" : "none";
 }
 
 std::string device_as_text(const runtime::FoundDevice& found) {
@@ -30,7 +32,7 @@ std::string device_as_text(const runtime::FoundDevice& found) {
       "memory\n   {} of memory, {} in one buffer; fp64: {}; matrix units: {}",
       found.number, a.name, device_kind_name(a.kind), a.vendor, a.platform, a.driver, a.compute_units, a.clock_mhz,
       a.max_work_group, a.vector_width, base::format_bytes(a.local_bytes), base::format_bytes(a.global_bytes),
-      base::format_bytes(a.max_allocation), a.fp64 ? "yes" : "no", matrix_units_name(a.matrix_units));
+      base::format_bytes(a.max_allocation), a.fp64 ? "yes" : "no", matrix_units_name(a));
 }
 
 JsonObject device_as_json(const runtime::FoundDevice& found) {
@@ -40,7 +42,7 @@ JsonObject device_as_json(const runtime::FoundDevice& found) {
   json.add("platform", a.platform).add("driver", a.driver).add("compute_units", a.compute_units);
   json.add("clock_mhz", a.clock_mhz).add("max_work_group", a.max_work_group).add("vector_width", a.vector_width);
   json.add("local_bytes", a.local_bytes).add("global_bytes", a.global_bytes).add("max_allocation", a.max_allocation);
-  return json.add_raw("fp64", a.fp64 ? "true" : "false").add("matrix_units", matrix_units_name(a.matrix_units));
+  return json.add_raw("fp64", a.fp64 ? "true" : "false").add("matrix_units", matrix_units_name(a));
 }
 
 std::string self_test_as_json(const SelfTestRows& rows) {
@@ -106,15 +108,15 @@ ExitStatus run_devices(const Arguments& arguments) {
 }  // namespace
 
 Command devices_command() {
-  return {
-      "devices",
-      "List the numbered devices and their abilities",
-      "convoy devices --self-test",
-      {{"--self-test", "Check every kernel against its plain twin, and name any that computes wrongly", Takes::nothing},
-       {"--thorough", "Self-test on every case and with every tuning", Takes::nothing},
-       {"--only", "Self-test only where 'KERNEL TYPE CASE' holds this text", Takes::one, "TEXT"},
-       json_option()},
-      run_devices};
+  return {"devices",
+          "List the numbered devices and their abilities",
+          "convoy devices --self-test",
+          {{"--self-test", "Check every kernel against its reference kernel, and name any that computes wrongly",
+            Takes::nothing},
+           {"--thorough", "Self-test on every case and with every tuning", Takes::nothing},
+           {"--only", "Self-test only where 'KERNEL TYPE CASE' holds this text", Takes::one, "TEXT"},
+           json_option()},
+          run_devices};
 }
 
 }  // namespace convoy::launcher

@@ -132,7 +132,7 @@ json describe_devices(const std::vector<OpenedDevice>& devices) {
                          {"name", abilities.name},
                          {"kind", fmt::format("{} ({})", abilities.name, abilities.platform)},
                          {"units", abilities.compute_units},
-                         {"matrix_units", abilities.matrix_units != runtime::MatrixUnits::none},
+                         {"matrix_units", abilities.has_matrix_units()},
                          {"alignment", abilities.sub_buffer_alignment},
                          {"max_allocation", abilities.max_allocation}});
   }

@@ -15,62 +15,66 @@ namespace {
 
 using backends::matrix::Tile;
 
-void expect_tile_matches_twin(const ir::Graph& graph, const Tile& tile) {
+void expect_tile_matches_reference(const ir::Graph& graph, const Tile& tile) {
   if (test_device().abilities().max_work_group < tile.items() || test_device().abilities().local_bytes < 128 << 10) {
     GTEST_SKIP() << "the device is too small for the tile";
   }
   backends::Target target = gpu_target(test_device());
   target.device.compute_units = 2;  // so that a work-group takes several tiles
+  target.device.matrix_instructions = {runtime::MatrixInstruction::emulated};
   const backends::Sites sites(graph, target);
   const backends::OpRange all{false, 0, graph.ops.size()};
   const backends::Site site = sites.at(all);
-  const int place = (tile.slabs ? 2 : 0) + (site.op<ir::ConvWeightGradient>() != nullptr ? 1 : 0);
-  const backends::Variant& variant = backends::matrix::emulated_variants()[place];
+  const backends::Variant& variant =
+      site.op<ir::ConvWeightGradient>() != nullptr
+          ? variant_named(tile.slabs ? "emulated_slab_weight_gradient" : "emulated_weight_gradient")
+          : variant_named(tile.slabs ? "emulated_slab" : "emulated_gather");
   ASSERT_EQ(variant.covers(site), all.count);
-  expect_matches_twin(test_device(), sites, all, variant.build(site, to_tuning(tile)));
+  expect_matches_reference(test_device(), sites, all, variant.build(site, to_tuning(tile)));
 }
 
 backends::Target hopper() {
   return {{.kind = runtime::DeviceKind::gpu,
            .compute_units = 132,
            .max_work_group = 1024,
-           .matrix_units = runtime::MatrixUnits::nvidia_wgmma}};
+           .matrix_instructions = {runtime::MatrixInstruction::mma, runtime::MatrixInstruction::wgmma}}};
 }
 
 ir::Graph bf16_case(const std::string& name) { return case_named(name).graph(base::DType::bf16); }
 
 TEST(TensorCoreTile, GathersOddChannelsAValueAtATime) {
-  expect_tile_matches_twin(bf16_case("lopsided 2x3, 3 to 4: forward"), {1, 1, 32, 3, 0, 1});
+  expect_tile_matches_reference(bf16_case("lopsided 2x3, 3 to 4: forward"), {1, 1, 32, 3, 0, 1});
 }
 
 TEST(TensorCoreTile, GathersEvenChannelsInPairsAndFours) {
-  expect_tile_matches_twin(bf16_case("3x3, 20 to 50: data gradient"), {1, 1, 32, 3, 0, 1});
-  expect_tile_matches_twin(bf16_case("3x3, 20 to 50: weight gradient"), {1, 1, 64, 2, 0, 1});
+  expect_tile_matches_reference(bf16_case("3x3, 20 to 50: data gradient"), {1, 1, 32, 3, 0, 1});
+  expect_tile_matches_reference(bf16_case("3x3, 20 to 50: weight gradient"), {1, 1, 64, 2, 0, 1});
 }
 
 TEST(TensorCoreTile, PoolsAnImageOfOddSize) {
-  expect_tile_matches_twin(bf16_case("convolve + max pool + relu"), {1, 1, 64, 3, 0, 1});
+  expect_tile_matches_reference(bf16_case("convolve + max pool + relu"), {1, 1, 64, 3, 0, 1});
 }
 
 TEST(TensorCoreTile, CarriesStatisticsAcrossThePhasesOfAStride) {
   const ir::ConvShape shape = backends::cases::conv_shape({4, 13, 14, 40}, 24, backends::cases::square(3, 2, 1));
   backends::cases::Chain chain(base::DType::bf16, shape.output);
   chain.data_gradient(shape).add().activate_gradient(ir::Activation::relu, true).keep().normalize_sums();
-  expect_tile_matches_twin(chain.graph(), {1, 1, 32, 4, 1, 1});
+  expect_tile_matches_reference(chain.graph(), {1, 1, 32, 4, 1, 1});
 }
 
 TEST(TensorCoreTile, SplitsAPackedStemsWeightGradient) {
   const ir::ConvShape shape = backends::cases::conv_shape({4, 121, 120, 3}, 8, backends::cases::square(7, 2, 3));
   ASSERT_TRUE(backends::matrix::packs_stem(shape));
-  expect_tile_matches_twin(backends::cases::Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph(),
-                           {1, 1, 144, 2, 0, 3});
+  expect_tile_matches_reference(
+      backends::cases::Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph(),
+      {1, 1, 144, 2, 0, 3});
 }
 
 TEST(TensorCoreTile, FillsOneSlabWhileItMultipliesTheOther) {
   const ir::ConvShape shape = backends::cases::conv_shape({4, 9, 11, 72}, 40, backends::cases::square(3, 1, 1));
   backends::cases::Chain chain(base::DType::bf16, shape.input);
   chain.convolve(shape, true).keep().moments();
-  expect_tile_matches_twin(chain.graph(), {1, 2, 32, 5, 1, 1, false, true});
+  expect_tile_matches_reference(chain.graph(), {1, 2, 32, 5, 1, 1, false, true});
 }
 
 // The window is dilated, and its padding is uneven.
@@ -80,14 +84,14 @@ TEST(TensorCoreTile, ShiftsASlabBackwardsForADataGradient) {
   const ir::ConvShape shape{{4, 7, 10, 104}, {4, 7, 10, 44}, lopsided_window};
   backends::cases::Chain chain(base::DType::bf16, shape.output);
   chain.data_gradient(shape).add().activate_gradient(ir::Activation::relu, true).keep().normalize_sums();
-  expect_tile_matches_twin(chain.graph(), {1, 1, 96, 4, 1, 1, false, true});
+  expect_tile_matches_reference(chain.graph(), {1, 1, 96, 4, 1, 1, false, true});
 }
 
 TEST(TensorCoreTile, GoesRoundTheRingOfAWeightGradient) {
   const ir::ConvShape shape{{5, 11, 23, 72}, {5, 11, 23, 24}, lopsided_window};
   const ir::Graph graph = backends::cases::Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph();
-  expect_tile_matches_twin(graph, {3, 3, 64, 3, 1, 2, false, true});
-  expect_tile_matches_twin(graph, {3, 1, 64, 3, 1, 6, false, true});
+  expect_tile_matches_reference(graph, {3, 3, 64, 3, 1, 2, false, true});
+  expect_tile_matches_reference(graph, {3, 1, 64, 3, 1, 6, false, true});
 }
 
 TEST(TensorCoreTile, SlabsServeWhereTheImageOnlyShiftsAndFits) {
@@ -107,6 +111,22 @@ TEST(TensorCoreTile, SlabsServeWhereTheImageOnlyShiftsAndFits) {
   EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 64}, 64, square(3, 2, 1))), gathered);
   EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 64}, 64, square(3))), gathered);
   EXPECT_EQ(variants_for(conv_shape({8, 56, 2000, 64}, 64, square(3, 1, 1))).first, "wgmma_gather");
+}
+
+TEST(TensorCoreTile, NoInstructionImpliesAnother) {
+  using enum runtime::MatrixInstruction;
+  const ir::Graph graph = bf16_case("1x1, 128 to 256: forward");
+  for (const auto& [instruction, name] :
+       {std::pair{mma, "mma_gather"}, {wgmma, "wgmma_gather"}, {emulated, "emulated_gather"}}) {
+    backends::Target target = hopper();
+    target.device.matrix_instructions = {instruction};
+    const backends::Sites sites(graph, target);
+    std::vector<std::string_view> covering;
+    for (const backends::Variant& variant : backends::matrix_variants()) {
+      if (variant.covers(sites.at({false, 0, 1})) > 0) covering.push_back(variant.name);
+    }
+    EXPECT_THAT(covering, ::testing::ElementsAre(name));
+  }
 }
 
 TEST(TensorCoreTile, EveryShapeHasTilesThatFitTheHardware) {

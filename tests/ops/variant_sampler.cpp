@@ -20,15 +20,16 @@ Target gpu_target(const runtime::Device& device) {
   return target;
 }
 
-void expect_matches_twin(const runtime::Device& device, const Sites& sites, const OpRange& range,
-                         const Recipe& recipe) {
+void expect_matches_reference(const runtime::Device& device, const Sites& sites, const OpRange& range,
+                              const Recipe& recipe) {
   EXPECT_EQ(Trial(device, sites, range, short_batch(sites.graph())).check({&recipe, 1}).fault, "");
 }
 
-const Variant& portable_variant(std::string_view name) {
-  const auto found = std::ranges::find(portable_variants().begin(), portable_variants().end(), name, &Variant::name);
-  if (found == portable_variants().end()) throw std::invalid_argument("no variant is named " + std::string(name));
-  return *found;
+const Variant& variant_named(std::string_view name) {
+  for (const Variant* variant : plan::variants_for({})) {
+    if (variant->name == name) return *variant;
+  }
+  throw std::invalid_argument("no variant is named " + std::string(name));
 }
 
 VariantSampler::VariantSampler(runtime::Device device, Target target, int quota)
@@ -55,7 +56,7 @@ void VariantSampler::check_case(const Variant& variant, const OpCase& op_case) {
     if (!admit(recipe, tally)) continue;
     SCOPED_TRACE(
         base::join({std::string(variant.name), describe(tuning), op_case.name, name_of(graph.storage_type)}, "; "));
-    expect_matches_twin(device_, sites, range, recipe);
+    expect_matches_reference(device_, sites, range, recipe);
     ++tally.checked;
     return;
   }

@@ -10,7 +10,7 @@ namespace convoy::testing {
 // The device's abilities as those of a small GPU, so that any device can run the standard GPU kernels.
 backends::Target gpu_target(const runtime::Device& device);
 
-// Checks variants against their plain twins. Building a program costs far more than running it, so each variant
+// Checks variants against the reference kernels. Building a program costs far more than running it, so each variant
 // gets a quota of recipes that need a new one. Successive recipes take turns with storage types and tunings.
 class VariantSampler {
  public:
@@ -37,9 +37,9 @@ class VariantSampler {
 };
 
 // On a batch with padding.
-void expect_matches_twin(const runtime::Device& device, const backends::Sites& sites, const backends::OpRange& range,
-                         const ir::Recipe& recipe);
+void expect_matches_reference(const runtime::Device& device, const backends::Sites& sites,
+                              const backends::OpRange& range, const ir::Recipe& recipe);
 
-const backends::Variant& portable_variant(std::string_view name);
+const backends::Variant& variant_named(std::string_view name);
 
 }  // namespace convoy::testing

@@ -22,29 +22,29 @@ void expect_family_matches(const Target& target, std::span<const Variant> family
   for (const Variant& variant : family) EXPECT_GT(sampler.checked(variant.name), 0) << variant.name;
 }
 
-TEST(Variants, PortableOnesMatchTheirTwins) {
+TEST(Variants, PortableOnesMatchTheReference) {
   expect_family_matches(gpu_target(test_device()), portable_variants(), 2);
 }
 
-TEST(Variants, StreamingOnesMatchTheirTwins) {
+TEST(Variants, StreamingOnesMatchTheReference) {
   expect_family_matches(gpu_target(test_device()), streaming_variants(), 2);
 }
 
-TEST(Variants, CpuOnesMatchTheirTwins) {
+TEST(Variants, CpuOnesMatchTheReference) {
   if (test_device().abilities().kind != runtime::DeviceKind::cpu) GTEST_SKIP() << "the device is no CPU";
   expect_family_matches({test_device().abilities()}, cpu_variants(), 1);
 }
 
-TEST(Variants, MatchTheirTwinsOnRandomShapesWithCappedAbilities) {
+TEST(Variants, MatchTheReferenceOnRandomShapesWithCappedAbilities) {
   const runtime::Device device = limited_test_device("work_group=64,local_bytes=16384,max_allocation=1048576");
   VariantSampler sampler(device, gpu_target(device), 3);
   const char* names_by_seed[] = {"tiled_product", "depthwise", "winograd"};
   for (uint64_t seed = 3; seed < 6; ++seed) {
-    sampler.check({&portable_variant(names_by_seed[seed % 3]), 1}, random_convolution_cases(seed));
+    sampler.check({&variant_named(names_by_seed[seed % 3]), 1}, random_convolution_cases(seed));
     EXPECT_EQ(sampler.checked(names_by_seed[seed % 3]), 3);
   }
   for (uint64_t seed = 0; seed < 30; ++seed) {
-    sampler.check({&portable_variant("im2col"), 1}, random_convolution_cases(seed));
+    sampler.check({&variant_named("im2col"), 1}, random_convolution_cases(seed));
   }
 }
 
@@ -56,7 +56,7 @@ TEST(Variants, EachShapeOfWorkItemDoesTheProductWholeOrSplit) {
       {"dense + relu", {{"rows", 32}, {"columns", 64}, {"item_rows", 4}, {"splits", 5}}},
       {"3x3, 24 to 40: weight gradient", {{"rows", 64}, {"columns", 64}, {"item_rows", 8}, {"splits", 3}}},
       {"3x3 stride 2, 64 to 64: data gradient", {{"rows", 128}, {"columns", 128}, {"item_rows", 16}, {"splits", 1}}}};
-  const Variant& variant = portable_variant("tiled_product");
+  const Variant& variant = variant_named("tiled_product");
   for (auto [name, tuning] : trials) {
     SCOPED_TRACE(name);
     if (tuning["item_rows"] == 16 && test_device().abilities().local_bytes < 32 << 10) continue;
@@ -65,7 +65,7 @@ TEST(Variants, EachShapeOfWorkItemDoesTheProductWholeOrSplit) {
     const Sites sites(graph, gpu_target(test_device()));
     const OpRange all{false, 0, graph.ops.size()};
     ASSERT_EQ(variant.covers(sites.at(all)), all.count);
-    expect_matches_twin(test_device(), sites, all, variant.build(sites.at(all), tuning));
+    expect_matches_reference(test_device(), sites, all, variant.build(sites.at(all), tuning));
   }
 }
 
@@ -75,9 +75,9 @@ TEST(Variants, Im2colWorksInChunksThatFitAnAllocation) {
   for (const char* pass : {"forward", "data gradient", "weight gradient"}) {
     const Graph graph = case_named(std::string("3 groups, 6 to 9: ") + pass).graph(DType::f32);
     const Sites sites(graph, target);
-    const Recipe recipe = portable_variant("im2col").build(sites.at({false, 0, 1}), {});
+    const Recipe recipe = variant_named("im2col").build(sites.at({false, 0, 1}), {});
     EXPECT_THAT(recipe.scratch_bytes, ::testing::Each(::testing::Le(4096)));
-    expect_matches_twin(test_device(), sites, {false, 0, 1}, recipe);
+    expect_matches_reference(test_device(), sites, {false, 0, 1}, recipe);
   }
 }
 

@@ -9,15 +9,16 @@
 namespace convoy::plan {
 namespace {
 
-const runtime::Abilities hopper{.name = "a Hopper",
-                                .vendor = "NVIDIA Corporation",
-                                .kind = runtime::DeviceKind::gpu,
-                                .compute_units = 132,
-                                .max_work_group = 1024,
-                                .local_bytes = 48 << 10,
-                                .global_bytes = uint64_t{80} << 30,
-                                .max_allocation = uint64_t{20} << 30,
-                                .matrix_units = runtime::MatrixUnits::nvidia_wgmma};
+const runtime::Abilities hopper{
+    .name = "a Hopper",
+    .vendor = "NVIDIA Corporation",
+    .kind = runtime::DeviceKind::gpu,
+    .compute_units = 132,
+    .max_work_group = 1024,
+    .local_bytes = 48 << 10,
+    .global_bytes = uint64_t{80} << 30,
+    .max_allocation = uint64_t{20} << 30,
+    .matrix_instructions = {runtime::MatrixInstruction::mma, runtime::MatrixInstruction::wgmma}};
 
 bool collide(const Spot& a, const Spot& b) {
   return a.buffer == b.buffer && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;

@@ -1,9 +1,10 @@
 // Each folder in files/ is a short training run, with the results that PyTorch gives for it in float64.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <cmath>
 
+#include "core/base/files.hpp"
 #include "core/formats/safetensors.hpp"
 #include "tests/support/device.hpp"
 #include "tests/support/training_run.hpp"
@@ -106,6 +107,44 @@ TEST(Reference, WithBalanceAndWithoutOverlap) {
   expect_case("residual_batch_norm", {2, 1},
               {"parallel.balance=true", "parallel.overlap=false", "parallel.bucket_mb=0.004"});
 }
+
+// bf16 keeps 8 bits, so now and then a ReLU or a max pool decides otherwise than in float64.
+constexpr double bf16_loss_tolerance = 0.01;
+constexpr double bf16_update_tolerance = 0.15;  // of how far a tensor has moved
+
+// With a GPU's plan, and its tensor-core tile emulated.
+class InBf16 : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(InBf16, ARunThroughTheEmulatedTileFollowsPyTorch) {
+  if (test_device().abilities().local_bytes < 227 << 10) GTEST_SKIP() << "the device is too small for the tile";
+  const std::filesystem::path folder = source_folder() / "tests/reference/files" / GetParam();
+  const TrainingRun run(folder / "config.yaml", {"train.precision=bf16", "train.trace=true"});
+  const std::string device = extended_variable("CONVOY_TEST_DEVICE", ',', "as_gpu=1,emulated_tile=1");
+  const ProgramResult result = run.train({}, {}, {.environment = {{"CONVOY_TEST_DEVICE", device}}});
+  ASSERT_EQ(result.status, 0) << result.err;
+
+  using ::testing::HasSubstr, ::testing::Not;
+  EXPECT_THAT(result.err, Not(HasSubstr("left out")));
+  const std::string trace = base::read_file(run.folder() / "trace.json");
+  for (const char* variant : {"emulated_gather", "emulated_weight_gradient"}) EXPECT_THAT(trace, HasSubstr(variant));
+  EXPECT_THAT(trace, Not(HasSubstr("direct_")));
+
+  const std::vector<MetricRow> expected_rows = read_metric_rows(folder / "expected/metrics.jsonl"), rows = run.rows();
+  ASSERT_EQ(rows.size(), expected_rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    for (const auto& [key, value] : expected_rows[i].values) {
+      if (!key.ends_with("loss")) continue;
+      EXPECT_NEAR(rows[i].values.at(key), value, bf16_loss_tolerance * value) << key << " in row " << i;
+    }
+  }
+  const base::NamedTensors initial = formats::read_safetensors(folder / "initial.safetensors").tensors;
+  const base::NamedTensors trained = run.model();
+  for (const auto& [key, expected] : formats::read_safetensors(folder / "expected/model.safetensors").tensors) {
+    EXPECT_LE(distance(expected, trained.at(key)), bf16_update_tolerance * distance(expected, initial.at(key))) << key;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Reference, InBf16, ::testing::Values("residual_batch_norm", "depthwise_branches"), case_name);
 
 }  // namespace
 }  // namespace convoy::testing

@@ -89,7 +89,7 @@ TEST(Device, NamesTheFileAndLineOfABuildError) {
 }
 
 TEST(Device, RefusesToRetargetWhatIsNotHoppersPtx) {
-  if (test_device().abilities().matrix_units == MatrixUnits::nvidia_wgmma) GTEST_SKIP() << "this is a Hopper";
+  if (test_device().abilities().has(MatrixInstruction::wgmma)) GTEST_SKIP() << "this is a Hopper";
   const ProgramSource source{.file = "hopper.cl", .text = "kernel void f() {}", .retarget_to_sm90a = true};
   EXPECT_THAT([&] { test_device().bind(source, "f", {}, {}); }, ThrowsMessage<BuildError>(HasSubstr("not PTX")));
 }

@@ -15,22 +15,23 @@ constexpr size_t guard_bytes = 1024;
 constexpr double seconds_for_timing = 0.01;
 constexpr int most_timed_runs = 25;
 
-// In bf16 a fused kernel skips roundings that its twin makes, which moves values by a few units in the last place
-// and breaks near-ties in another way.
+// In bf16 a fused kernel skips roundings that the reference kernels make, which moves values by a few units in the last
+// place and breaks near-ties in another way.
 double tolerance(base::DType storage_type, Content content) {
   const bool is_integer = content == Content::mask || content == Content::choice;
   if (storage_type == base::DType::bf16) return is_integer ? 0.04 : 0.02;
   return storage_type == base::DType::f64 ? 1e-9 : 2e-4;
 }
 
-std::vector<Recipe> plain_twins(const Sites& sites, const OpRange& range) {
+std::vector<Recipe> reference_recipes(const Sites& sites, const OpRange& range) {
   std::vector<Recipe> recipes;
   for (size_t index = range.first; index < range.end(); ++index) {
     const Site site = sites.at({range.prepare, index, 1});
     const auto plain = plain_variants();
-    const auto twin = std::find_if(plain.begin(), plain.end(), [&](const Variant& v) { return v.covers(site) > 0; });
-    if (twin == plain.end()) throw base::RunError(describe(site) + " has no plain kernel");
-    recipes.push_back(twin->build(site, {}));
+    const auto reference =
+        std::find_if(plain.begin(), plain.end(), [&](const Variant& v) { return v.covers(site) > 0; });
+    if (reference == plain.end()) throw base::RunError(describe(site) + " has no reference kernel");
+    recipes.push_back(reference->build(site, {}));
   }
   return recipes;
 }
@@ -102,10 +103,10 @@ void Trial::run(const Bound& bound) const {
 
 const Trial::Values& Trial::expected() {
   if (!expected_) {
-    Bound twin = bind(plain_twins(sites_, range_));
-    run(twin);
-    std::erase_if(twin.written, [&](const auto& entry) { return !site_.escapes(entry.first, range_.count); });
-    expected_ = twin.written;
+    Bound reference = bind(reference_recipes(sites_, range_));
+    run(reference);
+    std::erase_if(reference.written, [&](const auto& entry) { return !site_.escapes(entry.first, range_.count); });
+    expected_ = reference.written;
   }
   return *expected_;
 }
@@ -127,7 +128,7 @@ void Trial::judge(const Op& op, const Operand& operand, const Values& actual, Ve
 }
 
 Verdict Trial::check(std::span<const Recipe> recipes) {
-  // The twin runs second, so that it shows any damage to the inputs.
+  // The reference kernels run second, so that they show any damage to the inputs.
   const Bound bound = bind(recipes);
   run(bound);
   Verdict verdict;

@@ -14,7 +14,7 @@ struct Verdict {
   bool passed() const { return fault.empty(); }
 };
 
-// Some of a graph's ops on seeded inputs, for checking recipes against the plain twins and for timing them.
+// Some of a graph's ops on seeded inputs, for checking recipes against the reference kernels and for timing them.
 // Padding holds NaN, and so do outputs and scratch before each check. A sequence of recipes does all of the ops.
 class Trial {
  public:

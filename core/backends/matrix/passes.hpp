@@ -23,7 +23,4 @@ bool slab_weight_gradient_is_faster(const Site& site);
 size_t covers_deep_dense(const Site& site);
 Recipe build_deep_dense(const Site& site, const Tuning& tuning);
 
-// The tiled variants by Instruction::emulated, which run on any device.
-std::span<const Variant> emulated_variants();
-
 }  // namespace convoy::backends::matrix

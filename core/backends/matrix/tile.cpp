@@ -46,10 +46,7 @@ Tile to_tile(const Tuning& tuning) {
 }
 
 bool fits(const Site& site, Instruction instruction, const ConvShape& shape) {
-  const auto needed =
-      instruction == Instruction::wgmma ? runtime::MatrixUnits::nvidia_wgmma : runtime::MatrixUnits::nvidia_mma;
-  const bool allowed = instruction == Instruction::emulated || (site.target.device.matrix_units >= needed &&
-                                                                site.target.kernels != config::KernelSet::portable);
+  const bool allowed = site.target.device.has(instruction) && site.target.kernels != config::KernelSet::portable;
   // Offsets are 32 bits wide with room for a tile's overhang, and a window's rows and columns are 16 bits of a mask.
   const int64_t largest = std::max({shape.input.count(), shape.output.count(), shape.weight_count()});
   return allowed && site.graph.storage_type == base::DType::bf16 && shape.groups == 1 && largest < 2'000'000'000 &&

@@ -8,8 +8,7 @@
 
 namespace convoy::backends::matrix {
 
-// `emulated` is wgmma's tiling in standard OpenCL C, for tests.
-enum class Instruction { wgmma, mma, emulated };
+using Instruction = runtime::MatrixInstruction;
 
 struct Tile {
   int warpgroups = 2, blocks = 1, columns = 128;

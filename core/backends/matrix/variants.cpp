@@ -47,26 +47,22 @@ constexpr Variant slab_weight_gradient(std::string_view name) {
       name, slab_weight_gradient_is_faster);
 }
 
-constexpr Variant hardware_table[] = {
+constexpr Variant table[] = {
     {"mma_deep_dense", covers_deep_dense, build_deep_dense, nullptr, config::ConvAlgorithm::implicit_gemm},
     slab_product<Instruction::wgmma>("wgmma_slab"),
     slab_weight_gradient<Instruction::wgmma>("wgmma_slab_weight_gradient"),
     gather<Instruction::wgmma>("wgmma_gather"),
     weight_gradient<Instruction::wgmma>("wgmma_weight_gradient"),
     gather<Instruction::mma>("mma_gather"),
-    weight_gradient<Instruction::mma>("mma_weight_gradient")};
-
-constexpr Variant emulated_table[] = {gather<Instruction::emulated>("emulated_gather"),
-                                      weight_gradient<Instruction::emulated>("emulated_weight_gradient"),
-                                      slab_product<Instruction::emulated>("emulated_slab"),
-                                      slab_weight_gradient<Instruction::emulated>("emulated_slab_weight_gradient")};
+    weight_gradient<Instruction::mma>("mma_weight_gradient"),
+    slab_product<Instruction::emulated>("emulated_slab"),
+    slab_weight_gradient<Instruction::emulated>("emulated_slab_weight_gradient"),
+    gather<Instruction::emulated>("emulated_gather"),
+    weight_gradient<Instruction::emulated>("emulated_weight_gradient")};
 
 }  // namespace
-
-std::span<const Variant> emulated_variants() { return emulated_table; }
-
 }  // namespace matrix
 
-std::span<const Variant> matrix_variants() { return matrix::hardware_table; }
+std::span<const Variant> matrix_variants() { return matrix::table; }
 
 }  // namespace convoy::backends

@@ -102,7 +102,7 @@ TEST(TinyShapes, StreamingKernelsOnFewerChannelsThanAChunk) {
         const plan::Selection selection = plan::select(sites, {plan::variants_for(sites.target())});
         ASSERT_EQ(selection.size(), 1U);
         EXPECT_EQ(selection[0].variant->name, op_case.name);
-        expect_matches_twin(test_device(), sites, selection[0].range, selection[0].recipe);
+        expect_matches_reference(test_device(), sites, selection[0].range, selection[0].recipe);
       }
     }
   }
@@ -111,35 +111,35 @@ TEST(TinyShapes, StreamingKernelsOnFewerChannelsThanAChunk) {
 TEST(TinyShapes, TiledProduct) {
   const ConvShape in_vectors = conv_shape({3, 3, 3, 4}, 8, square(2));
   for (const ConvShape& shape : {strided_shape, in_vectors}) {
-    expect_all_run(gpu_target(test_device()), {&portable_variant("tiled_product"), 1}, passes_of(shape));
+    expect_all_run(gpu_target(test_device()), {&variant_named("tiled_product"), 1}, passes_of(shape));
   }
 }
 
 TEST(TinyShapes, SplitProduct) {
-  const Variant& variant = portable_variant("tiled_product");
+  const Variant& variant = variant_named("tiled_product");
   for (const OpCase& pass : passes_of(conv_shape({10, 1, 1, 12}, 12, square(1)))) {
     const Graph graph = pass.graph(base::DType::f32);
     const Sites sites(graph, gpu_target(test_device()));
     const OpRange all{false, 0, graph.ops.size()};
     const Tuning tuning{{"rows", 32}, {"columns", 64}, {"depth", 8}, {"item_rows", 4}, {"splits", 2}};
-    expect_matches_twin(test_device(), sites, all, variant.build(sites.at(all), tuning));
+    expect_matches_reference(test_device(), sites, all, variant.build(sites.at(all), tuning));
   }
 }
 
 TEST(TinyShapes, Depthwise) {
   const ConvShape shape = conv_shape({2, 5, 3, 8}, 8, square(3, 2, 1), 8);
-  expect_all_run(gpu_target(test_device()), {&portable_variant("depthwise"), 1}, passes_of(shape));
+  expect_all_run(gpu_target(test_device()), {&variant_named("depthwise"), 1}, passes_of(shape));
 }
 
 TEST(TinyShapes, Winograd) {
-  const Variant& variant = portable_variant("winograd");
+  const Variant& variant = variant_named("winograd");
   for (const OpCase& pass : passes_of(winograd_shape)) {
     const Graph graph = pass.graph(base::DType::f32);
     const Sites sites(graph, gpu_target(test_device()));
     const OpRange range{false, 0, variant.covers(sites.at({false, 0, graph.ops.size()}))};
     // There are 36 products, so the tile is the smallest that the kernel allows.
     const Tuning tuning{{"rows", 8}, {"columns", 8}, {"depth", 4}, {"item_rows", 4}, {"splits", 1}};
-    expect_matches_twin(test_device(), sites, range, variant.build(sites.at(range), tuning));
+    expect_matches_reference(test_device(), sites, range, variant.build(sites.at(range), tuning));
   }
 }
 
