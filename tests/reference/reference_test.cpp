@@ -110,7 +110,7 @@ TEST(Reference, WithBalanceAndWithoutOverlap) {
 
 // bf16 keeps 8 bits, so now and then a ReLU or a max pool decides otherwise than in float64.
 constexpr double bf16_loss_tolerance = 0.01;
-constexpr double bf16_update_tolerance = 0.15;  // of how far a tensor has moved
+constexpr double bf16_update_tolerance = 0.05;  // of how far a tensor has moved
 
 // With a GPU's plan, and its tensor-core tile emulated.
 class InBf16 : public ::testing::TestWithParam<std::string> {};
@@ -144,7 +144,8 @@ TEST_P(InBf16, ARunThroughTheEmulatedTileFollowsPyTorch) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Reference, InBf16, ::testing::Values("residual_batch_norm", "depthwise_branches"), case_name);
+INSTANTIATE_TEST_SUITE_P(Reference, InBf16, ::testing::Values("sync_batch_norm", "fewer_samples_than_replicas"),
+                         case_name);
 
 }  // namespace
 }  // namespace convoy::testing
