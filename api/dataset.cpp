@@ -10,7 +10,7 @@
 #include "api/internals.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/data/memory.hpp"
+#include "core/data/sources/memory.hpp"
 
 namespace convoy {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <chrono>
 
-#include "core/data/feed.hpp"
+#include "core/data/feed/feed.hpp"
 #include "core/runtime/discovery.hpp"
 
 namespace {

@@ -6,7 +6,7 @@
 
 namespace convoy::data {
 
-struct WorkerPool::Job {
+struct WorkerPool::Loop {
   const std::function<void(int64_t)>& task;
   const int64_t count;
   std::atomic<int64_t> next = 0;
@@ -48,35 +48,35 @@ WorkerPool::~WorkerPool() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  job_added_.notify_all();
+  loop_added_.notify_all();
   for (std::thread& thread : threads_) thread.join();
 }
 
 void WorkerPool::for_each(int64_t count, const std::function<void(int64_t)>& task) {
-  Job job{task, count};
+  Loop loop{task, count};
   std::unique_lock lock(mutex_);
-  jobs_.push_back(&job);
+  loops_.push_back(&loop);
   lock.unlock();
-  job_added_.notify_all();
-  job.run(mutex_);
+  loop_added_.notify_all();
+  loop.run(mutex_);
   lock.lock();
-  std::erase(jobs_, &job);
-  worker_left_.wait(lock, [&] { return job.helpers == 0; });
-  if (job.error) std::rethrow_exception(job.error);
+  std::erase(loops_, &loop);
+  worker_left_.wait(lock, [&] { return loop.helpers == 0; });
+  if (loop.error) std::rethrow_exception(loop.error);
 }
 
 void WorkerPool::serve() {
   std::unique_lock lock(mutex_);
   for (;;) {
-    job_added_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
+    loop_added_.wait(lock, [&] { return stopping_ || !loops_.empty(); });
     if (stopping_) return;
-    Job* const job = jobs_.front();
-    ++job->helpers;
+    Loop* const loop = loops_.front();
+    ++loop->helpers;
     lock.unlock();
-    job->run(mutex_);
+    loop->run(mutex_);
     lock.lock();
-    std::erase(jobs_, job);
-    if (--job->helpers == 0) worker_left_.notify_all();
+    std::erase(loops_, loop);
+    if (--loop->helpers == 0) worker_left_.notify_all();
   }
 }
 

@@ -25,12 +25,12 @@ class WorkerPool {
   void for_each(int64_t count, const std::function<void(int64_t)>& task);
 
  private:
-  struct Job;
+  struct Loop;
   void serve();
 
   std::mutex mutex_;
-  std::condition_variable job_added_, worker_left_;
-  std::deque<Job*> jobs_;
+  std::condition_variable loop_added_, worker_left_;
+  std::deque<Loop*> loops_;
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

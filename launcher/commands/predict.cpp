@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/text.hpp"
-#include "core/data/inputs.hpp"
+#include "core/data/sources/inputs.hpp"
 #include "core/formats/model_file.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/config/scalars.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/data/feed.hpp"
+#include "core/data/feed/feed.hpp"
 #include "parallel/replica/replicas.hpp"
 
 namespace convoy::parallel {

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "core/data/checks.hpp"
-#include "core/data/inputs.hpp"
-#include "core/data/memory.hpp"
+#include "core/data/sources/inputs.hpp"
+#include "core/data/sources/memory.hpp"
 #include "tests/data/support/makers.hpp"
 
 namespace convoy::data {

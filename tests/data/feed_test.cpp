@@ -1,9 +1,9 @@
-#include "core/data/feed.hpp"
+#include "core/data/feed/feed.hpp"
 
 #include "core/data/feed/augment.hpp"
 #include "core/data/feed/order.hpp"
 #include "core/data/images/decode.hpp"
-#include "core/data/memory.hpp"
+#include "core/data/sources/memory.hpp"
 #include "tests/data/support/makers.hpp"
 #include "tests/support/device.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/data/sources/cifar.hpp"
+#include "core/data/sources/arrays/cifar.hpp"
 #include "tests/fuzz/target.hpp"
 
 void convoy::fuzz::parse(const data::FileBytes& input) {

@@ -1,4 +1,4 @@
-#include "core/data/sources/csv.hpp"
+#include "core/data/sources/csv/csv.hpp"
 #include "tests/fuzz/target.hpp"
 
 void convoy::fuzz::parse(const data::FileBytes& input) {

@@ -1,4 +1,4 @@
-#include "core/data/sources/array_sets.hpp"
+#include "core/data/sources/arrays/array_sets.hpp"
 #include "tests/fuzz/target.hpp"
 
 void convoy::fuzz::parse(const data::FileBytes& input) {

@@ -11,7 +11,7 @@
 
 #include "core/base/error.hpp"
 #include "core/data/dataset.hpp"
-#include "core/data/sources/file_bytes.hpp"
+#include "core/data/file_bytes.hpp"
 
 namespace convoy::fuzz {
 

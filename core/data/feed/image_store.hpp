@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/data/feed.hpp"
+#include "core/data/feed/feed.hpp"
 #include "core/data/feed/packet.hpp"
 
 namespace convoy::data {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/data/file_bytes.hpp"
 #include "core/data/images/image.hpp"
-#include "core/data/sources/file_bytes.hpp"
 
 namespace convoy::data {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/data/sources/file_bytes.hpp"
+#include "core/data/file_bytes.hpp"
 
 namespace convoy::data {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/data/images/file_list.hpp"
+#include "core/data/sources/file_list.hpp"
 
 namespace convoy::data {
 

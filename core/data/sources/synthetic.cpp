@@ -9,7 +9,7 @@
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
 #include "core/base/text.hpp"
-#include "core/data/image_set.hpp"
+#include "core/data/sources/image_set.hpp"
 
 namespace convoy::data {
 namespace {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/data/sources/label_texts.hpp"
+#include "core/data/sources/labels/label_texts.hpp"
 #include "core/data/sources/paths.hpp"
 #include "core/data/sources/text.hpp"
 #include "core/data/worker_pool.hpp"

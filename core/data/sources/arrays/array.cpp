@@ -1,4 +1,4 @@
-#include "core/data/sources/array.hpp"
+#include "core/data/sources/arrays/array.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "core/base/text.hpp"
-#include "core/data/image_set.hpp"
+#include "core/data/sources/image_set.hpp"
 
 namespace convoy::data {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/data/sources/file_bytes.hpp"
+#include "core/data/file_bytes.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

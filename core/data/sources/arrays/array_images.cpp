@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/base/text.hpp"
-#include "core/data/image_set.hpp"
-#include "core/data/sources/array_sets.hpp"
+#include "core/data/sources/arrays/array_sets.hpp"
+#include "core/data/sources/image_set.hpp"
 
 namespace convoy::data {
 namespace {

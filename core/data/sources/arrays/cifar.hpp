@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/data/labels.hpp"
-#include "core/data/sources/file_bytes.hpp"
+#include "core/data/file_bytes.hpp"
+#include "core/data/sources/labels/labels.hpp"
 
 namespace convoy::data {
 

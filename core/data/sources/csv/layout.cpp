@@ -1,4 +1,4 @@
-#include "core/data/sources/csv_layout.hpp"
+#include "core/data/sources/csv/layout.hpp"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/data/sources/file_bytes.hpp"
+#include "core/data/file_bytes.hpp"
 
 namespace convoy::data {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/data/labels.hpp"
+#include "core/data/sources/labels/labels.hpp"
 
 namespace convoy::data {
 

@@ -1,4 +1,4 @@
-#include "core/data/sources/csv.hpp"
+#include "core/data/sources/csv/csv.hpp"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,9 @@
 #include <limits>
 
 #include "core/base/error.hpp"
-#include "core/data/sources/array_sets.hpp"
-#include "core/data/sources/csv_layout.hpp"
-#include "core/data/sources/label_texts.hpp"
+#include "core/data/sources/arrays/array_sets.hpp"
+#include "core/data/sources/csv/layout.hpp"
+#include "core/data/sources/labels/label_texts.hpp"
 #include "core/data/sources/text.hpp"
 
 namespace convoy::data {

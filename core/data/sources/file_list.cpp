@@ -1,4 +1,4 @@
-#include "core/data/images/file_list.hpp"
+#include "core/data/sources/file_list.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "core/data/inputs.hpp"
+#include "core/data/sources/inputs.hpp"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <filesystem>
 
 #include "core/base/error.hpp"
-#include "core/data/image_set.hpp"
-#include "core/data/images/file_list.hpp"
-#include "core/data/sources/array_sets.hpp"
+#include "core/data/sources/arrays/array_sets.hpp"
+#include "core/data/sources/file_list.hpp"
+#include "core/data/sources/image_set.hpp"
 #include "core/data/sources/paths.hpp"
 
 namespace convoy::data {

@@ -1,4 +1,4 @@
-#include "core/data/sources/csv_rows.hpp"
+#include "core/data/sources/csv/rows.hpp"
 
 #include <algorithm>
 

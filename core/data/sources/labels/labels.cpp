@@ -1,4 +1,4 @@
-#include "core/data/labels.hpp"
+#include "core/data/sources/labels/labels.hpp"
 
 #include <fmt/core.h>
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/data/sources/array.hpp"
+#include "core/data/sources/arrays/array.hpp"
 
 namespace convoy::data {
 namespace {

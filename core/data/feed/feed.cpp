@@ -1,4 +1,4 @@
-#include "core/data/feed.hpp"
+#include "core/data/feed/feed.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "core/data/sources/label_texts.hpp"
+#include "core/data/sources/labels/label_texts.hpp"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "core/data/sources/array.hpp"
+#include "core/data/sources/arrays/array.hpp"
 #include "core/data/sources/text.hpp"
 
 namespace convoy::data {

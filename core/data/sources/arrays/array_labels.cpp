@@ -2,9 +2,9 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/data/image_set.hpp"
-#include "core/data/sources/array_sets.hpp"
-#include "core/data/sources/label_texts.hpp"
+#include "core/data/sources/arrays/array_sets.hpp"
+#include "core/data/sources/image_set.hpp"
+#include "core/data/sources/labels/label_texts.hpp"
 #include "core/data/sources/text.hpp"
 
 namespace convoy::data {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/data/labels.hpp"
-#include "core/data/sources/file_bytes.hpp"
+#include "core/data/file_bytes.hpp"
+#include "core/data/sources/labels/labels.hpp"
 
 namespace convoy::data {
 

@@ -1,4 +1,4 @@
-#include "core/data/sources/cifar.hpp"
+#include "core/data/sources/arrays/cifar.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
-#include "core/data/sources/array_sets.hpp"
+#include "core/data/sources/arrays/array_sets.hpp"
 #include "core/data/sources/paths.hpp"
 #include "core/data/sources/text.hpp"
 

@@ -1,10 +1,10 @@
-#include "core/data/memory.hpp"
+#include "core/data/sources/memory.hpp"
 
 #include <fmt/core.h>
 
 #include "core/base/error.hpp"
-#include "core/data/image_set.hpp"
-#include "core/data/sources/array_sets.hpp"
+#include "core/data/sources/arrays/array_sets.hpp"
+#include "core/data/sources/image_set.hpp"
 
 namespace convoy::data {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/data/labels.hpp"
-#include "core/data/sources/array.hpp"
+#include "core/data/sources/arrays/array.hpp"
+#include "core/data/sources/labels/labels.hpp"
 
 namespace convoy::data {
 

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "core/base/log.hpp"
-#include "core/data/sources/csv_rows.hpp"
-#include "core/data/sources/file_bytes.hpp"
+#include "core/data/file_bytes.hpp"
+#include "core/data/sources/csv/rows.hpp"
 
 namespace convoy::data {
 

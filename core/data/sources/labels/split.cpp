@@ -7,7 +7,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
-#include "core/data/labels.hpp"
+#include "core/data/sources/labels/labels.hpp"
 
 namespace convoy::data {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/data/image_set.hpp"
+#include "core/data/sources/image_set.hpp"
 
 #include <fmt/core.h>
 

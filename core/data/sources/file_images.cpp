@@ -6,10 +6,10 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/data/image_set.hpp"
 #include "core/data/images/decode.hpp"
-#include "core/data/images/file_list.hpp"
 #include "core/data/limits.hpp"
+#include "core/data/sources/file_list.hpp"
+#include "core/data/sources/image_set.hpp"
 
 namespace convoy::data {
 namespace {
