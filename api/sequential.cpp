@@ -41,6 +41,7 @@ Sequential Sequential::load(const std::filesystem::path& path, const ModelOption
   loaded.experiment.loss.type = file.loss;
   loaded.experiment.data.normalize = file.normalize;
   loaded.experiment.data.resize = file.resize;
+  loaded.experiment.data.background = file.background;
   return model;
 }
 
@@ -119,8 +120,9 @@ void Sequential::save(const std::filesystem::path& path) const {
   const State& model = state();
   const layers::Network& network = model.built("save");
   const config::Experiment& experiment = model.experiment;
-  formats::write_model(path, {network.layers, network.input, experiment.loss.type, model.class_names,
-                              experiment.data.normalize, experiment.data.resize, model.current_weights()});
+  formats::write_model(
+      path, {network.layers, network.input, experiment.loss.type, model.class_names, experiment.data.normalize,
+             experiment.data.resize, model.current_weights(), experiment.data.background});
 }
 
 std::vector<std::string> Sequential::class_names() const { return state().class_names; }

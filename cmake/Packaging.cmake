@@ -9,7 +9,7 @@ install(DIRECTORY api/include/convoy TYPE INCLUDE)
 configure_package_config_file(cmake/convoy-config.cmake.in convoy-config.cmake INSTALL_DESTINATION ${package_folder})
 write_basic_package_version_file(convoy-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/convoy-config.cmake ${PROJECT_BINARY_DIR}/convoy-config-version.cmake
-        DESTINATION ${package_folder})
+        cmake/Readers.cmake DESTINATION ${package_folder})
 install(FILES LICENSE TYPE DOC)
 install(DIRECTORY docs/ TYPE DOC)
 
@@ -33,6 +33,9 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "ocl-icd-opencl-dev, libclblast-dev, libfmt-dev, nlohmann-json3-dev, zlib1g-dev, libjpeg-dev, libpng-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS dataset-fashion-mnist)
+if(CONVOY_WITH_READERS)
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", libcsv-dev, libutf8proc-dev, libtiff-dev, libwebp-dev, libzip-dev")
+endif()
 if(CONVOY_WITH_MPI)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", openmpi-bin")
   string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", libopenmpi-dev")

@@ -25,3 +25,17 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS CONV
 target_link_libraries(convoy_core
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE OpenCL::OpenCL clblast ZLIB::ZLIB JPEG::JPEG PNG::PNG)
+
+# A reader whose library is missing refuses its files, and names the library.
+if(CONVOY_WITH_READERS)
+  include(${PROJECT_SOURCE_DIR}/cmake/Readers.cmake)
+  foreach(name csv utf8proc tiff webp webpdemux zip)
+    if(TARGET convoy::${name})
+      string(TOUPPER ${name} upper)
+      target_link_libraries(convoy_core PRIVATE convoy::${name})
+      target_compile_definitions(convoy_core PRIVATE CONVOY_HAS_${upper})
+    else()
+      message(WARNING "lib${name} is not installed, so this build will refuse the files that need it")
+    endif()
+  endforeach()
+endif()

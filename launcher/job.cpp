@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/data/checks.hpp"
 #include "launcher/config/settings.hpp"
 #include "launcher/console.hpp"
+#include "launcher/run/folder.hpp"
 #include "parallel/comm/session.hpp"
 #include "parallel/setup/agreement.hpp"
 
@@ -41,7 +41,8 @@ Workload make_workload(const config::Experiment& experiment, const data::OpenOpt
       layers::make_network(experiment.model, info.shape, std::max(info.classes, info.target_width));
   layers::check_trainable(network);
   warn_of_likely_mistakes(experiment, info, network, options.log);
-  return {std::move(data), std::move(network)};
+  const data::PixelRange pixel_range = data::pixel_range(*data.train);
+  return {std::move(data), std::move(network), pixel_range};
 }
 
 }  // namespace
@@ -54,8 +55,12 @@ data::OpenOptions Job::open_options(const config::Experiment& experiment) const 
   return options;
 }
 
-Workload Job::open_workload(const config::Experiment& experiment) const {
-  Workload workload = make_workload(experiment, open_options(experiment));
+Workload Job::open_workload(const config::Experiment& experiment, bool may_resume) const {
+  data::OpenOptions options = open_options(experiment);
+  options.resumes_on = [&](const data::Dataset& train) {
+    return may_resume && holds_run_on(experiment.output, train, *world);
+  };
+  Workload workload = make_workload(experiment, options);
   require_labels_suit(workload, experiment.loss.type);
   return workload;
 }
@@ -114,6 +119,7 @@ config::Experiment with_model_settings(config::Experiment experiment, const form
   experiment.loss = {.type = model.loss};
   experiment.data.shape = model.input;
   experiment.data.resize = model.resize;
+  if (model.background) experiment.data.background = model.background;
   experiment.data.normalize = model.normalize;
   experiment.data.augment.clear();
   return experiment;

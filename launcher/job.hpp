@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "core/data/dataset.hpp"
+#include "core/data/checks.hpp"
 #include "core/formats/model_file.hpp"
 #include "core/layers/network.hpp"
 #include "launcher/config/load.hpp"
@@ -16,6 +16,7 @@ namespace convoy::launcher {
 struct Workload {
   data::Splits data;
   layers::Network network;
+  data::PixelRange pixel_range{};  // of the training data
 };
 
 struct Job {
@@ -24,7 +25,7 @@ struct Job {
   bool leads() const { return world->rank() == 0; }
   base::Log log_once() const;  // for what every rank would say alike
   data::OpenOptions open_options(const config::Experiment& experiment) const;
-  Workload open_workload(const config::Experiment& experiment) const;
+  Workload open_workload(const config::Experiment& experiment, bool may_resume = false) const;
   base::NamedTensors initial_weights(const config::Experiment& experiment, const Workload& workload) const;
 };
 

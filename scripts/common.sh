@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 program_packages=(
   g++ cmake ninja-build ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd libclblast-dev libopenmpi-dev
   openmpi-bin libyaml-cpp-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev libjpeg-dev libpng-dev libonnx-dev
-  libprotobuf-dev protobuf-compiler dataset-fashion-mnist
+  libprotobuf-dev protobuf-compiler libcsv-dev libutf8proc-dev libtiff-dev libwebp-dev libzip-dev dataset-fashion-mnist
 )
 
 apt_install() {

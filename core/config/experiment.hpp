@@ -23,7 +23,16 @@ enum class AugmentType { random_crop, random_resized_crop, flip, cutout, color_j
 struct SplitSpec {
   std::string images, labels;     // idx and npy
   std::vector<std::string> path;  // other formats; each may be a glob
+  std::string root;               // csv: the folder of the images; by default, the table's own
 };
+
+// A table's headings; for tar, the end of the image's name and fields of KEY.json. Empty: found from the file.
+struct ColumnsSpec {
+  std::string image;
+  std::vector<std::string> label;
+};
+
+using Rgb = std::array<int, 3>;  // each from 0 to 255
 
 struct AugmentSpec {
   AugmentType type = AugmentType::flip;
@@ -52,6 +61,10 @@ struct DataSpec {
   NormalizeSpec normalize;
   bool shuffle = true;
   std::vector<AugmentSpec> augment;
+  ColumnsSpec columns;
+  std::vector<std::string> class_names;
+  std::optional<Rgb> background;
+  std::string cache;
 };
 
 struct ModelSpec {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <optional>
+
 #include "core/data/dataset.hpp"
 
 namespace convoy::data {
@@ -14,5 +17,15 @@ std::vector<BadSample> find_bad_samples(const Dataset& dataset);
 
 // Throws base::InputError, which names the first sample whose class a model with so many outputs cannot give.
 void require_labels_below(const Dataset& dataset, int64_t outputs);
+
+// The least and greatest value before normalising: 0 and 1 for integer pixels, and else those of some evenly spread
+// samples.
+using PixelRange = std::array<float, 2>;
+PixelRange pixel_range(const Dataset& dataset);
+
+// Warns if the pixels are on another scale than the training data's. A model file may not record that range; its
+// normalisation is then all there is to go by.
+void warn_of_other_scale(const Dataset& dataset, std::optional<PixelRange> trained,
+                         const config::NormalizeSpec& normalize, const base::Log& log);
 
 }  // namespace convoy::data

@@ -54,6 +54,8 @@ class Dataset {
   virtual void read_stored(int64_t index, std::span<std::byte> pixels) const;
   // As read_stored, but of a part of the original image, resized to info().shape.
   virtual void read_crop(int64_t index, const BoxChooser& choose, std::span<std::byte> pixels) const;
+  // Equal for samples that are one file, through links or by being listed twice. 0 where that is not known.
+  virtual uint64_t file_identity(int64_t /*index*/) const { return 0; }
 };
 
 struct Splits {
@@ -66,6 +68,9 @@ struct OpenOptions {
   // Runs `make` on one rank and returns its bytes on all, so that a folder is listed once a job. Null: just runs it.
   std::function<std::string(const std::function<std::string()>& make)> once_per_job;
   bool wants_targets = false;  // text cannot tell a class from a target that is whole, so the loss says which
+  // Whether the run that is being resumed was trained on this set. Such a run keeps its classes, however they are
+  // spelt.
+  std::function<bool(const Dataset& train)> resumes_on;
 };
 
 // Reads labels and lists files, but decodes no image. Needs no device. Throws base::InputError.
@@ -75,7 +80,8 @@ Splits open_splits(const config::DataSpec& spec, const OpenOptions& options);
 std::shared_ptr<const Dataset> open_validation(const config::DataSpec& spec, const OpenOptions& options,
                                                const std::vector<std::string>& class_names);
 
-// Seeded, and stratified by class.
-Splits split_off_validation(const std::shared_ptr<const Dataset>& whole, double share, uint64_t seed);
+// Seeded, and stratified by class. Warns if one file ends up on both sides.
+Splits split_off_validation(const std::shared_ptr<const Dataset>& whole, double share, uint64_t seed,
+                            const base::Log& log = {});
 
 }  // namespace convoy::data

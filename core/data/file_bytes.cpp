@@ -36,16 +36,71 @@ class RegularFile {
   RegularFile& operator=(const RegularFile&) = delete;
   ~RegularFile() { close(descriptor_); }
 
-  int descriptor() const { return descriptor_; }
   uint64_t size() const { return status_.st_size; }
+
+  FileBytes map() const {
+    const size_t bytes = size();
+    if (bytes == 0) throw base::InputError(path_ + ": is empty");
+    void* const start = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, descriptor_, 0);
+    if (start == MAP_FAILED) fail();
+    return {path_, {static_cast<const char*>(start), bytes}, {start, [bytes](void* at) { munmap(at, bytes); }}};
+  }
+
+  std::string read(uint64_t offset, uint64_t limit) const {
+    std::string bytes(std::min(limit, size() - std::min(offset, size())), '\0');
+    size_t filled = 0;
+    while (filled < bytes.size()) {
+      const ssize_t count =
+          pread(descriptor_, bytes.data() + filled, bytes.size() - filled, static_cast<off_t>(offset + filled));
+      if (count < 0 && errno != EINTR) fail();
+      if (count == 0) bytes.resize(filled);
+      if (count > 0) filled += count;
+    }
+    return bytes;
+  }
+
+  bool has_changed() const {
+    struct stat now {};
+    return fstat(descriptor_, &now) != 0 || now.st_size != status_.st_size ||
+           now.st_mtim.tv_sec != status_.st_mtim.tv_sec || now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec;
+  }
+
+ private:
   [[noreturn]] void fail() const {
     throw base::InputError(fmt::format("{}: cannot be read: {}", path_, std::generic_category().message(errno)));
   }
 
- private:
-  const std::string& path_;
+  std::string path_;
   int descriptor_;
   struct stat status_ {};
+};
+
+class WatchedMapping final : public WatchedFile {
+ public:
+  explicit WatchedMapping(const std::string& path) : file_(path), mapped_(file_.map()) {}
+
+  const FileBytes& mapped() const { return mapped_; }
+
+  void require_unchanged() const override {
+    if (file_.has_changed()) fail();
+  }
+
+  std::string copy(std::string_view part) const override {
+    std::string bytes = file_.read(part.data() - mapped_.bytes.data(), part.size());
+    if (bytes.size() != part.size() || file_.has_changed()) fail();
+    return bytes;
+  }
+
+ private:
+  // Not an InputError, which data.on_bad_sample: skip would pass over.
+  [[noreturn]] void fail() const {
+    throw base::RunError(mapped_.name +
+                         ": was changed or cut short while it was in use; restore it to resume, and give new data a "
+                         "new name");
+  }
+
+  RegularFile file_;
+  FileBytes mapped_;
 };
 
 struct Inflater : z_stream {
@@ -62,18 +117,25 @@ struct Inflater : z_stream {
 
 void FileBytes::reject(std::string_view cause) const { throw base::InputError(fmt::format("{}: {}", name, cause)); }
 
+void FileBytes::reject_without(std::string_view library) const {
+  reject(
+      fmt::format("needs {0}, which this build of Convoy lacks; install {0}-dev and build again with "
+                  "CONVOY_WITH_READERS",
+                  library));
+}
+
 FileBytes owning_bytes(std::string name, std::string bytes) {
   const auto owner = std::make_shared<const std::string>(std::move(bytes));
   return {std::move(name), *owner, owner};
 }
 
-FileBytes map_file(const std::string& path) {
-  const RegularFile file(path);
-  const size_t size = file.size();
-  if (size == 0) throw base::InputError(path + ": is empty");
-  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
-  if (start == MAP_FAILED) file.fail();
-  return {path, {static_cast<const char*>(start), size}, {start, [size](void* at) { munmap(at, size); }}};
+FileBytes map_file(const std::string& path) { return RegularFile(path).map(); }
+
+FileBytes map_and_watch_file(const std::string& path) {
+  const auto watch = std::make_shared<const WatchedMapping>(path);
+  FileBytes file = watch->mapped();
+  file.watch = watch;
+  return file;
 }
 
 FileBytes gunzipped(FileBytes file) {
@@ -107,17 +169,7 @@ FileBytes gunzipped(FileBytes file) {
 }
 
 std::string read_part(const std::string& path, uint64_t offset, uint64_t limit) {
-  const RegularFile file(path);
-  std::string bytes(std::min(limit, file.size() - std::min(offset, file.size())), '\0');
-  size_t filled = 0;
-  while (filled < bytes.size()) {
-    const ssize_t count =
-        pread(file.descriptor(), bytes.data() + filled, bytes.size() - filled, static_cast<off_t>(offset + filled));
-    if (count < 0 && errno != EINTR) file.fail();
-    if (count == 0) bytes.resize(filled);
-    if (count > 0) filled += count;
-  }
-  return bytes;
+  return RegularFile(path).read(offset, limit);
 }
 
 std::string describe_container(std::string_view bytes) {

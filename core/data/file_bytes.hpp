@@ -7,19 +7,35 @@
 
 namespace convoy::data {
 
+// A mapped file that is read for as long as a run lasts, while others may write to it.
+class WatchedFile {
+ public:
+  virtual ~WatchedFile() = default;
+
+  // Throws base::RunError if the file has been written to since it was mapped.
+  virtual void require_unchanged() const = 0;
+  // Copies a part of the mapping without touching it: that raises SIGBUS if the file was cut short. Throws as above.
+  virtual std::string copy(std::string_view part) const = 0;
+};
+
 struct FileBytes {
   std::string name;  // for messages
   std::string_view bytes;
   std::shared_ptr<const void> owner;
+  std::shared_ptr<const WatchedFile> watch;  // may be null
 
   // Throws base::InputError.
   [[noreturn]] void reject(std::string_view cause) const;
+  [[noreturn]] void reject_without(std::string_view library) const;  // one that this build lacks
 };
 
 FileBytes owning_bytes(std::string name, std::string bytes);
 
 // Mapped, so that it may exceed memory.
 FileBytes map_file(const std::string& path);
+
+// The same, with a `watch`, which holds the file open.
+FileBytes map_and_watch_file(const std::string& path);
 
 // A gzipped file's content, in memory. Any other file is returned as it is.
 FileBytes gunzipped(FileBytes file);

@@ -1,81 +1,58 @@
+// From the splits as their files give them to one set of classes for all.
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <set>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/checks.hpp"
 #include "core/data/feed/augment.hpp"
 #include "core/data/limits.hpp"
-#include "core/data/sources/arrays/array_sets.hpp"
-#include "core/data/sources/arrays/cifar.hpp"
-#include "core/data/sources/csv/csv.hpp"
-#include "core/data/sources/folders.hpp"
-#include "core/data/sources/image_set.hpp"
-#include "core/data/sources/paths.hpp"
+#include "core/data/sources/labels/class_names.hpp"
+#include "core/data/sources/split_reader.hpp"
 #include "core/data/sources/synthetic.hpp"
-#include "core/data/sources/tar.hpp"
 
 namespace convoy::data {
 namespace {
 
 using config::DataFormat;
 using config::DataSpec;
+using Names = std::vector<std::string>;
 
-base::ImageShape required_shape(const DataSpec& spec) {
-  if (!spec.shape) throw base::InputError("data.shape: this format needs the shape that the model sees, as [C, H, W]");
-  return checked_shape("data.shape", spec.shape->channels, spec.shape->height, spec.shape->width);
+void check_class_keys(const DataSpec& spec) {
+  if (spec.classes && (*spec.classes < 1 || *spec.classes > max_classes)) {
+    throw base::InputError(fmt::format("data.classes: {} is not from 1 to {}", *spec.classes, max_classes));
+  }
+  std::set<std::string_view> seen;
+  for (const std::string& name : spec.class_names) {
+    if (!seen.insert(name).second) throw base::InputError(fmt::format("data.class_names: '{}' is listed twice", name));
+  }
 }
 
-LabelledImages read_arrays(const DataSpec& spec, const config::SplitSpec& split, std::string_view key) {
-  if (split.images.empty() || split.labels.empty()) {
-    throw base::InputError(fmt::format("{}: this format needs {{images: FILE, labels: FILE}}", key));
-  }
-  const auto parse = spec.format == DataFormat::idx ? parse_idx : parse_npy;
-  Array images = parse(gunzipped(map_file(split.images)));
-  return pair_arrays(std::move(images), parse(gunzipped(map_file(split.labels))), {spec.layout, spec.shape});
+void apply_listed_classes(const DataSpec& spec, LabelledImages& set) {
+  if (spec.class_names.empty()) return;
+  base::require(set.labels.target_width == 0,
+                "data.class_names: the labels are float targets, not classes; leave it out");
+  map_onto_classes(set, spec.class_names, "data.class_names");
 }
 
-// A folder stands for the shards in it.
-std::vector<std::string> shard_paths(std::vector<std::string> paths) {
-  for (std::string& path : paths) {
-    if (std::filesystem::is_directory(path)) path += "/*.tar";
-  }
-  return expand_paths(paths);
+// Only the training set's fingerprint shows which classes a run was started with.
+bool resumes_as_spelt(const DataSpec& spec, const LabelledImages& train, const OpenOptions& options) {
+  if (!options.resumes_on || !has_doubtful_names(train.labels)) return false;
+  std::shared_ptr<const Dataset> set = with_labels(train);
+  if (!spec.val && spec.val_split != 0) set = split_off_validation(set, spec.val_split, options.seed).train;
+  return options.resumes_on(*set);
 }
 
-LabelledImages read_image_files(const DataSpec& spec, const std::vector<std::string>& paths,
-                                const OpenOptions& options) {
-  const ImageFit fit{required_shape(spec), spec.resize};
-  if (spec.format == DataFormat::csv) {
-    std::vector<FileBytes> files;
-    for (const std::string& path : paths) files.push_back(gunzipped(map_file(path)));
-    return parse_csv(files, fit, spec.layout, options);
+LabelledImages read_training_split(const DataSpec& spec, const OpenOptions& options, const Names& known) {
+  LabelledImages train = read_split(spec, spec.train, options, known);
+  apply_listed_classes(spec, train);
+  if (spec.class_names.empty() && !resumes_as_spelt(spec, train, options)) {
+    tidy_class_names(train, {.log = options.log, .known_names = known});
   }
-  const bool shards = spec.format == DataFormat::tar;
-  const std::vector<std::string> roots = shards ? shard_paths(paths) : paths;
-  Listing listing = list_once_per_job(options, shards ? RootKind::tar : RootKind::folder, roots, [&] {
-    return shards ? list_shards(roots, options) : list_class_folders(roots, options.log);
-  });
-  return {images_from_files(std::move(listing.files), fit, Caching::if_small), std::move(listing.labels)};
-}
-
-LabelledImages read_split(const DataSpec& spec, const config::SplitSpec& split, std::string_view key,
-                          const OpenOptions& options) {
-  const bool arrays = spec.format == DataFormat::idx || spec.format == DataFormat::npy;
-  const bool cifar = spec.format == DataFormat::cifar10 || spec.format == DataFormat::cifar100;
-  if (arrays) return read_arrays(spec, split, key);
-  if (split.path.empty()) throw base::InputError(fmt::format("{}: this format needs {{path: PATH}}", key));
-  const std::vector<std::string> paths = expand_paths(split.path);
-  if (!cifar) return read_image_files(spec, paths, options);
-  LabelledImages set = read_cifar(paths, spec.format, &split == &spec.train);
-  if (spec.shape && *spec.shape != set.images->info().shape) {
-    throw base::InputError(
-        fmt::format("{}: CIFAR's images have the shape [3, 32, 32] where {} is wanted; they are not resized", paths[0],
-                    base::format_shape(*spec.shape)));
-  }
-  return set;
+  return train;
 }
 
 void require_alike(const LabelledImages& train, const LabelledImages& val, const base::Log& log) {
@@ -92,10 +69,7 @@ void require_alike(const LabelledImages& train, const LabelledImages& val, const
     throw base::InputError(fmt::format("data.val: its labels are {} but those of data.train are {}",
                                        describe(val.labels.target_width), describe(train.labels.target_width)));
   }
-  if ((first.pixel_type == PixelType::f32) != (second.pixel_type == PixelType::f32)) {
-    log.warning(
-        "of data.train and data.val, one holds integers, which are scaled to 0..1, and one floats, which are not");
-  }
+  warn_of_other_scale(*val.images, pixel_range(*train.images), {}, log);
 }
 
 // Numbered classes run up to the highest that either split has, or as data.classes says.
@@ -109,19 +83,33 @@ int count_classes(const DataSpec& spec, const LabelledImages& train, const std::
   return *spec.classes;
 }
 
-Splits read_splits(const DataSpec& spec, const OpenOptions& options) {
-  LabelledImages train = read_split(spec, spec.train, "data.train", options);
+void warn_of_odd_classes(const DataSpec& spec, const Labels& labels, int classes, const base::Log& log) {
+  constexpr int few = 10;
+  const std::set<int> used(labels.values.begin(), labels.values.end());
+  if (labels.values.size() > 1 && used.size() == 1) {
+    log.warning("data.train: every sample has the same class; check where the labels come from");
+  }
+  if (spec.classes || !labels.names.empty() || labels.names_optional) return;
+  if (const int64_t unused = classes - std::ssize(used); unused > std::max<int64_t>(few, std::ssize(used))) {
+    log.warning(fmt::format(
+        "data.train: the labels go up to {}, which makes {} classes, and {} of them have no training sample; if the "
+        "labels are ids, list them in data.class_names, and if that many classes are meant, set data.classes",
+        classes - 1, classes, unused));
+  }
+}
+
+Splits read_splits(const DataSpec& spec, const OpenOptions& options, const Names& known) {
+  if (spec.format == DataFormat::synthetic) return synthetic_splits(spec, required_shape(spec), options.seed);
+  LabelledImages train = read_training_split(spec, options, known);
   std::optional<LabelledImages> val;
   if (spec.val) {
-    val = read_split(spec, *spec.val, "data.val", options);
+    val = read_split(spec, *spec.val, options, train.labels.names);
     require_alike(train, *val, options.log);
-    map_onto_classes(*val, train.labels.names, "the training data's");
+    map_onto_classes(*val, train.labels.names,
+                     spec.class_names.empty() ? "the training data's classes" : "data.class_names");
   }
   const int classes = count_classes(spec, train, val);
-  const std::vector<int>& values = train.labels.values;
-  if (values.size() > 1 && std::equal(values.begin() + 1, values.end(), values.begin())) {
-    options.log.warning("data.train: every sample has the same class; check where the labels come from");
-  }
+  warn_of_odd_classes(spec, train.labels, classes, options.log);
   const auto finish = [&](LabelledImages set) {
     set.labels.classes = std::max(classes, set.labels.classes);
     auto dataset = with_labels(std::move(set));
@@ -129,21 +117,15 @@ Splits read_splits(const DataSpec& spec, const OpenOptions& options) {
     return dataset;
   };
   const Splits splits{finish(std::move(train)), val ? finish(std::move(*val)) : nullptr};
-  return val || spec.val_split == 0 ? splits : split_off_validation(splits.train, spec.val_split, options.seed);
-}
-
-Splits make_or_read_splits(const DataSpec& spec, const OpenOptions& options) {
-  if (spec.classes && (*spec.classes < 1 || *spec.classes > max_classes)) {
-    throw base::InputError(fmt::format("data.classes: {} is not from 1 to {}", *spec.classes, max_classes));
-  }
-  return spec.format == DataFormat::synthetic ? synthetic_splits(spec, required_shape(spec), options.seed)
-                                              : read_splits(spec, options);
+  if (val || spec.val_split == 0) return splits;
+  return split_off_validation(splits.train, spec.val_split, options.seed, options.log);
 }
 
 }  // namespace
 
 Splits open_splits(const DataSpec& spec, const OpenOptions& options) {
-  Splits splits = make_or_read_splits(spec, options);
+  check_class_keys(spec);
+  Splits splits = read_splits(spec, options, spec.class_names);
   if (spec.resize && spec.format != DataFormat::synthetic && !splits.train->info().has_originals) {
     throw base::InputError("data.resize: only image files are resized; leave it out");
   }
@@ -154,17 +136,22 @@ Splits open_splits(const DataSpec& spec, const OpenOptions& options) {
 }
 
 std::shared_ptr<const Dataset> open_validation(const DataSpec& spec, const OpenOptions& options,
-                                               const std::vector<std::string>& class_names) {
+                                               const Names& class_names) {
+  check_class_keys(spec);
+  const Names& known = spec.class_names.empty() ? class_names : spec.class_names;
   LabelledImages val;
   if (spec.val && spec.format != DataFormat::synthetic) {
-    val = read_split(spec, *spec.val, "data.val", options);
+    val = read_split(spec, *spec.val, options, known);
+    apply_listed_classes(spec, val);
   } else if (spec.val_split > 0) {
-    val.images = make_or_read_splits(spec, options).val;
+    val.images = read_splits(spec, options, known).val;
     val.labels = labels_of(*val.images);
   } else {
     throw base::InputError("data.val: there is no validation set; give data.val or data.val_split");
   }
-  map_onto_classes(val, class_names, "the model's");
+  // These names are the config's, so a model that has none goes by their order.
+  if (!spec.class_names.empty() || spec.columns.label.size() > 1) val.labels.names_optional = true;
+  map_onto_classes(val, class_names, "the model's classes");
   return with_labels(std::move(val));
 }
 

@@ -4,7 +4,8 @@
 //   input          [channels, height, width]
 //   loss           "cross_entropy" or "mse"
 //   class_names    [...]
-//   preprocessing  {"mean": [...], "std": [...], "resize": n}, where resize is optional
+//   preprocessing  {"mean": [...], "std": [...], "resize": n, "background": [r, g, b]}; the last two are optional
+//   pixel_range    [least, greatest]; optional
 
 #include "core/formats/model_file.hpp"
 
@@ -86,6 +87,9 @@ void read_preprocessing(const Json& json, ModelFile& model) {
   }
   require(std::ranges::all_of(model.normalize.std, [](double deviation) { return deviation > 0; }));
   if (json.contains("resize")) model.resize = positive_int(json["resize"]);
+  if (!json.contains("background")) return;
+  model.background = json["background"].get<config::Rgb>();
+  require(std::ranges::all_of(*model.background, [](int value) { return value >= 0 && value <= 255; }));
 }
 
 template <typename Reader>
@@ -127,6 +131,7 @@ void check_version(const std::filesystem::path& path, const Safetensors& content
 std::map<std::string, std::string> model_metadata(const ModelFile& model) {
   Json preprocessing{{"mean", model.normalize.mean}, {"std", model.normalize.std}};
   if (model.resize) preprocessing["resize"] = *model.resize;
+  if (model.background) preprocessing["background"] = *model.background;
   return {{version_key, std::to_string(model_version)},
           {"layers", json_text(layers_to_json(model.layers))},
           {"input", json_text({model.input.channels, model.input.height, model.input.width})},
@@ -151,11 +156,15 @@ ModelFile read_model(const std::filesystem::path& path) {
   });
   read_entry(path, contents, "class_names", [&](const Json& json) { json.get_to(model.class_names); });
   read_entry(path, contents, "preprocessing", [&](const Json& json) { read_preprocessing(json, model); });
+  if (contents.metadata.contains("pixel_range")) {
+    read_entry(path, contents, "pixel_range", [&](const Json& json) { json.get_to(model.pixel_range.emplace()); });
+  }
   return model;
 }
 
 void write_model(const std::filesystem::path& path, const ModelFile& model) {
   Safetensors contents{model.tensors, model_metadata(model)};
+  if (model.pixel_range) contents.metadata["pixel_range"] = json_text(*model.pixel_range);
   contents.metadata["format"] = "pt";  // Hugging Face's loaders ask for it
   write_safetensors(path, contents);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 
@@ -17,6 +18,8 @@ struct ModelFile {
   config::NormalizeSpec normalize;
   std::optional<int> resize;
   base::NamedTensors tensors;
+  std::optional<config::Rgb> background;
+  std::optional<std::array<float, 2>> pixel_range;  // of the training data, before it was normalised
 };
 
 // All but the tensors, each entry as JSON text.

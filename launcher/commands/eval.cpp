@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/base/text.hpp"
+#include "core/data/checks.hpp"
 #include "core/formats/model_file.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
@@ -85,6 +86,7 @@ ExitStatus run_eval(const Arguments& arguments) {
     const layers::Network network = layers::network_of(model, arguments.text("MODEL"));
     const auto samples = data::open_validation(experiment.data, job.open_options(experiment), model.class_names);
     require_labels_suit({{.val = samples}, network}, model.loss);
+    data::warn_of_other_scale(*samples, model.pixel_range, model.normalize, job.log_once());
     parallel::Trainer trainer(experiment, network, model.tensors, job.world, console_log());
     const parallel::Evaluation evaluation = trainer.evaluate(samples);
     require_some_read(evaluation.samples, "data.val");

@@ -71,7 +71,8 @@ ExitStatus run_predict(const Arguments& arguments) {
   return run_as_job([&](const Job& job) {
     const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
     const layers::Network network = layers::network_of(model, arguments.text("MODEL"));
-    const auto inputs = data::open_inputs(arguments.texts("INPUT"), model.input, model.resize, job.log_once());
+    const data::ModelInput form{model.input, model.resize, model.background, model.pixel_range, model.normalize};
+    const auto inputs = data::open_inputs(arguments.texts("INPUT"), form, job.log_once());
     parallel::Trainer trainer(prediction_settings(arguments, model, inputs->info().samples), network, model.tensors,
                               job.world, console_log());
     const std::vector<float> outputs = trainer.predict(inputs);
@@ -95,7 +96,7 @@ Command predict_command() {
           "Run a trained model on images; one row each, in input order",
           "convoy predict runs/fashion_cnn/model.safetensors shirt.jpg wardrobe/ --json",
           {{"MODEL", "A model.safetensors or best.safetensors"},
-           {"INPUT", "Image files, folders or .npy arrays", Takes::many},
+           {"INPUT", "Image files, folders, .npy arrays or FILE.npz:NAME", Takes::many},
            {"--batch-size", "Images at a time (64)", Takes::one, "N"},
            {"--device", "A number from 'convoy devices'", Takes::one, "N"},
            json_option()},

@@ -12,7 +12,7 @@ namespace {
 
 ExitStatus train_in_job(const Job& job, const config::Experiment& experiment, bool overwrite) {
   const std::filesystem::path output = experiment.output;
-  const Workload workload = job.open_workload(experiment);
+  const Workload workload = job.open_workload(experiment, !overwrite);
   const config::Settings identity = run_identity(experiment, workload.data);
 
   std::optional<RunFolder> folder;  // on the first rank

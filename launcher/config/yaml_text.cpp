@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/data/sources/text.hpp"
+#include "core/base/encoding.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -69,7 +69,7 @@ void refuse_open_quotes(std::string_view text, Node here) {
 }  // namespace
 
 std::string clean_yaml_text(std::string_view bytes, const std::shared_ptr<const Source>& source) {
-  const std::string decoded = data::without_byte_order_mark(bytes);  // PowerShell and Notepad write UTF-16
+  const std::string decoded = base::without_byte_order_mark(bytes);  // PowerShell and Notepad write UTF-16
   std::string clean;
   Node here{.source = source};
   for (std::string_view rest = decoded; !rest.empty();) {

@@ -41,6 +41,17 @@ config::Settings run_identity(const config::Experiment& experiment, const data::
   return settings;
 }
 
+bool holds_run_on(const fs::path& run, const data::Dataset& train, parallel::Communicator& ranks) {
+  if (auto checkpoint = parallel::load_newest_checkpoint(run / run_files::checkpoints, ranks, {})) {
+    return checkpoint->settings["data.train"] == describe_samples(train);
+  }
+  return describe_samples(train) == parallel::on_first_rank(ranks, [&] {
+           auto record =
+               fs::exists(run / run_files::final_model) ? read_run_record(run / run_files::record) : std::nullopt;
+           return record ? record->asked["data.train"] : "";
+         });
+}
+
 RunFolder::RunFolder(config::Experiment experiment, config::Settings identity, bool overwrite, base::Log log)
     : experiment_(std::move(experiment)),
       identity_(std::move(identity)),

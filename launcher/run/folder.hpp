@@ -4,12 +4,16 @@
 #include "core/data/dataset.hpp"
 #include "launcher/run/appended_file.hpp"
 #include "launcher/run/record.hpp"
+#include "parallel/comm/communicator.hpp"
 #include "parallel/train/reports.hpp"
 
 namespace convoy::launcher {
 
 // The settings that tell one run from another. Data and weights count by content, so a project may move.
 config::Settings run_identity(const config::Experiment& experiment, const data::Splits& data);
+
+// Whether a run folder holds checkpoints or a finished model of a run on this training set. Collective.
+bool holds_run_on(const std::filesystem::path& run, const data::Dataset& train, parallel::Communicator& ranks);
 
 // The folder `experiment.output`, locked while this lives. Its writes are ordered so that a kill between any two
 // leaves a folder that the same command carries on from. A run is finished when it has a model.safetensors.

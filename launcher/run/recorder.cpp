@@ -63,7 +63,9 @@ void Recorder::save_model(const char* name) const {
                                       .class_names = workload_.data.train->info().class_names,
                                       .normalize = experiment_.data.normalize,
                                       .resize = experiment_.data.resize,
-                                      .tensors = trainer_.weights()});
+                                      .tensors = trainer_.weights(),
+                                      .background = experiment_.data.background,
+                                      .pixel_range = workload_.pixel_range});
 }
 
 // Only the cells that are not zero, since most of a thousand classes are never confused.

@@ -1,3 +1,4 @@
+#include <chrono>
 #include <cmath>
 #include <numeric>
 #include <set>
@@ -88,6 +89,68 @@ TEST_F(Arrays, FollowsLayoutAndFortranOrder) {
   EXPECT_EQ(open().train->info().shape, (base::ImageShape{1, 6, 2}));
 }
 
+TEST_F(Arrays, WholeFloatsAndOneHotRowsAreClassesUnlessTargetsAreWanted) {
+  for (const std::string& labels :
+       {npy_bytes("<f4", "2,", raw_bytes<float>({2, 0})), npy_bytes("<f8", "2, 1", raw_bytes<double>({2, 0})),
+        npy_bytes("<f4", "2, 3", raw_bytes<float>({0, 0, 1, 1, 0, 0})), npy_bytes("|b1", "2, 3", "\0\0\1\1\0\0"s)}) {
+    use(two_pixels, labels);
+    EXPECT_THAT(classes_of(*open().train), ElementsAre(2, 0));
+    EXPECT_EQ(open_splits(spec, {.wants_targets = true}).train->info().classes, 0);
+  }
+  use(two_pixels, npy_bytes("<f4", "2,", raw_bytes<float>({2, NAN})));
+  EXPECT_THAT(open_refusal(), HasSubstr("labels[1]: the label nan"));
+}
+
+TEST_F(Arrays, AFileThatChangesWhileInUseEndsTheRun) {
+  for (const bool fortran : {false, true}) {
+    const std::string images = npy_bytes("|u1", "2, 100, 100", std::string(20000, 'a'), fortran);
+    for (const std::string& changed : {images.substr(0, 200), images.substr(0, images.size() - 1) + "b"}) {
+      use(images);
+      const auto long_ago = std::filesystem::last_write_time(path("images")) - std::chrono::hours(1);
+      std::filesystem::last_write_time(path("images"), long_ago);
+      const auto set = open().train;
+      EXPECT_EQ(bytes_of(*set, 1).back(), 'a');
+      write("images", changed);
+      EXPECT_THAT([&] { image_of(*set, 1); },
+                  ::testing::ThrowsMessage<base::RunError>(HasSubstr(path("images: was changed"))));
+    }
+  }
+}
+
+TEST_F(Arrays, AFileThatIsReplacedByRenamingIsStillRead) {
+  use(two_pixels);
+  const auto set = open().train;
+  std::filesystem::rename(write("new", "other"), path("images"));
+  EXPECT_THAT(bytes_of(*set, 1), ElementsAre('b'));
+}
+
+TEST_F(Arrays, PixelsOnAnotherScaleThanTheModelsAreReported) {
+  const auto warns = [&](float low, float high, std::optional<PixelRange> trained) {
+    messages.clear();
+    const std::string file = write("x.npy", npy_bytes("<f4", "1, 2, 1", raw_bytes<float>({low, high})));
+    open_inputs({file}, {.shape = {1, 2, 1}, .pixel_range = trained}, options().log);
+    return !messages.empty();
+  };
+  EXPECT_TRUE(warns(0, 255, PixelRange{0, 1}));
+  EXPECT_THAT(messages, HasSubstr("range from 0 to 255"));
+  EXPECT_TRUE(warns(-1, 1, PixelRange{0, 1}));
+  EXPECT_TRUE(warns(0, 1, PixelRange{0, 255}));
+  EXPECT_TRUE(warns(0, 255, PixelRange{-2, 3}));
+  EXPECT_TRUE(warns(0, 255, std::nullopt));
+  EXPECT_FALSE(warns(0, 0.3F, PixelRange{0, 1}));
+  EXPECT_FALSE(warns(3, 90, PixelRange{0, 255}));
+  EXPECT_FALSE(warns(-4, 5, PixelRange{-2, 3}));
+  EXPECT_FALSE(warns(-2, 3, std::nullopt));
+
+  use(two_pixels);
+  spec.val = {write("val", npy_bytes("<f4", "2, 1, 1", raw_bytes<float>({0, 1}))), path("labels")};
+  open();
+  EXPECT_EQ(messages, "");
+  write("val", npy_bytes("<f4", "2, 1, 1", raw_bytes<float>({0, 200})));
+  open();
+  EXPECT_THAT(messages, HasSubstr("val[0]: the pixels of this set range from 0 to 200"));
+}
+
 TEST_F(Arrays, TakesFloatLabelsAsTargetsAndTextAsNames) {
   use(two_pixels, npy_bytes("<f8", "2, 2", raw_bytes<double>({1, 2, 3, 4}), true));
   std::vector<float> target(2);
@@ -122,8 +185,8 @@ TEST_F(Arrays, NamesWhatIsWrongWithImages) {
 TEST_F(Arrays, NamesALabelOutOfRange) {
   use(two_pixels, npy_bytes("<i8", "2,", raw_bytes<int64_t>({0, -1})));
   EXPECT_THAT(open_refusal(), HasSubstr("labels[1]: the label -1 is out of range"));
-  use(two_pixels, npy_bytes("|u1", "2, 2", "\1\0\0\1"s));
-  EXPECT_THAT(open_refusal(), HasSubstr("argmax"));
+  use(two_pixels, npy_bytes("|u1", "2, 2", "\1\0\1\1"s));
+  EXPECT_THAT(open_refusal(), HasSubstr("labels[1]: these labels are not one 1 among 0s"));
   use(two_pixels, npy_bytes("|u1", "2,", "\2\12"s));
   EXPECT_THAT(refusal_of([&] { require_labels_below(*open().train, 10); }), HasSubstr("images[1]: the label 10"));
   spec.classes = 10;
@@ -219,12 +282,12 @@ TEST_F(Arrays, PredictionKeepsTheOrderOfMixedInputs) {
   write("folder/a/z.png", gray(3));
   const auto set = open_inputs({write("x.npy", npy_bytes("|u1", "2, 1, 1", "\1\2")), path("folder"),
                                 write("lone.npy", npy_bytes("|u1", "1, 1", "\5")), write("no extension", gray(6))},
-                               {1, 1, 1}, std::nullopt);
+                               {{1, 1, 1}});
   ASSERT_EQ(set->info().samples, 6);
   for (int index = 0; index < 6; ++index) EXPECT_THAT(bytes_of(*set, index), ElementsAre(index + 1));
   EXPECT_EQ(set->sample_name(1), path("x.npy[1]"));
   EXPECT_EQ(set->sample_name(2), path("folder/a/z.png"));
-  EXPECT_THAT(refusal_of([&] { open_inputs({path("x.npy")}, {1, 2, 2}, {}); }), HasSubstr("where [1, 2, 2] is wanted"));
+  EXPECT_THAT(refusal_of([&] { open_inputs({path("x.npy")}, {{1, 2, 2}}); }), HasSubstr("where [1, 2, 2] is wanted"));
 }
 
 }  // namespace

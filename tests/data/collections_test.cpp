@@ -41,6 +41,44 @@ TEST_F(Folders, SaysWhatIsLeftOut) {
   EXPECT_THAT(messages, AllOf(HasSubstr("outside the class folders"), HasSubstr("notes.txt"), HasSubstr("yak")));
 }
 
+TEST_F(Folders, AClassThatIsALinkToNowhereIsRefused) {
+  std::filesystem::create_symlink("nowhere", path("train/notes.txt"));
+  std::filesystem::create_symlink("nowhere", path("train/dog/older"));
+  EXPECT_EQ(open().train->info().samples, 4);
+  EXPECT_THAT(messages, HasSubstr("dog/older: this link leads nowhere"));
+  std::filesystem::create_symlink("nowhere", path("train/007.St. Bernard"));
+  EXPECT_THAT(open_refusal(), HasSubstr("007.St. Bernard: this link leads nowhere"));
+}
+
+TEST_F(Folders, TransparencyIsReportedOnceUnlessItHidesNothing) {
+  write("train/cat/a.png", png_bytes(flat_picture(2, 2, {1, 2, 3, 255})));
+  find_bad_samples(*open().train);
+  EXPECT_EQ(messages, "");
+  for (const char* name : {"train/cat/a.png", "train/cat/b.png"}) write(name, png_bytes(flat_picture(2, 2, {0, 51})));
+  find_bad_samples(*open().train);
+  EXPECT_THAT(messages, HasSubstr("data.background"));
+  EXPECT_EQ(std::ranges::count(messages, '\n'), 1);
+  messages.clear();
+  spec.background = {255, 0, 255};
+  EXPECT_THAT(bytes_of(*open().train, 1), ElementsAre(204, 0, 204));
+  EXPECT_EQ(messages, "");
+}
+
+TEST_F(Folders, SplittingLinkedCopiesIsReported) {
+  spec.val_split = 0.4;
+  open();
+  EXPECT_EQ(messages, "");
+  for (const bool hard : {false, true}) {
+    const std::string copy = path("train/cat/copy.png");
+    std::filesystem::remove(copy);
+    hard ? std::filesystem::create_hard_link(path("train/cat/a.png"), copy)
+         : std::filesystem::create_symlink("a.png", copy);
+    messages.clear();
+    open();
+    EXPECT_THAT(messages, AllOf(HasSubstr("1 of 2 validation samples are copies"), HasSubstr("copy.png")));
+  }
+}
+
 TEST_F(Folders, ValidationMapsByName) {
   write("val/dog/a.png", level_png(0));
   spec.val = {.path = {path("val")}};
@@ -124,6 +162,52 @@ TEST_F(Shards, PairsImagesWithClassesHoweverTheyWerePacked) {
   EXPECT_THAT(bytes_of(*set, 1), ElementsAre(8));
   EXPECT_THAT(bytes_of(*set, 3), ElementsAre(7));
   EXPECT_EQ(set->sample_name(3), path("b.tar:1.png"));
+}
+
+TEST_F(Shards, KeysAndEndingsMayHoldDots) {
+  for (const auto& [picture, text] : {std::pair{"{}.rgb.png", "{}.cls"},
+                                      {"img.{}.png", "img.{}.cls"},
+                                      {"v1.0/img.{}.left.rgb.png", "v1.0/img.{}.cls"},
+                                      {"{}.rgb.png", "{}.class.cls"},
+                                      {"{}.png", "{}.class.cls"}}) {
+    const auto name = [](std::string pattern, const char* key) { return pattern.replace(pattern.find("{}"), 2, key); };
+    use(tar_member(name(text, "000"), "4") + tar_member(name(picture, "001"), level_png(1)) +
+        tar_member(name(picture, "000"), level_png(0)) + tar_member(name(text, "001"), "2") + end);
+    const auto set = open().train;
+    EXPECT_THAT(classes_of(*set), ElementsAre(4, 2)) << picture;
+    EXPECT_THAT(bytes_of(*set, 1), ElementsAre(1)) << picture;
+  }
+}
+
+TEST_F(Shards, TheConfigChoosesAmongASamplesImages) {
+  use(tar_member("./0.depth.png", level_png(1)) + tar_member("./0.rgb.png", level_png(2)) + label + end);
+  EXPECT_THAT(open_refusal(), HasSubstr("data.columns.image"));
+  for (const char* ending : {"rgb", "rgb.png"}) {
+    spec.columns.image = ending;
+    EXPECT_THAT(bytes_of(*open().train, 0), ElementsAre(2));
+  }
+}
+
+TEST_F(Shards, LabelsMayBeFieldsOfJson) {
+  use(image + tar_member("./0.json", R"({"n": 3, "meta": {"kind": "ox"}, "x": 0.5, "gap": null, "box": [1, 2]})") +
+      end);
+  EXPECT_THAT(open_refusal(), HasSubstr("data.columns.label"));
+  spec.columns.label = {"n"};
+  EXPECT_THAT(classes_of(*open().train), ElementsAre(3));
+  spec.columns.label = {"meta.kind"};
+  EXPECT_THAT(open().train->info().class_names, ElementsAre("ox"));
+  spec.columns.label = {"x", "n"};
+  std::vector<float> target(2);
+  open_splits(spec, {.wants_targets = true}).train->read_target(0, target);
+  EXPECT_THAT(target, ElementsAre(0.5F, 3));
+  for (const auto& [field, cause] :
+       {std::pair{"gap", "the label is empty"}, {"box", "not one name"}, {"Meta", "did you mean 'meta'"}}) {
+    spec.columns.label = {field};
+    EXPECT_THAT(open_refusal(), HasSubstr(cause));
+  }
+  use(image + tar_member("./0.json", std::string(2 << 20, '[')) + end);
+  spec.columns.label = {"n"};
+  EXPECT_THAT(open_refusal(), HasSubstr("beyond the limit"));
 }
 
 TEST_F(Shards, NamesWhatIsWrong) {

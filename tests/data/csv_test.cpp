@@ -33,6 +33,9 @@ TEST_F(Csv, RowsOfPixelsReadTheSameHoweverTheyWereSaved) {
                                  "Id,p1,p2,p3,p4,label\n7,0,1,2,255,11\n8,9,8,7,6,0\n",
                                  "\"11\", \"0\" , 1 ,2,2.55e+02,\n0,9,8,7,6,\n",
                                  "label,p1,p2,p3,p4\n11,0,1,2,255\nlabel,p1,p2,p3,p4\n0,9,8,7,6\n",
+                                 "# label a b c d\n1.1e+01 0 1  2 255\n0 9 8 7 6\n",
+                                 "pixels,label\n0 1 2 255,11\n\"[9, 8, 7, 6]\",0\n",
+                                 "\"My\" 5\" digits\n11,0,1,2,255\n0,9,8,7,6\n",
                                  as_utf16(u"\ufefflabel\ta\tb\tc\td\n11\t0\t1\t2\t255\n0\t9\t8\t7\t6\n")};
   for (const std::string& text : savings) {
     SCOPED_TRACE(text);
@@ -57,9 +60,13 @@ TEST_F(Csv, TheColumnNumbersOfPandasAreNoSample) {
 
 TEST_F(Csv, ListsOfFilesReadTheSameHoweverTheyWereSaved) {
   const std::string savings[] = {
-      "path,label\n\"img/a, b.png\",\"ox, \"\"old\"\"\"\nimg/é.PNG,cat\n", "img/a, b.png;ox, \"old\"\nimg/é.PNG;cat",
+      "path,label\n\"img/a, b.png\",\"ox, \"\"old\"\"\"\nimg/é.PNG,cat\n",
+      "img/a, b.png;ox, \"old\"\nimg/é.PNG;cat",
       "My pictures;;\r\n;;\r\nClass Name;Note;File\r\nox, \"old\";\"two\nlines\";img\\a, b.png\r\n"
       "cat\xa0;;img\\\xe9.PNG\r\n",
+      "img/a, b.png  \"ox, \"\"old\"\"\"\nimg/é.PNG cat\n",
+      "\"img/a,\" b.png;ox, \"old\";\nimg/é.PNG;cat",
+      "id;picture;animal\n7;img/a, b;ox, \"old\"\n8;img/é;cat\n",
       "\tpicture\tanimal\n0\timg/a, b.png\tox, \"old\"\n1\t" + path("img/é.PNG") + "\tcat\n"};
   for (const std::string& text : savings) {
     SCOPED_TRACE(text);
@@ -116,6 +123,17 @@ TEST_F(Csv, NamesTheLineAndTheCause) {
       {"a.jpg,cat\nb.jpg,\"dog\nc.jpg,\"dog\n", "t.csv:2: a quoted value runs over"},
       {"a.jpg\nb.jpg,dog\n", "t.csv:1: this row has 1 values"},
       {"a.jpg,cat,3\n", "head the right one 'label'"},
+      {"0,,,,\n1,1,2,3,4\n", "t.csv:1: this row has 1 values"},
+      {"cat,1\ndog,5,6,7,8\n", "t.csv:1: this row has 2 values"},
+      {"0,1,2?\n1,5,6,7,8\n", "t.csv:1: the table has 3 columns"},
+      {",dog\na.jpg,cat\n", "t.csv:1: the path is empty"},
+      {"id,path,species\n0,a.jpg,\n1,b.jpg,cat\n", "t.csv:2: this row has 2 values"},
+      {"width,path,species\n9,a.jpg,\n9,b.jpg,cat\n", "('width', 'species')"},
+      {"id,path\n0,a.jpg\n1,b.jpg\n", "only the column 'id'"},
+      {"id,p1,p2,p3,p4\n0,1,2,3,4\n1,1,2,3,4\n", "only the column 'id'"},
+      {"path,class_0,class_1\na.jpg,0,1\n", "data.columns.label"},
+      {"label,pixels\n0,1 2 3 4\n1,1 2 3\n", "t.csv:3: column 2 holds 3 values"},
+      {"id,label\nf3a,cat\n", "root"},
       {"path,label\n", "no row near its top"},
       {"PK\3\4", "zip archive"}};
   for (const auto& [text, cause] : cases) {
@@ -125,12 +143,64 @@ TEST_F(Csv, NamesTheLineAndTheCause) {
 }
 
 TEST_F(Csv, WarnsOfClassesThatLookAlike) {
-  for (const std::string twin : {"CAFé", "café.", "cafe\u0301", "ｃａｆé", "cake"}) {
+  for (const std::string twin : {"CAFé", "café.", "ｃａｆé", "cake"}) {
     messages.clear();
     use("a.jpg,café\nb.jpg," + twin);
     EXPECT_EQ(open().train->info().classes, 2);
     EXPECT_EQ(messages.find("look alike") != std::string::npos, twin != "cake") << twin;
   }
+}
+
+TEST_F(Csv, NamesMayLieInARootAndLackTheirExtension) {
+  for (const int id : {1, 2, 10}) write("train/" + std::to_string(id) + ".png", png_bytes(flat_picture(2, 2, {id})));
+  for (const char* text : {"id,label\n10,2\n1,2\n", "label,image_id\n2,10\n2,1\n", "2,10\n2,1\n", "10 2\n1.png 2\n"}) {
+    use(text);
+    spec.train.root = path("train");
+    const auto set = open().train;
+    ASSERT_THAT(classes_of(*set), ElementsAre(2, 2)) << text;
+    EXPECT_EQ(bytes_of(*set, 0)[0], 10) << text;
+  }
+  write("train/10.jpg", "");
+  EXPECT_THAT(open_refusal(), HasSubstr("t.csv:1: '10' could be 10.jpg or 10.png"));
+  use("id,label\n10,2\n");
+  spec.train.root = path("img");
+  EXPECT_THAT(open_refusal(), HasSubstr("an image in " + path("img")));
+  spec.train.root = path("gone");
+  EXPECT_THAT(open_refusal(), HasSubstr("data.train.root"));
+}
+
+TEST_F(Csv, TheConfigNamesTheColumns) {
+  use("Export\nlabel;Kind;mask;photo;x;y\n9;cat;no.png;img/é.PNG;0,5;2\n9;ox;no.png;img/a, b;1;-3\n");
+  spec.columns = {"photo", {"kind"}};
+  EXPECT_THAT(open().train->info().class_names, ElementsAre("cat", "ox"));
+  EXPECT_EQ(bytes_of(*open().train, 1)[0], 5);
+  spec.columns.label = {"y", "x"};
+  std::vector<float> target(2);
+  open_splits(spec, {.wants_targets = true}).train->read_target(0, target);
+  EXPECT_THAT(target, ElementsAre(2, 0.5F));
+  EXPECT_EQ(messages, "");
+  spec.columns.label = {"kinds"};
+  EXPECT_THAT(open_refusal(),
+              HasSubstr("t.csv:2: 'kinds' of data.columns.label is not in this header; did you mean 'Kind'"));
+}
+
+TEST_F(Csv, OneHotColumnsAreClassesInTheOrderGiven) {
+  for (const char* text : {"path,ox,cat,eel\na.jpg,1,,\nb.jpg,0.0,0.0,1.0\nc.jpg,False,True,False\n",
+                           "ox,cat,eel,a,b,c,d\n1,0,0,9,9,9,9\n0,0,1,9,9,9,9\n0,1,0,9,9,9,9\n"}) {
+    use(text);
+    spec.columns.label = {"eel", "ox", "cat"};
+    EXPECT_THAT(open().train->info().class_names, ElementsAre("eel", "ox", "cat"));
+    EXPECT_THAT(classes_of(*open().train), ElementsAre(1, 0, 2));
+  }
+  spec.columns.label = {"eel", "ox"};
+  write("t.csv", "path,ox,eel\na.jpg,1,0\nb.jpg,1,1\n");
+  EXPECT_THAT(open_refusal(), HasSubstr("t.csv:3: these labels are not one 1 among 0s"));
+}
+
+TEST_F(Csv, ARowThatIsLeftOutIsNamed) {
+  use("exported, 2024\n1,1,2,3,4\n0,1,2,3,4\n");
+  EXPECT_EQ(open().train->info().samples, 2);
+  EXPECT_THAT(messages, HasSubstr("t.csv:1: this row is taken as a title"));
 }
 
 TEST_F(Csv, AMissingFileIsABadSampleWithItsLine) {

@@ -1,9 +1,14 @@
 #include "core/data/feed/feed.hpp"
 
+#include <fmt/core.h>
+
+#include <thread>
+
 #include "core/data/feed/augment.hpp"
 #include "core/data/feed/order.hpp"
 #include "core/data/images/decode.hpp"
 #include "core/data/sources/memory.hpp"
+#include "core/data/worker_pool.hpp"
 #include "tests/data/support/makers.hpp"
 #include "tests/support/device.hpp"
 
@@ -308,6 +313,43 @@ TEST_F(FeedOfFiles, CropsTheOriginalImage) {
     for (int at = 0; at < 12; ++at) expected.push_back(part.row(y)[at] / 255.0F);
   }
   EXPECT_THAT(Rig(set, options).epoch(3).images, Pointwise(FloatNear(1e-6F), expected));
+}
+
+// These also run under ThreadSanitizer.
+using Loader = DataFiles;
+
+TEST_F(Loader, TwoFeedsShareThePoolAndTheDecodedImages) {
+  constexpr int samples = 23;
+  for (int index = 0; index < samples; ++index) {
+    write(fmt::format("set/a/{:02}.png", index), index == 7 ? "bad" : png_bytes(flat_picture(3, 3, {index, 9})));
+  }
+  spec = {.format = config::DataFormat::folder, .train = {.path = {path("set")}}, .shape = {{1, 1, 1}}};
+  const auto set = open().train;
+  const FeedOptions options{.shuffle = true, .on_bad_sample = config::OnBadSample::skip, .capacity = 4};
+  Rig first(set, options), second(set, options);
+  for (int epoch = 1; epoch <= 3; ++epoch) {
+    for (const int64_t position : {0, 4, 8, 12}) second.feed.request({epoch, position, 4});
+    const Delivered all = first.epoch(epoch);
+    second.feed.cancel_requests();
+    ASSERT_EQ(all.samples.size(), samples - 1);
+    for (size_t row = 0; row < all.samples.size(); ++row) EXPECT_NEAR(all.images[row] * 255, all.samples[row], 1e-3);
+    EXPECT_EQ(second.epoch(epoch).images, all.images);
+  }
+}
+
+TEST_F(Loader, ThePoolServesSeveralCallersAndGivesEachItsFirstError) {
+  WorkerPool pool(4);
+  const auto call = [&] {
+    for (int round = 0; round < 20; ++round) {
+      std::vector<int> runs(100);
+      pool.for_each(100, [&](int64_t index) { ++runs[index]; });
+      EXPECT_THAT(runs, ::testing::Each(1));
+      const auto fail_late = [](int64_t index) { base::require(index < 40, std::to_string(index)); };
+      EXPECT_EQ(refusal_of([&] { pool.for_each(100, fail_late); }), "40");
+    }
+  };
+  const std::jthread other(call);
+  call();
 }
 
 }  // namespace

@@ -8,16 +8,6 @@
 namespace convoy::data {
 namespace {
 
-std::vector<int> values_of(const Image& image) {
-  std::vector<int> values;
-  for (int y = 0; y < image.height; ++y) {
-    for (int at = 0; at < image.width * image.channels; ++at) {
-      values.push_back(image.value_bytes == 1 ? image.row(y)[at] : image.row<uint16_t>(y)[at]);
-    }
-  }
-  return values;
-}
-
 Image decoded(const std::string& bytes, const BoxChooser& choose = nullptr) {
   return decode_image({"file", bytes}, choose);
 }
@@ -37,6 +27,18 @@ TEST(Png, DropsAlphaAndKeepsDepth) {
     EXPECT_THAT(values_of(decoded(png_bytes({1, 2, 1, {1, 0}}, {1, interlaced, {1, 2, 3, 4, 5, 6}}))),
                 ElementsAre(4, 5, 6, 1, 2, 3));
   }
+}
+
+TEST(Png, IsLaidOverTheBackground) {
+  const auto over = [](const std::string& bytes, config::Rgb background) {
+    return values_of(decode_image({"file", bytes}, nullptr, {background}));
+  };
+  EXPECT_THAT(over(png_bytes({1, 2, 4, {0, 0, 0, 51, 10, 20, 30, 255}}), {255, 255, 255}),
+              ElementsAre(204, 204, 204, 10, 20, 30));
+  EXPECT_THAT(over(png_bytes({1, 1, 2, {200, 102}}), {255, 0, 100}), ElementsAre(233, 80, 140));
+  EXPECT_THAT(over(png_bytes({1, 1, 2, {65535, 1}}, {16}), {255, 0, 0}), ElementsAre(65535, 1, 1));
+  EXPECT_THAT(over(png_bytes({1, 2, 1, {1, 0}}, {1, false, {1, 2, 3, 4, 5, 6}}), {7, 8, 9}),
+              ElementsAre(4, 5, 6, 7, 8, 9));
 }
 
 TEST(Jpeg, ReadsGrayColourAndCmyk) {
@@ -122,7 +124,7 @@ TEST(Png, AChunkThatClaimsTooMuchIsNotAllocated) {
 }
 
 TEST(Decoding, SaysWhatAFileIsInstead) {
-  EXPECT_THAT(decoding_refusal("RIFF....WEBP"), HasSubstr("WebP"));
+  EXPECT_THAT(decoding_refusal("....ftypheic"), HasSubstr("HEIF"));
   EXPECT_THAT(decoding_refusal("<html>"), HasSubstr("web page"));
   EXPECT_THAT(decoding_refusal(""), HasSubstr("is empty"));
 }

@@ -3,6 +3,6 @@
 
 void convoy::fuzz::parse(const data::FileBytes& input) {
   const data::Array array = data::parse_idx(data::gunzipped(input));
-  unless_refused([&] { data::labels_from_array(array); });
+  unless_refused([&] { data::labels_from_array(array, {}); });
   read_first_and_last(*data::images_from_array(array, {}));
 }

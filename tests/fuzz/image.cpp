@@ -8,5 +8,5 @@ void convoy::fuzz::parse(const data::FileBytes& input) {
   const auto middle = [](int height, int width) {
     return data::Box{height / 3, width / 3, (height + 1) / 2, (width + 1) / 2};
   };
-  data::fitted(data::decode_image(input, middle), {3, 8, 8}, std::nullopt);
+  data::fitted(data::decode_image(input, middle, {config::Rgb{255, 9, 0}}), {3, 8, 8}, std::nullopt);
 }

@@ -33,6 +33,13 @@ def npy() -> Iterator[bytes]:
             yield file.getvalue()
 
 
+def npz() -> Iterator[bytes]:
+    for save in (np.savez, np.savez_compressed):
+        file = io.BytesIO()
+        save(file, x=np.zeros((2, 3, 3), np.uint8), y=np.arange(2))
+        yield file.getvalue()
+
+
 def cifar() -> Iterator[bytes]:
     yield from (bytes(3073), bytes(3074), bytes(2 * 3073))
 
@@ -40,7 +47,9 @@ def cifar() -> Iterator[bytes]:
 def csv() -> Iterator[bytes]:
     pixels = "Title\r\n\r\nid;label;p1;p2;p3;p4\r\n1;3;0;255;7;9\r\n2;1;0,5;1e-3;0;1\r\n"
     paths = 'path,label\n"a, ""b"".jpg",cat\nc\\d.PNG,Dog\n'
-    for text in (pixels, paths, "1,2,3,4,5\n0,0,0,0,0\n", "a.jpg\t1\nb.jpg\t0.5\n", "label,0,1,2,3\n1,2,3,4,5\n"):
+    plain = ("1,2,3,4,5\n0,0,0,0,0\n", "a.jpg\t1\nb.jpg\t0.5\n", "label,0,1,2,3\n1,2,3,4,5\n", "a b.jpg  1\n")
+    named = ("label,pixels\ne\u0301\u2003,1 2 3 4\n\xe9,0 0 0 0\n", "path,p1,label\na.jpg,0,1\n")
+    for text in (pixels, paths, *plain, *named):
         yield from (text.encode("utf-8-sig"), text.encode("utf-16"), text.encode())
 
 
@@ -48,10 +57,10 @@ def tar() -> Iterator[bytes]:
     for style, key in ((tarfile.USTAR_FORMAT, "d/" * 60), (tarfile.GNU_FORMAT, "k" * 120), (tarfile.PAX_FORMAT, "é")):
         file = io.BytesIO()
         with tarfile.open(fileobj=file, mode="w", format=style) as shard:
-            for extension in ("jpg", "cls"):
+            for extension, content in (("rgb.jpg", b"1"), ("cls", b"1"), ("json", b'{"a": {"b": 1}}')):
                 member = tarfile.TarInfo(f"{key}0.{extension}")
-                member.size = 1
-                shard.addfile(member, io.BytesIO(b"1"))
+                member.size = len(content)
+                shard.addfile(member, io.BytesIO(content))
         yield file.getvalue().rstrip(b"\0") + bytes(1023)
 
 
@@ -67,6 +76,16 @@ def image() -> Iterator[bytes]:
                 file = io.BytesIO()
                 noise.convert(mode).save(file, kind, exif=exif, progressive=progressive, quality=20)
                 yield file.getvalue()
+    others: list[tuple[str, str, dict[str, object]]] = [("BMP", mode, {}) for mode in ("1", "P", "RGB", "RGBA")]
+    others += [("WEBP", "RGBA", {"lossless": lossless, "exif": exif}) for lossless in (False, True)]
+    for compression in ("raw", "tiff_lzw"):
+        others += [("TIFF", mode, {"compression": compression}) for mode in ("1", "P", "I;16", "RGBA", "CMYK")]
+    for kind, mode, options in others:
+        file = io.BytesIO()
+        noise.resize((6, 5)).convert("L").convert(mode).save(file, kind, **options)
+        yield file.getvalue()
+    runs = bytes([2, 1, 0, 3, 1, 0, 1, 0, 0, 0, 0, 2, 1, 0, 0, 1])
+    yield struct.pack("<2s8xIIiiHHI12xI4x", b"BM", 62, 40, 5, 2, 1, 8, 1, 2) + bytes(8) + runs
 
 
 def safetensors(metadata: dict[str, str]) -> bytes:
@@ -102,7 +121,7 @@ def config() -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    for make in (idx, npy, cifar, csv, tar, image, model, checkpoint, config):
+    for make in (idx, npy, npz, cifar, csv, tar, image, model, checkpoint, config):
         folder = Path(sys.argv[1]) / make.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(make()):

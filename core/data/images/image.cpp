@@ -1,6 +1,7 @@
 #include "core/data/images/image.hpp"
 
 #include <cstring>
+#include <limits>
 
 #include "core/data/file_bytes.hpp"
 
@@ -22,6 +23,34 @@ void convert_channels(const Image& from, const Image& to) {
   }
 }
 
+template <typename Value>
+bool has_full_alpha(const Image& image) {
+  for (int y = 0; y < image.height; ++y) {
+    const Value* alpha = image.row<Value>(y) + image.channels - 1;
+    for (int64_t x = 0; x < image.width; ++x) {
+      if (alpha[x * image.channels] != std::numeric_limits<Value>::max()) return false;
+    }
+  }
+  return true;
+}
+
+template <typename Value>
+void lay_over(const Image& from, const std::optional<config::Rgb>& background, const Image& to) {
+  constexpr uint32_t full = std::numeric_limits<Value>::max();
+  const config::Rgb under = background.value_or(config::Rgb{});
+  const int colours = from.channels - 1;
+  for (int y = 0; y < from.height; ++y) {
+    const Value* in = from.row<Value>(y);
+    Value* out = to.row<Value>(y);
+    for (int x = 0; x < from.width; ++x, in += from.channels) {
+      const uint32_t alpha = background ? in[colours] : full;
+      for (int c = 0; c < to.channels; ++c) {
+        *out++ = (in[colours == 1 ? 0 : c] * alpha + under[c] * (full / 255) * (full - alpha) + full / 2) / full;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Image Image::allocate(int height, int width, int channels, int value_bytes) {
@@ -38,6 +67,17 @@ Image with_channels(const Image& image, int channels) {
   Image converted = Image::allocate(image.height, image.width, channels, image.value_bytes);
   (image.value_bytes == 1 ? convert_channels<uint8_t> : convert_channels<uint16_t>)(image, converted);
   return converted;
+}
+
+bool is_opaque(const Image& image) {
+  return !has_alpha(image) || (image.value_bytes == 1 ? has_full_alpha<uint8_t> : has_full_alpha<uint16_t>)(image);
+}
+
+Image without_alpha(const Image& image, const std::optional<config::Rgb>& background) {
+  if (!has_alpha(image)) return image;
+  Image flat = Image::allocate(image.height, image.width, background ? 3 : image.channels - 1, image.value_bytes);
+  (image.value_bytes == 1 ? lay_over<uint8_t> : lay_over<uint16_t>)(image, background, flat);
+  return flat;
 }
 
 int exif_orientation(std::string_view tiff) {

@@ -27,6 +27,12 @@ struct Image {
 // To 1 (gray) or 3 (RGB) channels, with Pillow's arithmetic.
 Image with_channels(const Image& image, int channels);
 
+// An image of 2 or 4 channels has alpha in the last, which its colours are not multiplied by.
+inline bool has_alpha(const Image& image) { return image.channels % 2 == 0; }
+bool is_opaque(const Image& image);
+// Laid over the background. Without one, alpha is dropped.
+Image without_alpha(const Image& image, const std::optional<config::Rgb>& background);
+
 // The orientation in an EXIF block that starts with its TIFF header: 1 to 8, and 1 if it has none or is damaged.
 int exif_orientation(std::string_view tiff);
 Image upright(const Image& image, int orientation);

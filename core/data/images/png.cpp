@@ -30,7 +30,6 @@ class PngReader {
     int passes = 1;
     guarded([&] {
       png_set_expand(png_);
-      png_set_strip_alpha(png_);
       png_set_swap(png_);
       passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);

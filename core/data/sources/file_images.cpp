@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <mutex>
+#include <set>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -36,7 +37,8 @@ Image compact_copy(const Image& image) {
 
 class FileImages final : public ImageSet {
  public:
-  FileImages(FileList files, const ImageFit& fit, Caching caching) : files_(std::move(files)), resize_(fit.resize) {
+  FileImages(FileList files, const ImageFit& fit, Caching caching, base::Log log)
+      : files_(std::move(files)), resize_(fit.resize), background_(fit.background), log_(std::move(log)) {
     files_.names.shrink_to_fit();
     files_.entries.shrink_to_fit();
     info_ = {
@@ -55,13 +57,21 @@ class FileImages final : public ImageSet {
   }
 
   std::string sample_name(int64_t index) const override { return files_.describe(index); }
+  uint64_t file_identity(int64_t index) const override { return files_.identity(index); }
 
  private:
   Image decode(int64_t index, const BoxChooser& choose, std::optional<int> shorter_side) const {
-    Image image = decode_image(files_.read(index), choose);
+    const auto remark = [&](std::string_view text) { warn_once(index, text); };
+    Image image = decode_image(files_.read(index), choose, {background_, remark});
     // Colour goes before resizing, as in torchvision. Gray is spread over three channels after it, for less work.
     if (info_.shape.channels == 1) image = with_channels(image, 1);
     return with_channels(fitted(image, info_.shape, shorter_side), info_.shape.channels);
+  }
+
+  // What holds for one file mostly holds for many.
+  void warn_once(int64_t index, std::string_view text) const {
+    const std::lock_guard lock(remarks_mutex_);
+    if (remarks_.emplace(text).second) log_.warning(fmt::format("{}: {}", sample_name(index), text));
   }
 
   Image cached(int64_t index) const {
@@ -87,13 +97,17 @@ class FileImages final : public ImageSet {
 
   FileList files_;
   std::optional<int> resize_;
-  mutable std::mutex cache_mutex_;
+  std::optional<config::Rgb> background_;
+  base::Log log_;
+  mutable std::mutex remarks_mutex_, cache_mutex_;
+  mutable std::set<std::string> remarks_;
   mutable std::vector<Image> cache_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Dataset> images_from_files(FileList files, const ImageFit& fit, Caching caching) {
+std::shared_ptr<const Dataset> images_from_files(FileList files, const ImageFit& fit, Caching caching,
+                                                 const base::Log& log) {
   if (fit.shape.channels != 1 && fit.shape.channels != 3) {
     throw base::InputError(
         fmt::format("data.shape: image files give 1 or 3 channels, not the {} of {}; the order is [C, H, W]",
@@ -104,7 +118,7 @@ std::shared_ptr<const Dataset> images_from_files(FileList files, const ImageFit&
         fmt::format("data.resize: a shorter side of {} cannot fill the shape {}; raise it, or leave it out",
                     *fit.resize, base::format_shape(fit.shape)));
   }
-  return std::make_shared<FileImages>(std::move(files), fit, caching);
+  return std::make_shared<FileImages>(std::move(files), fit, caching, log);
 }
 
 }  // namespace convoy::data

@@ -1,11 +1,13 @@
 #include "core/data/sources/file_list.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <cstring>
 #include <filesystem>
 
 #include "core/base/error.hpp"
+#include "core/base/random.hpp"
 #include "core/data/limits.hpp"
 
 namespace convoy::data {
@@ -50,13 +52,15 @@ void transfer(auto& archive, Listing& listing) {
   archive.values(listing.labels.targets);
   archive.value(listing.labels.classes);
   archive.value(listing.labels.target_width);
+  archive.value(listing.labels.names_optional);
   archive.size(listing.labels.names);
   for (std::string& name : listing.labels.names) archive.values(name);
 }
 
 std::string file_path(const FileList& list, size_t index) {
   const std::filesystem::path root = list.roots[list.entries[index].root];
-  return (list.kind == RootKind::csv ? root.parent_path() : root) / list.name(index);
+  if (list.kind != RootKind::csv) return root / list.name(index);
+  return (list.image_folder.empty() ? root.parent_path() : std::filesystem::path(list.image_folder)) / list.name(index);
 }
 
 }  // namespace
@@ -89,6 +93,14 @@ FileBytes FileList::read(size_t index) const {
     if (kind == RootKind::folder) throw;
     throw base::InputError(fmt::format("{}:{}: {}", roots[entry.root], entry.offset, error.what()));
   }
+}
+
+uint64_t FileList::identity(size_t index) const {
+  const Entry& entry = entries[index];
+  if (kind == RootKind::tar) return base::extend_key(base::extend_key(1, entry.root), entry.offset);
+  struct stat status {};
+  if (stat(file_path(*this, index).c_str(), &status) != 0) return 0;
+  return base::extend_key(base::extend_key(1, status.st_dev), status.st_ino);
 }
 
 Listing list_once_per_job(const OpenOptions& options, RootKind kind, const std::vector<std::string>& roots,

@@ -25,11 +25,13 @@ struct FileList {
   std::vector<std::string> roots;
   std::string names;
   std::vector<Entry> entries;
+  std::string image_folder;  // for a CSV; empty: each table's own
 
   void add(size_t root, std::string_view name, uint64_t offset = 0, uint64_t size = 0);
   std::string_view name(size_t index) const;
   std::string describe(size_t index) const;
   FileBytes read(size_t index) const;
+  uint64_t identity(size_t index) const;  // see Dataset::file_identity
 };
 
 struct Listing {
@@ -44,11 +46,13 @@ Listing list_once_per_job(const OpenOptions& options, RootKind kind, const std::
 struct ImageFit {
   base::ImageShape shape;
   std::optional<int> resize;
+  std::optional<config::Rgb> background;
 };
 
 enum class Caching { if_small, never };
 
 // Decodes on demand. Throws base::InputError for a fit that images cannot be given.
-std::shared_ptr<const Dataset> images_from_files(FileList files, const ImageFit& fit, Caching caching);
+std::shared_ptr<const Dataset> images_from_files(FileList files, const ImageFit& fit, Caching caching,
+                                                 const base::Log& log);
 
 }  // namespace convoy::data

@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <map>
 
+#include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/sources/paths.hpp"
-#include "core/data/sources/text.hpp"
 #include "core/data/worker_pool.hpp"
 
 namespace convoy::data {
@@ -28,7 +28,12 @@ bool names_a_split(const std::string& name) {
 }
 
 void add_class_folders(const std::string& path, size_t root, const base::Log& log, std::vector<ClassFolder>& found) {
-  const auto [folders, files] = list_folder(path);
+  const auto [folders, files, lost] = list_folder(path);
+  if (!lost.empty()) {
+    throw base::InputError(fmt::format(
+        "{}: this link leads nowhere, so a class would be missing; mount or restore its folder, or remove the link",
+        (std::filesystem::path(path) / lost[0]).string()));
+  }
   if (folders.empty()) {
     throw base::InputError(path + ": has no sub-folders; put each class's images in one that is named after it");
   }
@@ -48,8 +53,10 @@ void report_omissions(const std::vector<ClassFolder>& folders, const base::Log& 
     if (folder.images.paths.empty()) log.warning(folder.path + ": this class folder holds no images");
     if (all.other_files == 0) all.first_other_file = folder.images.first_other_file;
     all.other_files += folder.images.other_files;
+    all.lost_folders.insert(all.lost_folders.end(), folder.images.lost_folders.begin(),
+                            folder.images.lost_folders.end());
   }
-  all.report_other_files(log);
+  all.report_omissions(log);
 }
 
 }  // namespace
@@ -62,7 +69,7 @@ Listing list_class_folders(const std::vector<std::string>& roots, const base::Lo
   report_omissions(folders, log);
 
   std::map<std::string, std::vector<ClassFolder*>> classes;
-  for (ClassFolder& folder : folders) classes[to_utf8(folder.name)].push_back(&folder);
+  for (ClassFolder& folder : folders) classes[base::to_utf8(folder.name)].push_back(&folder);
   Listing listing{{RootKind::folder, roots}};
   for (const auto& [name, members] : classes) {
     for (const ClassFolder* folder : members) {
@@ -71,8 +78,7 @@ Listing list_class_folders(const std::vector<std::string>& roots, const base::Lo
     listing.labels.values.resize(listing.files.entries.size(), listing.labels.classes++);
     listing.labels.names.push_back(name);
   }
-  if (listing.files.entries.empty())
-    throw base::InputError(roots[0] + ": its class folders hold no JPEG or PNG images");
+  if (listing.files.entries.empty()) throw base::InputError(roots[0] + ": its class folders hold no images");
   return listing;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "core/base/error.hpp"
 #include "core/data/sources/arrays/array_sets.hpp"
@@ -47,8 +48,7 @@ class JoinedImages final : public ImageSet {
   std::vector<int64_t> starts_;
 };
 
-std::shared_ptr<const Dataset> open_input_array(const std::string& path, base::ImageShape shape) {
-  Array array = parse_npy(gunzipped(map_file(path)));
+std::shared_ptr<const Dataset> open_input_array(Array array, base::ImageShape shape) {
   using Sizes = std::vector<int64_t>;
   const auto [channels, height, width] = shape;
   const bool lone_image = array.sizes == Sizes{channels, height, width} ||
@@ -67,27 +67,33 @@ void add_input_images(const std::string& path, const base::Log& log, FileList& f
   if (error) throw base::InputError(fmt::format("{}: cannot be read: {}", path, error.message()));
   if (!std::filesystem::is_directory(status)) return files.add(0, path);
   const FoundImages found = find_images(path);
-  if (found.paths.empty()) throw base::InputError(path + ": this folder holds no JPEG or PNG images");
-  found.report_other_files(log);
+  if (found.paths.empty()) throw base::InputError(path + ": this folder holds no images");
+  found.report_omissions(log);
   for (const std::string& name : found.paths) files.add(0, (std::filesystem::path(path) / name).native());
 }
 
 }  // namespace
 
-std::shared_ptr<const Dataset> open_inputs(const std::vector<std::string>& paths, base::ImageShape shape,
-                                           std::optional<int> resize, const base::Log& log) {
-  const auto is_array = [](const std::string& path) {
-    return extension_of(path) == "npy" || path.ends_with(".npy.gz");
-  };
+std::shared_ptr<const Dataset> open_inputs(const std::vector<std::string>& paths, const ModelInput& model,
+                                           const base::Log& log) {
+  constexpr size_t most_watched = 256;  // each holds a file open
+  bool warned = false;
+  const base::Log first_only{[&](base::Severity, std::string_view text) {
+    if (!std::exchange(warned, true)) log.warning(text);
+  }};
   Parts parts;
   for (auto path = paths.begin(); path != paths.end();) {
-    if (is_array(*path)) {
-      parts.push_back(open_input_array(*path++, shape));
-      continue;
+    if (names_numpy_array(*path)) {
+      Array array = open_numpy_array(*path++);
+      if (parts.size() >= most_watched) array.file.watch = nullptr;
+      parts.push_back(open_input_array(std::move(array), model.shape));
+    } else {
+      FileList files{RootKind::folder, {""}};
+      while (path != paths.end() && !names_numpy_array(*path)) add_input_images(*path++, log, files);
+      const ImageFit fit{model.shape, model.resize, model.background};
+      parts.push_back(images_from_files(std::move(files), fit, Caching::never, log));
     }
-    FileList files{RootKind::folder, {""}};
-    while (path != paths.end() && !is_array(*path)) add_input_images(*path++, log, files);
-    parts.push_back(images_from_files(std::move(files), {shape, resize}, Caching::never));
+    warn_of_other_scale(*parts.back(), model.pixel_range, model.normalize, first_only);
   }
   if (parts.empty()) throw base::InputError("there is no input; give image files, folders or an .npy array");
   return parts.size() == 1 ? parts[0] : std::make_shared<JoinedImages>(std::move(parts));

@@ -26,7 +26,7 @@ std::shared_ptr<const Dataset> dataset_in_memory(const MemoryArrays& arrays) {
   if (!arrays.labels.empty()) {
     const Array labels = dense_array(borrowed_bytes("labels", arrays.labels),
                                      {ElementKind::signed_integer, sizeof(int)}, {std::ssize(arrays.labels)});
-    return with_labels(pair_arrays(std::move(images), labels, options));
+    return with_labels(pair_arrays(std::move(images), labels, options, {}));
   }
   if (arrays.targets.empty()) return images_from_array(std::move(images), options);
   if (std::ssize(arrays.targets) % samples != 0) {
@@ -35,7 +35,7 @@ std::shared_ptr<const Dataset> dataset_in_memory(const MemoryArrays& arrays) {
   }
   const Array targets = dense_array(borrowed_bytes("targets", arrays.targets), float_elements,
                                     {samples, std::ssize(arrays.targets) / samples});
-  return with_labels(pair_arrays(std::move(images), targets, options));
+  return with_labels(pair_arrays(std::move(images), targets, options, {.wants_targets = true}));
 }
 
 }  // namespace convoy::data

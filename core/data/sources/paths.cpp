@@ -61,7 +61,8 @@ std::vector<fs::path> match_glob(const fs::path& pattern) {
         longer.push_back(head / part);
       } else if (std::error_code unreachable;
                  part.native().find_first_of("*?[") != std::string::npos && fs::is_directory(folder, unreachable)) {
-        auto [names, files] = list_folder(folder);
+        auto [names, files, lost] = list_folder(folder);
+        names.insert(names.end(), lost.begin(), lost.end());
         names.insert(names.end(), files.begin(), files.end());
         std::sort(names.begin(), names.end());
         for (const std::string& name : names) {
@@ -72,6 +73,13 @@ std::vector<fs::path> match_glob(const fs::path& pattern) {
     heads = std::move(longer);
   }
   return heads;
+}
+
+// Classes may have dots in their names too, as "001.Albatross" has.
+bool is_named_as_file(std::string_view name) {
+  constexpr std::string_view extensions[] = {"txt", "md",  "csv", "tsv", "json", "xml", "yaml", "yml",
+                                             "log", "npy", "npz", "zip", "tar",  "gz",  "pdf",  "py"};
+  return has_image_extension(name) || std::ranges::find(extensions, extension_of(name)) != std::end(extensions);
 }
 
 void search_folder(const fs::path& root, const fs::path& below, std::vector<fs::path>& way, FoundImages& found) {
@@ -86,6 +94,7 @@ void search_folder(const fs::path& root, const fs::path& below, std::vector<fs::
       found.first_other_file = root / below / name;
     }
   }
+  for (const std::string& name : contents.lost_folders) found.lost_folders.push_back(root / below / name);
   way.push_back(real);
   for (const std::string& name : contents.folders) search_folder(root, below / name, way, found);
   way.pop_back();
@@ -151,17 +160,23 @@ FolderContents list_folder(const std::string& path) {
   std::error_code error;
   for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
     std::string name = entry->path().filename();
-    std::error_code broken_link;
-    if (!is_clutter(name))
-      (entry->is_directory(broken_link) ? contents.folders : contents.files).push_back(std::move(name));
+    if (is_clutter(name)) continue;
+    std::error_code unreachable;
+    if (entry->is_directory(unreachable)) {
+      contents.folders.push_back(std::move(name));
+    } else {
+      (unreachable && !is_named_as_file(name) ? contents.lost_folders : contents.files).push_back(std::move(name));
+    }
   }
   if (error) throw base::InputError(fmt::format("{}: cannot be listed as a folder: {}", path, error.message()));
   std::sort(contents.folders.begin(), contents.folders.end());
   std::sort(contents.files.begin(), contents.files.end());
+  std::sort(contents.lost_folders.begin(), contents.lost_folders.end());
   return contents;
 }
 
-void FoundImages::report_other_files(const base::Log& log) const {
+void FoundImages::report_omissions(const base::Log& log) const {
+  for (const std::string& path : lost_folders) log.warning(path + ": this link leads nowhere, so it is left out");
   if (other_files == 0) return;
   log.notice(
       fmt::format("files not named as images are left out: {} in all, such as {}", other_files, first_other_file));

@@ -27,6 +27,7 @@ bool has_image_extension(std::string_view path);
 
 struct FolderContents {
   std::vector<std::string> folders, files;  // names, in byte order and without clutter
+  std::vector<std::string> lost_folders;    // links that lead nowhere, and are not named as files are
 };
 
 FolderContents list_folder(const std::string& path);
@@ -35,8 +36,9 @@ struct FoundImages {
   std::vector<std::string> paths;  // relative to the folder, in byte order
   int64_t other_files = 0;
   std::string first_other_file;
+  std::vector<std::string> lost_folders;  // whole paths
 
-  void report_other_files(const base::Log& log) const;
+  void report_omissions(const base::Log& log) const;
 };
 
 // To any depth, following links.

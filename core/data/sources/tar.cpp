@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
 #include <unordered_map>
-#include <utility>
 
-#include "core/data/sources/labels/label_texts.hpp"
+#include "core/base/numbers.hpp"
 #include "core/data/sources/paths.hpp"
 #include "core/data/sources/text.hpp"
-#include "core/data/worker_pool.hpp"
 
 namespace convoy::data {
 namespace {
@@ -72,10 +71,7 @@ void read_pax_names(std::string_view records, std::string& name, std::string& li
                                                        : "is not a plain tar archive but " + kind);
 }
 
-struct TarMember {
-  std::string name;
-  std::string_view content;
-};
+}  // namespace
 
 std::vector<TarMember> regular_members(const FileBytes& tar) {
   std::vector<TarMember> members;
@@ -111,61 +107,6 @@ std::vector<TarMember> regular_members(const FileBytes& tar) {
     name.clear();
     link.clear();
   }
-}
-
-bool lies_in_clutter(std::string_view path) {
-  for (size_t begin = 0; begin < path.size();) {
-    const std::string_view part = path.substr(begin, path.find('/', begin) - begin);
-    if (part != "." && part != ".." && is_clutter(part)) return true;
-    begin += part.size() + 1;
-  }
-  return false;
-}
-
-}  // namespace
-
-std::vector<ShardSample> parse_shard(const FileBytes& tar) {
-  struct Pair {
-    const TarMember *image = nullptr, *label = nullptr;
-  };
-  const std::vector<TarMember> members = regular_members(tar);
-  std::vector<Pair> pairs;
-  std::unordered_map<std::string_view, size_t> places;
-  for (const TarMember& member : members) {
-    const bool is_image = has_image_extension(member.name);
-    if (lies_in_clutter(member.name) || (!is_image && extension_of(member.name) != "cls")) continue;
-    const auto [place, fresh] =
-        places.emplace(std::string_view(member.name).substr(0, member.name.rfind('.')), pairs.size());
-    if (fresh) pairs.emplace_back();
-    const TarMember*& slot = is_image ? pairs[place->second].image : pairs[place->second].label;
-    if (slot != nullptr) tar.reject(fmt::format("{} and {} belong to one sample; keep one", slot->name, member.name));
-    slot = &member;
-  }
-  std::vector<ShardSample> samples;
-  for (const auto [image, label] : pairs) {
-    if (image == nullptr) tar.reject(label->name + " has no image of the same name");
-    if (label == nullptr) tar.reject(image->name + " has no .cls file of the same name to give its class");
-    constexpr size_t longest_label = 1024;
-    if (label->content.size() > longest_label) tar.reject(label->name + " is too long to be a class");
-    const auto offset = static_cast<uint64_t>(image->content.data() - tar.bytes.data());
-    samples.push_back({image->name, to_utf8(label->content), offset, image->content.size()});
-  }
-  if (samples.empty()) tar.reject("holds no samples; each is KEY.jpg or KEY.png, with its class in KEY.cls");
-  return samples;
-}
-
-Listing list_shards(const std::vector<std::string>& paths, const OpenOptions& options) {
-  std::vector<std::vector<ShardSample>> shards(paths.size());
-  WorkerPool::shared()->for_each(std::ssize(paths), [&](int64_t at) { shards[at] = parse_shard(map_file(paths[at])); });
-  FileList files{RootKind::tar, paths};
-  LabelTexts labels;
-  for (size_t shard = 0; shard < paths.size(); ++shard) {
-    for (const ShardSample& sample : std::exchange(shards[shard], {})) {
-      files.add(shard, sample.name, sample.offset, sample.size);
-      labels.add(sample.label, [&] { return files.describe(files.entries.size() - 1); });
-    }
-  }
-  return {std::move(files), labels.resolve(options)};
 }
 
 }  // namespace convoy::data

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "core/data/sources/file_list.hpp"
+#include <vector>
+
+#include "core/data/file_bytes.hpp"
 
 namespace convoy::data {
 
-struct ShardSample {
-  std::string name, label;
-  uint64_t offset = 0, size = 0;  // the image's
+struct TarMember {
+  std::string name;
+  std::string_view content;
 };
 
-// The WebDataset layout: KEY.jpg or KEY.png, and KEY.cls with its class as text. Other members are passed over.
-std::vector<ShardSample> parse_shard(const FileBytes& tar);
-
-Listing list_shards(const std::vector<std::string>& paths, const OpenOptions& options);
+// The files of a ustar, GNU or pax archive, in order. A hard link has its original's content.
+std::vector<TarMember> regular_members(const FileBytes& tar);
 
 }  // namespace convoy::data

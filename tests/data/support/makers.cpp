@@ -135,6 +135,16 @@ std::string npy_bytes(const std::string& dtype, const std::string& shape, const 
          data;
 }
 
+std::vector<int> values_of(const Image& image) {
+  std::vector<int> values;
+  for (int y = 0; y < image.height; ++y) {
+    for (int at = 0; at < image.width * image.channels; ++at) {
+      values.push_back(image.value_bytes == 1 ? image.row(y)[at] : image.row<uint16_t>(y)[at]);
+    }
+  }
+  return values;
+}
+
 std::vector<float> image_of(const Dataset& dataset, int64_t index) {
   std::vector<float> pixels(dataset.info().shape.count());
   dataset.read_image(index, pixels);

@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/data/dataset.hpp"
+#include "core/data/images/image.hpp"
 #include "tests/support/folders.hpp"
 #include "tests/support/refusal.hpp"
 
@@ -47,6 +48,7 @@ std::string raw_bytes(const std::vector<Value>& values, bool big_endian = false)
   return bytes;
 }
 
+std::vector<int> values_of(const Image& image);
 std::vector<float> image_of(const Dataset& dataset, int64_t index);
 std::vector<int> bytes_of(const Dataset& dataset, int64_t index);  // rounded to 0..255
 std::vector<int> classes_of(const Dataset& dataset);

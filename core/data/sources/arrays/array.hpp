@@ -41,4 +41,11 @@ NumberLoader number_loader(ElementType type);
 Array parse_idx(FileBytes file);
 Array parse_npy(FileBytes file);
 
+// One array of an .npz file. The name may be empty if there is only one.
+Array parse_npz(const FileBytes& file, const std::string& name);
+
+// An .npy file, which may be gzipped, or "FILE.npz:NAME".
+Array open_numpy_array(const std::string& path);
+bool names_numpy_array(const std::string& path);
+
 }  // namespace convoy::data

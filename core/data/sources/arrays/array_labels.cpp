@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/sources/arrays/array_sets.hpp"
 #include "core/data/sources/image_set.hpp"
 #include "core/data/sources/labels/label_texts.hpp"
-#include "core/data/sources/text.hpp"
 
 namespace convoy::data {
 namespace {
@@ -16,62 +19,81 @@ const char* first_element(const Array& array, int64_t sample) { return &array.fi
 
 std::string text_element(const Array& array, int64_t sample) {
   const std::string_view bytes(first_element(array, sample), array.type.size);
-  if (array.type.kind == ElementKind::byte_text) return to_utf8(bytes.substr(0, bytes.find('\0')));
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += sizeof(char32_t)) {
-    const auto code = static_cast<char32_t>(read_unsigned(bytes.substr(at, sizeof(char32_t)), array.type.big_endian));
-    if (code != 0) append_utf8(text, code);
-  }
+  std::string text = array.type.kind == ElementKind::byte_text
+                         ? base::to_utf8(bytes.substr(0, bytes.find('\0')))
+                         : base::decode_text(bytes, array.type.big_endian ? "UTF-32BE" : "UTF-32LE", sizeof(char32_t));
+  std::erase(text, '\0');
   return text;
 }
 
-Labels targets_from_array(const Array& array, int64_t width) {
+Labels labels_from_texts(const Array& array, const LabelOptions& options) {
+  LabelTexts texts;
+  for (int64_t sample = 0; sample < array.sizes[0]; ++sample) {
+    texts.add(text_element(array, sample), [&] { return element_place(array, sample); });
+  }
+  return texts.resolve(options);
+}
+
+std::vector<double> numbers_by_row(const Array& array, int64_t width) {
   const NumberLoader load = number_loader(array.type);
-  Labels labels{.target_width = checked_shape(array.file.name, width, 1, 1).channels};
+  std::vector<double> numbers;
   for (int64_t sample = 0; sample < array.sizes[0]; ++sample) {
     for (int64_t column = 0; column < width; ++column) {
-      labels.targets.push_back(static_cast<float>(load(first_element(array, sample) + column * array.strides.back())));
+      numbers.push_back(load(first_element(array, sample) + column * array.strides.back()));
     }
+  }
+  return numbers;
+}
+
+Labels numbered_classes(const Array& array, const std::vector<double>& numbers) {
+  Labels labels;
+  for (int64_t sample = 0; sample < std::ssize(numbers); ++sample) {
+    if (!add_class_number(labels, numbers[sample])) reject_class_number(element_place(array, sample), numbers[sample]);
+  }
+  return labels;
+}
+
+// Stops at the first row that is not one-hot.
+Labels one_hot_classes(std::span<const double> numbers, int width) {
+  Labels labels{.classes = width};
+  for (; !numbers.empty(); numbers = numbers.subspan(width)) {
+    const std::optional<int> hot = hot_column(numbers.first(width));
+    if (!hot) break;
+    labels.values.push_back(*hot);
   }
   return labels;
 }
 
 }  // namespace
 
-Labels labels_from_array(const Array& array) {
-  const int64_t width = array.sizes.size() == 2 ? array.sizes[1] : 1;
-  if (array.sizes.size() > 2) {
-    array.file.reject(fmt::format("the shape {} is not that of labels, which are N classes or N x K float targets",
+Labels labels_from_array(const Array& array, const LabelOptions& options) {
+  if (array.sizes.size() > 2 || (array.type.is_text() && array.sizes.size() == 2 && array.sizes[1] > 1)) {
+    array.file.reject(fmt::format("the shape {} is not that of labels, which are N classes or N x K numbers",
                                   base::format_shape(array.sizes)));
   }
-  if (array.type.kind == ElementKind::floating) return targets_from_array(array, width);
-  if (width != 1) {
-    array.file.reject(fmt::format(
-        "holds {} labels for each sample; save one-hot classes as labels.argmax(1), and targets for mse as floats",
-        width));
+  if (array.type.is_text()) return labels_from_texts(array, options);
+  const int width = checked_shape(array.file.name, array.sizes.size() == 2 ? array.sizes[1] : 1, 1, 1).channels;
+  const std::vector<double> numbers = numbers_by_row(array, width);
+  const bool floats = array.type.kind == ElementKind::floating;
+  const auto has_fraction = [](double number) { return std::isfinite(number) && number != std::floor(number); };
+  if (width == 1 && !(floats && options.wants_targets) && std::ranges::none_of(numbers, has_fraction)) {
+    return numbered_classes(array, numbers);
   }
-  if (array.type.is_text()) {
-    LabelTexts texts;
-    for (int64_t sample = 0; sample < array.sizes[0]; ++sample) {
-      texts.add(text_element(array, sample), [&] { return element_place(array, sample); });
-    }
-    return texts.resolve({});
+  if (width > 1 && !options.wants_targets) {
+    Labels labels = one_hot_classes(numbers, width);
+    if (std::ssize(labels.values) == array.sizes[0]) return labels;
+    if (!floats) reject_not_one_hot(element_place(array, std::ssize(labels.values)));
   }
-  const NumberLoader load = number_loader(array.type);
-  Labels labels;
-  for (int64_t sample = 0; sample < array.sizes[0]; ++sample) {
-    const double number = load(first_element(array, sample));
-    if (!add_class_number(labels, number)) reject_class_number(element_place(array, sample), number);
-  }
-  return labels;
+  return {.targets = {numbers.begin(), numbers.end()}, .target_width = width};
 }
 
-LabelledImages pair_arrays(Array images, const Array& labels, const ArrayImageOptions& options) {
+LabelledImages pair_arrays(Array images, const Array& labels, const ArrayImageOptions& options,
+                           const LabelOptions& label_options) {
   if (images.sizes[0] != labels.sizes[0]) {
     throw base::InputError(fmt::format("{} holds {} images but {} holds {} labels; they must be equally many",
                                        images.file.name, images.sizes[0], labels.file.name, labels.sizes[0]));
   }
-  return {images_from_array(std::move(images), options), labels_from_array(labels)};
+  return {images_from_array(std::move(images), options), labels_from_array(labels, label_options)};
 }
 
 }  // namespace convoy::data

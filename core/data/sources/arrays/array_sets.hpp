@@ -14,9 +14,11 @@ struct ArrayImageOptions {
 // The array is N x C x H x W, N x H x W x C, N x H x W, or N x features.
 std::shared_ptr<const Dataset> images_from_array(Array array, ArrayImageOptions options);
 
-// Integers and text are classes; floats are targets.
-Labels labels_from_array(const Array& array);
+// Integers and text are classes. So are whole floats and one-hot rows, unless targets are wanted. Other floats are
+// targets.
+Labels labels_from_array(const Array& array, const LabelOptions& options);
 
-LabelledImages pair_arrays(Array images, const Array& labels, const ArrayImageOptions& options);
+LabelledImages pair_arrays(Array images, const Array& labels, const ArrayImageOptions& options,
+                           const LabelOptions& label_options);
 
 }  // namespace convoy::data

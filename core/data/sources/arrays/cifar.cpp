@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/data/sources/arrays/array_sets.hpp"
@@ -49,7 +50,7 @@ std::vector<std::string> class_names_beside(const std::string& path, const Cifar
   const auto list = std::filesystem::path(path).parent_path() / kind.names_file;
   if (std::error_code absent; !std::filesystem::is_regular_file(list, absent)) return {};
   std::vector<std::string> names;
-  std::istringstream lines(to_utf8(base::read_file(list)));
+  std::istringstream lines(base::to_utf8(base::read_file(list)));
   for (std::string line; std::getline(lines, line);) {
     if (!trim(line).empty()) names.emplace_back(trim(line));
   }

@@ -7,65 +7,49 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/data/sources/labels/spelling.hpp"
 #include "core/data/sources/text.hpp"
 
 namespace convoy::data {
 namespace {
 
-// What spreadsheets and pandas write for a value that is not there.
-bool marks_missing_value(const std::string& text) {
-  const std::string word = base::lower_case(text);
-  return word.starts_with('#') || word == "nan" || word == "na" || word == "n/a" || word == "null" || word == "none" ||
-         word == "<na>" || word == "inf";
+bool is_known(const LabelOptions& options, const std::string& name) {
+  return std::ranges::find(options.known_names, name) != options.known_names.end();
 }
 
-// Equal for spellings that differ only in case, punctuation, full-width forms, or how an accent is encoded.
-std::string rough_spelling(std::string_view text) {
-  std::string rough;
-  for (size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<uint8_t>(text[at]);
-    if (at + 2 < text.size() && (text.substr(at, 2) == "\xef\xbc" || text.substr(at, 2) == "\xef\xbd")) {
-      byte = ((text[at + 1] & 1) << 6 | (text[at + 2] & 0x3f)) + 0x20;
-      at += 2;
-    }
-    const bool accented_latin = byte >= 0xc3 && byte <= 0xc5, combining_accent = byte == 0xcc && !rough.empty();
-    if (combining_accent) rough.pop_back();
-    if (accented_latin || combining_accent) {
-      rough += '?';
-      ++at;
-    } else if (byte > 0x7f || (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z')) {
-      rough += static_cast<char>(byte);
-    }
-  }
-  return base::lower_case(rough);
+// Digits and letters are fair classes together, but a gap in a column of numbers must not renumber them all.
+bool is_gap_among_numbers(const std::string& word) {
+  return marks_missing_value(word) != Missing::no || word.starts_with('#') || base::lower_case(word) == "inf";
 }
 
 }  // namespace
 
 void LabelTexts::add(std::string_view text, const std::function<std::string()>& place) {
   text = trim(text);
-  if (text.empty()) throw base::InputError(place() + ": the label is empty; fill it in, or remove the sample");
   auto found = spellings_.find(text);
   if (found == spellings_.end()) {
+    if (canonical_name(text).empty()) {
+      throw base::InputError(place() + ": the label is empty; fill it in, or remove the sample");
+    }
     found = spellings_.emplace(text, Spelling{place(), static_cast<int>(spellings_.size())}).first;
   }
   ids_.push_back(found->second.id);
 }
 
-Labels LabelTexts::resolve(const OpenOptions& options) const {
+Labels LabelTexts::resolve(const LabelOptions& options) const {
   std::vector<double> numbers(spellings_.size());
   std::vector<const std::string*> places(spellings_.size());
   std::vector<const std::string*> words;
   for (const auto& [text, spelling] : spellings_) {
-    const auto number = parse_number(text);
+    const auto number = parse_number(canonical_name(text));
     if (!number) words.push_back(&text);
     numbers[spelling.id] = number.value_or(0);
     places[spelling.id] = &spelling.first_place;
   }
-  if (!words.empty() && words.size() < numbers.size()) {
-    // Digits and letters are fair classes together, but a gap in a column of numbers must not renumber them all.
+  const auto is_stray = [&](const std::string* word) { return !is_known(options, *word); };
+  if (words.size() < numbers.size() && std::ranges::any_of(words, is_stray)) {
     const std::string& place = spellings_.at(*words[0]).first_place;
-    if (std::all_of(words.begin(), words.end(), [](const std::string* word) { return marks_missing_value(*word); })) {
+    if (std::all_of(words.begin(), words.end(), [](const std::string* word) { return is_gap_among_numbers(*word); })) {
       throw base::InputError(
           fmt::format("{}: the label '{}' is not a number as the others are; fill it in, or remove the sample", place,
                       excerpt(*words[0])));
@@ -73,7 +57,11 @@ Labels LabelTexts::resolve(const OpenOptions& options) const {
     options.log.warning(fmt::format("{}: the label '{}' is not a number, so all labels are taken as class names", place,
                                     excerpt(*words[0])));
   }
-  if (!words.empty()) return as_names(options.log);
+  // Listed classes may be numbers of any kind, such as -1 and 1.
+  const bool listed = !options.known_names.empty() && !options.wants_targets;
+  if (!words.empty() || (listed && !std::ranges::all_of(numbers, is_class_number))) {
+    return as_names(listed ? base::Log{} : options.log);
+  }
   const bool are_targets =
       options.wants_targets || std::any_of(numbers.begin(), numbers.end(), [](double x) { return x != std::floor(x); });
   Labels labels{.target_width = are_targets ? 1 : 0};
@@ -95,7 +83,7 @@ Labels LabelTexts::as_names(const base::Log& log) const {
     classes[spelling.id] = labels.classes++;
     labels.names.push_back(text);
     const auto [twin, fresh] = by_rough_spelling.emplace(rough_spelling(text), text);
-    if (!fresh && twin->first.size() > 1) {  // single letters are classes in character recognition
+    if (!fresh && !twin->first.empty() && canonical_name(text) != canonical_name(twin->second)) {
       log.warning(fmt::format("{}: '{}' and '{}' look alike, but are taken as two classes", spelling.first_place,
                               excerpt(text), excerpt(twin->second)));
     }

@@ -14,7 +14,9 @@ class LabelTexts {
 
   // Numbers are targets if those are wanted or any has a fraction, and else numbered classes. Anything else makes
   // names, in byte order.
-  Labels resolve(const OpenOptions& options) const;
+  Labels resolve(const LabelOptions& options) const;
+
+  bool all_differ() const { return spellings_.size() == ids_.size(); }
 
  private:
   struct Spelling {

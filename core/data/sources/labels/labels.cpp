@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
-#include "core/data/sources/text.hpp"
 
 namespace convoy::data {
 namespace {
@@ -48,6 +46,7 @@ class LabelledView final : public Dataset {
     images_->read_crop(row(index), choose, pixels);
   }
   std::string sample_name(int64_t index) const override { return images_->sample_name(row(index)); }
+  uint64_t file_identity(int64_t index) const override { return images_->file_identity(row(index)); }
 
  private:
   int64_t row(int64_t index) const { return rows_.empty() ? index : rows_[index]; }
@@ -72,59 +71,9 @@ Labels labels_at(const Dataset& dataset, int64_t count, const std::function<int6
   return labels;
 }
 
-bool is_class_number(double number) { return number >= 0 && number < max_classes && number == std::floor(number); }
-
-constexpr int unknown_class = -1;
-
-// Finds a class by its exact name, else by a spelling that only one class can be meant by: "Cat" or "007".
-class ClassFinder {
- public:
-  explicit ClassFinder(const std::vector<std::string>& names) : count_(std::ssize(names)) {
-    for (int place = 0; place < count_; ++place) {
-      exact_.emplace(names[place], place);
-      const auto [entry, fresh] = loose_.emplace(loose_spelling(names[place]), place);
-      if (!fresh) entry->second = unknown_class;
-      has_numbers_ = has_numbers_ || parse_number(names[place]).has_value();
-    }
-  }
-
-  int by_name(const std::string& name) const {
-    if (count_ == 0) {
-      const auto number = parse_number(name);
-      return number && is_class_number(*number) ? static_cast<int>(*number) : unknown_class;
-    }
-    if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
-    const auto found = loose_.find(loose_spelling(name));
-    return found == loose_.end() ? unknown_class : found->second;
-  }
-
-  // Folders "0", "1", "10", "2" are classes in that order, so among such names a number is a name and not a place.
-  int by_number(int number) const {
-    if (count_ == 0 || has_numbers_) return by_name(std::to_string(number));
-    return number < count_ ? number : unknown_class;
-  }
-
- private:
-  static std::string loose_spelling(const std::string& name) {
-    const auto number = parse_number(name);
-    return number ? fmt::format("{}", *number) : base::lower_case(name);
-  }
-
-  int64_t count_;
-  std::unordered_map<std::string, int> exact_, loose_;
-  bool has_numbers_ = false;
-};
-
-[[noreturn]] void reject_class(const std::string& sample, const std::string& name,
-                               const std::vector<std::string>& names, std::string_view owner) {
-  constexpr size_t few = 30;
-  std::string known = names.empty() ? "they are numbers" : base::suggest(name, names);
-  if (names.size() > few && !known.ends_with('?'))
-    known = fmt::format("there are {}, from '{}'", names.size(), names[0]);
-  throw base::InputError(fmt::format("{}: its class '{}' is not one of {} classes; {}", sample, name, owner, known));
-}
-
 }  // namespace
+
+bool is_class_number(double number) { return number >= 0 && number < max_classes && number == std::floor(number); }
 
 bool add_class_number(Labels& labels, double number) {
   if (!is_class_number(number)) return false;
@@ -138,25 +87,15 @@ void reject_class_number(const std::string& place, double number) {
                                      number, max_classes - 1));
 }
 
-void map_onto_classes(LabelledImages& set, const std::vector<std::string>& names, std::string_view owner) {
-  Labels& labels = set.labels;
-  if (labels.target_width > 0) return;
-  const ClassFinder finder(names);
-  const bool numbered = labels.names.empty() || (labels.names_optional && names.empty());
-  std::vector<int> places(labels.classes, unknown_class);
-  labels.classes = static_cast<int>(names.size());
-  for (int64_t sample = 0; sample < std::ssize(labels.values); ++sample) {
-    int& value = labels.values[sample];
-    int& place = places[value];
-    if (place == unknown_class) place = numbered ? finder.by_number(value) : finder.by_name(labels.names[value]);
-    if (place == unknown_class) {
-      reject_class(set.images->sample_name(sample), numbered ? std::to_string(value) : labels.names[value], names,
-                   owner);
-    }
-    value = place;
-    labels.classes = std::max(labels.classes, place + 1);
-  }
-  labels.names = names;
+std::optional<int> hot_column(std::span<const double> row) {
+  const auto hot = std::ranges::find(row, 1.0);
+  if (hot == row.end() || std::ranges::count(row, 0.0) != std::ssize(row) - 1) return std::nullopt;
+  return static_cast<int>(hot - row.begin());
+}
+
+void reject_not_one_hot(const std::string& place) {
+  throw base::InputError(
+      place + ": these labels are not one 1 among 0s, as a one-hot class is; for several targets, set the loss to mse");
 }
 
 Labels labels_of(const Dataset& dataset) {

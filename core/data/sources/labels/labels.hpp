@@ -20,13 +20,21 @@ struct LabelledImages {
   Labels labels;
 };
 
+struct LabelOptions {
+  base::Log log;
+  bool wants_targets = false;
+  std::vector<std::string> known_names;  // classes that the config or a model lists; they are taken as they are spelt
+};
+
+bool is_class_number(double number);
+
 // Adds a numbered class. Returns false, and adds nothing, for a negative or fractional number or one beyond the limit.
 [[nodiscard]] bool add_class_number(Labels& labels, double number);
 [[noreturn]] void reject_class_number(const std::string& place, double number);
 
-// Renumbers the labels to mean the classes of `names`, or plain numbers if there are none. `owner` says whose classes
-// they are. Throws base::InputError, which names the first sample of a class that is not among them.
-void map_onto_classes(LabelledImages& set, const std::vector<std::string>& names, std::string_view owner);
+// The place of the 1 in a row that is otherwise 0.
+std::optional<int> hot_column(std::span<const double> row);
+[[noreturn]] void reject_not_one_hot(const std::string& place);
 
 Labels labels_of(const Dataset& dataset);
 

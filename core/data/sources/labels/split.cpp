@@ -4,10 +4,12 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <unordered_map>
 
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
 #include "core/data/sources/labels/labels.hpp"
+#include "core/data/worker_pool.hpp"
 
 namespace convoy::data {
 namespace {
@@ -41,9 +43,28 @@ std::vector<std::vector<int64_t>> members_by_class(const Dataset& dataset) {
   return classes;
 }
 
+// People oversample with links, or by repeating rows. The model is then validated on what it was trained on.
+void warn_of_shared_files(const Dataset& whole, const std::vector<int64_t>& train, const std::vector<int64_t>& val,
+                          const base::Log& log) {
+  if (!log.sink || !whole.info().has_originals) return;
+  std::vector<uint64_t> files(whole.info().samples);
+  WorkerPool::shared()->for_each(std::ssize(files), [&](int64_t index) { files[index] = whole.file_identity(index); });
+  std::unordered_map<uint64_t, int64_t> trained_on;
+  for (const int64_t index : train) trained_on.emplace(files[index], index);
+  const auto is_shared = [&](int64_t index) { return files[index] != 0 && trained_on.contains(files[index]); };
+  const auto first = std::ranges::find_if(val, is_shared);
+  if (first == val.end()) return;
+  log.warning(fmt::format(
+      "data.val_split: {} of {} validation samples are copies of training samples, so validation will look too good: "
+      "{} and {} are the same file. Set validation files aside in data.val before linking or repeating the others",
+      std::ranges::count_if(val, is_shared), val.size(), whole.sample_name(*first),
+      whole.sample_name(trained_on.at(files[*first]))));
+}
+
 }  // namespace
 
-Splits split_off_validation(const std::shared_ptr<const Dataset>& whole, double share, uint64_t seed) {
+Splits split_off_validation(const std::shared_ptr<const Dataset>& whole, double share, uint64_t seed,
+                            const base::Log& log) {
   if (!(share > 0 && share < 1)) {
     throw base::InputError(fmt::format("data.val_split: {} is not between 0 and 1", share));
   }
@@ -67,6 +88,7 @@ Splits split_off_validation(const std::shared_ptr<const Dataset>& whole, double 
   }
   std::sort(train.begin(), train.end());
   std::sort(val.begin(), val.end());
+  warn_of_shared_files(*whole, train, val, log);
   return {select_samples(whole, std::move(train)), select_samples(whole, std::move(val))};
 }
 
