@@ -129,6 +129,8 @@ Splits open_splits(const DataSpec& spec, const OpenOptions& options) {
   if (spec.resize && spec.format != DataFormat::synthetic && !splits.train->info().has_originals) {
     throw base::InputError("data.resize: only image files are resized; leave it out");
   }
+  base::require(spec.cache.empty() || splits.train->info().has_originals,
+                "data.cache: only image files are cached; leave it out");
   // Settings that the feed would refuse are refused now, before any device is opened.
   normalization_table(spec.normalize, splits.train->info().shape.channels);
   [[maybe_unused]] const Augmentation checked(spec.augment, splits.train->info(), options.seed);

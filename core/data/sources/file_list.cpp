@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <cstring>
 #include <filesystem>
+#include <numeric>
 
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
+#include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 
 namespace convoy::data {
@@ -101,6 +104,22 @@ uint64_t FileList::identity(size_t index) const {
   struct stat status {};
   if (stat(file_path(*this, index).c_str(), &status) != 0) return 0;
   return base::extend_key(base::extend_key(1, status.st_dev), status.st_ino);
+}
+
+uint64_t FileList::stamp(size_t index) const {
+  const Entry& entry = entries[index];
+  const bool packed = kind == RootKind::tar;
+  struct stat status {};
+  stat((packed ? roots[entry.root] : file_path(*this, index)).c_str(), &status);  // reading it will say what is wrong
+  // Copying can keep a file's size and modification time, but not its change time.
+  const std::array<int64_t, 6> facts{static_cast<int64_t>(status.st_ino),
+                                     status.st_size,
+                                     status.st_mtim.tv_sec,
+                                     status.st_mtim.tv_nsec,
+                                     status.st_ctim.tv_sec,
+                                     status.st_ctim.tv_nsec};
+  return std::accumulate(facts.begin(), facts.end(), base::hash_bytes(name(index), packed ? entry.offset : 0),
+                         base::extend_key);
 }
 
 Listing list_once_per_job(const OpenOptions& options, RootKind kind, const std::vector<std::string>& roots,

@@ -32,6 +32,7 @@ struct FileList {
   std::string describe(size_t index) const;
   FileBytes read(size_t index) const;
   uint64_t identity(size_t index) const;  // see Dataset::file_identity
+  uint64_t stamp(size_t index) const;     // changes whenever the image's bytes may have
 };
 
 struct Listing {
@@ -47,6 +48,7 @@ struct ImageFit {
   base::ImageShape shape;
   std::optional<int> resize;
   std::optional<config::Rgb> background;
+  std::string cache;  // data.cache
 };
 
 enum class Caching { if_small, never };

@@ -27,7 +27,7 @@ struct SplitReader {
 
   bool is_training() const { return &split == &spec.train; }
   std::string key() const { return is_training() ? "data.train" : "data.val"; }
-  ImageFit fit() const { return {required_shape(spec), spec.resize, spec.background}; }
+  ImageFit fit() const { return {required_shape(spec), spec.resize, spec.background, spec.cache}; }
 
   std::vector<std::string> paths() const {
     base::require(!split.path.empty(), key() + ": this format needs {path: PATH}");
