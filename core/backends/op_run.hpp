@@ -25,7 +25,8 @@ class OpRun {
   template <typename T>
   const T* pass(ValueId T::*input, ValueId T::*output) {
     const T* op = next<T>();
-    if (op == nullptr || (count_ > 0 && site_.escapes(tip_, count_ + 1)) || read(input) == nullptr) return nullptr;
+    const bool loses_tip = count_ > 0 && tip_ != stored_ && site_.escapes(tip_, count_ + 1);
+    if (op == nullptr || loses_tip || read(input) == nullptr) return nullptr;
     tip_ = op->*output;
     return op;
   }
@@ -39,9 +40,14 @@ class OpRun {
     return op;
   }
 
+  // The variant can store the present tip too, so a later op may replace it.
+  void store_tip() { stored_ = tip_; }
+
   // Takes an Add and returns its other operand, or no_value.
   ValueId add() {
-    if (const Add* op = next<Add>(); op == nullptr || op->a == op->b) return no_value;
+    const Add* sum = next<Add>();
+    // A stored tip is not in memory before the launch ends.
+    if (sum == nullptr || sum->a == sum->b || (sum->a == tip_ ? sum->b : sum->a) == stored_) return no_value;
     if (const Add* op = pass(&Add::a, &Add::y)) return op->b;
     const Add* op = pass(&Add::b, &Add::y);
     return op != nullptr ? op->a : no_value;
@@ -56,7 +62,7 @@ class OpRun {
  private:
   const Site& site_;
   size_t count_ = 0;
-  ValueId tip_ = no_value, first_input_ = no_value;
+  ValueId tip_ = no_value, first_input_ = no_value, stored_ = no_value;
 };
 
 // A field of an op that a run may not have taken.

@@ -1,7 +1,7 @@
 // One pass that finds a gradient g, from dy through ADD or POOL and then ACTIVATION, and puts it to up to three uses:
 //   STORE_GRADIENT  writes it
 //   SUMS            adds up g and g * (x - mean) over the live rows
-//   NORMALIZE       carries it through a batch norm to dx
+//   NORMALIZE       carries it through a batch or group norm to dx, and under ACCUMULATE adds channels of `earlier`
 // Rows are the pooling's input's.
 #include "streaming/span.cl"
 
@@ -40,31 +40,40 @@ STREAMING_KERNEL stream_backward(uint rows, uint pieces, uint span, __global con
                                  __global Piece* restrict gradient, __global const Piece* restrict x,
                                  __global const Floats* restrict moments, float eps, __global float* restrict partial,
                                  __global const Floats* restrict scale, __global const Floats* restrict sums,
-                                 __global Piece* restrict dx, uint pixels, __global const StepState* state) {
-  const uint piece = own_piece(), end = piece < pieces ? min(rows, (span_index() + 1) * span) : 0;
-  const uint live_rows = SUMS ? state->live * pixels : 0;
-  float8 mean = 0, factor = 0, mean_gradient = 0, slope = 0, first_sum = 0, second_sum = 0;
-  if ((SUMS || NORMALIZE) && piece < pieces) mean = from_floats(moments[piece]);
+                                 __global Piece* restrict dx, uint pixels, __global const StepState* state,
+                                 __global const Piece* restrict earlier, uint earlier_pieces, uint earlier_first) {
+  const Span own = own_span(rows, span);
+  const uint piece = own_piece(), end = piece < pieces ? own.end : 0, live_rows = SUMS ? state->live * pixels : 0;
+  Statistics statistics = {(float8)(0), (float8)(0)};
+  if ((SUMS || NORMALIZE) && piece < pieces) statistics = own_statistics(moments, eps, own.sample, pieces);
+  const float8 mean = statistics.mean, spread_inverse = statistics.spread_inverse;
+  float8 factor = 0, offset = 0, slope = 0, first_sum = 0, second_sum = 0;
   if (NORMALIZE && piece < pieces) {
-    const float8 spread_inverse = from_floats(rsqrt(moments[pieces + piece] + eps));
     factor = from_floats(scale[piece]) * spread_inverse;
+#if GROUP_C
+    // A group's sums are means already, weighted by the scale.
+    offset = group_values(sums, own.sample, pieces, 0) * spread_inverse;
+    slope = group_values(sums, own.sample, pieces, 1) * spread_inverse * spread_inverse;
+#else
     if (sums) {
-      const float8 share = from_floats(1 / max(moments[2 * pieces + piece], 1.0f));
-      mean_gradient = from_floats(sums[piece]) * share;
+      const float8 share = factor * from_floats(1 / max(moments[2 * pieces + piece], 1.0f));
+      offset = from_floats(sums[piece]) * share;
       slope = from_floats(sums[pieces + piece]) * share * spread_inverse;
     }
+#endif
   }
 
-  for (uint row = span_index() * span + own_line(); row < end; row += BATCH * LINES) {
-    Piece gradients[BATCH], addends[BATCH], saved_values[BATCH], inputs[BATCH];
+  for (uint row = own.first + own_line(); row < end; row += BATCH * LINES) {
+    Piece gradients[BATCH], addends[BATCH], saved_values[BATCH], inputs[BATCH], earlier_values[BATCH];
     uint masks[BATCH];
     UNROLLED for (int i = 0; i < BATCH; ++i) {
-      const uint at = min(row + i * LINES, end - 1) * pieces + piece;
+      const uint loaded_row = min(row + i * LINES, end - 1), at = loaded_row * pieces + piece;
       if (!POOL) gradients[i] = dy[at];
       if (ADD) addends[i] = addend[at];
       if (READ_MASK) masks[i] = mask[at];
       if (ACTIVATION >= 0 && !READ_MASK) saved_values[i] = saved[at];
       if (SUMS || NORMALIZE) inputs[i] = x[at];
+      if (ACCUMULATE) earlier_values[i] = earlier[loaded_row * earlier_pieces + earlier_first + piece];
     }
     UNROLLED for (int i = 0; i < BATCH; ++i) {
       if (row + i * LINES >= end) continue;
@@ -79,10 +88,14 @@ STREAMING_KERNEL stream_backward(uint rows, uint pieces, uint span, __global con
       if (ACTIVATION >= 0 && !READ_MASK) g = activate_chunk_gradient(ACTIVATION, g, from_piece(saved_values[i]));
       if (STORE_GRADIENT) gradient[at] = to_piece(g);
       if (SUMS && row + i * LINES < live_rows) first_sum += g, second_sum += g * (from_piece(inputs[i]) - mean);
-      if (NORMALIZE) dx[at] = to_piece(factor * (g - mean_gradient - (from_piece(inputs[i]) - mean) * slope));
+      if (!NORMALIZE) continue;
+      g = factor * g - offset - (from_piece(inputs[i]) - mean) * slope;
+      dx[at] = to_piece(ACCUMULATE ? g + from_piece(earlier_values[i]) : g);
     }
   }
 #if SUMS
+  // Each sample has a spread of its own, so it is applied before samples are added up.
+  if (GROUP_C && own.first < live_rows) second_sum *= spread_inverse;
   __local float all[LINES * LANES * WIDTH];
   store_partial_sums(first_sum, second_sum, all, partial, pieces);
 #endif

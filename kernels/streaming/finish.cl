@@ -57,6 +57,43 @@ FINISH_KERNEL finish_normalize_sums(__global const float* partial, uint rows, ui
   if (dscale) dscale[channel] = weighted;
 }
 
+// A group norm's partial sums are of g and of g * normalised x.
+FINISH_KERNEL finish_group_parameters(__global const float* partial, uint rows, uint channels, __global float* dscale,
+                                      __global float* dshift) {
+  __local float2 all[ITEMS];
+  const float2 sum = add_partial_sums(partial, rows, channels, all);
+  if (!writes_result(channels)) return;
+  if (dshift) dshift[own_channel(channels)] = sum.x;
+  if (dscale) dscale[own_channel(channels)] = sum.y;
+}
+
+// Turns partial[samples][spans][2][channels] into results[samples][groups][2]. With `scale`, they are the means of the
+// sums weighted by it. With `origin`, the sums are of distances from a group's first value there, and the results are
+// its moments. `ways` neighbouring items, a power of two, share each of the `count` groups.
+FINISH_KERNEL finish_groups(__global const float* partial, uint spans, uint channels, uint group_channels, uint pixels,
+                            uint ways, uint count, __global const float* scale, __global const storage* origin,
+                            __global float2* results) {
+  __local float2 all[ITEMS];
+  const uint own = get_local_id(0), group = (uint)get_global_id(0) / ways, groups = channels / group_channels;
+  const uint sample = group / groups, first_channel = group % groups * group_channels;
+  float2 sum = 0;
+  _Pragma("unroll 4") for (uint i = own % ways; i < (group < count ? spans * group_channels : 0); i += ways) {
+    const uint channel = first_channel + i % group_channels;
+    __global const float* row = partial + (size_t)(sample * spans + i / group_channels) * 2 * channels;
+    sum += (float2)(row[channel], row[channels + channel]) * (scale ? scale[channel] : 1);
+  }
+  all[own] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (own % ways != 0 || group >= count) return;
+  for (uint way = 1; way < ways; ++way) sum += all[own + way];
+  float2 means = sum / ((float)pixels * group_channels);
+  if (origin) {
+    const float variance = means.y - means.x * means.x;
+    means = (float2)(means.x + to_real(origin[sample * pixels * channels + first_channel]), variance < 0 ? 0 : variance);
+  }
+  results[group] = means;
+}
+
 // Adds up copies[splits][stride]. Of the `count` results, the first `weights` go to dweight and the rest to dbias.
 // `ways` items, a power of two, share each result.
 FINISH_KERNEL sum_splits(__global const float* restrict copies, uint splits, uint stride, uint ways, uint count,

@@ -1,4 +1,6 @@
-// One pass of: NORMALIZE, ADD_BEFORE or POOL, ACTIVATION (with WRITE_MASK), ADD_AFTER. Rows are the output's.
+// One pass of: NORMALIZE, ADD_BEFORE or POOL, ACTIVATION (with WRITE_MASK), DROPOUT, ADD_AFTER. Rows are the output's.
+// Its input is x, or else channels of the tensors that EACH_PART lists, which STORE_JOINED also writes as they are.
+#include "common/random.cl"
 #include "streaming/span.cl"
 
 #define POOL_MAX 1
@@ -60,19 +62,38 @@ INLINE void record_statistics(__global const float* moments, __global float* mea
   if (own_piece() == 0) mean_update[pieces * WIDTH] = variance_update[pieces * WIDTH] = weight;
 }
 
+// The same draws as the reference kernel's. `at` is the piece's place in the tensor.
+INLINE float8 dropped_out(float8 values, uint at, uint sample_pieces, int stream, float rate, float gain,
+                          __global const StepState* state) {
+  const ulong key = extend_key(extend_key(state->random_key, stream), state->first_sample + at / sample_pieces);
+#define KEPT(i) (uniform_from(extend_key(key, at % sample_pieces * WIDTH + i)) >= rate ? values.s##i * gain : 0.0f)
+  return (float8)(EACH_LANE(KEPT));
+}
+
+// Piece p of a row is piece p + offset of the part that has one.
+#define PART_PARAMETERS(i) , __global const Piece *part##i, uint part_pieces##i, int offset##i
+#define TAKE_PART(i) \
+  if (piece + offset##i < part_pieces##i) column = part##i + (piece + offset##i), row_pieces = part_pieces##i;
+
 STREAMING_KERNEL stream_forward(uint rows, uint pieces, uint span, __global const Piece* restrict x,
                                 __global const Piece* restrict addend, __global Piece* restrict y,
                                 __global uchar* restrict mask, __global VECTOR(uchar)* restrict choice,
                                 __global Piece* restrict picked,
                                 __global const Floats* restrict moments, __global const Floats* restrict scale,
                                 __global const Floats* restrict shift, float eps, __global float* mean_update,
-                                __global float* variance_update, __global const StepState* state) {
-  const uint piece = own_piece(), first = span_index() * span + own_line(), end = min(rows, (span_index() + 1) * span);
+                                __global float* variance_update, __global const StepState* state,
+                                uint sample_pieces, int stream, float rate, float gain,
+                                __global Piece* restrict joined EACH_PART(PART_PARAMETERS)) {
+  const Span own = own_span(rows, span);
+  const uint piece = own_piece(), first = own.first + own_line(), end = own.end;
   if (piece >= pieces) return;
+  __global const Piece* column = x + piece;
+  uint row_pieces = pieces;
+  EACH_PART(TAKE_PART)
   Affine affine = {(float8)(0), (float8)(1), (float8)(0)};
   if (NORMALIZE) {
-    affine = (Affine){from_floats(moments[piece]), from_floats(scale[piece] * rsqrt(moments[pieces + piece] + eps)),
-                      from_floats(shift[piece])};
+    const Statistics statistics = own_statistics(moments, eps, own.sample, pieces);
+    affine = (Affine){statistics.mean, from_floats(scale[piece]) * statistics.spread_inverse, from_floats(shift[piece])};
     if (mean_update && first == 0) {
       record_statistics((__global const float*)moments, mean_update, variance_update, pieces, state->live);
     }
@@ -80,8 +101,8 @@ STREAMING_KERNEL stream_forward(uint rows, uint pieces, uint span, __global cons
   for (uint row = first; row < end; row += BATCH * LINES) {
     Piece inputs[BATCH], addends[BATCH];
     UNROLLED for (int i = 0; i < BATCH; ++i) {
-      const uint at = min(row + i * LINES, end - 1) * pieces + piece;
-      if (!POOL) inputs[i] = x[at];
+      const uint loaded_row = min(row + i * LINES, end - 1), at = loaded_row * pieces + piece;
+      if (!POOL) inputs[i] = JOINS ? column[loaded_row * row_pieces] : x[at];
       if (ADD_BEFORE || ADD_AFTER) addends[i] = addend[at];
     }
     UNROLLED for (int i = 0; i < BATCH; ++i) {
@@ -94,11 +115,13 @@ STREAMING_KERNEL stream_forward(uint rows, uint pieces, uint span, __global cons
 #elif POOL == POOL_AVERAGE
       float8 value = average_piece(x, &affine, row + i * LINES, pieces);
 #else
+      if (STORE_JOINED) joined[at] = inputs[i];
       float8 value = normalized(from_piece(inputs[i]), &affine);
 #endif
       if (ADD_BEFORE) value += from_piece(addends[i]);
       if (WRITE_MASK) mask[at] = mask_of_chunk(ACTIVATION, value);
       if (ACTIVATION >= 0) value = activate_chunk(ACTIVATION, value);
+      if (DROPOUT) value = dropped_out(value, at, sample_pieces, stream, rate, gain, state);
       if (ADD_AFTER) value += from_piece(addends[i]);
       y[at] = to_piece(value);
     }

@@ -1,13 +1,20 @@
-// Partial sums of d and d * d over the live rows, where d is the distance from the first row. Taking that row away
-// keeps the variance accurate when the mean is large.
+// Partial sums of d and d * d over the live rows, where d is the distance from the first row, or from the first
+// value of a sample's group. Taking that away keeps the variance accurate when the mean is large.
 #include "streaming/span.cl"
 
 STREAMING_KERNEL stream_moments(uint rows, uint pieces, uint span, __global const Piece* restrict x,
                                 __global float* restrict partial, uint pixels, __global const StepState* state) {
-  const uint piece = own_piece(), end = piece < pieces ? min(state->live * pixels, (span_index() + 1) * span) : 0;
+  const Span own = own_span(rows, span);
+  const uint piece = own_piece(), end = piece < pieces ? min(state->live * pixels, own.end) : 0;
+#if GROUP_C
+  __global const storage* first_row = (__global const storage*)(x + own.sample * rows * pieces);
+#define GROUP_ORIGIN(i) to_real(first_row[piece < pieces ? own_group(i) * GROUP_C : 0])
+  const float8 origin = (float8)(EACH_LANE(GROUP_ORIGIN));
+#else
   const float8 origin = from_piece(x[min(piece, pieces - 1)]);
+#endif
   float8 first_sum = 0, second_sum = 0;
-  for (uint row = span_index() * span + own_line(); row < end; row += BATCH * LINES) {
+  for (uint row = own.first + own_line(); row < end; row += BATCH * LINES) {
     Piece inputs[BATCH];
     UNROLLED for (int i = 0; i < BATCH; ++i) inputs[i] = x[min(row + i * LINES, end - 1) * pieces + piece];
     UNROLLED for (int i = 0; i < BATCH; ++i) {

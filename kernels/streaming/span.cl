@@ -1,6 +1,7 @@
 // How the streaming kernels cut a tensor of [rows][pieces]. A work-group is LINES x LANES items and takes `span`
 // rows of LANES pieces. An item keeps one piece position, so its channels' constants and sums stay in registers, and
 // it loads BATCH rows before it uses any, to keep enough reads in flight.
+// For a group norm, GROUP_C is the channels of a group. Then `rows` counts those of one sample, and no span has two.
 #include "common/step_state.cl"
 #include "streaming/pieces.cl"
 
@@ -11,6 +12,41 @@ INLINE uint own_piece(void) { return (uint)get_group_id(0) * LANES + (uint)get_l
 
 // Under DESCENDING the last rows go first: the kernel before wrote them last, so they are still in the cache.
 INLINE uint span_index(void) { return DESCENDING ? get_num_groups(1) - 1 - get_group_id(1) : get_group_id(1); }
+
+typedef struct {
+  uint first, end, sample;
+} Span;
+
+INLINE Span own_span(uint rows, uint span) {
+  const uint spans = (rows + span - 1) / span, sample = GROUP_C ? span_index() / spans : 0;
+  const uint first = (span_index() - sample * spans) * span;
+  return (Span){sample * rows + first, sample * rows + min(first + span, rows), sample};
+}
+
+#if GROUP_C
+INLINE uint own_group(uint lane) {
+  return GROUP_C % WIDTH == 0 ? own_piece() / max(GROUP_C / WIDTH, 1) : (own_piece() * WIDTH + lane % WIDTH) / GROUP_C;
+}
+
+// For each channel of the item's piece, one of its group's two values in table[samples][groups][2].
+INLINE float8 group_values(__global const Floats* table, uint sample, uint pieces, uint which) {
+  __global const float* of_sample = (__global const float*)table + sample * (pieces * WIDTH / GROUP_C) * 2 + which;
+#define GROUP_VALUE(i) of_sample[own_group(i) * 2]
+  return (float8)(EACH_LANE(GROUP_VALUE));
+}
+#endif
+
+typedef struct {
+  float8 mean, spread_inverse;
+} Statistics;
+
+INLINE Statistics own_statistics(__global const Floats* moments, float eps, uint sample, uint pieces) {
+#if GROUP_C
+  return (Statistics){group_values(moments, sample, pieces, 0), rsqrt(group_values(moments, sample, pieces, 1) + eps)};
+#else
+  return (Statistics){from_floats(moments[own_piece()]), from_floats(rsqrt(moments[pieces + own_piece()] + eps))};
+#endif
+}
 
 // Writes the work-group's row of partial[spans][2][channels]. `all` holds LINES x LANES x WIDTH floats.
 INLINE void store_partial_sums(float8 first, float8 second, __local float* all, __global float* partial, uint pieces) {

@@ -74,6 +74,13 @@ Chain& Chain::weight_gradient(const ConvShape& shape, bool bias) {
 
 Chain& Chain::add() { return push(Add{extent_, advance(extent_), tensor_input(), result_}); }
 
+Chain& Chain::add_slice(int first, int whole_channels) {
+  const ValueId part = output(graph_.storage_type, extent_.count());
+  push(
+      SliceChannels{extent_, whole_channels, first, input(graph_.storage_type, extent_.rows() * whole_channels), part});
+  return push(Add{extent_, advance(extent_), part, result_});
+}
+
 Chain& Chain::activate(Activation function, bool mask) {
   return push(Activate{function, extent_, advance(extent_), result_,
                        mask ? output(DType::u8, base::ceil_div(extent_.count(), 8)) : no_value});

@@ -20,6 +20,7 @@ class Chain {
   Chain& data_gradient(const ConvShape& shape);
   Chain& weight_gradient(const ConvShape& shape, bool bias);  // reads the result as dy, and leaves it in place
   Chain& add();
+  Chain& add_slice(int first, int whole_channels);  // adds channels of a wider input
   Chain& activate(Activation function, bool mask = false);
   Chain& activate_gradient(Activation function, bool mask = false);
   Chain& pool(PoolKind kind, const Window& window, bool choice = true);

@@ -51,6 +51,11 @@ void add_convolutions(CaseTable& table) {
   table.add_passes("dense, 576 to 128", conv_shape({16, 1, 1, 576}, 128, square(1)), true);
   table.add_passes("3 groups, 6 to 9", conv_shape({3, 5, 6, 6}, 9, square(3, 1, 1), 3), true);
   table.add_passes("2 groups stride 2, 16 to 32", conv_shape({3, 6, 7, 16}, 32, square(3, 2, 1), 2), false);
+  table.add_passes("18 groups, 72 to 72", conv_shape({3, 6, 5, 72}, 72, square(3, 1, 1), 18), true);
+  table.add_passes("8 groups stride 2, 128 to 128", conv_shape({2, 7, 6, 128}, 128, square(3, 2, 1), 8), false);
+  table.add_passes("3 groups, 96 to 96", conv_shape({2, 5, 5, 96}, 96, square(3, 1, 1), 3), false);
+  table.add_passes("6 groups, 72 to 120", conv_shape({2, 5, 6, 72}, 120, square(3, 1, 1), 6), false);
+  table.add_passes("1x1 in 2 groups, 48 to 256", conv_shape({3, 4, 5, 48}, 256, square(1), 2), true);
   table.add_passes("depthwise, 5", conv_shape(odd_extent, 5, square(3, 1, 1), 5), true);
   table.add_passes("depthwise, 24", conv_shape({3, 7, 9, 24}, 24, square(3, 1, 1), 24), false);
   table.add_passes("depthwise stride 2, 64", conv_shape({3, 8, 7, 64}, 64, square(3, 2, 1), 64), true);
@@ -103,6 +108,10 @@ void add_convolution_runs(CaseTable& table) {
   table.add("convolve + max pool + relu", odd_image.input,
             [=](Chain& c) { c.convolve(odd_image, true).pool(PoolKind::max, square(2, 2)).activate(relu, true); });
   table.add("dense + gelu", dense.input, [=](Chain& c) { c.convolve(dense, true).keep().activate(gelu); });
+  const ConvShape grouped = conv_shape(wide_extent, 64, square(3, 1, 1), 8);
+  table.add("grouped + moments", grouped.input, [=](Chain& c) { c.convolve(grouped, false).keep().moments(); });
+  table.add("grouped data gradient + masked gradient + sums", grouped.output,
+            [=](Chain& c) { c.data_gradient(grouped).activate_gradient(relu, true).keep().normalize_sums(); });
   table.add("depthwise + moments", depthwise.input, [=](Chain& c) { c.convolve(depthwise, false).keep().moments(); });
   table.add("depthwise + relu6", depthwise.input, [=](Chain& c) { c.convolve(depthwise, true).activate(relu6); });
   table.add("depthwise data gradient + masked gradient", depthwise.output,
@@ -146,8 +155,34 @@ void add_normalization_runs(CaseTable& table) {
   table.add("frozen normalize gradient", vector_extent, [](Chain& c) { c.normalize_gradient(); });
   table.add("normalize one value", {1, 1, 1, 64}, [](Chain& c) { c.moments().normalize(true); });
   table.add("fold normalization", odd_extent, [](Chain& c) { c.fold_normalization(true); });
+}
+
+void add_group_norms(CaseTable& table) {
+  const Extent large{3, 13, 11, 320};
+  const PoolShape pool = pool_shape(PoolKind::max, wide_extent, square(3, 2, 1));
   table.add("group normalize", vector_extent, [](Chain& c) { c.group_normalize(4); });
   table.add("group normalize gradient", vector_extent, [](Chain& c) { c.group_normalize_gradient(4); });
+  table.add("group normalize + add + relu", large, [](Chain& c) { c.group_normalize(20).add().activate(relu, true); });
+  table.add("group normalize + max pool + relu", pool.input,
+            [=](Chain& c) { c.group_normalize(32).pool(pool.kind, pool.window).activate(relu, true); });
+  table.add("group normalize + silu, one group", odd_extent,
+            [](Chain& c) { c.group_normalize(1).keep().activate(silu); });
+  table.add("masked gradient + group normalize gradient + add", large,
+            [](Chain& c) { c.activate_gradient(relu, true).group_normalize_gradient(20).add(); });
+  table.add("max pool gradient + group normalize gradient", pool.output,
+            [=](Chain& c) { c.pool_gradient(pool).group_normalize_gradient(32); });
+  table.add("add + group normalize gradient, 6 channels", {3, 7, 5, 6},
+            [](Chain& c) { c.add().group_normalize_gradient(2); });
+}
+
+void add_joins(CaseTable& table) {
+  table.add("slice channels", vector_extent, [](Chain& c) { c.slice_channels(3, 13); });
+  table.add("slice channels + add", wide_extent, [](Chain& c) { c.slice_channels(8, 20).add(); });
+  table.add("join channels", odd_extent, [](Chain& c) { c.join_channels(8); });
+  table.add("join channels + normalize + relu", wide_extent,
+            [](Chain& c) { c.join_channels(24).keep().normalize(true).activate(relu, true); });
+  table.add("sums + normalize gradient + slice channels + add", vector_extent,
+            [](Chain& c) { c.normalize_sums().normalize_gradient().add_slice(8, 40); });
 }
 
 void add_pools(CaseTable& table) {
@@ -178,8 +213,7 @@ void add_elementwise(CaseTable& table) {
   table.add("add", odd_extent, [](Chain& c) { c.add(); });
   table.add("add + relu", wide_extent, [](Chain& c) { c.add().activate(relu, true); });
   table.add("dropout", odd_extent, [](Chain& c) { c.dropout(0.3); });
-  table.add("slice channels", vector_extent, [](Chain& c) { c.slice_channels(3, 13); });
-  table.add("join channels", odd_extent, [](Chain& c) { c.join_channels(8); });
+  table.add("relu + dropout + add", vector_extent, [](Chain& c) { c.activate(relu, true).dropout(0.6).add(); });
   table.add("convert to NCHW", odd_extent, [](Chain& c) { c.convert_to_f32(Convert::Order::to_nchw); });
 }
 
@@ -206,6 +240,8 @@ const std::vector<OpCase>& op_cases() {
     add_convolutions(table);
     add_convolution_runs(table);
     add_normalization_runs(table);
+    add_group_norms(table);
+    add_joins(table);
     add_pools(table);
     add_elementwise(table);
     add_losses(table);

@@ -1,5 +1,7 @@
 #include "core/backends/streaming/finish.hpp"
 
+#include <algorithm>
+
 namespace convoy::backends::streaming {
 namespace {
 
@@ -11,6 +13,19 @@ void add_finish_launch(Recipe& recipe, const Site& site, const char* kernel, int
                                             kernel,
                                             std::move(arguments),
                                             {{static_cast<size_t>(groups), 1, 1}, {items, 1, 1}}});
+}
+
+void finish_groups(Recipe& recipe, const Site& site, const Extent& extent, int groups, PartialSums partial,
+                   const Arguments& tensors) {
+  constexpr int least_terms_for_each = 4;
+  const int spans = static_cast<int>(partial.rows / extent.samples), group_channels = extent.channels / groups;
+  const int count = extent.samples * groups;
+  int ways = 1;
+  while (ways < std::min(finish_items(site), 64) && ways * least_terms_for_each < spans * group_channels) ways *= 2;
+  add_finish_launch(recipe, site, "finish_groups", base::ceil_div(count, finish_items(site) / ways),
+                    Arguments{partial.memory, spans, extent.channels, group_channels,
+                              static_cast<int32_t>(extent.pixels()), ways, count} +
+                        tensors);
 }
 
 int64_t gradient_count(const ConvWeightGradient& op) {
@@ -35,6 +50,21 @@ void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums
       recipe, site, "finish_normalize_sums", base::ceil_div(op.extent.channels, 8),
       {partial.memory, static_cast<int32_t>(partial.rows), op.extent.channels, int32_t{centred}, Tensor{op.moments},
        static_cast<float>(op.eps), Tensor{op.sums}, Tensor{op.dscale}, Tensor{op.dshift}});
+}
+
+void finish_group_moments(Recipe& recipe, const Site& site, const GroupNormalize& op, PartialSums partial) {
+  finish_groups(recipe, site, op.extent, op.groups, partial, {Tensor{}, Tensor{op.x}, Tensor{op.moments}});
+}
+
+Scratch finish_group_sums(Recipe& recipe, const Site& site, const GroupNormalizeGradient& op, PartialSums partial) {
+  if (op.dscale != no_value || op.dshift != no_value) {
+    add_finish_launch(
+        recipe, site, "finish_group_parameters", base::ceil_div(op.extent.channels, 8),
+        {partial.memory, static_cast<int32_t>(partial.rows), op.extent.channels, Tensor{op.dscale}, Tensor{op.dshift}});
+  }
+  const Scratch means = recipe.scratch(site.value(op.moments).bytes());
+  finish_groups(recipe, site, op.extent, op.groups, partial, {Tensor{op.scale}, Tensor{}, means});
+  return means;
 }
 
 int64_t split_stride(const ConvWeightGradient& op) { return base::round_up(gradient_count(op), 32); }

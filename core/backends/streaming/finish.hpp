@@ -21,6 +21,13 @@ void finish_moments(Recipe& recipe, const Site& site, const Moments& op, Partial
 void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums& op, PartialSums partial,
                            bool centred);
 
+// A group norm's partial sums have rows for each sample. These are of distances from the first value of each group.
+void finish_group_moments(Recipe& recipe, const Site& site, const GroupNormalize& op, PartialSums partial);
+
+// From sums of dy and of dy * normalised x. Writes the parameters' gradients, and returns what dx needs: for each
+// sample and group, the two means weighted by the scale.
+Scratch finish_group_sums(Recipe& recipe, const Site& site, const GroupNormalizeGradient& op, PartialSums partial);
+
 // The floats from one copy of a weight gradient, followed by its bias gradient, to the next.
 int64_t split_stride(const ConvWeightGradient& op);
 void sum_splits(Recipe& recipe, const Site& site, const ConvWeightGradient& op, Scratch copies, int splits);

@@ -1,16 +1,23 @@
 #pragma once
 
-#include "core/backends/variant.hpp"
+#include "core/backends/streaming/finish.hpp"
 
 namespace convoy::backends::streaming {
 
-// [Normalize] [Add | Pool] [Activate] [Add]
+// [JoinChannels | SliceChannels] [Normalize | GroupNormalize] [Add | Pool] [Activate] [Dropout] [Add]
 size_t covers_forward(const Site& site);
 Recipe build_forward(const Site& site, const Tuning& tuning);
 
-// [Add | PoolGradient] [ActivateGradient] [NormalizeSums] [NormalizeGradient]
+// [Add | PoolGradient] [ActivateGradient], then [NormalizeSums] [NormalizeGradient] or [GroupNormalizeGradient],
+// and after a norm's dx, [[SliceChannels] Add]
 size_t covers_backward(const Site& site);
 Recipe build_backward(const Site& site, const Tuning& tuning);
+
+size_t covers_moments(const Site& site);
+Recipe build_moments(const Site& site, const Tuning& tuning);
+// Adds the pass that sums x's distances and their squares, for a group norm or (with no groups) a batch norm.
+PartialSums sum_moments(Recipe& recipe, const Site& site, const Tuning& tuning, const Extent& extent, int groups,
+                        ValueId x);
 
 // Convolve with a tiny filter, max Pool, [Activate]
 size_t covers_pooled_stem(const Site& site);

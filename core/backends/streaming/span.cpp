@@ -1,7 +1,6 @@
 #include "core/backends/streaming/span.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/backends/window_defines.hpp"
 
@@ -24,29 +23,31 @@ bool any_algorithm(const Site& site, const ConvShape& shape) {
 }
 
 KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning) {
-  const int width = std::gcd(pass.extent.channels, 8);
-  const int64_t pieces = pass.extent.channels / width, rows = pass.extent.rows();
+  const int width = pass.width();
+  const int64_t samples = pass.groups > 0 ? pass.extent.samples : 1;  // that are cut into spans apart
+  const int64_t pieces = pass.extent.channels / width, rows = pass.extent.rows() / samples;
   const int64_t columns = base::ceil_div(pieces, 32), lanes = base::ceil_div(pieces, columns);
   const int64_t lines = std::min(site.target.device.max_work_group, tuning.at("items")) / lanes;
   // A pooling window's loads are a batch already.
   const int batch = pass.pool != nullptr ? std::max(tuning.at("batch") / 4, 1) : tuning.at("batch");
-  const int64_t groups = tuning.at(pass.sums ? "summing_groups" : "groups");
-  const int64_t span = base::round_up(base::ceil_div(rows, base::ceil_div(groups, columns)), lines * batch);
+  // Cut by sample, the work-groups cannot be made to fill the device exactly once, so there are more of them.
+  const int groups = pass.sums ? tuning.at("summing_groups") * (pass.groups > 0 ? 3 : 1) : tuning.at("groups");
+  const int64_t span = base::round_up(base::ceil_div(rows, base::ceil_div(groups, columns * samples)), lines * batch);
 
   runtime::ProgramSource source = site.source(pass.file);
   source.define("LANES", lanes).define("LINES", lines).define("BATCH", batch).define("DESCENDING", pass.descending);
-  source.define("WIDTH", width);
+  source.define("WIDTH", width).define("GROUP_C", pass.groups > 0 ? pass.extent.channels / pass.groups : 0);
   source.define("POOL", pass.pool == nullptr ? 0 : pass.pool->kind == PoolKind::max ? 1 : 2);
   if (pass.pool != nullptr) define_window(source, pass.pool->input, pass.pool->output, pass.pool->window);
   return {source,
           pass.kernel,
           {static_cast<uint32_t>(rows), static_cast<uint32_t>(pieces), static_cast<uint32_t>(span)},
-          {{static_cast<size_t>(columns), static_cast<size_t>(base::ceil_div(rows, span)), 1},
+          {{static_cast<size_t>(columns), static_cast<size_t>(samples * base::ceil_div(rows, span)), 1},
            {static_cast<size_t>(lines * lanes), 1, 1}}};
 }
 
-void add_arguments(KernelLaunch& launch, std::initializer_list<Argument> arguments) {
-  launch.arguments.insert(launch.arguments.end(), arguments);
+void add_arguments(KernelLaunch& launch, const Arguments& arguments) {
+  launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
 }
 
 std::vector<Tuning> span_tunings(const Site& site) {

@@ -2,6 +2,8 @@
 
 // The launch shape of kernels/streaming/span.cl, which the streaming variants share.
 
+#include <numeric>
+
 #include "core/backends/variant.hpp"
 
 namespace convoy::backends::streaming {
@@ -9,6 +11,9 @@ namespace convoy::backends::streaming {
 // Whether the kernels can take a tensor on this target.
 bool streams(const Site& site, const Extent& extent);
 bool streams(const Site& site, const PoolShape& shape);
+
+// A group norm has a row of work-groups for each sample at least, and drivers limit their count.
+inline bool streams_by_sample(const Extent& extent) { return extent.samples <= 1 << 15; }
 
 // Masks, and the kernels that also do a product, need whole chunks of 8 channels.
 inline bool fills_chunks(const Extent& extent) { return extent.channels % 8 == 0; }
@@ -23,11 +28,15 @@ struct Pass {
   const PoolShape* pool = nullptr;
   bool sums = false;  // fewer, longer spans, since each leaves a row of partial sums
   bool descending = true;
+  int groups = 0;  // a group norm's; then no span has rows of two samples
+  int widest = 8;  // a multiple of the channels that one access moves
+
+  int width() const { return std::gcd(extent.channels, widest); }
 };
 
 // A launch with the arguments that all passes start with. Its grid's second size is the count of spans.
 KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning);
-void add_arguments(KernelLaunch& launch, std::initializer_list<Argument> arguments);
+void add_arguments(KernelLaunch& launch, const Arguments& arguments);
 
 std::vector<Tuning> span_tunings(const Site& site);
 

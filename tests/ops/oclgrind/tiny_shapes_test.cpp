@@ -91,6 +91,9 @@ TEST(TinyShapes, StreamingKernelsOnFewerChannelsThanAChunk) {
         chain_case("stream_moments", image, [](Chain& c) { c.moments(); }),
         chain_case("stream_forward", image, [](Chain& c) { c.normalize(true).add().activate(relu); }),
         chain_case("stream_forward", image, [=](Chain& c) { c.normalize(false).pool(pool.kind, pool.window); }),
+        chain_case("stream_forward", image, [](Chain& c) { c.group_normalize(1).activate(relu).dropout(0.5); }),
+        chain_case("stream_forward", image, [](Chain& c) { c.join_channels(2).keep().normalize(false); }),
+        chain_case("stream_backward", image, [](Chain& c) { c.group_normalize_gradient(1).add_slice(4, 16); }),
         chain_case("stream_backward", pool.output, [=](Chain& c) {
           c.pool_gradient(pool).activate_gradient(relu).normalize_sums().normalize_gradient();
         })};
