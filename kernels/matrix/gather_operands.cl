@@ -1,5 +1,5 @@
 // The operands of the forward pass and of the data gradient. Both gather a window of a source image for each pixel of
-// a result image: rows are result pixels, columns are result channels, and the depth is (tap, source channel).
+// a result image: rows are result pixels, columns are result channels, and the depth is (tap, channel of the band).
 //
 // A strided data gradient is STRIDE_H x STRIDE_W phases. A phase is the result pixels (i * STRIDE_H + y,
 // j * STRIDE_W + x), which all meet the same taps, so no product is wasted on zeros.
@@ -38,6 +38,8 @@
 #define MOST_TAPS_H ((WINDOW_H + PHASES_H - 1) / PHASES_H)
 #define MOST_TAPS_W ((WINDOW_W + PHASES_W - 1) / PHASES_W)
 
+INLINE uint tile_column(void) { return (uint)get_group_id(0) % COLUMN_TILES * COLUMNS; }
+
 // The window's taps first_r + r * PHASES_H (likewise s) meet source row origin_y + r * TAP_STEP_H of grid row 0.
 typedef struct {
   int first_r, first_s, taps_h, taps_w, origin_y, origin_x, steps;
@@ -53,7 +55,7 @@ INLINE Phase phase_at(uint index) {
     phase.taps_w = (uint)(WINDOW_W - phase.first_s + PHASES_W - 1) / PHASES_W;
   }
   // A phase that meets no tap still takes one step, of zeros, which keeps the ring of stages regular.
-  phase.steps = max(1u, (uint)(phase.taps_h * phase.taps_w * SOURCE_C + DEPTH - 1) / DEPTH);
+  phase.steps = max(1u, (uint)(phase.taps_h * phase.taps_w * BAND + DEPTH - 1) / DEPTH);
   return phase;
 }
 
@@ -97,7 +99,7 @@ typedef struct {
 
 INLINE Depth depth_at(const Phase phase, Step step, uint within) {
   const uint channel = step.channel_block * DEPTH + within;
-  return (Depth){step.tap / WINDOW_W, step.tap % WINDOW_W, channel, SOURCE_C % DEPTH == 0 || channel < SOURCE_C};
+  return (Depth){step.tap / WINDOW_W, step.tap % WINDOW_W, channel, BAND % DEPTH == 0 || channel < BAND};
 }
 
 #else
@@ -106,17 +108,17 @@ typedef uint Step;
 
 INLINE Depth depth_at(const Phase phase, Step step, uint within) {
   uint tap, channel;
-  if (SOURCE_C % DEPTH != 0) {
-    tap = (step * DEPTH + within) / SOURCE_C, channel = (step * DEPTH + within) % SOURCE_C;
+  if (BAND % DEPTH != 0) {
+    tap = (step * DEPTH + within) / BAND, channel = (step * DEPTH + within) % BAND;
   } else if (PHASES == 1) {
     // Taps change fastest, so that neighbouring steps read the same cache lines.
     tap = step % (WINDOW_H * WINDOW_W), channel = step / (WINDOW_H * WINDOW_W) * DEPTH + within;
   } else {
-    tap = step * DEPTH / SOURCE_C, channel = step * DEPTH % SOURCE_C + within;
+    tap = step * DEPTH / BAND, channel = step * DEPTH % BAND + within;
   }
   // A phase has one of two widths, and division by a constant is cheap.
   const uint r = phase.taps_w == MOST_TAPS_W ? tap / MOST_TAPS_W : tap / max(MOST_TAPS_W - 1, 1);
-  const bool whole_steps = SOURCE_C % DEPTH == 0 && PHASES == 1;
+  const bool whole_steps = BAND % DEPTH == 0 && PHASES == 1;
   return (Depth){r, tap - r * phase.taps_w, channel, whole_steps || tap < phase.taps_h * phase.taps_w};
 }
 
@@ -124,13 +126,14 @@ INLINE Depth depth_at(const Phase phase, Step step, uint within) {
 
 INLINE Source weight_source(const Phase phase, uint column, const Depth depth) {
   const int tap = (phase.first_r + depth.r * PHASES_H) * WINDOW_W + phase.first_s + depth.s * PHASES_W;
+  if (BANDED) return (Source){(column * WINDOW_H * WINDOW_W + tap) * BAND + depth.channel, depth.valid};
   const int filter = BACKWARD ? depth.channel : column, channel = BACKWARD ? column : depth.channel;
   return (Source){(filter * WINDOW_H * WINDOW_W + tap) * IN_C + channel,
                   depth.valid && (RESULT_C % COLUMNS == 0 || column < RESULT_C)};
 }
 
 INLINE void load_weights(Shared to, __global const ushort* weight, const Phase phase, Step step, uint first_column) {
-#if BACKWARD
+#if B_TRANSPOSED
   UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
     const Depth depth = depth_at(phase, step, own_line(pass));
     UNROLLED for (int panel = 0; panel < B_PANELS; ++panel) {
@@ -141,10 +144,11 @@ INLINE void load_weights(Shared to, __global const ushort* weight, const Phase p
     }
   }
 #else
-  UNROLLED for (int pass = 0; pass < PASSES(COLUMNS); ++pass) {
-    if (!has_line(pass, COLUMNS)) continue;
+  const uint first_line = first_column / (COLUMNS / PRODUCT_COLUMNS);
+  UNROLLED for (int pass = 0; pass < PASSES(PRODUCT_COLUMNS); ++pass) {
+    if (!has_line(pass, PRODUCT_COLUMNS)) continue;
     LOAD_CHUNK(own_place(to, pass), weight, IN_C, false,
-               weight_source(phase, first_column + own_line(pass), depth_at(phase, step, own_chunk() * 8 + lane)))
+               weight_source(phase, first_line + own_line(pass), depth_at(phase, step, own_chunk() * 8 + lane)))
   }
 #endif
 }

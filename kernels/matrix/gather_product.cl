@@ -34,7 +34,7 @@ INLINE void locate_rows(Cursor* cursor) {
 
 INLINE Source image_source(int offset, uint inside, const Depth depth) {
   return (Source){offset + (depth.r * TAP_STEP_H * SOURCE_W + depth.s * TAP_STEP_W) * SOURCE_C + depth.channel,
-                  depth.valid && has_tap(inside, depth.r, depth.s)};
+                  depth.valid && has_tap(inside, depth.r, depth.s) && in_source(tile_column(), depth.channel)};
 }
 
 INLINE void load_step(Cursor* cursor, Shared stage, __global const ushort* source, __global const ushort* weight,
@@ -57,7 +57,8 @@ INLINE void load_step(Cursor* cursor, Shared stage, __global const ushort* sourc
 TILE_KERNEL gather_product(PRODUCT_PARAMETERS) {
   DECLARE_LOCAL(stages, STAGES * STAGE_BYTES);
   const uint slot = (uint)get_group_id(0) / COLUMN_TILES, slots = (uint)get_num_groups(0) / COLUMN_TILES;
-  const uint first_column = (uint)get_group_id(0) % COLUMN_TILES * COLUMNS;
+  const uint first_column = tile_column();
+  source += band_start(first_column);
   Epilogue epilogue = EPILOGUE_OF_PARAMETERS(first_column);
 
   Cursor cursor = {slot, 0, 0};

@@ -7,11 +7,11 @@ INLINE float operand_at(Shared operand, bool transposed, uint across, uint depth
 }
 
 INLINE void multiply(Sums* sums, Shared stage) {
-  for (int i = 0; i < BLOCKS * COLUMNS / 2; ++i) {
-    const int block = i / (COLUMNS / 2), index = i % (COLUMNS / 2);
+  for (int i = 0; i < BLOCKS * PRODUCT_COLUMNS / 2; ++i) {
+    const int block = i / (PRODUCT_COLUMNS / 2), index = i % (PRODUCT_COLUMNS / 2);
     const uint row = sum_row(block, index / 2 % 2), column = sum_column(index / 4) + index % 2;
     for (int depth = 0; depth < DEPTH; ++depth) {
-      sums->values[block][index] +=
+      sums->values[block][slice_column(depth / 16) / 2 + index] +=
           operand_at(stage, A_TRANSPOSED, row, depth) * operand_at(stage + A_BYTES, B_TRANSPOSED, column, depth);
     }
   }
@@ -38,7 +38,7 @@ INLINE Fragment load_fragment(Shared memory, const uint* places) {
 }
 
 INLINE void multiply_fragment(float* sums, Fragment a, Shared b, int slice) {
-  for (int i = 0; i < COLUMNS / 2; ++i) {
+  for (int i = 0; i < PRODUCT_COLUMNS / 2; ++i) {
     for (int depth = 0; depth < 16; ++depth) {
       sums[i] += a.rows[i / 2 % 2][depth] * operand_at(b, B_TRANSPOSED, sum_column(i / 4) + i % 2, slice * 16 + depth);
     }

@@ -15,11 +15,12 @@ INLINE void multiply(Sums* sums, Shared stage) {
     UNROLLED for (int block = 0; block < BLOCKS; ++block) {
       a[block] = load_operand(stage, A_TRANSPOSED, warp_row(block) + odd_matrix, depth + late_matrix);
     }
-    UNROLLED for (int column = 0; column < COLUMNS; column += 16) {
+    UNROLLED for (int column = 0; column < PRODUCT_COLUMNS; column += 16) {
       const uint4 b = load_operand(stage + A_BYTES, B_TRANSPOSED, column + late_matrix, depth + odd_matrix);
       UNROLLED for (int block = 0; block < BLOCKS; ++block) {
-        multiply_16x8x16(sums->values[block] + column / 2, a[block], b.lo);
-        multiply_16x8x16(sums->values[block] + column / 2 + 4, a[block], b.hi);
+        float* own = sums->values[block] + (slice_column(depth / 16) + column) / 2;
+        multiply_16x8x16(own, a[block], b.lo);
+        multiply_16x8x16(own + 4, a[block], b.hi);
       }
     }
   }

@@ -1,6 +1,6 @@
 // Hopper's asynchronous warpgroup product, which reads B from local memory, and A from there or from registers.
 // The //HOPPER marks carry it through a compiler that targets sm_90; see ProgramSource::retarget_to_sm90a.
-// The host defines WGMMA_INSTRUCTION and WGMMA_SUMS, since they name each of COLUMNS / 2 registers.
+// The host defines WGMMA_INSTRUCTION and WGMMA_SUMS, since they name each of PRODUCT_COLUMNS / 2 registers.
 
 // Bits 0-13: the address / 16. 16-29: between panels. 32-45: between groups of 8 lines. 62: the 128-byte swizzle.
 INLINE ulong describe_operand(Shared start, bool transposed) {
@@ -44,7 +44,7 @@ INLINE void multiply(Sums* sums, Shared stage) {
   UNROLLED for (int k = 0; k < DEPTH / 16; ++k) {
     UNROLLED for (int block = 0; block < BLOCKS; ++block) {
       __asm__ volatile("//HOPPER " WGMMA_INSTRUCTION
-                       : WGMMA_SUMS(sums->values[block])
+                       : WGMMA_SUMS(sums->values[block] + slice_column(k) / 2)
                        : "l"(a + block * (PANEL_BYTES >> 4) + k * DEPTH_STRIDE(A_TRANSPOSED)),
                          "l"(b + k * DEPTH_STRIDE(B_TRANSPOSED)));
     }

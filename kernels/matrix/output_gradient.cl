@@ -1,6 +1,8 @@
 // dy as an operand of a weight gradient: panels of 64 filters, with a line for each of a step's pixels.
 // The includer defines FILTERS, the tile's count of them.
-#define FILTER_PANELS (FILTERS / 64)
+#define FILTER_PANELS ((FILTERS + 63) / 64)
+
+INLINE bool has_filters(void) { return FILTERS >= 64 || own_chunk() * 8 < FILTERS; }
 
 INLINE Source gradient_source(uint pixel, bool live, uint filter) {
   return (Source){pixel * OUT_C + filter, live && (OUT_C % FILTERS == 0 || filter < OUT_C)};
@@ -8,7 +10,7 @@ INLINE Source gradient_source(uint pixel, bool live, uint filter) {
 
 INLINE void load_gradient(Shared stage, __global const ushort* dy, uint step, uint live_pixels, uint first_filter) {
   UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
-    if (!has_line(pass, DEPTH)) continue;
+    if (!has_line(pass, DEPTH) || !has_filters()) continue;
     const uint pixel = step * DEPTH + own_line(pass);
     UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) {
       LOAD_CHUNK(own_place(stage + panel * PANEL_BYTES, pass), dy, OUT_C, false,
@@ -20,7 +22,7 @@ INLINE void load_gradient(Shared stage, __global const ushort* dy, uint step, ui
 // The bias gradient is the sum of dy over the depth. Each item adds up the chunks that it loaded.
 INLINE void add_own_chunks(float8* bias_sums, Shared stage) {
   UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
-    if (!has_line(pass, DEPTH)) continue;
+    if (!has_line(pass, DEPTH) || !has_filters()) continue;
     UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) {
       bias_sums[panel] += widen_chunk(*(__local uint4*)own_place(stage + panel * PANEL_BYTES, pass));
     }
@@ -32,7 +34,7 @@ INLINE void store_bias_sums(const float8* bias_sums, Shared stages, __global flo
   __local float* all = (__local float*)stages;
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) {
-    vstore8(bias_sums[panel], 0, all + own_line(0) * FILTERS + panel * 64 + own_chunk() * 8);
+    if (has_filters()) vstore8(bias_sums[panel], 0, all + own_line(0) * FILTERS + panel * 64 + own_chunk() * 8);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   if (!wanted || item() >= FILTERS || first_filter + item() >= OUT_C) return;

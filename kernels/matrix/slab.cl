@@ -22,13 +22,15 @@ INLINE void clear_zero_line(Shared memory) {
 // Zeros in the same banks as a place.
 INLINE uint zeros_for(uint place) { return ALL_SLAB_BYTES + place % LINE_BYTES; }
 
-// Fills the item's chunk of a line with a pixel's channels, or with zeros if it is not among the first `pixels`.
-INLINE void load_line(Shared place, __global const ushort* image, uint channels, int pixel, uint pixels,
+// Fills the item's chunk of a line with a pixel's channels from `first_channel` of a tile's band, or with zeros if the
+// pixel is not among the first `pixels`.
+INLINE void load_line(Shared place, __global const ushort* image, int pixel, uint pixels, uint first_result,
                       uint first_channel) {
-  const uint channel = first_channel + own_chunk() * 8;
+  const uint channel = first_channel + own_chunk() * 8, channels = GROUPS * SOURCE_GROUP;
   LOAD_CHUNK(place, image, channels, false,
-             ((Source){pixel * channels + channel + lane,
-                       (uint)pixel < pixels && (channels % 64 == 0 || channel + lane < channels)}))
+             ((Source){pixel * channels + band_start(first_result) + channel + lane,
+                       (uint)pixel < pixels && (BAND % 64 == 0 || channel + lane < BAND) &&
+                           in_source(first_result, channel)}))
 }
 
 INLINE uint source_place(const Reader* reader, int block, int slice, int i);
@@ -47,22 +49,28 @@ INLINE void multiply_batch(Sums* sums, Shared memory, const Reader* reader, Shar
   START_PRODUCTS();
   UNROLLED for (int k = 0; k < slices; ++k) {
     UNROLLED for (int block = 0; block < BLOCKS; ++block) {
-      multiply_fragment(sums->values[block], fragments[k][block], b, first_slice + k);
+      const int slice = first_slice + k;
+      multiply_fragment(sums->values[block] + slice_column(slice) / 2, fragments[k][block], b, slice);
     }
   }
   COMMIT_PRODUCTS();
 }
 
 // Multiplies a step's first `slices` slices, two or more: a step of one batch would lag by more than a stage.
-// Returns the stage to fill for the step AHEAD steps later. Those loads come after all batches, because a branch
-// between two makes NVIDIA's assembler run the products one at a time.
-INLINE Shared multiply_step(Sums* sums, Shared memory, const Reader* reader, uint stage, int slices) {
+INLINE void multiply_stage(Sums* sums, Shared memory, const Reader* reader, uint stage, int slices) {
   const int batch = slices == SLICES ? BATCH_SLICES : 1;
-  AWAIT_COPIES(AHEAD - 1);
-  publish_loads();
-  barrier(CLK_LOCAL_MEM_FENCE);
   UNROLLED for (int slice = 0; slice < slices; slice += batch) {
     multiply_batch(sums, memory, reader, memory + stage * STAGE_BYTES, slice, batch);
   }
+}
+
+// The same, once the stage has arrived.
+// Returns the stage to fill for the step AHEAD steps later. Those loads come after all batches, because a branch
+// between two makes NVIDIA's assembler run the products one at a time.
+INLINE Shared multiply_step(Sums* sums, Shared memory, const Reader* reader, uint stage, int slices) {
+  AWAIT_COPIES(AHEAD - 1);
+  publish_loads();
+  barrier(CLK_LOCAL_MEM_FENCE);
+  multiply_stage(sums, memory, reader, stage, slices);
   return memory + next_stage(stage, AHEAD) * STAGE_BYTES;
 }

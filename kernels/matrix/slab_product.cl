@@ -1,14 +1,15 @@
 // The forward pass and the data gradient from slabs, for a stride of 1 and a result of the source's size.
 // A slab holds 64 channels of a tile's pixels and of those that their windows reach. There are two: the next one fills
-// during this one's taps.
+// during this one's taps. Under HELD_WEIGHTS there is a stage for every step, so the weights are loaded only once and
+// a slab's taps need no barrier between them.
 #include "common/step_state.cl"
 #include "matrix/tile.cl"
 #include "matrix/gather_operands.cl"
 #include "matrix/epilogue.cl"
 
 #define TAPS (WINDOW_H * WINDOW_W)
-#define CHANNEL_BLOCKS ((SOURCE_C + DEPTH - 1) / DEPTH)
-#define LAST_SLICES ((SOURCE_C - 1) % DEPTH < 32 ? 2 : (SOURCE_C - 1) % DEPTH / 16 + 1)
+#define CHANNEL_BLOCKS ((BAND + DEPTH - 1) / DEPTH)
+#define LAST_SLICES ((BAND - 1) % DEPTH < 32 ? 2 : (BAND - 1) % DEPTH / 16 + 1)
 #define TAP_DISTANCE(r, s) ((r) * DILATION_H * SOURCE_W + (s) * DILATION_W)
 #define REACH TAP_DISTANCE(WINDOW_H - 1, WINDOW_W - 1)
 #define PAD_PIXELS (PAD_TOP * SOURCE_W + PAD_LEFT)
@@ -17,7 +18,7 @@
 // What a slab's last AHEAD - 1 steps load would not have arrived when the next slab starts.
 #define PASSES_IN_A_STEP ((PASSES(SLAB_LINES) + TAPS - AHEAD) / (TAPS - AHEAD + 1))
 
-#if AHEAD > TAPS
+#if !HELD_WEIGHTS && AHEAD > TAPS
 #error "loads may run only one slab ahead"
 #endif
 
@@ -69,7 +70,7 @@ INLINE void load_slab(Shared to, __global const ushort* source, Slab slab, int f
   UNROLLED for (int i = 0; i < passes; ++i) {
     const int pass = first_pass + i;
     if (pass >= PASSES(SLAB_LINES) || !has_line(pass, SLAB_LINES)) continue;
-    load_line(own_place(to, pass), source, SOURCE_C, first_pixel + own_line(pass), GRID_ROWS,
+    load_line(own_place(to, pass), source, first_pixel + own_line(pass), GRID_ROWS, tile_column(),
               slab.channel_block * DEPTH);
   }
 }
@@ -79,6 +80,17 @@ INLINE void multiply_slab(Sums* sums, Shared memory, Reader* reader, Loader* loa
                           int slices) {
   const uint next_line = SLAB_LINES - unhoisted(reader->first_line);
   UNROLLED for (int block = 0; block < BLOCKS; ++block) reader->inside[block][0] = unhoisted(reader->inside[block][0]);
+#if HELD_WEIGHTS
+  AWAIT_COPIES(0);
+  publish_loads();
+  barrier(CLK_LOCAL_MEM_FENCE);
+  load_slab(memory + SLAB_START + next_line * LINE_BYTES, loader->source, next, 0, PASSES(SLAB_LINES));
+  COMMIT_COPIES();
+  EACH_TAP for (uint tap = 0; tap < TAPS; ++tap) {
+    reader->r = tap / WINDOW_W, reader->s = tap % WINDOW_W;
+    multiply_stage(sums, memory, reader, channel_block * TAPS + tap, slices);
+  }
+#else
   EACH_TAP for (uint tap = 0; tap < TAPS; ++tap) {
     reader->r = tap / WINDOW_W, reader->s = tap % WINDOW_W;
     const Shared free_stage = multiply_step(sums, memory, reader, loader->stage, slices);
@@ -90,19 +102,20 @@ INLINE void multiply_slab(Sums* sums, Shared memory, Reader* reader, Loader* loa
     COMMIT_COPIES();
     loader->stage = next_stage(loader->stage, 1);
   }
+#endif
   reader->first_line = next_line;
 }
 
 TILE_KERNEL slab_product(PRODUCT_PARAMETERS) {
   DECLARE_LOCAL(memory, SLAB_END + STAGING_BYTES);
   const uint slot = (uint)get_group_id(0) / COLUMN_TILES, slots = (uint)get_num_groups(0) / COLUMN_TILES;
-  const uint first_column = (uint)get_group_id(0) % COLUMN_TILES * COLUMNS;
+  const uint first_column = tile_column();
   Epilogue epilogue = EPILOGUE_OF_PARAMETERS(first_column);
 
   clear_zero_line(memory);
   load_slab(memory + SLAB_START, source, (Slab){slot, 0}, 0, PASSES(SLAB_LINES));
-  _Pragma("unroll 1") for (int stage = 0; stage < AHEAD; ++stage) {
-    load_weights(memory + stage * STAGE_BYTES, weight, phase_at(0), (Step){stage, 0}, first_column);
+  _Pragma("unroll 1") for (int stage = 0; stage < (HELD_WEIGHTS ? STAGES : AHEAD); ++stage) {
+    load_weights(memory + stage * STAGE_BYTES, weight, phase_at(0), (Step){stage % TAPS, stage / TAPS}, first_column);
     COMMIT_COPIES();
   }
 

@@ -1,5 +1,5 @@
 // The weight gradient from a slab, for a stride of 1 and an output of the input's size.
-// Columns are filters and the depth is pixels. Each block of rows is one tap of 64 input channels: a warpgroup has a
+// Columns are filters and the depth is pixels. Each block of rows is one tap of 64 channels of the band: a warpgroup has a
 // column of the window, and one of its rows or all of them. The slab is a ring, which gains pixels at each step.
 // Work-group (tile, split) takes a run of consecutive steps and writes its own copy of the result, as in
 // weight_gradient.cl.
@@ -48,7 +48,7 @@ INLINE void load_image(Shared memory, __global const ushort* x, uint step, uint 
   const int first_pixel = step * DEPTH + (first_r() * DILATION_H - PAD_TOP) * IN_W - PAD_LEFT;
   UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
     if (!has_line(pass, DEPTH)) continue;
-    load_line(own_place(to, pass), x, IN_C, first_pixel + own_line(pass), live_pixels, first_channel());
+    load_line(own_place(to, pass), x, first_pixel + own_line(pass), live_pixels, first_filter(), first_channel());
   }
 }
 
@@ -58,8 +58,8 @@ INLINE void store_sums(const Sums* sums, __global float* dweight) {
     UNROLLED for (int i = 0; i < COLUMNS / 2; ++i) {
       const uint channel = first_channel() + sum_row(block, i / 2 % 2) % 64;
       const uint filter = first_filter() + sum_column(i / 4) + i % 2;
-      if ((OUT_C % COLUMNS != 0 && filter >= OUT_C) || (IN_C % 64 != 0 && channel >= IN_C)) continue;
-      dweight[(filter * WINDOW_H * WINDOW_W + tap) * IN_C + channel] = sums->values[block][i];
+      const int index = band_weight_index(first_filter(), filter, tap, channel);
+      if ((OUT_C % COLUMNS == 0 || filter < OUT_C) && index >= 0) dweight[index] = sums->values[block][i];
     }
   }
 }

@@ -8,6 +8,7 @@
 //   depth-major   line = row or column, and the 64 values run along the depth
 //   TRANSPOSED    panels of 64 lines; line = depth, and the 64 values are one panel's rows or columns
 #include "common/chunks.cl"
+#include "matrix/band.cl"
 #include "matrix/hardware.cl"
 
 #define ITEMS (WARPGROUPS * 128)
@@ -17,7 +18,7 @@
 #define PANEL_BYTES (64 * LINE_BYTES)
 #define B_PANELS ((COLUMNS + 63) / 64)
 #define A_BYTES (SLABS ? 0 : ROWS * LINE_BYTES)
-#define STAGE_BYTES (A_BYTES + (B_TRANSPOSED ? B_PANELS * 64 : COLUMNS) * LINE_BYTES)
+#define STAGE_BYTES (A_BYTES + (B_TRANSPOSED ? B_PANELS * 64 : PRODUCT_COLUMNS) * LINE_BYTES)
 // With LAG 1, one step's product is still running while the next is issued, which costs a stage of look-ahead.
 #define AHEAD (STAGES - 1 - LAG)
 #define TILE_KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
@@ -35,6 +36,9 @@ INLINE uint block_row(int block) { return (item() / 128 * BLOCKS + block) * 64; 
 INLINE uint warp_row(int block) { return block_row(block) + item() / 32 % 4 * 16; }
 INLINE uint sum_row(int block, int lower) { return warp_row(block) + lower * 8 + item() % 32 / 4; }
 INLINE uint sum_column(int chunk) { return chunk * 8 + item() % 4 * 2; }
+
+// The first of the PRODUCT_COLUMNS columns that a slice of 16 values of depth adds to; see band.cl.
+INLINE int slice_column(int slice) { return slice * 16 % COLUMNS / PRODUCT_COLUMNS * PRODUCT_COLUMNS; }
 
 INLINE void clear(Sums* sums) {
   UNROLLED for (int block = 0; block < BLOCKS; ++block) {

@@ -1,4 +1,5 @@
-// The weight gradient on tensor cores: rows are filters, columns are (tap, input channel), the depth is output pixels.
+// The weight gradient on tensor cores: rows are filters, columns are (tap, channel of the band), and the depth is
+// output pixels.
 // Work-group (tile, split) takes every splits-th step and writes its own copy of the result, `split_stride` floats
 // after the last. sum_splits adds the copies in a fixed order, so the bits repeat.
 #include "common/step_state.cl"
@@ -9,18 +10,21 @@
 #include "matrix/stem.cl"
 #endif
 
-#define FILTER_SIZE (WINDOW_H * WINDOW_W * IN_C)
+#define FILTER_SIZE (WINDOW_H * WINDOW_W * BAND)
 #define COLUMN_TILES ((FILTER_SIZE + COLUMNS - 1) / COLUMNS)
 
+INLINE uint first_filter(void) { return (uint)get_group_id(0) / COLUMN_TILES * ROWS; }
+
 INLINE Source image_source(uint pixel, bool live, uint column) {
-  const bool wanted = live && (FILTER_SIZE % COLUMNS == 0 || column < FILTER_SIZE);
+  const bool wanted =
+      live && (FILTER_SIZE % COLUMNS == 0 || column < FILTER_SIZE) && in_source(first_filter(), column % BAND);
   if (POINTWISE) return (Source){pixel * IN_C + column, wanted};
   const int y = pixel / OUT_W % OUT_H * STRIDE_H, x = pixel % OUT_W * STRIDE_W;
-  const int down = column / IN_C / WINDOW_W * DILATION_H - PAD_TOP;
-  const int right = column / IN_C % WINDOW_W * DILATION_W - PAD_LEFT;
+  const int down = column / BAND / WINDOW_W * DILATION_H - PAD_TOP;
+  const int right = column / BAND % WINDOW_W * DILATION_W - PAD_LEFT;
   // The sum is split so that its second half, which follows from the column alone, is found once.
   const int corner = ((pixel / (OUT_H * OUT_W) * IN_H + y) * IN_W + x) * IN_C;
-  const int from_corner = (down * IN_W + right) * IN_C + column % IN_C;
+  const int from_corner = (down * IN_W + right) * IN_C + column % BAND;
   return (Source){corner + from_corner, wanted && (uint)(y + down) < IN_H && (uint)(x + right) < IN_W};
 }
 
@@ -41,9 +45,13 @@ INLINE void load_step(Shared stage, __global const ushort* x, __global const ush
 }
 
 INLINE void store_pair(__global float* dweight, uint filter, uint column, float2 pair) {
-#if PACKED_STEM
+#if PACKED_STEM || BANDED
   UNROLLED for (int i = 0; i < 2; ++i) {
+#if PACKED_STEM
     const int index = stem_weight_index(filter * FILTER_SIZE + column + i);
+#else
+    const int index = band_weight_index(first_filter(), filter, column / BAND, column % BAND + i);
+#endif
     if (index >= 0) dweight[index] = i ? pair.y : pair.x;
   }
 #else
@@ -62,8 +70,9 @@ TILE_KERNEL weight_gradient(__global const ushort* restrict x, __global const us
                             __global const StepState* restrict state) {
   DECLARE_LOCAL(stages, STAGES * STAGE_BYTES);
   const uint split = get_group_id(1), splits = get_num_groups(1), live_pixels = state->live * OUT_H * OUT_W;
-  const uint first_row = (uint)get_group_id(0) / COLUMN_TILES * ROWS;
+  const uint first_row = first_filter();
   const uint first_column = (uint)get_group_id(0) % COLUMN_TILES * COLUMNS;
+  x += band_start(first_row);
 
   _Pragma("unroll 1") for (int stage = 0; stage < AHEAD; ++stage) {
     load_step(stages + stage * STAGE_BYTES, x, dy, split + stage * splits, live_pixels, first_row, first_column);

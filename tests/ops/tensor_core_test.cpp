@@ -94,6 +94,23 @@ TEST(TensorCoreTile, GoesRoundTheRingOfAWeightGradient) {
   expect_tile_matches_reference(graph, {3, 1, 64, 3, 1, 6, false, true});
 }
 
+// The last tile has only 8 of its 64 channels.
+TEST(TensorCoreTile, MultipliesOnlyTheDiagonalOfNarrowGroups) {
+  const Tile holding{
+      .warpgroups = 1, .columns = 64, .stages = 9, .lag = 1, .resident = 1, .slabs = true, .held_weights = true};
+  expect_tile_matches_reference(bf16_case("18 groups, 72 to 72: data gradient"), holding);
+  expect_tile_matches_reference(bf16_case("18 groups, 72 to 72: weight gradient"), {3, 3, 64, 3, 1, 1, false, true});
+}
+
+TEST(TensorCoreTile, SumsOverTheBandOfGroupsThatStraddleTiles) {
+  const ir::ConvShape shape = backends::cases::conv_shape({2, 5, 6, 120}, 216, backends::cases::square(3, 2, 1), 6);
+  using backends::cases::Chain;
+  expect_tile_matches_reference(Chain(base::DType::bf16, shape.input).convolve(shape, true).graph(),
+                                {1, 1, 64, 3, 0, 1});
+  expect_tile_matches_reference(Chain(base::DType::bf16, shape.output).weight_gradient(shape, true).graph(),
+                                {1, 1, 64, 2, 0, 1});
+}
+
 TEST(TensorCoreTile, SlabsServeWhereTheImageOnlyShiftsAndFits) {
   const auto variants_for = [](const ir::ConvShape& shape) {
     backends::cases::Chain chain(base::DType::bf16, shape.input);
@@ -110,6 +127,10 @@ TEST(TensorCoreTile, SlabsServeWhereTheImageOnlyShiftsAndFits) {
               Pair("wgmma_slab", "wgmma_weight_gradient"));
   EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 64}, 64, square(3, 2, 1))), gathered);
   EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 64}, 64, square(3))), gathered);
+  EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 128}, 128, square(3, 1, 1), 32)),
+              Pair("wgmma_slab", "wgmma_slab_weight_gradient"));
+  EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 144}, 144, square(3, 1, 1), 144)), Pair("wgmma_slab", "depthwise"));
+  EXPECT_THAT(variants_for(conv_shape({256, 14, 14, 384}, 384, square(7, 1, 3), 384)), Pair("depthwise", "depthwise"));
   EXPECT_EQ(variants_for(conv_shape({8, 56, 2000, 64}, 64, square(3, 1, 1))).first, "wgmma_gather");
 }
 
@@ -141,8 +162,11 @@ TEST(TensorCoreTile, EveryShapeHasTilesThatFitTheHardware) {
       ASSERT_FALSE(tunings.empty()) << op_case.name;
       for (const backends::Tuning& tuning : tunings) {
         const Tile tile = backends::matrix::to_tile(tuning);
-        const int bytes =
-            tile.stages * ((tile.slabs ? 0 : tile.rows()) + static_cast<int>(base::round_up(tile.columns, 64))) * 128;
+        const ir::Op& op = graph.ops.front();
+        const int weight_lines = tile.held_weights && op.as<ir::Convolve>() != nullptr
+                                     ? tile.columns
+                                     : static_cast<int>(base::round_up(tile.columns, 64));
+        const int bytes = tile.stages * ((tile.slabs ? 0 : tile.rows()) + weight_lines) * 128;
         EXPECT_LE(bytes, variant.name.starts_with("mma") ? 48 << 10 : 227 << 10) << op_case.name;
         EXPECT_GE(tile.stages - tile.lag, 2) << op_case.name;
         ++offered;

@@ -23,6 +23,7 @@ struct GatherRun {
   const NormalizeSums* sums = nullptr;
 
   const ConvShape& shape() const { return forward != nullptr ? forward->shape : backward->shape; }
+  Pass pass() const { return forward != nullptr ? Pass::forward : Pass::data_gradient; }
   const Extent& result() const { return forward != nullptr ? forward->shape.output : backward->shape.input; }
 };
 
@@ -71,22 +72,22 @@ Product product_of(const GatherRun& match) {
   const ConvShape shape = match.forward != nullptr ? tiled_shape(match.shape()) : match.shape();
   const Window& window = shape.window;
   const int epilogue_reads = (match.addend != no_value ? 1 : 0) + (match.sums != nullptr ? 1 : 0);
+  const Band band = band_of(shape, match.pass());
+  const int64_t depth = int64_t{window.taps()} * band.channels;
+  const bool through_l1 = window.taps() > 1 && band.channels < 64;
   if (match.forward != nullptr) {
     return {match.pool != nullptr ? 4 * match.pool->shape.output.rows() : shape.output.rows(),
             shape.output.channels,
-            shape.filter_size(),
-            window.taps() > 1 && shape.input.channels < 64,
+            depth,
+            through_l1,
             1,
-            epilogue_reads};
+            epilogue_reads,
+            band};
   }
   const int64_t grid_pixels =
       base::ceil_div(shape.input.height, window.stride_h) * base::ceil_div(shape.input.width, window.stride_w);
-  return {shape.input.samples * grid_pixels,
-          shape.input.channels,
-          int64_t{window.taps()} * shape.output.channels,
-          window.taps() > 1 && shape.output.channels < 64,
-          window.stride_h * window.stride_w,
-          epilogue_reads};
+  return {shape.input.samples * grid_pixels, shape.input.channels, depth, through_l1,
+          window.stride_h * window.stride_w, epilogue_reads,       band};
 }
 
 // What the epilogue reads for a store waits in registers. Each tensor is allowed twice its 4, for what they widen to.
@@ -138,7 +139,7 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
 
   const std::string kernel = tile.slabs ? "slab_product" : "gather_product";
   runtime::ProgramSource source = tile_source(site, "matrix/" + kernel + ".cl", instruction, tile,
-                                              backward ? match.shape() : tiled_shape(match.shape()), false, backward);
+                                              backward ? match.shape() : tiled_shape(match.shape()), match.pass());
   source.define("BACKWARD", backward).define("BIAS", bias.id != no_value).define("ADDEND", match.addend != no_value);
   source.define("ACTIVATION", activation_code(match.activate));
   source.define("WRITE_MASK", !backward && mask.id != no_value).define("READ_MASK", match.masked != nullptr);
@@ -147,13 +148,14 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
   const Product product = product_of(match);
   define_reads(source, tile, product);
   const int64_t slots = row_slots(site, tile, product);
+  const Argument weight = band_weights(recipe, product.band, match.shape().window.taps(), operands.weight);
   streaming::PartialSums partial;
   if (statistics != 0) partial = streaming::allocate_partial_sums(recipe, slots, match.result().channels);
   const auto groups = static_cast<size_t>(slots * base::ceil_div(product.columns, tile.columns));
   recipe.launches.emplace_back(
       KernelLaunch{source,
                    kernel,
-                   {operands.x, operands.weight, Tensor{match.run.tip()}, bias, Tensor{match.addend}, mask,
+                   {operands.x, weight, Tensor{match.run.tip()}, bias, Tensor{match.addend}, mask,
                     tensor_of(match.pool, &Pool::choice), tensor_of(match.sums, &NormalizeSums::x),
                     statistics != 0 ? Argument{partial.memory} : Tensor{}, Tensor{site.graph.state}},
                    {{groups, 1, 1}, {static_cast<size_t>(tile.items()), 1, 1}}});

@@ -23,9 +23,12 @@ constexpr Tile slab_product_table[] = {slab_tile(2, 1, 256, 4), slab_tile(3, 1, 
                                        slab_tile(2, 2, 128, 4), slab_tile(3, 1, 128, 5), slab_tile(2, 1, 128, 5),
                                        slab_tile(2, 2, 96, 5),  slab_tile(3, 2, 64, 5),  slab_tile(2, 2, 64, 5),
                                        slab_tile(3, 2, 32, 5)};
+// Tiles that hold all their weights. Their stages follow from the shape.
+constexpr Tile held_weights_table[] = {{4, 1, 64, 0, 1, 1}, {2, 1, 64, 0, 1, 1}, {1, 2, 64, 0, 1, 2},
+                                       {1, 1, 64, 0, 1, 3}, {3, 2, 32, 0, 1, 1}, {2, 2, 32, 0, 1, 1}};
 // A warpgroup for each column of a 3x3 window.
 constexpr Tile slab_weight_table[] = {slab_tile(3, 1, 256, 4), slab_tile(3, 1, 192, 5), slab_tile(3, 1, 128, 5),
-                                      slab_tile(3, 3, 64, 5)};
+                                      slab_tile(3, 3, 64, 5), slab_tile(3, 3, 32, 5)};
 
 // With fewer channels, most of each step would multiply zeros.
 constexpr int least_channels = 32;
@@ -45,19 +48,37 @@ int64_t reach(const ConvShape& shape, int window_rows) {
 
 int steps_ahead(const Tile& tile) { return tile.stages - 1 - tile.lag; }
 
-// Hopper gives a work-group 227 KiB, and a line is 128 bytes.
-bool has_room(const Tile& tile, int64_t slab_lines) {
-  return (tile.stages * round_up(tile.columns, 64) + slab_lines + 1) * 128 <= 227 << 10;
+// A compute unit of Hopper has 228 KiB, of which it keeps one for each work-group. A line is 128 bytes.
+bool has_room(const Tile& tile, const Band& band, int64_t slab_lines) {
+  const bool transposed = band.pass != Pass::forward && band.groups == 1;
+  const int64_t stage_lines = transposed ? round_up(tile.columns, 64) : band.product_columns(tile.columns);
+  return (round_up(tile.stages * stage_lines + slab_lines + 1, 8) + 8) * 128 * tile.resident <= 228 << 10;
 }
 
 // These rates are fitted to an H200's timings of 88 sites, where the choice among all tiles, gathered ones too, is on
 // average 0.5% slower than the best.
 constexpr double cycles_between_steps = 150, cycles_per_result = 0.085, share_for_each_read = 0.9;
+// Held weights spare most barriers, and let the next slab load during the epilogue. Fitted to an H100.
+constexpr double share_with_held_weights = 0.8;
 
 // A narrow tile waits for local memory, since each fragment serves few products.
-double slab_step_cycles(const Tile& tile) {
-  const double columns = std::max(1.02 * tile.columns, 0.67 * tile.columns + 37);
-  return cycles_between_steps + tile.rows() * 64 * columns / products_per_cycle;
+double slab_step_cycles(const Tile& tile, const Band& band) {
+  const int multiplied = band.product_columns(tile.columns);
+  const double columns = std::max(1.02 * multiplied, 0.67 * multiplied + 37);
+  return cycles_between_steps / tile.resident + tile.rows() * 64 * columns / products_per_cycle;
+}
+
+std::vector<Tile> slab_product_candidates(const Band& band, int taps) {
+  std::vector<Tile> tiles;
+  for (const Tile& tile : slab_product_table) {
+    if (steps_ahead(tile) <= taps) tiles.push_back(tile);
+  }
+  for (Tile tile : held_weights_table) {
+    tile.slabs = tile.held_weights = true;
+    tile.stages = taps * static_cast<int>(ceil_div(band.channels, 64));
+    tiles.push_back(tile);
+  }
+  return tiles;
 }
 
 }  // namespace
@@ -68,21 +89,22 @@ double slab_cycles(const Site& site, const Tile& tile, const ConvShape& shape, c
   const double steps = shape.window.taps() * (static_cast<double>(slices) + (slices % 4 == 1 ? 1 : 0)) / 4;
   const auto stored = static_cast<double>(tile.rows() * std::bit_ceil(static_cast<unsigned>(tile.columns)));
   const double epilogue = cycles_per_result * stored * (1 + share_for_each_read * product.epilogue_reads);
-  return tiles_in_turn(site, tile, product) * (steps * slab_step_cycles(tile) + epilogue);
+  return (tile.held_weights ? share_with_held_weights : 1) * tiles_in_turn(site, tile, product) *
+         (steps * slab_step_cycles(tile, product.band) + epilogue);
 }
 
 double slab_weight_cycles(const Site& site, const Tile& tile, const ConvShape& shape) {
-  return split_cycles(site, tile, slab_weight_product(shape), slab_step_cycles(tile));
+  const Product product = slab_weight_product(shape);
+  return split_cycles(site, tile, product, slab_step_cycles(tile, product.band));
 }
 
 std::vector<Tile> rank_slab_tiles(const Site& site, const ConvShape& shape, const Product& product) {
   if (!shifts_whole_image(shape) || product.depth / shape.window.taps() < least_channels) return {};
   std::vector<Tile> tiles;
-  for (const Tile& tile : slab_product_table) {
+  for (const Tile& tile : slab_product_candidates(product.band, shape.window.taps())) {
     const int64_t staging_lines = tile.items() / 32 * (tile.columns + 8) / 8;
     const int64_t slab_lines = round_up(tile.rows() + reach(shape, shape.window.height), 8);
-    if (suits_columns(tile, product) && steps_ahead(tile) <= shape.window.taps() &&
-        has_room(tile, 2 * slab_lines + staging_lines)) {
+    if (suits_columns(tile, product) && has_room(tile, product.band, 2 * slab_lines + staging_lines)) {
       tiles.push_back(tile);
     }
   }
@@ -91,16 +113,21 @@ std::vector<Tile> rank_slab_tiles(const Site& site, const ConvShape& shape, cons
 
 std::vector<Tile> rank_slab_weight_tiles(const Site& site, const ConvShape& shape) {
   const bool three_by_three = shape.window.height == 3 && shape.window.width == 3;
-  if (!shifts_whole_image(shape) || !three_by_three || shape.input.channels < least_channels) return {};
+  const Band band = band_of(shape, Pass::weight_gradient);
+  if (!shifts_whole_image(shape) || !three_by_three || band.channels < least_channels) return {};
   std::vector<Tile> tiles;
   for (const Tile& tile : slab_weight_table) {
-    if (has_room(tile, ring_lines(shape, tile))) tiles.push_back(tile);
+    if (band.allows(tile.columns) && has_room(tile, band, ring_lines(shape, tile))) tiles.push_back(tile);
   }
   return fastest_first(tiles, [&](const Tile& tile) { return slab_weight_cycles(site, tile, shape); });
 }
 
 Product slab_weight_product(const ConvShape& shape) {
-  return {shape.window.taps() * round_up(shape.input.channels, 64), shape.output.channels, shape.output.rows()};
+  const Band band = band_of(shape, Pass::weight_gradient);
+  return {.rows = shape.window.taps() * round_up(band.channels, 64),
+          .columns = shape.output.channels,
+          .depth = shape.output.rows(),
+          .band = band};
 }
 
 int64_t ring_lines(const ConvShape& shape, const Tile& tile) {

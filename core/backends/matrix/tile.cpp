@@ -16,8 +16,8 @@ std::string register_list(int first, int count) {
   return "{" + base::join(names, ",") + "}";
 }
 
-void define_wgmma(runtime::ProgramSource& source, const Tile& tile, bool a_transposed, bool b_transposed) {
-  const int sums = tile.columns / 2;
+void define_wgmma(runtime::ProgramSource& source, const Tile& tile, int columns, bool a_transposed, bool b_transposed) {
+  const int sums = columns / 2;
   std::vector<std::string> constraints;
   for (int i = 0; i < sums; ++i) constraints.push_back(fmt::format("\"+f\"((sums)[{}])", i));
   source.defines["WGMMA_SUMS(sums)"] = base::join(constraints, ",");
@@ -26,7 +26,7 @@ void define_wgmma(runtime::ProgramSource& source, const Tile& tile, bool a_trans
       tile.slabs ? fmt::format("{}, %{}, 1, 1, 1, {:d}", register_list(sums, 4), sums + 4, b_transposed)
                  : fmt::format("%{}, %{}, 1, 1, 1, {:d}, {:d}", sums, sums + 1, a_transposed, b_transposed);
   source.defines["WGMMA_INSTRUCTION"] = fmt::format("\"wgmma.mma_async.sync.aligned.m64n{}k16.f32.bf16.bf16 {}, {};\"",
-                                                    tile.columns, register_list(0, sums), operands);
+                                                    columns, register_list(0, sums), operands);
 }
 
 }  // namespace
@@ -35,22 +35,25 @@ Tuning to_tuning(const Tile& tile) {
   Tuning tuning{{"warpgroups", tile.warpgroups}, {"blocks", tile.blocks}, {"columns", tile.columns},
                 {"stages", tile.stages},         {"lag", tile.lag},       {"resident", tile.resident},
                 {"through_l1", tile.through_l1}};
-  // Cached finds for gathered tiles lack this key, and must still match.
+  // Cached finds for gathered tiles lack these keys, and must still match.
   if (tile.slabs) tuning["slabs"] = 1;
+  if (tile.held_weights) tuning["held_weights"] = 1;
   return tuning;
 }
 
 Tile to_tile(const Tuning& tuning) {
-  return {tuning.at("warpgroups"), tuning.at("blocks"),   tuning.at("columns"),         tuning.at("stages"),
-          tuning.at("lag"),        tuning.at("resident"), tuning.at("through_l1") != 0, tuning.contains("slabs")};
+  return {tuning.at("warpgroups"),      tuning.at("blocks"),      tuning.at("columns"),
+          tuning.at("stages"),          tuning.at("lag"),         tuning.at("resident"),
+          tuning.at("through_l1") != 0, tuning.contains("slabs"), tuning.contains("held_weights")};
 }
 
 bool fits(const Site& site, Instruction instruction, const ConvShape& shape) {
   const bool allowed = site.target.device.has(instruction) && site.target.kernels != config::KernelSet::portable;
   // Offsets are 32 bits wide with room for a tile's overhang, and a window's rows and columns are 16 bits of a mask.
   const int64_t largest = std::max({shape.input.count(), shape.output.count(), shape.weight_count()});
-  return allowed && site.graph.storage_type == base::DType::bf16 && shape.groups == 1 && largest < 2'000'000'000 &&
-         shape.window.height <= 16 && shape.window.width <= 16;
+  const bool whole_chunks = shape.input.channels % 8 == 0 && shape.output.channels % 8 == 0;
+  return allowed && site.graph.storage_type == base::DType::bf16 && (shape.groups == 1 || whole_chunks) &&
+         largest < 2'000'000'000 && shape.window.height <= 16 && shape.window.width <= 16;
 }
 
 int64_t concurrent_groups(const Site& site, const Tile& tile) {
@@ -66,9 +69,17 @@ void define_shape(runtime::ProgramSource& source, const ConvShape& shape) {
 }
 
 runtime::ProgramSource tile_source(const Site& site, const std::string& file, Instruction instruction, const Tile& tile,
-                                   const ConvShape& shape, bool a_transposed, bool b_transposed) {
+                                   const ConvShape& shape, Pass pass) {
   runtime::ProgramSource source = site.source(file);
   define_shape(source, shape);
+  const Band band = band_of(shape, pass);
+  const int product_columns = band.product_columns(tile.columns);
+  const bool a_transposed = pass == Pass::weight_gradient;
+  const bool b_transposed = a_transposed || (pass == Pass::data_gradient && band.groups == 1);
+  source.define("BANDED", band.groups > 1).define("BAND", band.channels).define("WHOLE_BANDS", band.whole);
+  source.define("GROUPS", band.groups).define("SOURCE_GROUP", band.source_group);
+  source.define("RESULT_GROUP", band.result_group).define("PRODUCT_COLUMNS", product_columns);
+  source.define("HELD_WEIGHTS", tile.held_weights);
   source.define("WARPGROUPS", tile.warpgroups).define("BLOCKS", tile.blocks).define("COLUMNS", tile.columns);
   source.define("STAGES", tile.stages).define("LAG", tile.lag).define("THROUGH_L1", tile.through_l1);
   // Two batches of two slices take 16 registers for each block, and may have a third of the spare ones.
@@ -76,7 +87,7 @@ runtime::ProgramSource tile_source(const Site& site, const std::string& file, In
   source.define("A_TRANSPOSED", a_transposed).define("B_TRANSPOSED", b_transposed);
   source.define("WGMMA", instruction == Instruction::wgmma).define("EMULATED", instruction == Instruction::emulated);
   if (instruction == Instruction::wgmma) {
-    define_wgmma(source, tile, a_transposed, b_transposed);
+    define_wgmma(source, tile, product_columns, a_transposed, b_transposed);
     source.retarget_to_sm90a = true;
     source.define("RESIDENT_GROUPS", tile.resident);
   }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/backends/variant.hpp"
+#include "core/backends/matrix/band.hpp"
 
 namespace convoy::backends::matrix {
 
@@ -15,7 +15,8 @@ struct Tile {
   int stages = 3, lag = 0;
   int resident = 2;  // work-groups that share a compute unit, which caps their registers
   bool through_l1 = false;
-  bool slabs = false;  // see kernels/matrix/slab.cl; without them, each step gathers its pixels
+  bool slabs = false;         // see kernels/matrix/slab.cl; without them, each step gathers its pixels
+  bool held_weights = false;  // with slabs: there is a stage for each step
 
   int rows() const { return warpgroups * blocks * 64; }
   int items() const { return warpgroups * 128; }
@@ -34,6 +35,6 @@ int64_t concurrent_groups(const Site& site, const Tile& tile);
 
 void define_shape(runtime::ProgramSource& source, const ConvShape& shape);
 runtime::ProgramSource tile_source(const Site& site, const std::string& file, Instruction instruction, const Tile& tile,
-                                   const ConvShape& shape, bool a_transposed, bool b_transposed);
+                                   const ConvShape& shape, Pass pass);
 
 }  // namespace convoy::backends::matrix

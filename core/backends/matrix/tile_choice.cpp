@@ -70,6 +70,7 @@ int depth_splits(const Site& site, const Tile& tile, const Product& product) {
 }
 
 bool suits_columns(const Tile& tile, const Product& product) {
+  if (product.band.groups > 1) return product.band.allows(tile.columns);
   if (is_half_empty(tile, product)) return false;
   const auto power_of_two = static_cast<int64_t>(std::bit_ceil(static_cast<unsigned>(tile.columns)));
   return tile.columns == power_of_two || base::round_up(product.columns, tile.columns) <
@@ -90,7 +91,9 @@ double gather_cycles(const Site& site, const Tile& tile, const Product& product)
   const double steps = static_cast<double>(ceil_div(product.depth, 64)) * step;
   const double stores =
       groups * product.phases * tile.rows() * tile.columns * 2 * (1 + product.epilogue_reads) / stored_bytes_per_cycle;
-  const double reads = read_latency_per_column * product.phases * product.epilogue_reads * tile.blocks * tile.columns;
+  // A band's phases have too few steps to hide any of the reads' latency.
+  const double latency = read_latency_per_column * (product.band.groups > 1 ? product.phases : 1);
+  const double reads = latency * product.phases * product.epilogue_reads * tile.blocks * tile.columns;
   // Only another work-group's steps hide the stores.
   return rounds * (std::max(steps, stores) + std::min(steps, stores) / groups + reads);
 }
@@ -123,7 +126,9 @@ std::vector<Tile> rank_gather_tiles(const Site& site, Instruction instruction, c
 std::vector<Tile> rank_weight_gradient_tiles(const Site& site, Instruction instruction, const Product& product) {
   std::vector<Tile> tiles =
       suitable_tiles(instruction == Instruction::mma ? std::span<const Tile>(mma_tiles) : hopper_weight_tiles, product);
-  std::erase_if(tiles, [&](const Tile& tile) { return is_half_empty(tile, product); });
+  std::erase_if(tiles, [&](const Tile& tile) {
+    return product.band.groups > 1 ? !product.band.allows(tile.rows()) : is_half_empty(tile, product);
+  });
   return fastest_first(tiles, [&](const Tile& tile) { return weight_gradient_cycles(site, tile, product); });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which tile suits a product, and how its work is dealt out. These rules serve every shape that has not been tuned.
+// Which tile suits a product, and how its work is divided. These rules serve every shape that has not been tuned.
 
 #include <functional>
 
@@ -13,6 +13,7 @@ struct Product {
   bool through_l1 = false;  // where one step reads the same pixels for several taps
   int phases = 1;           // a strided data gradient spreads its depth over this many results for each row
   int epilogue_reads = 0;   // tensors of the result's size
+  Band band;
 };
 
 int64_t tile_count(const Tile& tile, const Product& product);

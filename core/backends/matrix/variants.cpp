@@ -1,11 +1,34 @@
+#include <algorithm>
+
 #include "core/backends/matrix/passes.hpp"
+#include "core/backends/sites.hpp"
 
 namespace convoy::backends {
 namespace matrix {
 namespace {
 
+// A depthwise convolution uses little of each product, so the portable kernel wins on long windows, on gathered pixels
+// that overlap much, and on a weight gradient with idle channels. From an H100's timings.
+template <bool slabs>
+bool beats_depthwise(const Site& site) {
+  const ConvShape& shape = *conv_shape_of(site.ops.front());
+  const Window& window = shape.window;
+  const int channels = shape.groups;
+  if (channels != shape.input.channels || channels != shape.output.channels || channels == 1 ||
+      std::max(window.height, window.width) > 7)
+    return true;
+  if (site.op<ConvWeightGradient>() != nullptr)
+    return window.taps() <= 9 && 8 * channels >= 7 * base::round_up(channels, 64);
+  return slabs ? window.taps() <= 25 : window.taps() <= 9 && window.stride_h * window.stride_w > 1;
+}
+
+template <auto is_faster>
+bool favours_slabs(const Site& site) {
+  return beats_depthwise<true>(site) && is_faster(site);
+}
+
 template <Instruction instruction, auto covers, auto build, auto tiles>
-constexpr Variant make_variant(std::string_view name, bool (*favoured)(const Site&) = nullptr) {
+constexpr Variant make_variant(std::string_view name, bool (*favoured)(const Site&)) {
   return {name,
           [](const Site& site) { return covers(site, instruction); },
           [](const Site& site, const Tuning& tuning) { return build(site, instruction, to_tile(tuning)); },
@@ -20,12 +43,13 @@ constexpr Variant make_variant(std::string_view name, bool (*favoured)(const Sit
 
 template <Instruction instruction>
 constexpr Variant gather(std::string_view name) {
-  return make_variant<instruction, covers_gather, build_gather, gather_tiles>(name);
+  return make_variant<instruction, covers_gather, build_gather, gather_tiles>(name, beats_depthwise<false>);
 }
 
 template <Instruction instruction>
 constexpr Variant weight_gradient(std::string_view name) {
-  return make_variant<instruction, covers_weight_gradient, build_weight_gradient, weight_gradient_tiles>(name);
+  return make_variant<instruction, covers_weight_gradient, build_weight_gradient, weight_gradient_tiles>(
+      name, beats_depthwise<false>);
 }
 
 template <auto covers, auto tiles>
@@ -37,14 +61,15 @@ size_t covers_with_some_tile(const Site& site, Instruction instruction) {
 template <Instruction instruction>
 constexpr Variant slab_product(std::string_view name) {
   constexpr auto covers = covers_with_some_tile<covers_gather, slab_product_tiles>;
-  return make_variant<instruction, covers, build_gather, slab_product_tiles>(name, slab_product_is_faster);
+  return make_variant<instruction, covers, build_gather, slab_product_tiles>(name,
+                                                                             favours_slabs<slab_product_is_faster>);
 }
 
 template <Instruction instruction>
 constexpr Variant slab_weight_gradient(std::string_view name) {
   constexpr auto covers = covers_with_some_tile<covers_weight_gradient, slab_weight_gradient_tiles>;
   return make_variant<instruction, covers, build_weight_gradient, slab_weight_gradient_tiles>(
-      name, slab_weight_gradient_is_faster);
+      name, favours_slabs<slab_weight_gradient_is_faster>);
 }
 
 constexpr Variant table[] = {

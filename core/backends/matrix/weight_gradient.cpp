@@ -9,8 +9,12 @@ namespace {
 
 Product weight_product(const ConvShape& untiled) {
   const ConvShape shape = tiled_shape(untiled);
-  return {shape.output.channels, shape.filter_size(), shape.output.rows(),
-          shape.window.taps() > 1 && shape.input.channels <= 64};
+  const Band band = band_of(shape, Pass::weight_gradient);
+  return {.rows = shape.output.channels,
+          .columns = int64_t{shape.window.taps()} * band.channels,
+          .depth = shape.output.rows(),
+          .through_l1 = shape.window.taps() > 1 && band.channels <= 64,
+          .band = band};
 }
 
 }  // namespace
@@ -42,7 +46,7 @@ Recipe build_weight_gradient(const Site& site, Instruction instruction, const Ti
   Recipe recipe;
   const Argument x = pack_operands(recipe, site, op.shape, op.x, no_value).x;
   KernelLaunch launch{
-      tile_source(site, "matrix/" + kernel + ".cl", instruction, tile, tiled_shape(op.shape), true, true),
+      tile_source(site, "matrix/" + kernel + ".cl", instruction, tile, tiled_shape(op.shape), Pass::weight_gradient),
       kernel,
       {x, Tensor{op.dy}, Tensor{op.dweight}, Tensor{op.dbias}, 0, 0, Tensor{site.graph.state}},
       {{static_cast<size_t>(tile_count(tile, product)), static_cast<size_t>(splits), 1},
