@@ -8,14 +8,15 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
+#include "core/ir/backward.hpp"
+#include "core/ir/ops/convert.hpp"
+#include "core/ir/ops/custom.hpp"
 #include "core/layers/layer_table.hpp"
 
 namespace convoy {
 namespace {
 
-using ir::no_value;
 using ir::ValueId;
-using layers::GraphBuilder;
 
 constexpr const char* identifier_rule = "use lower-case letters, digits and _, starting with a letter";
 
@@ -39,61 +40,66 @@ std::string in_capitals(std::string name) {
   return name;
 }
 
-class RegisteredLayer : public layers::Layer {
+class RegisteredLayer {
  public:
-  RegisteredLayer(const layers::Setting& setting, const CustomLayer& definition)
-      : layers::Layer(setting), type_(definition.type), user_source_(definition.source) {
-    for (const auto& option : definition.options) options_[option.first] = setting.real(option.first);
-    if (definition.output_shape) set_output(setting, definition.output_shape(input.sizes(), options_));
+  RegisteredLayer(const layers::LayerContext& layer, const CustomLayer& definition)
+      : input_(layer.input), output_(layer.input), type_(definition.type), user_source_(definition.source) {
+    for (const auto& option : definition.options) options_[option.first] = layer.real(option.first);
+    if (definition.output_shape) set_output(layer, definition.output_shape(input_.sizes(), options_));
     if (!definition.weights) return;
-    for (const CustomLayer::Weight& weight : definition.weights(input.sizes(), options_)) declare(setting, weight);
+    for (const CustomLayer::Weight& weight : definition.weights(input_.sizes(), options_)) declare(layer, weight);
   }
 
-  ValueId forward(GraphBuilder& builder, ValueId x) override {
-    x_ = as_reals(builder, input.stored, x);
-    return run_over(builder, "convoy_forward", {x_}, output.stored);
-  }
+  const layers::TensorInfo& output() const { return output_; }
 
-  ValueId backward(GraphBuilder& builder, ValueId dy) override {
-    const std::vector<ValueId> inputs{x_, as_reals(builder, output.stored, dy)};
-    for (const Weight& weight : weights_) {
-      const ValueId gradient = builder.gradient(weight.parameter);
-      if (gradient != no_value) run(builder, "convoy_gradient_of_" + weight.name, inputs, gradient);
-    }
-    return input.differentiable ? run_over(builder, "convoy_backward", inputs, input.stored) : no_value;
-  }
-
-  std::string to_onnx(layers::OnnxBuilder& /*onnx*/, const std::string& /*x*/) const override {
-    throw base::InputError(fmt::format("layer {} ({}): a custom layer has no ONNX form", path, type_));
+  ValueId lower(ir::Builder& builder, ValueId stored_x) const {
+    const ValueId x = converted(builder, input_.stored, stored_x, builder.graph.real_type());
+    ir::Custom forward = kernel_op(builder, "convoy_forward", {x}, reals_for(builder, output_), {});
+    forward.gradient_rule = [*this, x](ir::Backward& pass, ValueId dy) { backward(pass, x, dy); };
+    return converted(builder, output_.stored, builder.apply(forward), builder.graph.storage_type);
   }
 
  private:
+  // A program has only the kernels that its pass runs, so that a layer for inference needs no backward.
+  struct Wanted {
+    bool weight_gradients = false, input_gradient = false;
+  };
   struct Weight {
     std::string name;
     int parameter = 0;
   };
 
-  void set_output(const layers::Setting& setting, const Shape& sizes) {
+  void set_output(const layers::LayerContext& layer, const Shape& sizes) {
     if (sizes.size() != 1 && sizes.size() != 3) {
-      setting.fail(fmt::format("its output_shape gave {}, not [channels, height, width] or [features]",
-                               base::format_shape(sizes)));
+      layer.fail(fmt::format("its output_shape gave {}, not [channels, height, width] or [features]",
+                             base::format_shape(sizes)));
     }
-    output.flat = sizes.size() == 1;
-    output.stored = setting.output_shape(sizes[0], output.flat ? 1 : sizes[1], output.flat ? 1 : sizes[2]);
+    output_.flat = sizes.size() == 1;
+    output_.stored = layer.output_shape(sizes[0], output_.flat ? 1 : sizes[1], output_.flat ? 1 : sizes[2]);
   }
 
-  void declare(const layers::Setting& setting, const CustomLayer::Weight& weight) {
+  void declare(const layers::LayerContext& layer, const CustomLayer::Weight& weight) {
     if (!is_identifier(weight.name))
-      setting.fail(fmt::format("a weight cannot be called '{}'; {}", weight.name, identifier_rule));
-    if (weight.shape.empty()) setting.fail(fmt::format("its weight '{}' has no shape; use {{1}}", weight.name));
+      layer.fail(fmt::format("a weight cannot be called '{}'; {}", weight.name, identifier_rule));
+    if (weight.shape.empty()) layer.fail(fmt::format("its weight '{}' has no shape; use {{1}}", weight.name));
     const auto role = weight.shape.size() > 1 ? ir::ParameterRole::weight : ir::ParameterRole::bias_or_norm;
-    const layers::Start start{layers::Start::Noise::normal, weight.mean, weight.deviation};
-    weights_.push_back({weight.name, setting.declare({weight.name, weight.shape, role}, start)});
+    const layers::Initializer start{layers::Initializer::Noise::normal, weight.mean, weight.deviation};
+    weights_.push_back({weight.name, layer.declare({weight.name, weight.shape, role}, start)});
   }
 
-  // Only the kernels that this graph runs, so that a layer for inference needs no backward.
-  std::string source(GraphBuilder& builder) const {
-    const bool f64 = builder.graph().real_type() == base::DType::f64;
+  void backward(ir::Backward& pass, ValueId x, ValueId dy) const {
+    ir::Builder& builder = pass.builder;
+    const Wanted wanted{true, pass.needs(x)};
+    for (const Weight& weight : weights_) {
+      const ValueId gradient = builder.gradient(weight.parameter);
+      if (gradient == ir::no_value) continue;
+      builder.apply(kernel_op(builder, "convoy_gradient_of_" + weight.name, {x, dy}, gradient, wanted));
+    }
+    if (pass.needs(x)) pass.give(x, kernel_op(builder, "convoy_backward", {x, dy}, reals_for(builder, input_), wanted));
+  }
+
+  std::string source(const ir::Builder& builder, Wanted wanted) const {
+    const bool f64 = builder.graph.real_type() == base::DType::f64;
     std::string options, parameters, arguments, gradient_kernels;
     for (const auto& [name, value] : options_) {
       options += fmt::format("#define {} ({:.17e}{})\n", in_capitals(name), value, f64 ? "" : "f");
@@ -101,7 +107,7 @@ class RegisteredLayer : public layers::Layer {
     for (const Weight& weight : weights_) {
       parameters += fmt::format(", global const real* weight_{}", weight.name);
       arguments += fmt::format(", weight_{}", weight.name);
-      if (builder.training() && !builder.graph().parameters[weight.parameter].frozen) {
+      if (wanted.weight_gradients && !builder.graph.parameters[weight.parameter].frozen) {
         gradient_kernels += fmt::format("GRADIENT_KERNEL(convoy_gradient_of_{0}, {0}_gradient)\n", weight.name);
       }
     }
@@ -109,39 +115,42 @@ class RegisteredLayer : public layers::Layer {
         "#define STORAGE_F64 {:d}\n#include \"common/types.cl\"\n#include \"common/step_state.cl\"\n{}{}{}"
         "#line 1 \"{}\"\n{}\n#define WEIGHT_PARAMETERS {}\n#define WEIGHT_ARGUMENTS {}\n#define WITH_BACKWARD {:d}\n"
         "#include \"common/custom_layer.cl\"\n{}",
-        f64, layers::shape_defines("INPUT", input.stored), layers::shape_defines("OUTPUT", output.stored), options,
-        type_, user_source_, parameters, arguments, builder.training() && input.differentiable, gradient_kernels);
+        f64, layers::shape_defines("INPUT", input_.stored), layers::shape_defines("OUTPUT", output_.stored), options,
+        type_, user_source_, parameters, arguments, wanted.input_gradient, gradient_kernels);
   }
 
-  void run(GraphBuilder& builder, const std::string& kernel, std::vector<ValueId> inputs, ValueId result) const {
+  ir::Custom kernel_op(ir::Builder& builder, const std::string& kernel, std::vector<ValueId> inputs, ValueId result,
+                       Wanted wanted) const {
     for (const Weight& weight : weights_) inputs.push_back(builder.master(weight.parameter));
-    emit(builder, ir::Custom{type_, source(builder), kernel, builder.graph().values[result].count, inputs, {result}});
+    return {type_, source(builder, wanted), kernel, builder.graph.values[result].count, inputs, {result}};
   }
 
-  // Returns the result in the graph's storage type.
-  ValueId run_over(GraphBuilder& builder, const std::string& kernel, const std::vector<ValueId>& inputs,
-                   base::ImageShape shape) const {
-    const ValueId result = builder.per_sample(builder.graph().real_type(), shape.count());
-    run(builder, kernel, inputs, result);
-    return converted(builder, shape, result, builder.graph().storage_type);
+  static ValueId reals_for(ir::Builder& builder, const layers::TensorInfo& tensor) {
+    return builder.per_sample(builder.graph.real_type(), tensor.stored.count());
   }
 
-  ValueId as_reals(GraphBuilder& builder, base::ImageShape shape, ValueId from) const {
-    return converted(builder, shape, from, builder.graph().real_type());
+  static ValueId converted(ir::Builder& builder, base::ImageShape shape, ValueId from, base::DType type) {
+    if (builder.graph.values[from].type == type) return from;
+    return builder.apply(
+        ir::Convert{ir::Convert::Order::keep, builder.extent(shape), from, builder.per_sample(type, shape.count())});
   }
 
-  ValueId converted(GraphBuilder& builder, base::ImageShape shape, ValueId from, base::DType type) const {
-    if (builder.graph().values[from].type == type) return from;
-    const ValueId to = builder.per_sample(type, shape.count());
-    emit(builder, ir::Convert{ir::Convert::Order::keep, builder.extent(shape), from, to});
-    return to;
-  }
-
+  layers::TensorInfo input_, output_;
   std::string type_, user_source_;
   CustomLayer::Options options_;
   std::vector<Weight> weights_;
-  ValueId x_ = no_value;
 };
+
+layers::TensorInfo add_registered_layer(const layers::LayerContext& context, const CustomLayer& definition) {
+  const RegisteredLayer layer(context, definition);
+  const std::string refusal =
+      fmt::format("layer {} ({}): a custom layer has no ONNX form", context.path, definition.type);
+  return context.add(
+      {{context.input},
+       layer.output(),
+       [=](ir::Builder& builder, const layers::Values& x) { return layer.lower(builder, x[0]); },
+       [=](layers::OnnxBuilder&, const layers::Names&) -> std::string { throw base::InputError(refusal); }});
+}
 
 }  // namespace
 
@@ -159,10 +168,9 @@ void register_layer(const CustomLayer& layer) {
     }
     rules.options.push_back({.name = name, .type = layers::OptionType::real, .fallback = fallback});
   }
-  const auto make = [layer](const layers::Setting& setting) {
-    return std::make_unique<RegisteredLayer>(setting, layer);
-  };
-  layers::register_layer_type({rules, layers::Takes::ordered, make});
+  layers::register_layer_type({rules, layers::Takes::ordered, [layer](const layers::LayerContext& context) {
+                                 return add_registered_layer(context, layer);
+                               }});
 }
 
 }  // namespace convoy

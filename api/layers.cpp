@@ -48,6 +48,14 @@ Layer Layer::named(const std::string& name) const {
   return copy;
 }
 
+Layer Layer::from(const std::vector<std::string>& names) const {
+  config::LayerSpec spec = description_->spec;
+  spec.from = names;
+  Layer copy = *this;
+  Internals::describe(copy, std::move(spec));
+  return copy;
+}
+
 Layer Conv2D(int filters, Size2D kernel, const Conv2DOptions& options) {
   return Layer("conv", with_activation({{"filters", filters},
                                         {"kernel", option_of(kernel)},

@@ -5,7 +5,7 @@
 #include "api/internals.hpp"
 #include "api/translate.hpp"
 #include "core/base/error.hpp"
-#include "core/layers/signal.hpp"
+#include "core/layers/tensor_info.hpp"
 
 namespace convoy {
 
@@ -18,12 +18,12 @@ void Sequential::State::build(base::ImageShape input, const std::string& call) {
   if (network) {
     if (network->input == input) return;
     throw base::InputError(fmt::format("{}: the samples are {}, but the model was built for {}", call,
-                                       layers::Signal{input}.text(), layers::Signal{network->input}.text()));
+                                       layers::TensorInfo{input}.text(), layers::TensorInfo{network->input}.text()));
   }
   if (experiment.model.layers.empty()) throw base::InputError(call + ": the model has no layers; call add first");
   check_normalize(experiment.data.normalize, input);
   layers::Network made = layers::make_network(experiment.model, input, 0);
-  host_weights = layers::initial_weights(made, experiment.seed, "", log);
+  host_weights = layers::initial_weights(made, experiment.seed);
   network = std::move(made);
 }
 

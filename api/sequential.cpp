@@ -5,9 +5,10 @@
 #include "api/internals.hpp"
 #include "api/model_state.hpp"
 #include "api/translate.hpp"
+#include "core/formats/pretrained.hpp"
 #include "core/layers/presets.hpp"
-#include "core/layers/signal.hpp"
 #include "core/layers/summary.hpp"
+#include "core/layers/tensor_info.hpp"
 #include "core/plan/gradcheck/gradcheck.hpp"
 #include "parallel/setup/device_choice.hpp"
 
@@ -34,7 +35,7 @@ Sequential Sequential::load(const std::filesystem::path& path, const ModelOption
   formats::ModelFile file = formats::read_model(path);
   Sequential model(options);
   State& loaded = model.state();
-  loaded.network = layers::network_of(file, path.string());
+  loaded.network = formats::network_of(file, path.string());
   loaded.host_weights = std::move(file.tensors);
   loaded.class_names = file.class_names;
   loaded.experiment.model.layers = file.layers;
@@ -86,7 +87,7 @@ void Sequential::normalize(const std::vector<double>& mean, const std::vector<do
   model.experiment.data.normalize = spec;
 }
 
-Shape Sequential::input_shape() const { return layers::Signal{state().built("input_shape").input}.sizes(); }
+Shape Sequential::input_shape() const { return layers::TensorInfo{state().built("input_shape").input}.sizes(); }
 
 Weights Sequential::weights() const {
   state().built("weights");
@@ -113,7 +114,7 @@ void Sequential::load_weights(const std::filesystem::path& path) {
   State& model = state();
   model.require_idle("load_weights");
   if (path.empty()) throw base::InputError("load_weights: the path is empty");
-  model.replace_weights(layers::initial_weights(model.built("load_weights"), model.experiment.seed, path, model.log));
+  model.replace_weights(formats::initial_weights(model.built("load_weights"), model.experiment.seed, path, model.log));
 }
 
 void Sequential::save(const std::filesystem::path& path) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/formats/pretrained.hpp"
 #include "launcher/config/settings.hpp"
 #include "launcher/console.hpp"
 #include "launcher/run/folder.hpp"
@@ -66,7 +67,7 @@ Workload Job::open_workload(const config::Experiment& experiment, bool may_resum
 }
 
 base::NamedTensors Job::initial_weights(const config::Experiment& experiment, const Workload& workload) const {
-  return layers::initial_weights(workload.network, experiment.seed, experiment.model.weights, log_once());
+  return formats::initial_weights(workload.network, experiment.seed, experiment.model.weights, log_once());
 }
 
 ExitStatus run_as_job(const std::function<ExitStatus(const Job&)>& work) {

@@ -106,7 +106,7 @@ void compare(const std::shared_ptr<parallel::Communicator>& world, config::Devic
   experiment.parallel.devices = devices;
   parallel::JobContext job(experiment, network_of_size(mebibytes), world, {});
   if (job.topology.replicas() != world->size()) throw base::InputError("start at least one rank for each device");
-  const parallel::Replicas replicas(job, config::Precision::fp32, layers::initial_weights(job.network, 0, "", {}));
+  const parallel::Replicas replicas(job, config::Precision::fp32, layers::initial_weights(job.network, 0));
   const parallel::Stage& stage = replicas.all.front().front();
 
   parallel::Reducer reducer(job, replicas);

@@ -60,18 +60,9 @@ std::vector<ValueId> outputs_of(const Site& site) {
   return outputs;
 }
 
-const ConvShape* conv_shape_of(const Op& op) {
-  if (const auto* forward = op.as<Convolve>()) return &forward->shape;
-  if (const auto* data = op.as<ConvDataGradient>()) return &data->shape;
-  if (const auto* weight = op.as<ConvWeightGradient>()) return &weight->shape;
-  return nullptr;
-}
-
 Work work_of(const Site& site) {
   Work work;
-  for (const Op& op : site.ops) {
-    if (const ConvShape* shape = conv_shape_of(op)) work.flops += shape->flops();
-  }
+  for (const Op& op : site.ops) work.flops += op.flops();
   for (const auto& ids : {inputs_of(site), outputs_of(site)}) {
     for (const ValueId id : ids) work.bytes += static_cast<double>(site.value(id).bytes());
   }

@@ -36,10 +36,7 @@ class Sites {
 std::vector<ValueId> inputs_of(const Site& site);
 std::vector<ValueId> outputs_of(const Site& site);
 
-// Null if the op is no convolution.
-const ConvShape* conv_shape_of(const Op& op);
-
-// The least that a site's ops need. Only convolutions count as arithmetic, and by the direct algorithm.
+// The least that a site's ops need. Only products count as arithmetic, and convolutions by the direct algorithm.
 struct Work {
   double flops = 0, bytes = 0;
 };

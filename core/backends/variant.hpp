@@ -1,8 +1,7 @@
 #pragma once
 
 // A variant is one way to do one op, or a run of neighbouring ops fused. The planner walks a graph and gives each
-// position to the first variant that covers it. Any variant is checked against its ops' reference kernels, which are
-// plain_variants(), run one at a time.
+// position to the first variant that covers it. Its reference is its ops, one at a time, each by its plain kernel.
 
 #include <map>
 #include <span>
@@ -10,8 +9,17 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ir/graph.hpp"
-#include "core/ir/recipe.hpp"
+#include "core/ir/ops/activation.hpp"
+#include "core/ir/ops/add.hpp"
+#include "core/ir/ops/batch_norm.hpp"
+#include "core/ir/ops/channels.hpp"
+#include "core/ir/ops/convert.hpp"
+#include "core/ir/ops/convolution.hpp"
+#include "core/ir/ops/dropout.hpp"
+#include "core/ir/ops/group_norm.hpp"
+#include "core/ir/ops/loss.hpp"
+#include "core/ir/ops/pool.hpp"
+#include "core/ir/ops/softmax.hpp"
 #include "core/runtime/abilities.hpp"
 
 namespace convoy::backends {
@@ -43,12 +51,8 @@ struct Site {
   // Whether a variant that covers the first `count` ops must store `value`.
   bool escapes(ValueId value, size_t count) const { return read_until[value] > start + count; }
   const Value& value(ValueId id) const { return graph.values[id]; }
-  // kernels/common/types.cl's defines for this graph, on an embedded file.
-  runtime::ProgramSource source(const std::string& file) const {
-    return runtime::ProgramSource{.file = file}
-        .define("STORAGE_BF16", graph.storage_type == base::DType::bf16)
-        .define("STORAGE_F64", graph.storage_type == base::DType::f64);
-  }
+  runtime::ProgramSource source(const std::string& file) const { return source_for(graph, file); }
+  operator KernelContext() const { return {graph, target.device}; }
 };
 
 // Tile sizes and the like, by name.
@@ -74,6 +78,9 @@ std::span<const Variant> streaming_variants();  // GPUs: normalisation, activati
 std::span<const Variant> matrix_variants();     // products on matrix units; never under KernelSet::portable
 std::span<const Variant> cpu_variants();
 std::span<const Variant> portable_variants();  // convolutions for any device: tiles, Winograd, depthwise, im2col
-std::span<const Variant> plain_variants();     // one op each; any OpenCL 1.2 device, shape and storage type
+
+// The op's reference kernel, which is tried last. It runs on any OpenCL 1.2 device, shape and storage type.
+const Variant& plain_variant(const Op& op);
+bool is_plain(const Variant& variant);
 
 }  // namespace convoy::backends

@@ -18,7 +18,8 @@ struct LayerSpec {
   std::map<std::string, OptionValue> options;
   // Nested layer lists by their part of a tensor's name: "body", "shortcut", "branches.0", ...
   std::vector<std::pair<std::string, std::vector<LayerSpec>>> lists;
-  std::string origin;  // for messages, as in "configs/cifar.yaml:14: model.layers[3]"
+  std::vector<std::string> from;  // the earlier layers that it reads, by name; the previous one if empty
+  std::string origin;             // for messages, as in "configs/cifar.yaml:14: model.layers[3]"
 };
 
 }  // namespace convoy::config

@@ -1,6 +1,6 @@
 // Version 1 keeps these in the safetensors metadata, each as JSON text:
 //   convoy_format  1
-//   layers         [{"type", "name", "options": {...}, "lists": [{"name", "layers"}]}], without the empty fields
+//   layers         [{"type", "name", "from", "options": {...}, "lists": [{"name", "layers"}]}], less empty fields
 //   input          [channels, height, width]
 //   loss           "cross_entropy" or "mse"
 //   class_names    [...]
@@ -42,6 +42,7 @@ Json layers_to_json(const std::vector<config::LayerSpec>& layers) {
   for (const config::LayerSpec& layer : layers) {
     Json entry{{"type", layer.type}};
     if (!layer.name.empty()) entry["name"] = layer.name;
+    if (!layer.from.empty()) entry["from"] = layer.from;
     for (const auto& [name, value] : layer.options) {
       entry["options"][name] = std::visit([](const auto& held) { return Json(held); }, value);
     }
@@ -68,6 +69,7 @@ std::vector<config::LayerSpec> layers_from_json(const Json& list, const std::str
   for (const Json& entry : list) {
     config::LayerSpec layer{.type = entry.at("type").get<std::string>(),
                             .name = entry.value("name", ""),
+                            .from = entry.value("from", std::vector<std::string>{}),
                             .origin = fmt::format("{}[{}]", origin, layers.size())};
     for (const auto& [name, value] : entry.value("options", Json::object_t{}))
       layer.options[name] = option_from_json(value);
@@ -167,6 +169,12 @@ void write_model(const std::filesystem::path& path, const ModelFile& model) {
   if (model.pixel_range) contents.metadata["pixel_range"] = json_text(*model.pixel_range);
   contents.metadata["format"] = "pt";  // Hugging Face's loaders ask for it
   write_safetensors(path, contents);
+}
+
+layers::Network network_of(const ModelFile& model, const std::string& label) {
+  layers::Network network{model.layers, model.input};
+  layers::check_weights(network, model.tensors, label);
+  return network;
 }
 
 }  // namespace convoy::formats

@@ -4,8 +4,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/base/named_tensors.hpp"
-#include "core/config/experiment.hpp"
+#include "core/layers/network.hpp"
 
 namespace convoy::formats {
 
@@ -25,8 +24,11 @@ struct ModelFile {
 // All but the tensors, each entry as JSON text.
 std::map<std::string, std::string> model_metadata(const ModelFile& model);
 
-// Throws base::InputError. layers::network_of checks the layers, and the tensors against them.
+// Throws base::InputError. network_of checks the layers, and the tensors against them.
 ModelFile read_model(const std::filesystem::path& path);
 void write_model(const std::filesystem::path& path, const ModelFile& model);
+
+// A saved model's network, checked against its tensors. `label` names the file in messages.
+layers::Network network_of(const ModelFile& model, const std::string& label);
 
 }  // namespace convoy::formats

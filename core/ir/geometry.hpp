@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "core/config/choices.hpp"
 
@@ -13,6 +14,7 @@ struct Extent {
   int64_t pixels() const { return int64_t{height} * width; }
   int64_t rows() const { return samples * pixels(); }
   int64_t count() const { return rows() * channels; }
+  Extent with_channels(int other) const { return {samples, height, width, other}; }
   bool operator==(const Extent&) const = default;
 };
 
@@ -51,5 +53,10 @@ struct PoolShape {
   Extent input, output;
   Window window;
 };
+
+// For the ops' descriptions.
+std::string text_of(const Extent& extent);
+std::string text_of(const Window& window);
+std::string text_of(const ConvShape& shape);
 
 }  // namespace convoy::ir

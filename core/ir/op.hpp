@@ -1,221 +1,140 @@
 #pragma once
 
-// The fixed set of ops. Conventions:
+// An op is one entry: a struct in core/ir/ops whose fields are its geometry and its values, with these members.
+//
+//   Operands operands() const          the shape rule: each value's role and size. Its first result comes first
+//   std::string describe() const       its kind and geometry. Tuning tables are keyed by this text
+//   static constexpr auto plain_name   the name of its reference kernel in profiles and in the self-test
+//   void plain(Recipe&, const KernelContext&) const    the launches of that kernel
+//   void backward(Backward&, ValueId dy)               the gradient rule, if gradients flow through it
+//   double flops() const                               its cost, if arithmetic and not memory bounds it
+//
+// Conventions:
 // - An op states its own geometry; a value is only storage, so reshaping is free.
 // - Activations, their gradients and convolution weights have the graph's storage type (f32, bf16 or f64). All else
 //   (biases, scales, moments, sums, parameter gradients, totals) has its real type: f64 in an f64 graph, else f32.
 // - Samples past StepState::live hold anything, NaN included. An op that sums over samples skips them by selection.
-// - An op overwrites the whole of its outputs, and none but Exchange works in place. A field marked "optional" may be
-//   no_value.
+// - An op overwrites the whole of its results. One that works in place lists a value as read and as written.
+// - A field marked "optional" may be no_value.
 
+#include <memory>
+#include <stdexcept>
 #include <string>
-#include <variant>
-#include <vector>
+#include <string_view>
+#include <typeinfo>
 
-#include "core/ir/geometry.hpp"
+#include "core/ir/operand.hpp"
 
 namespace convoy::ir {
 
-using ValueId = int;
-inline constexpr ValueId no_value = -1;
+class Backward;
+struct KernelContext;
+struct Recipe;
 
-struct Convolve {
-  ConvShape shape;
-  ValueId x, weight, bias /* optional */, y;
-};
-
-struct ConvDataGradient {
-  ConvShape shape;
-  ValueId dy, weight, dx;
-};
-
-struct ConvWeightGradient {
-  ConvShape shape;
-  ValueId x, dy, dweight, dbias /* optional */;
-};
-
-// The order is that of ACTIVATION_* in kernels/common/activation.cl.
-enum class Activation { relu, relu6, leaky_relu, sigmoid, tanh, silu, gelu };
-
-constexpr bool gradient_needs_input(Activation function) {
-  return function == Activation::silu || function == Activation::gelu;
-}
-
-// `mask` (optional, u8, relu and relu6 only): bit i % 8 of byte i / 8 is set where element i passes a gradient.
-struct Activate {
-  Activation function;
-  Extent extent;
-  ValueId x, y, mask = no_value;
-};
-
-// Takes either `saved` (the forward op's x if gradient_needs_input, else its y) or `mask`.
-struct ActivateGradient {
-  Activation function;
-  Extent extent;
-  ValueId dy, saved, dx, mask = no_value;
-};
-
-struct Add {
-  Extent extent;
-  ValueId a, b, y;
-};
-
-// `choice` (optional, max only; u8, or i32 above 256 taps): for each output, the first tap that holds the maximum.
-// A NaN wins. Padding never does, and it counts in an average. Global pooling is a window of the whole image.
-// `picked` (optional, max only) gets the values at those taps of `source`, the input of the Normalize that made x.
-struct Pool {
-  PoolShape shape;
-  ValueId x, y, choice = no_value, source = no_value, picked = no_value;
-};
-
-struct PoolGradient {
-  PoolShape shape;
-  ValueId dy, choice /* max only */, dx;
-};
-
-// `moments` is [3][channels]: the mean, the biased variance and the number of values (0, 0, 0 with no live sample).
-struct Moments {
-  Extent extent;
-  ValueId x, moments;
-};
-
-// Running statistics as moments, for a frozen or inferring batch norm.
-struct LoadMoments {
-  int channels;
-  ValueId running_mean, running_variance, moments;
-};
-
-// y = (x - mean) / sqrt(variance + eps) * scale + shift.
-// The optional updates are the running statistics' "gradients", [channels + 1]: live * mean (or unbiased variance),
-// then live itself. They are all 0 where the moments count fewer than two values.
-struct Normalize {
-  Extent extent;
-  double eps;
-  ValueId x, moments, scale, shift, y, mean_update = no_value, variance_update = no_value;
-};
-
-// `sums` is [2][channels]: of dy, and of dy * normalised x. The optional dshift and dscale get the same two rows.
-struct NormalizeSums {
-  Extent extent;
-  double eps;
-  ValueId dy, x, moments, sums, dscale = no_value, dshift = no_value;
-};
-
-// Without `sums` (optional), the moments are constants: dx = dy * scale / sqrt(variance + eps).
-struct NormalizeGradient {
-  Extent extent;
-  double eps;
-  ValueId dy, x, moments, scale, sums, dx;
-};
-
-// Not a kernel: the plan pauses here while the replicas merge `value` in place.
-struct Exchange {
-  enum class Merge { moments, sum } merge;
-  ValueId value;
-};
-
-// A convolution's weight and bias with an inferring batch norm folded in. `weight` has the real type.
-struct FoldNormalization {
-  int channels;
-  int64_t filter_size;
-  double eps;
-  ValueId weight, bias /* optional */, running_mean, running_variance, scale, shift, folded_weight, folded_bias;
-};
-
-// `moments` is [samples][groups][2]: the mean and the biased variance.
-struct GroupNormalize {
-  Extent extent;
-  int groups;
-  double eps;
-  ValueId x, scale, shift, y, moments;
-};
-
-struct GroupNormalizeGradient {
-  Extent extent;
-  int groups;
-  double eps;
-  ValueId dy, x, moments, scale, dx /* optional */, dscale /* optional */, dshift /* optional */;
-};
-
-// Over channels.
-struct Softmax {
-  Extent extent;
-  ValueId x, y;
-};
-
-struct SoftmaxGradient {
-  Extent extent;
-  ValueId dy, y, dx;
-};
-
-// Its own gradient. Keyed by StepState::random_key, `stream`, the sample's position in the epoch and the element.
-struct Dropout {
-  Extent extent;
-  double rate;
-  int stream;
-  ValueId x, y;
-};
-
-// Channels [first, first + extent.channels) of a tensor with `whole_channels`.
-struct SliceChannels {
-  Extent extent;
-  int whole_channels, first;
-  ValueId whole, part;
-};
-
-struct JoinChannels {
-  Extent extent;
-  std::vector<ValueId> parts;
-  std::vector<int> part_channels;
-  ValueId whole;
-};
-
-// A copy between any two float types that may change the layout on the way.
-struct Convert {
-  enum class Order { keep, to_nchw, to_nhwc } order;
-  Extent extent;
-  ValueId x, y;
-};
-
-// Softmax and cross-entropy on scores [samples][classes] and a Label for each sample. Writes every Total.
-struct CrossEntropy {
-  int samples, classes;
-  double label_smoothing;
-  ValueId scores, labels, dscores, totals;
-};
-
-// A sample's loss is the mean over its outputs. Targets are f32 in every graph. Writes every Total.
-struct SquaredError {
-  int samples, outputs;
-  ValueId y, targets, dy, totals;
-};
-
-// A user's kernel over `work_items` items. Its arguments are the inputs, the outputs and the StepState, in that order.
-struct Custom {
-  std::string label, source, kernel;
-  int64_t work_items;
-  std::vector<ValueId> inputs, outputs;
-};
-
-struct Op {
-  std::variant<Convolve, ConvDataGradient, ConvWeightGradient, Activate, ActivateGradient, Add, Pool, PoolGradient,
-               Moments, LoadMoments, Normalize, NormalizeSums, NormalizeGradient, Exchange, FoldNormalization,
-               GroupNormalize, GroupNormalizeGradient, Softmax, SoftmaxGradient, Dropout, SliceChannels, JoinChannels,
-               Convert, CrossEntropy, SquaredError, Custom>
-      what;
-  std::string layer;  // its path, as "4.body.1"
-
-  template <typename T>
-  const T* as() const {
-    return std::get_if<T>(&what);
+// Holds any entry by value.
+class Op {
+ public:
+  template <typename Kind>
+  requires requires(const Kind& kind) { kind.operands(); }
+  Op(Kind kind, std::string layer_name = "", int index = 0)
+      : layer(std::move(layer_name)), layer_index(index), entry_(std::make_unique<Holder<Kind>>(std::move(kind))) {}
+  Op(const Op& other) : layer(other.layer), layer_index(other.layer_index), entry_(other.entry_->copy()) {}
+  Op(Op&&) = default;
+  Op& operator=(Op other) {
+    layer = std::move(other.layer);
+    layer_index = other.layer_index;
+    entry_ = std::move(other.entry_);
+    return *this;
   }
+
+  // Null if it is of another kind.
+  template <typename Kind>
+  const Kind* as() const {
+    return kind() == typeid(Kind) ? &static_cast<const Holder<Kind>&>(*entry_).op : nullptr;
+  }
+  template <typename Kind>
+  Kind* as() {
+    return kind() == typeid(Kind) ? &static_cast<Holder<Kind>&>(*entry_).op : nullptr;
+  }
+  const std::type_info& kind() const { return entry_->kind(); }
+
+  std::string_view plain_name() const { return entry_->plain_name(); }  // empty for an op that is no kernel
+  void plain(Recipe& recipe, const KernelContext& context) const { entry_->plain(recipe, context); }
+  bool has_gradient_rule() const { return entry_->has_gradient_rule(); }
+  void backward(Backward& pass, ValueId dy) { entry_->backward(pass, dy); }
+  double flops() const { return entry_->flops(); }
+  void set_samples(int samples) { entry_->set_samples(samples); }
+  void set_operand(const Operand& operand, ValueId id) { *const_cast<ValueId*>(operand.field) = id; }
+
+  friend Operands operands_of(const Op& op);
+  friend std::string describe(const Op& op);
+
+  std::string layer;    // the name of the layer that it serves, as "4.body.1". Names need not be unique
+  int layer_index = 0;  // rises through the forward pass, alike in every graph of one model
+
+ private:
+  struct Entry {
+    virtual ~Entry() = default;
+    virtual std::unique_ptr<Entry> copy() const = 0;
+    virtual const std::type_info& kind() const = 0;
+    virtual Operands operands() const = 0;
+    virtual std::string describe() const = 0;
+    virtual std::string_view plain_name() const = 0;
+    virtual void plain(Recipe& recipe, const KernelContext& context) const = 0;
+    virtual bool has_gradient_rule() const = 0;
+    virtual void backward(Backward& pass, ValueId dy) = 0;
+    virtual double flops() const = 0;
+    virtual void set_samples(int samples) = 0;
+  };
+
+  template <typename Kind>
+  struct Holder final : Entry {
+    static constexpr bool is_kernel = requires { Kind::plain_name; };
+    static constexpr bool differentiable = requires { &Kind::backward; };
+
+    explicit Holder(Kind held) : op(std::move(held)) {}
+
+    std::unique_ptr<Entry> copy() const override { return std::unique_ptr<Entry>(new Holder(op)); }
+    const std::type_info& kind() const override { return typeid(Kind); }
+    Operands operands() const override { return op.operands(); }
+    std::string describe() const override { return op.describe(); }
+    std::string_view plain_name() const override {
+      if constexpr (is_kernel) return Kind::plain_name;
+      return {};
+    }
+    void plain([[maybe_unused]] Recipe& recipe, [[maybe_unused]] const KernelContext& context) const override {
+      if constexpr (is_kernel) op.plain(recipe, context);
+    }
+    bool has_gradient_rule() const override { return differentiable; }
+    void backward([[maybe_unused]] Backward& pass, [[maybe_unused]] ValueId dy) override {
+      if constexpr (differentiable) return op.backward(pass, dy);
+      throw std::logic_error(op.describe() + " has no gradient rule");
+    }
+    double flops() const override {
+      if constexpr (requires { op.flops(); }) return op.flops();
+      return 0;
+    }
+    void set_samples([[maybe_unused]] int samples) override {
+      if constexpr (requires { op.shape; }) op.shape.input.samples = op.shape.output.samples = samples;
+      if constexpr (requires { op.extent; }) op.extent.samples = samples;
+      if constexpr (requires { op.samples; }) op.samples = samples;
+    }
+
+    Kind op;
+  };
+
+  std::unique_ptr<Entry> entry_;
 };
 
-// Neither list holds no_value or the StepState, which any op may read.
+// None of these lists holds no_value or the StepState, which any op may read.
+Operands operands_of(const Op& op);
 std::vector<ValueId> inputs_of(const Op& op);
 std::vector<ValueId> outputs_of(const Op& op);
 
-// The op's kind and geometry without its values, as "convolve 8x5x5x3 -> 3x3x4 3x3/1". Equal text, equal work.
+// As "convolve 8x5x5x3 -> 3x3x4 3x3/1". Equal text, equal work.
 std::string describe(const Op& op);
+
+// For describe(): " +name" if an optional value is there.
+std::string note(ValueId optional, const char* name);
 
 }  // namespace convoy::ir

@@ -4,7 +4,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/ir/op.hpp"
+#include "core/ir/graph.hpp"
+#include "core/runtime/abilities.hpp"
 #include "core/runtime/library_product.hpp"
 
 namespace convoy::ir {
@@ -41,10 +42,26 @@ struct Recipe {
   std::vector<std::variant<KernelLaunch, LibraryProduct>> launches;
   std::vector<size_t> scratch_bytes;
 
+  void add(KernelLaunch launch) { launches.emplace_back(std::move(launch)); }
   Scratch scratch(size_t bytes) {
     scratch_bytes.push_back(bytes);
     return {static_cast<int>(scratch_bytes.size() - 1)};
   }
+};
+
+// kernels/common/types.cl's defines for this graph, on an embedded file.
+inline runtime::ProgramSource source_for(const Graph& graph, const std::string& file) {
+  return runtime::ProgramSource{.file = file}
+      .define("STORAGE_BF16", graph.storage_type == base::DType::bf16)
+      .define("STORAGE_F64", graph.storage_type == base::DType::f64);
+}
+
+// All that an op's reference kernel may depend on, besides the op.
+struct KernelContext {
+  const Graph& graph;
+  const runtime::Abilities& device;
+
+  runtime::ProgramSource source(const std::string& file) const { return source_for(graph, file); }
 };
 
 }  // namespace convoy::ir

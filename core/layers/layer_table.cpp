@@ -7,35 +7,14 @@
 
 namespace convoy::layers {
 
-// Each is defined in types/, in the layer's own file.
-LayerType conv_type();
-LayerType dense_type();
-LayerType max_pool_type();
-LayerType avg_pool_type();
-LayerType global_avg_pool_type();
-LayerType adaptive_avg_pool_type();
-LayerType flatten_type();
-LayerType batch_norm_type();
-LayerType group_norm_type();
-LayerType dropout_type();
-LayerType residual_type();
-LayerType concat_type();
-LayerType softmax_type();
-std::vector<LayerType> activation_types();
-
 namespace {
 
-std::vector<LayerType> built_in_types() {
-  std::vector<LayerType> types{
-      conv_type(),     dense_type(),           max_pool_type(),
-      avg_pool_type(), global_avg_pool_type(), adaptive_avg_pool_type(),
-      flatten_type(),  batch_norm_type(),      group_norm_type(),
-      dropout_type(),  residual_type(),        concat_type(),
-      softmax_type(),
-  };
-  for (LayerType& activation : activation_types()) types.push_back(std::move(activation));
-  return types;
-}
+// The names that a registered layer may not take. It may take that of any other built-in layer, so that a program keeps
+// working when Convoy gains a layer of the same name.
+constexpr std::string_view reserved_names[] = {
+    "adaptive_avg_pool", "avg_pool",   "batch_norm", "concat",   "conv", "dense", "dropout",  "flatten", "gelu",
+    "global_avg_pool",   "group_norm", "leaky_relu", "max_pool", "relu", "relu6", "residual", "sigmoid", "silu",
+    "softmax",           "tanh"};
 
 struct TypeTable {
   TypeTable() {
@@ -44,6 +23,7 @@ struct TypeTable {
 
   std::mutex mutex;
   std::map<std::string, std::shared_ptr<const LayerType>> types;
+  std::set<std::string> registered;
 };
 
 TypeTable& type_table() {
@@ -76,14 +56,15 @@ std::vector<std::string> layer_type_names() {
 
 void register_layer_type(LayerType type) {
   const std::string name = type.rules.type;
-  if (std::ranges::count(built_in_layer_rules(), name, &LayerRules::type) > 0) {
+  if (std::ranges::count(reserved_names, name) > 0) {
     throw base::InputError("register_layer: '" + name + "' is a built-in layer; choose another name");
   }
   TypeTable& table = type_table();
   const std::scoped_lock lock(table.mutex);
-  if (!table.types.try_emplace(name, std::make_shared<LayerType>(std::move(type))).second) {
+  if (!table.registered.insert(name).second) {
     throw base::InputError("register_layer: '" + name + "' is registered already; register each type once");
   }
+  table.types[name] = std::make_shared<LayerType>(std::move(type));
 }
 
 }  // namespace convoy::layers

@@ -4,9 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "core/layers/layer.hpp"
+#include "core/layers/context.hpp"
 
 namespace convoy::layers {
+
+LayerTypes built_in_types();  // those of core/layers/types
 
 // Built in or registered; null if there is none. These are safe to call from several threads.
 std::shared_ptr<const LayerType> find_layer_type(const std::string& name);

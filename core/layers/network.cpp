@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/base/error.hpp"
+#include "core/layers/model.hpp"
 #include "core/layers/presets.hpp"
-#include "core/layers/sequence.hpp"
 
 namespace convoy::layers {
 namespace {
@@ -26,7 +26,7 @@ std::vector<config::LayerSpec> layers_of(const config::ModelSpec& spec, int data
   return preset_layers(spec.preset, classes);
 }
 
-std::string loss_problem(const Signal& output, config::LossType loss, int classes, int target_width) {
+std::string loss_problem(const TensorInfo& output, config::LossType loss, int classes, int target_width) {
   const int64_t outputs = output.stored.count();
   if (loss == config::LossType::mse) {
     if (target_width == 0) return "mse needs float targets, but the labels are classes; use cross_entropy";
@@ -57,26 +57,13 @@ Network make_network(const config::ModelSpec& spec, base::ImageShape input, int 
   return network;
 }
 
-Network network_of(const formats::ModelFile& model, const std::string& label) {
-  Network network{model.layers, model.input};
-  check_weights(network, model.tensors, label);
-  return network;
-}
-
-base::ImageShape output_shape(const Network& network) { return resolve(network).layers.output.shape(); }
+base::ImageShape output_shape(const Network& network) { return resolve(network).output.shape(); }
 
 void check_labels(const Network& network, config::LossType loss, int classes, int target_width) {
-  const std::string problem = loss_problem(resolve(network).layers.output, loss, classes, target_width);
+  const std::string problem = loss_problem(resolve(network).output, loss, classes, target_width);
   if (problem.empty()) return;
   const std::string origin = network.layers.empty() ? "" : network.layers.back().origin;
   throw base::InputError(fmt::format("{}: {}", origin.empty() ? "loss" : origin, problem));
-}
-
-void check_trainable(const Network& network) {
-  if (resolve(network).layers.output.differentiable) return;
-  throw base::InputError(network.freeze.empty()
-                             ? "model: no layer has weights, so there is nothing to train; add a conv or dense layer"
-                             : "model.freeze: it covers every weight, so there is nothing to train; leave a layer out");
 }
 
 }  // namespace convoy::layers

@@ -3,9 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/base/log.hpp"
+#include "core/base/named_tensors.hpp"
 #include "core/config/experiment.hpp"
-#include "core/formats/model_file.hpp"
 #include "core/ir/graph.hpp"
 
 namespace convoy::layers {
@@ -20,9 +19,6 @@ struct Network {
 // Expands a preset, for `data_classes` unless the spec says otherwise, and checks every option and shape.
 // Throws base::InputError, which starts with the layer's origin.
 Network make_network(const config::ModelSpec& spec, base::ImageShape input, int data_classes);
-
-// A saved model's network, checked against its tensors. `label` names the file in messages.
-Network network_of(const formats::ModelFile& model, const std::string& label);
 
 base::ImageShape output_shape(const Network& network);
 
@@ -45,9 +41,8 @@ ir::Graph training_graph(const Network& network, const config::LossSpec& loss, c
 // Forward alone, with each batch norm that follows a convolution folded into it.
 ir::Graph inference_graph(const Network& network, const GraphOptions& options);
 
-// Every parameter and running statistic: drawn from the seed, then replaced by those of `weights_file` if one is named.
-base::NamedTensors initial_weights(const Network& network, uint64_t seed, const std::string& weights_file,
-                                   const base::Log& log);
+// Every parameter and running statistic, drawn from the seed.
+base::NamedTensors initial_weights(const Network& network, uint64_t seed);
 
 // Throws base::InputError, which starts with `label`, unless these are exactly the network's tensors.
 void check_weights(const Network& network, const base::NamedTensors& weights, const std::string& label);

@@ -1,22 +1,21 @@
 #pragma once
 
-#include "core/formats/onnx_graph.hpp"
 #include "core/ir/graph.hpp"
+#include "core/layers/onnx_graph.hpp"
 
 namespace convoy::layers {
 
-// The ONNX graph that layers add their nodes to. Tensors are NCHW, or N x features where the signal is flat.
+// The ONNX graph that layers add their nodes to. Tensors are NCHW, or N x features where they are flat.
 // Each call returns the name of the tensor that it made.
 class OnnxBuilder {
  public:
   // `graph.constants` already holds the parameters.
-  OnnxBuilder(formats::OnnxGraph& graph, const std::vector<ir::Parameter>& parameters)
+  OnnxBuilder(OnnxGraph& graph, const std::vector<ir::Parameter>& parameters)
       : graph_(graph), parameters_(parameters) {}
 
   const std::string& parameter(int index) const { return parameters_[index].name; }
 
-  std::string node(const std::string& type, std::vector<std::string> inputs,
-                   formats::OnnxGraph::Attributes attributes = {}) {
+  std::string node(const std::string& type, std::vector<std::string> inputs, OnnxGraph::Attributes attributes = {}) {
     graph_.nodes.push_back({type, std::move(inputs), new_name(type), std::move(attributes)});
     return graph_.nodes.back().output;
   }
@@ -33,7 +32,7 @@ class OnnxBuilder {
   // A parameter's name has a dot, so these never collide with one.
   std::string new_name(const std::string& kind) { return kind + "_" + std::to_string(names_++); }
 
-  formats::OnnxGraph& graph_;
+  OnnxGraph& graph_;
   const std::vector<ir::Parameter>& parameters_;
   int names_ = 0;
 };

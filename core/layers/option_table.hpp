@@ -28,7 +28,7 @@ struct OptionRule {
   std::vector<std::string> choices;
 };
 
-// What a parser or a schema needs to know of a layer type. Every type also takes `name`.
+// What a parser or a schema needs to know of a layer type. Every type also takes `name` and `from`.
 // Ranges are checked by make_network.
 struct LayerRules {
   std::string type;

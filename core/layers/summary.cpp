@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/layers/sequence.hpp"
+#include "core/layers/model.hpp"
 
 namespace convoy::layers {
 namespace {
@@ -21,7 +21,7 @@ std::string with_prefix(double number) {
 }  // namespace
 
 Summary summarize(const Network& network) {
-  Summary summary{.layers = resolve(network).inventory.rows};
+  Summary summary{.layers = resolve(network).rows};
   for (const LayerSummary& layer : summary.layers) {
     summary.parameters += layer.parameters;
     summary.trainable += layer.trainable;
@@ -30,7 +30,7 @@ Summary summarize(const Network& network) {
   return summary;
 }
 
-std::vector<int64_t> output_sizes(const Network& network) { return resolve(network).layers.output.sizes(); }
+std::vector<int64_t> output_sizes(const Network& network) { return resolve(network).output.sizes(); }
 
 std::string describe(const Summary& summary) {
   size_t name_width = 5, type_width = 4;

@@ -6,7 +6,7 @@
 
 #include "core/backends/binding.hpp"
 #include "core/base/text.hpp"
-#include "core/ir/operands.hpp"
+#include "core/ir/ops/custom.hpp"
 #include "core/ir/step_state.hpp"
 #include "core/plan/host_values.hpp"
 #include "core/plan/placement.hpp"

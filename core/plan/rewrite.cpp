@@ -9,16 +9,6 @@ using namespace ir;
 
 bool only_clamps(const Activate& op) { return op.function == Activation::relu || op.function == Activation::relu6; }
 
-// For a value that is not temporary, more than any op could account for.
-std::vector<int> count_readers(const Graph& graph) {
-  std::vector<int> readers;
-  for (const Value& value : graph.values) readers.push_back(value.storage == Storage::temporary ? 0 : 1000);
-  for (const Op& op : graph.ops) {
-    for (const ValueId input : inputs_of(op)) ++readers[input];
-  }
-  return readers;
-}
-
 // The index of the gradient of the activation that wrote `y`, or the count of ops.
 size_t find_gradient(const Graph& graph, ValueId y) {
   const auto saves_y = [&](const Op& op) {
@@ -30,8 +20,8 @@ size_t find_gradient(const Graph& graph, ValueId y) {
 
 // Swaps ops[at], a PoolGradient, with the ActivateGradient after it.
 void swap_gradients(Graph& graph, size_t at, ValueId saved) {
-  auto& pool = std::get<PoolGradient>(graph.ops[at].what);
-  auto& activate = std::get<ActivateGradient>(graph.ops[at + 1].what);
+  auto& pool = *graph.ops[at].as<PoolGradient>();
+  auto& activate = *graph.ops[at + 1].as<ActivateGradient>();
   const ValueId dy = pool.dy, between = pool.dx, dx = activate.dx;
   graph.values[between].count = pool.shape.output.count();
   activate = {activate.function, pool.shape.output, dy, saved, between};
@@ -44,8 +34,8 @@ void swap_gradients(Graph& graph, size_t at, ValueId saved) {
 void pool_before_clamping(Graph& graph) {
   const std::vector<int> readers = count_readers(graph);
   for (size_t at = 0; at + 1 < graph.ops.size(); ++at) {
-    auto* activate = std::get_if<Activate>(&graph.ops[at].what);
-    auto* pool = std::get_if<Pool>(&graph.ops[at + 1].what);
+    auto* activate = graph.ops[at].as<Activate>();
+    auto* pool = graph.ops[at + 1].as<Pool>();
     if (activate == nullptr || pool == nullptr || !only_clamps(*activate) || activate->mask != no_value ||
         pool->shape.kind != PoolKind::max || pool->x != activate->y) {
       continue;
@@ -76,7 +66,7 @@ void sum_before_unpooling(Graph& graph) {
   const std::vector<int> readers = count_readers(graph);
   for (size_t at = 0; at + 2 < graph.ops.size(); ++at) {
     const auto* unpool = graph.ops[at].as<PoolGradient>();
-    auto* sums = std::get_if<NormalizeSums>(&graph.ops[at + 1].what);
+    auto* sums = graph.ops[at + 1].as<NormalizeSums>();
     // Of the two readers, the other is the NormalizeGradient.
     if (unpool == nullptr || sums == nullptr || unpool->choice == no_value || sums->dy != unpool->dx ||
         readers[unpool->dx] != 2) {
@@ -89,7 +79,7 @@ void sum_before_unpooling(Graph& graph) {
     };
     const auto pair = std::adjacent_find(graph.ops.begin(), graph.ops.end(), is_forward_pair);
     if (pair == graph.ops.end()) continue;
-    auto& pool = std::get<Pool>(pair[1].what);
+    auto& pool = *pair[1].as<Pool>();
     pool.source = sums->x;
     pool.picked = graph.add({graph.storage_type, pool.shape.output.count()});
     sums->extent = pool.shape.output;
@@ -103,14 +93,14 @@ void sum_before_unpooling(Graph& graph) {
 
 void keep_masks_as_bits(Graph& graph) {
   for (Op& op : graph.ops) {
-    auto* activate = std::get_if<Activate>(&op.what);
+    auto* activate = op.as<Activate>();
     if (activate == nullptr || !only_clamps(*activate) || activate->mask != no_value ||
         activate->extent.channels % 8 != 0) {
       continue;
     }
     const size_t at = find_gradient(graph, activate->y);
     if (at == graph.ops.size()) continue;
-    auto& gradient = std::get<ActivateGradient>(graph.ops[at].what);
+    auto& gradient = *graph.ops[at].as<ActivateGradient>();
     activate->mask = gradient.mask = graph.add({base::DType::u8, activate->extent.count() / 8});
     gradient.saved = no_value;
   }

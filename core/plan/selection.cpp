@@ -14,7 +14,7 @@ using config::ConvAlgorithm;
 
 // The layer's wish, then the target's.
 std::array<ConvAlgorithm, 2> requested_algorithms(const backends::Site& site) {
-  const ir::ConvShape* shape = backends::conv_shape_of(site.ops.front());
+  const ir::ConvShape* shape = ir::conv_shape_of(site.ops.front());
   if (shape == nullptr) return {ConvAlgorithm::automatic, ConvAlgorithm::automatic};
   return {shape->algorithm, site.target.conv_algorithm};
 }
@@ -50,15 +50,10 @@ std::vector<const backends::Variant*> variants_for(const backends::Target& targe
   std::vector<const backends::Variant*> variants;
   for (const auto family :
        {backends::streaming_variants(), portable ? std::span<const backends::Variant>{} : backends::matrix_variants(),
-        backends::cpu_variants(), backends::portable_variants(), backends::plain_variants()}) {
+        backends::cpu_variants(), backends::portable_variants()}) {
     for (const backends::Variant& variant : family) variants.push_back(&variant);
   }
   return variants;
-}
-
-bool is_plain(const backends::Variant& variant) {
-  const auto plain = backends::plain_variants();
-  return std::any_of(plain.begin(), plain.end(), [&](const backends::Variant& other) { return &other == &variant; });
 }
 
 std::vector<Cover> covers_of(const backends::Site& site, const SelectionRules& rules) {
@@ -66,6 +61,7 @@ std::vector<Cover> covers_of(const backends::Site& site, const SelectionRules& r
   for (const backends::Variant* variant : rules.variants) {
     if (const size_t count = variant->covers(site); count > 0) covers.push_back({variant, count});
   }
+  covers.push_back({&backends::plain_variant(site.ops.front()), 1});
   for (const ConvAlgorithm wish : requested_algorithms(site)) {
     const auto differs = [&](const Cover& cover) { return cover.variant->algorithm != wish; };
     if (wish == ConvAlgorithm::automatic || std::all_of(covers.begin(), covers.end(), differs)) continue;
@@ -99,9 +95,6 @@ Choice choose(const backends::Sites& sites, const backends::OpRange& whole_reach
   const backends::OpRange reach{whole_reach.prepare, whole_reach.first, rules.fuse ? whole_reach.count : 1};
   const backends::Site site = sites.at(reach);
   const std::vector<Cover> covers = covers_of(site, rules);
-  if (covers.empty()) {
-    throw base::RunError(fmt::format("layer {}: no kernel can do {}", site.ops[0].layer, describe(site.ops[0])));
-  }
   const std::optional<Choice> tabled = tabled_choice(sites, reach, covers, rules.tables);
   Choice choice = tabled.value_or(Choice{{reach.prepare, reach.first, covers[0].count}, covers[0].variant});
   const backends::Site covered = sites.at(choice.range);

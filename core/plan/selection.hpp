@@ -18,14 +18,13 @@ struct Choice {
 using Selection = std::vector<Choice>;
 
 struct SelectionRules {
-  std::vector<const backends::Variant*> variants;  // in the order that they are tried
+  std::vector<const backends::Variant*> variants;  // in the order that they are tried, before the plain kernel
   std::vector<backends::TuningTable> tables;       // likewise
   bool fuse = true;
 };
 
 // Every family that the target allows, in order.
 std::vector<const backends::Variant*> variants_for(const backends::Target& target);
-bool is_plain(const backends::Variant& variant);
 
 // A variant and how many of a site's leading ops it does.
 struct Cover {

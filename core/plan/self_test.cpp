@@ -35,6 +35,7 @@ std::vector<CaseCheck> covered_cases(std::deque<BuiltCase>& cases, const backend
     const std::string label =
         fmt::format("{} {} {}", variant.name, base::name_of(built.graph.storage_type), built.name);
     for (size_t first = 0; first < built.graph.ops.size() && label.find(only) != std::string::npos; ++first) {
+      if (is_plain(variant) && &variant != &backends::plain_variant(built.graph.ops[first])) continue;
       const backends::OpRange range{false, first, variant.covers(built.sites.at(built.sites.reach_from(false, first)))};
       if (range.count == 0) continue;
       checks.push_back({&built, range, tunings_of(variant, built.sites.at(range)).front()});
@@ -78,6 +79,17 @@ void run_check(const runtime::Device& device, const backends::Variant& variant, 
   row.faults.push_back(fmt::format("'{}'{}: {}", check.built->name, tuning, verdict.fault));
 }
 
+std::vector<const backends::Variant*> with_plain_variants(std::vector<const backends::Variant*> variants,
+                                                          const std::deque<BuiltCase>& cases) {
+  for (const BuiltCase& built : cases) {
+    for (const ir::Op& op : built.graph.ops) {
+      const backends::Variant* plain = &backends::plain_variant(op);
+      if (std::ranges::count(variants, plain) == 0) variants.push_back(plain);
+    }
+  }
+  return variants;
+}
+
 // A build for a CPU takes several times as long as one for a GPU.
 size_t cases_for_each(const runtime::Abilities& device, const backends::Variant& variant) {
   if (is_plain(variant)) return 1;
@@ -97,7 +109,7 @@ void self_test(const runtime::Device& device, const SelfTestOptions& options,
   for (const base::DType type : types) {
     std::deque<BuiltCase> cases;
     for (const backends::OpCase& op_case : backends::op_cases()) cases.emplace_back(op_case, type, target);
-    for (const backends::Variant* variant : rules.variants) {
+    for (const backends::Variant* variant : with_plain_variants(rules.variants, cases)) {
       std::vector<CaseCheck> checks = covered_cases(cases, *variant, options.only);
       checks = options.thorough ? with_every_tuning(checks, *variant)
                                 : a_few_of(checks, cases_for_each(target.device, *variant));

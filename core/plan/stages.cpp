@@ -47,7 +47,7 @@ SelectionRules rules_of(const backends::Target& target, const PlanOptions& optio
   SelectionRules rules{.fuse = options.fuse};
   for (const backends::Variant& variant : options.first_variants) rules.variants.push_back(&variant);
   for (const backends::Variant* variant : variants_for(target)) {
-    if (!options.plain_only || is_plain(*variant)) rules.variants.push_back(variant);
+    if (!options.plain_only) rules.variants.push_back(variant);
   }
   if (!options.deterministic) rules.tables.push_back(backends::local_tunings(target.device));
   rules.tables.push_back(backends::shipped_tunings(target.device));

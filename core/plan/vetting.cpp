@@ -113,7 +113,7 @@ void note_oversized_convolution(const backends::Sites& sites, const Selection& s
   constexpr int64_t many_elements = int64_t{1} << 30;
   for (const Choice& choice : selection) {
     const ir::Op& op = backends::ops_in(sites.graph(), choice.range).front();
-    const ir::ConvShape* shape = backends::conv_shape_of(op);
+    const ir::ConvShape* shape = ir::conv_shape_of(op);
     if (shape == nullptr || !is_plain(*choice.variant)) continue;
     const int64_t elements = std::max(shape->input.count(), shape->output.count());
     const bool requested = shape->algorithm == config::ConvAlgorithm::direct ||

@@ -1,4 +1,4 @@
-// Piecewise linear layers whose piece is chosen by `anchor`, an earlier pass's x. NHWC, one work item for each output.
+// Piecewise layers whose piece is chosen by `anchor`, an earlier pass's x. NHWC, one work item for each output.
 // They share no code with the kernels that they help to check.
 #include "common/step_state.cl"
 #include "common/types.cl"
@@ -19,6 +19,18 @@ HELD_KERNEL(held_relu6) {
 HELD_KERNEL(held_leaky_relu) {
   const long i = get_global_id(0);
   y[i] = anchor[i] > 0 ? x[i] : x[i] / 100;
+}
+
+INLINE real held_hard_logistic(real x, real anchor) { return anchor <= -3 ? 0 : anchor >= 3 ? 1 : (x + 3) / 6; }
+
+HELD_KERNEL(held_hard_sigmoid) {
+  const long i = get_global_id(0);
+  y[i] = held_hard_logistic(x[i], anchor[i]);
+}
+
+HELD_KERNEL(held_hard_swish) {
+  const long i = get_global_id(0);
+  y[i] = x[i] * held_hard_logistic(x[i], anchor[i]);
 }
 
 #ifdef WINDOW

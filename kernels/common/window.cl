@@ -1,4 +1,4 @@
-// A window that slides over NHWC images, with its geometry as kernel arguments (see ops::Window).
+// A window that slides over NHWC images, with its geometry as kernel arguments (see ir::Window).
 #ifndef COMMON_WINDOW
 #define COMMON_WINDOW
 #include "common/types.cl"

@@ -19,12 +19,15 @@ typedef struct {
 // needs one has it, as SMOOTH_FUNCTION.
 #if SMOOTH_FUNCTION
 INLINE vec wide_logistic(vec x) { return 1.0f / (1.0f + exp(-x)); }
+INLINE vec wide_hard_logistic(vec x) { return x < -3.0f ? (vec)0 : x > 3.0f ? (vec)1 : x / 6.0f + 0.5f; }
 INLINE vec wide_share_below(vec x) { return 0.5f + 0.5f * erf(x * M_SQRT1_2_F); }
 INLINE vec wide_density(vec x) { return exp(-0.5f * x * x) * (0.5f * M_SQRT1_2_F * M_2_SQRTPI_F); }
 
 INLINE vec wide_activate(int function, vec x) {
   if (SMOOTH_FUNCTION == ACTIVATION_SIGMOID) return wide_logistic(x);
   if (SMOOTH_FUNCTION == ACTIVATION_TANH) return tanh(x);
+  if (SMOOTH_FUNCTION == ACTIVATION_HARD_SIGMOID) return wide_hard_logistic(x);
+  if (SMOOTH_FUNCTION == ACTIVATION_HARD_SWISH) return x * wide_hard_logistic(x);
   return x * (SMOOTH_FUNCTION == ACTIVATION_SILU ? wide_logistic(x) : wide_share_below(x));
 }
 
@@ -32,6 +35,10 @@ INLINE vec wide_gradient(int function, vec dy, vec saved) {
   if (SMOOTH_FUNCTION == ACTIVATION_SIGMOID) return dy * saved * (1.0f - saved);
   if (SMOOTH_FUNCTION == ACTIVATION_TANH) return dy * (1.0f - saved * saved);
   if (SMOOTH_FUNCTION == ACTIVATION_SILU) return dy * wide_logistic(saved) * (1.0f + saved * wide_logistic(-saved));
+  if (SMOOTH_FUNCTION == ACTIVATION_HARD_SIGMOID) return fabs(saved) < 3.0f ? dy / 6.0f : (vec)0;
+  if (SMOOTH_FUNCTION == ACTIVATION_HARD_SWISH) {
+    return saved <= -3.0f ? (vec)0 : saved < 3.0f ? dy * (saved / 3.0f + 0.5f) : dy;
+  }
   return dy * (wide_share_below(saved) + saved * wide_density(saved));
 }
 #else

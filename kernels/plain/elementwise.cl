@@ -28,6 +28,11 @@ KERNEL void add(__global const storage* a, __global const storage* b, __global s
   if (i < count) y[i] = to_storage(to_real(a[i]) + to_real(b[i]));
 }
 
+KERNEL void multiply(__global const storage* a, __global const storage* b, __global storage* y, long count) {
+  const long i = get_global_id(0);
+  if (i < count) y[i] = to_storage(to_real(a[i]) * to_real(b[i]));
+}
+
 KERNEL void dropout(__global const storage* x, __global storage* y, __global const StepState* state, long count,
                     long sample_size, int stream, float rate, real gain) {
   const long i = get_global_id(0);
@@ -44,22 +49,24 @@ KERNEL void copy_channels(__global const storage* from, __global storage* to, lo
   if (i < count) to[row * to_width + to_first + c] = from[row * from_width + from_first + c];
 }
 
-// A float type is named by its size in bytes. Eight needs STORAGE_F64.
-INLINE real load_float(__global const uchar* memory, long i, int bytes) {
-  if (bytes == 2) return from_bf16(((__global const ushort*)memory)[i]);
-  return bytes == 4 ? ((__global const float*)memory)[i] : ((__global const real*)memory)[i];
+// The float types of base::DType. F64 needs STORAGE_F64.
+enum { F32, BF16, F64 };
+
+INLINE real load_float(__global const uchar* memory, long i, int type) {
+  if (type == BF16) return from_bf16(((__global const ushort*)memory)[i]);
+  return type == F32 ? ((__global const float*)memory)[i] : ((__global const real*)memory)[i];
 }
 
-INLINE void store_float(__global uchar* memory, long i, int bytes, real value) {
-  if (bytes == 2) ((__global ushort*)memory)[i] = to_bf16(value);
-  else if (bytes == 4) ((__global float*)memory)[i] = value;
+INLINE void store_float(__global uchar* memory, long i, int type, real value) {
+  if (type == BF16) ((__global ushort*)memory)[i] = to_bf16(value);
+  else if (type == F32) ((__global float*)memory)[i] = value;
   else ((__global real*)memory)[i] = value;
 }
 
 // Each sample is [rows][columns] in y and [columns][rows] in x.
-KERNEL void convert_floats(__global const uchar* x, __global uchar* y, long count, long rows, long columns, int x_bytes,
-                           int y_bytes) {
+KERNEL void convert_floats(__global const uchar* x, __global uchar* y, long count, long rows, long columns, int x_type,
+                           int y_type) {
   const long i = get_global_id(0), within = i % (rows * columns);
   if (i >= count) return;
-  store_float(y, i, y_bytes, load_float(x, i - within + within % columns * rows + within / columns, x_bytes));
+  store_float(y, i, y_type, load_float(x, i - within + within % columns * rows + within / columns, x_type));
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/data/checks.hpp"
+#include "core/formats/pretrained.hpp"
 #include "core/layers/summary.hpp"
 #include "core/plan/executable.hpp"
 #include "launcher/commands/table.hpp"
@@ -108,7 +109,7 @@ void check_experiment(const config::Experiment& experiment, const Arguments& arg
   const bool lists_bad_samples = bad && !bad->empty();
   if (!lists_bad_samples) require_labels_suit(workload, experiment.loss.type);
   if (!experiment.model.weights.empty()) {
-    layers::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
+    formats::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
   }
   Findings findings = examine(experiment, workload);
   findings.bad_samples = bad;

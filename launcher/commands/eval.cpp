@@ -83,7 +83,7 @@ ExitStatus run_eval(const Arguments& arguments) {
   return run_with_config(arguments, Purpose::evaluation, [&](const Job& job, const config::Experiment& configured) {
     const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
     const config::Experiment experiment = with_model_settings(configured, model);
-    const layers::Network network = layers::network_of(model, arguments.text("MODEL"));
+    const layers::Network network = formats::network_of(model, arguments.text("MODEL"));
     const auto samples = data::open_validation(experiment.data, job.open_options(experiment), model.class_names);
     require_labels_suit({{.val = samples}, network}, model.loss);
     data::warn_of_other_scale(*samples, model.pixel_range, model.normalize, job.log_once());

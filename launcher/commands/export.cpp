@@ -3,8 +3,8 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
-#include "core/layers/onnx_export.hpp"
-#include "core/layers/signal.hpp"
+#include "core/formats/onnx_export.hpp"
+#include "core/layers/tensor_info.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/onnx/onnx_bytes.hpp"
@@ -26,7 +26,7 @@ void check_export_target(const std::filesystem::path& target) {
 ExitStatus run_export(const Arguments& arguments) {
   const std::string source = arguments.text("MODEL"), target = arguments.text("OUT.onnx");
   check_export_target(target);
-  const formats::OnnxGraph graph = layers::onnx_graph(read_saved_model(source), source);
+  const layers::OnnxGraph graph = formats::onnx_graph(read_saved_model(source), source);
   const std::string bytes = onnx_bytes(graph);
   base::write_atomically(target, bytes);
   print_line(fmt::format("wrote {} ({}): {} Nx{} to {} Nx{}", target, base::format_bytes(bytes.size()),

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "core/layers/signal.hpp"
+#include "core/formats/pretrained.hpp"
+#include "core/layers/tensor_info.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
@@ -32,7 +33,7 @@ void check_model_gradients(const config::Experiment& experiment) {
   const Workload workload = open_workload_alone(experiment);
   require_labels_suit(workload, experiment.loss.type);
   const base::NamedTensors weights =
-      layers::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
+      formats::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
   const runtime::FoundDevice found = parallel::eligible_devices(runtime::find_devices(), experiment.parallel).front();
   const ir::Graph graph = gradcheck::graph_for(workload.network, experiment.loss, found.abilities);
   const double tolerance = gradcheck::tolerance(graph.storage_type);

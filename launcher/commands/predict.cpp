@@ -70,7 +70,7 @@ config::Experiment prediction_settings(const Arguments& arguments, const formats
 ExitStatus run_predict(const Arguments& arguments) {
   return run_as_job([&](const Job& job) {
     const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
-    const layers::Network network = layers::network_of(model, arguments.text("MODEL"));
+    const layers::Network network = formats::network_of(model, arguments.text("MODEL"));
     const data::ModelInput form{model.input, model.resize, model.background, model.pixel_range, model.normalize};
     const auto inputs = data::open_inputs(arguments.texts("INPUT"), form, job.log_once());
     parallel::Trainer trainer(prediction_settings(arguments, model, inputs->info().samples), network, model.tensors,

@@ -99,6 +99,13 @@ Field option_field(LayerSpec& layer, const OptionRule& rule) {
   return lists_option(layer, rule.name);
 }
 
+Field from_field(LayerSpec& layer) {
+  using Names = std::vector<std::string>;
+  return through<Names>([](Names& names) { return list_of(names, text_field, 0, true); },
+                        [&layer] { return layer.from.empty() ? std::nullopt : std::optional(layer.from); },
+                        [&layer](const Names& names) { layer.from = names; });
+}
+
 std::vector<Key> layer_keys(LayerSpec& layer) {
   std::vector<Key> keys;
   for (const OptionRule& rule : std::ranges::find(layer_rules(), layer.type, &layers::LayerRules::type)->options) {
@@ -107,6 +114,7 @@ std::vector<Key> layer_keys(LayerSpec& layer) {
     keys.back().field.may_be_null |= !rule.fallback;
   }
   keys.push_back({"name", "replaces the layer's position in its tensors' names", text_field(layer.name)});
+  keys.push_back({"from", "the earlier layers that it reads, by name; by default the previous one", from_field(layer)});
   return keys;
 }
 

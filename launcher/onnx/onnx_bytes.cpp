@@ -11,7 +11,7 @@
 namespace convoy::launcher {
 namespace {
 
-using formats::OnnxGraph;
+using layers::OnnxGraph;
 
 // The one that came with the opset, whatever the installed ONNX knows, so that older runtimes read the file.
 constexpr int onnx_ir_version = 8;

@@ -3,7 +3,7 @@
 
 namespace convoy::launcher {
 
-std::string onnx_bytes(const formats::OnnxGraph& /*graph*/) {
+std::string onnx_bytes(const layers::OnnxGraph& /*graph*/) {
   throw base::InputError(
       "export: this convoy was built without ONNX; install libonnx-dev and libprotobuf-dev, and build it again");
 }

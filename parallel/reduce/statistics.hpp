@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ir/op.hpp"
+#include "core/ir/ops/batch_norm.hpp"
 #include "core/runtime/device.hpp"
 #include "parallel/comm/communicator.hpp"
 

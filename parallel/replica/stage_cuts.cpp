@@ -34,7 +34,8 @@ std::vector<Gap> find_gaps(const ir::Graph& graph) {
   for (size_t i = 0; i < graph.first_backward_op; ++i) {
     const ir::Op& op = graph.ops[i];
     std::erase_if(live, [&](ir::ValueId value) { return last_forward_reader[value] < i; });
-    if (i > 0 && live.size() == 1 && op.as<ir::Convolve>() != nullptr) {
+    const bool starts_layer = i > 0 && op.layer_index != graph.ops[i - 1].layer_index;
+    if (starts_layer && live.size() == 1 && op.as<ir::Convolve>() != nullptr) {
       gaps.back().crossing_bytes = graph.values[*live.begin()].bytes();
       gaps.emplace_back();
     }
@@ -87,11 +88,7 @@ std::vector<size_t> best_gaps(const std::vector<Gap>& gaps, int stages) {
 
 StageCuts cut_at(const ir::Graph& graph, const std::vector<Gap>& gaps, const std::vector<size_t>& chosen) {
   StageCuts cuts{static_cast<int>(chosen.size()) + 1};
-  size_t stage = 0;
-  for (size_t i = 0; i < graph.first_backward_op; ++i) {
-    if (stage < chosen.size() && i == gaps[chosen[stage]].op) ++stage;
-    if (!graph.ops[i].layer.empty()) cuts.stage_of_layer[graph.ops[i].layer] = static_cast<int>(stage);
-  }
+  for (const size_t gap : chosen) cuts.first_layers.push_back(graph.ops[gaps[gap].op].layer_index);
   return cuts;
 }
 

@@ -1,5 +1,7 @@
 #include "parallel/replica/stages.hpp"
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 namespace convoy::parallel {
@@ -16,15 +18,14 @@ class Splitter {
   StagedGraph split() {
     place_inputs();
     for (const ir::Op& op : whole_.prepare) {
-      const int stage = stage_of(op.layer, 0);
+      const int stage = cuts_.stage_of(op);
       staged_.graphs[stage].prepare.push_back(op);
       note_values(op, stage, Pass::forward);
     }
-    int stage = 0;
     for (size_t i = 0; i < whole_.ops.size(); ++i) {
       const ir::Op& op = whole_.ops[i];
       const Pass pass = i < whole_.first_backward_op ? Pass::forward : Pass::backward;
-      stage = i == whole_.first_backward_op ? last_ : stage_of(op.layer, stage);
+      const int stage = cuts_.stage_of(op);
       ir::Graph& graph = staged_.graphs[stage];
       graph.ops.push_back(op);
       if (pass == Pass::forward) graph.first_backward_op = graph.ops.size();
@@ -33,16 +34,11 @@ class Splitter {
     share_totals();
     staged_.graphs.back().outputs = whole_.outputs;
     staged_.graphs.back().scores = whole_.scores;
-    for (stage = 0; stage <= last_; ++stage) copy_values(stage);
+    for (int stage = 0; stage <= last_; ++stage) copy_values(stage);
     return std::move(staged_);
   }
 
  private:
-  int stage_of(const std::string& layer, int otherwise) const {
-    const auto found = cuts_.stage_of_layer.find(layer);
-    return found == cuts_.stage_of_layer.end() ? otherwise : found->second;
-  }
-
   void place_inputs() {
     staged_.graphs.front().images = whole_.images;
     staged_.graphs.front().labels = staged_.graphs.back().labels = whole_.labels;
@@ -80,9 +76,11 @@ class Splitter {
   void copy_values(int stage) {
     ir::Graph& graph = staged_.graphs[stage];
     std::vector<int> own_number;
-    for (const ir::Parameter& parameter : whole_.parameters) {
+    std::set<int> own;
+    for (const ir::ValueId id : used_[stage]) own.insert(whole_.values[id].parameter);
+    for (int parameter = 0; parameter < std::ssize(whole_.parameters); ++parameter) {
       own_number.push_back(static_cast<int>(graph.parameters.size()));
-      if (stage_of(layer_of(parameter.name), last_) == stage) graph.parameters.push_back(parameter);
+      if (own.contains(parameter)) graph.parameters.push_back(whole_.parameters[parameter]);
     }
     graph.values.resize(whole_.values.size());
     for (const ir::ValueId id : used_[stage]) {
@@ -105,6 +103,10 @@ class Splitter {
 };
 
 }  // namespace
+
+int StageCuts::stage_of(const ir::Op& op) const {
+  return static_cast<int>(std::ranges::upper_bound(first_layers, op.layer_index) - first_layers.begin());
+}
 
 std::string layer_of(const std::string& parameter) { return parameter.substr(0, parameter.rfind('.')); }
 

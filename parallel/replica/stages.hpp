@@ -2,18 +2,18 @@
 
 // A model's graphs cut into pipeline stages, as plain values. With one stage they stay as they are.
 
-#include <map>
-
 #include "core/ir/graph.hpp"
 
 namespace convoy::parallel {
 
 enum class Pass { forward, backward };
 
-// The stage of each layer. It depends on the model alone, so all ranks find the same.
+// Where a model is cut. It depends on the model alone, so all ranks find the same.
 struct StageCuts {
   int stages = 1;
-  std::map<std::string, int> stage_of_layer;
+  std::vector<int> first_layers;  // the Op::layer_index at which each stage but the first starts, rising
+
+  int stage_of(const ir::Op& op) const;
 };
 
 // A value that one stage makes in a pass and another needs in the same pass. The first stage also sends itself its

@@ -70,6 +70,7 @@ std::string layers_text(const std::vector<config::LayerSpec>& layers) {
     for (const auto& [name, option] : layer.options) {
       text += name + "=" + std::visit([](const auto& value) { return setting_text(value); }, option) + " ";
     }
+    for (const std::string& name : layer.from) text += "from " + name + "\n";
     for (const auto& [name, list] : layer.lists) text += name + "=" + layers_text(list);
     text += ")";
   }

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "core/backends/cases/chain.hpp"
-#include "core/ir/operands.hpp"
+#include "core/ir/graph.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/host_inputs.hpp"
 #include "tests/support/device.hpp"

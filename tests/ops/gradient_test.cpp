@@ -1,4 +1,4 @@
-// The plain gradient ops against central differences of the plain forward ops, in f64.
+// The gradient rules against central differences of the plain forward ops, in f64.
 
 #include <gtest/gtest.h>
 
@@ -7,6 +7,7 @@
 
 #include "core/backends/cases/chain.hpp"
 #include "core/base/random.hpp"
+#include "core/ir/backward.hpp"
 #include "tests/ops/host_inputs.hpp"
 #include "tests/ops/random_cases.hpp"
 #include "tests/support/device.hpp"
@@ -18,48 +19,31 @@ using namespace backends;
 using base::DType;
 using plan::HostValues;
 
-// A forward op's graph, extended by its backward pass.
+// A forward op's graph, extended by its gradient rule.
 struct BothWays {
-  Graph graph;
-  ValueId y = no_value, dy = no_value;
+  explicit BothWays(const Graph& forward)
+      : builder(forward, {.training = true}), y(outputs_of(forward.ops.back()).front()) {
+    Graph& graph = builder.graph;
+    std::vector<ValueId> activations;
+    for (const Operand& operand : operands_of(forward.ops.back())) {
+      if (operand.written || operand.content == Content::moments) continue;
+      if (operand.content == Content::activation) {
+        activations.push_back(operand.id);
+        continue;
+      }
+      graph.values[operand.id].parameter = static_cast<int>(graph.parameters.size());
+      graph.parameters.push_back({"parameter", {operand.count}});
+      gradients[operand.id] = builder.gradient(graph.values[operand.id].parameter);
+    }
+    dy = builder.reals(graph.values[y].count);
+    Backward pass(builder, activations);
+    pass.run(y, dy);
+    for (const ValueId x : activations) gradients[x] = pass.gradient_of_input(x);
+  }
+
+  Builder builder;
+  ValueId y, dy = no_value;
   std::map<ValueId, ValueId> gradients;  // by the input that they belong to
-
-  ValueId like(ValueId id) { return graph.add({DType::f64, graph.values[id].count}); }
-  ValueId gradient_of(ValueId input) { return input == no_value ? no_value : gradients[input] = like(input); }
-  void start_from(ValueId output) { dy = like(y = output); }
-
-  void add_backward(const Convolve& op) {
-    start_from(op.y);
-    graph.ops.push_back({ConvWeightGradient{op.shape, op.x, dy, gradient_of(op.weight), gradient_of(op.bias)}});
-    graph.ops.push_back({ConvDataGradient{op.shape, dy, op.weight, gradient_of(op.x)}});
-  }
-  void add_backward(const Activate& op) {
-    start_from(op.y);
-    const ValueId saved = op.mask != no_value ? no_value : gradient_needs_input(op.function) ? op.x : op.y;
-    graph.ops.push_back({ActivateGradient{op.function, op.extent, dy, saved, gradient_of(op.x), op.mask}});
-  }
-  void add_backward(const Pool& op) {
-    start_from(op.y);
-    graph.ops.push_back({PoolGradient{op.shape, dy, op.choice, gradient_of(op.x)}});
-  }
-  void add_backward(const Normalize& op) {
-    start_from(op.y);
-    const bool frozen = graph.ops[0].as<Moments>() == nullptr;
-    const ValueId sums = graph.add({DType::f64, int64_t{2} * op.extent.channels});
-    graph.ops.push_back(
-        {NormalizeSums{op.extent, op.eps, dy, op.x, op.moments, sums, gradient_of(op.scale), gradient_of(op.shift)}});
-    graph.ops.push_back({NormalizeGradient{op.extent, op.eps, dy, op.x, op.moments, op.scale, frozen ? no_value : sums,
-                                           gradient_of(op.x)}});
-  }
-  void add_backward(const GroupNormalize& op) {
-    start_from(op.y);
-    graph.ops.push_back({GroupNormalizeGradient{op.extent, op.groups, op.eps, dy, op.x, op.moments, op.scale,
-                                                gradient_of(op.x), gradient_of(op.scale), gradient_of(op.shift)}});
-  }
-  void add_backward(const Softmax& op) {
-    start_from(op.y);
-    graph.ops.push_back({SoftmaxGradient{op.extent, dy, op.y, gradient_of(op.x)}});
-  }
 };
 
 // Padding is NaN in `weights`.
@@ -73,16 +57,13 @@ double live_dot(const std::vector<double>& weights, const std::vector<double>& v
 bool expect_true_gradients(const OpCase& op_case) {
   const Graph forward = op_case.graph(DType::f64);
   if (forward.ops.size() > 1 && !(forward.ops.size() == 2 && forward.ops[1].as<Normalize>())) return false;
-  BothWays both{forward};
-  std::visit(
-      [&](const auto& op) {
-        if constexpr (requires { both.add_backward(op); }) both.add_backward(op);
-      },
-      forward.ops.back().what);
-  if (both.y == no_value) return false;
+  // Add makes no op for its gradient, so there is nothing to run.
+  if (!forward.ops.back().has_gradient_rule() || forward.ops.back().as<Add>()) return false;
+  const BothWays both(forward);
 
   const StepState state = state_with_live(std::max(forward.samples - 1, 1));
-  const HostValues inputs = random_inputs(both.graph, state.live), outputs = run_plain(both.graph, inputs, state);
+  const HostValues inputs = random_inputs(both.builder.graph, state.live),
+                   outputs = run_plain(both.builder.graph, inputs, state);
   base::Random random(0, base::RandomUse::weights);
   for (const auto& pair : both.gradients) {
     const ValueId input = pair.first;
@@ -95,7 +76,7 @@ bool expect_true_gradients(const OpCase& op_case) {
       return run_plain(forward, moved, state).at(both.y);
     };
     // A convolution is linear, so a long step is exact, and it keeps the rounding of large sums out of the slope.
-    const double step = forward.ops[0].as<Convolve>() ? 1e-2 : 1e-6;
+    const double step = conv_shape_of(forward.ops[0]) ? 1e-2 : 1e-6;
     std::vector<double> change = result_at(step);
     std::ranges::transform(change, result_at(-step), change.begin(), std::minus<>());
     const double slope = live_dot(inputs.at(both.dy), change) / (2 * step);

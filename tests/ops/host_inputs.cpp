@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/base/random.hpp"
-#include "core/ir/operands.hpp"
+#include "core/ir/graph.hpp"
 
 namespace convoy::testing {
 namespace {

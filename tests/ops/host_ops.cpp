@@ -20,7 +20,9 @@ double textbook_activation(Activation function, double x) {
                             1 / (1 + std::exp(-x)),
                             std::tanh(x),
                             x / (1 + std::exp(-x)),
-                            x * std::erfc(-x / std::sqrt(2.0)) / 2};
+                            x * std::erfc(-x / std::sqrt(2.0)) / 2,
+                            std::clamp(x + 3, 0.0, 6.0) / 6,
+                            x * std::clamp(x + 3, 0.0, 6.0) / 6};
   return results[static_cast<int>(function)];
 }
 
@@ -55,6 +57,11 @@ std::optional<int64_t> row_under(const Extent& input, const Extent& output, cons
 class HostOps {
  public:
   HostOps(const StepState& state, HostValues& values) : state_(state), values_(values) {}
+
+  template <typename... Kinds>
+  bool run_if_one_of(const Op& op) {
+    return ((op.as<Kinds>() != nullptr && (run(*op.as<Kinds>()), true)) || ...);
+  }
 
   void run(const Convolve& op) {
     const auto& [input, output, window, groups, algorithm] = op.shape;
@@ -252,15 +259,9 @@ class HostOps {
 
 bool run_on_host(const Op& op, const StepState& state, HostValues& values) {
   HostOps host(state, values);
-  const bool known = std::visit(
-      [&](const auto& what) {
-        if constexpr (requires { host.run(what); }) {
-          host.run(what);
-          return true;
-        }
-        return false;
-      },
-      op.what);
+  const bool known = host.run_if_one_of<Convolve, Pool, Activate, Add, Moments, LoadMoments, Normalize,
+                                        FoldNormalization, GroupNormalize, Softmax, Dropout, SliceChannels,
+                                        JoinChannels, Convert, CrossEntropy, SquaredError>(op);
   values.erase(no_value);
   return known;
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/backends/cases/chain.hpp"
-#include "core/ir/operands.hpp"
+#include "core/ir/ops/custom.hpp"
 #include "tests/ops/host_inputs.hpp"
 #include "tests/ops/host_ops.hpp"
 #include "tests/ops/random_cases.hpp"
@@ -116,7 +116,7 @@ TEST(PlainKernels, MaxPoolTakesTheFirstMaximumOrNanAndNeverPadding) {
 }
 
 TEST(PlainKernels, ActivationsPassOnANan) {
-  for (int function = 0; function <= static_cast<int>(Activation::gelu); ++function) {
+  for (int function = 0; function <= static_cast<int>(Activation::hard_swish); ++function) {
     const Graph graph = Chain(DType::f32, {}).activate(static_cast<Activation>(function)).graph();
     const Activate& op = *graph.ops[0].as<Activate>();
     EXPECT_THAT(run_plain(graph, {{op.x, {std::nan("")}}}, state_with_live(1)).at(op.y), ElementsAre(IsNan()));

@@ -34,7 +34,7 @@ TEST(Validation, IsAssignedBySpeedWithTheSameResult) {
   experiment.parallel = {.devices = config::DeviceChoice::listed, .device_numbers = {0}, .split = 2};
   const config::LayerSpec dense{.type = "dense", .options = {{"units", int64_t{2}}}};
   JobContext job(experiment, layers::make_network({.layers = {dense}}, {3, 1, 1}, 2), single_process(), {});
-  PlanCache plans(job, layers::initial_weights(job.network, 0, "", {}));
+  PlanCache plans(job, layers::initial_weights(job.network, 0));
   const auto set = std::make_shared<WatchedSet>();
   Evaluator& evaluator = plans.evaluator(1);
   evaluator.attach(set, DatasetLifetime::run);

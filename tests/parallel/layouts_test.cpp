@@ -21,6 +21,19 @@ TEST(Deterministic, GivesTheSameBitsOnAnyLayoutAndBucketSize) {
   }
 }
 
+TEST(Pipelines, CutLayersWhoseNamesRepeat) {
+  const Arguments model{
+      "model.layers=[flatten, dense: {units: 6}, tanh: {name: act}, sigmoid: {name: '6'}, dense: {units: 6}, tanh: "
+      "{name: act}, dense: {units: 4}]",
+      "train.micro_batch=2", "train.epochs=1", "data.samples=40"};
+  const TrainingRun whole = small_run(model), cut = small_run(model);
+  ASSERT_THAT(whole.train(), Exits(0));
+  ASSERT_THAT(cut.train({1, 3}, {"parallel.pipeline_stages=3"}), Exits(0));
+  for (const auto& [name, tensor] : whole.model()) {
+    EXPECT_THAT(cut.model().at(name).values, ::testing::Pointwise(::testing::FloatNear(1e-5F), tensor.values)) << name;
+  }
+}
+
 TEST(Deterministic, HoldsWhileBalanceChangesTheAssignment) {
   const TrainingRun run = small_run({"parallel.balance=true"});
   ASSERT_THAT(run.train({2, 2}), Exits(0));

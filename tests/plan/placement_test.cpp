@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/base/random.hpp"
-#include "core/ir/operands.hpp"
+#include "core/ir/graph.hpp"
 #include "tests/plan/support.hpp"
 
 namespace convoy::plan {

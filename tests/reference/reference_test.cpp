@@ -65,7 +65,7 @@ TEST_P(EveryCase, UnderEachAlgorithm) {
 INSTANTIATE_TEST_SUITE_P(Reference, EveryCase,
                          ::testing::Values("plain_cnn", "fewer_samples_than_replicas", "residual_batch_norm",
                                            "depthwise_branches", "frozen_stem", "keras_softmax", "regression_mse",
-                                           "sync_batch_norm"),
+                                           "sync_batch_norm", "graph_gates"),
                          case_name);
 
 class EveryLayout : public ::testing::TestWithParam<std::string> {};

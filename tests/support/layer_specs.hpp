@@ -35,6 +35,11 @@ inline LayerSpec named(const std::string& name, LayerSpec spec) {
   return spec;
 }
 
+inline LayerSpec from(std::vector<std::string> names, LayerSpec spec) {
+  spec.from = std::move(names);
+  return spec;
+}
+
 inline layers::Network network(Specs specs, base::ImageShape input = {3, 6, 5}, std::vector<std::string> freeze = {}) {
   return layers::make_network({.layers = std::move(specs), .freeze = std::move(freeze)}, input, 0);
 }

@@ -26,6 +26,8 @@ class Layer {
 
   // A copy whose tensors are called "<name>.weight" and so on, in place of its position.
   [[nodiscard]] Layer named(const std::string& name) const;
+  // A copy that reads these earlier layers, by name, in place of the previous one. "input" is the model's input.
+  [[nodiscard]] Layer from(const std::vector<std::string>& names) const;
 
  private:
   friend struct Internals;
@@ -89,7 +91,7 @@ Layer GlobalAvgPool2D();
 Layer Flatten();
 Layer BatchNorm(double eps = 1e-5, double momentum = 0.1);
 Layer GroupNorm(int groups, double eps = 1e-5);
-// "relu", "relu6", "leaky_relu", "sigmoid", "tanh", "silu", "gelu" or "softmax".
+// "relu", "relu6", "leaky_relu", "sigmoid", "tanh", "silu", "gelu", "hard_sigmoid", "hard_swish" or "softmax".
 Layer Activation(const std::string& function);
 Layer Dropout(double rate);
 

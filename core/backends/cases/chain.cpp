@@ -21,11 +21,6 @@ Extent slide(const Extent& input, int channels, const Window& window) {
 
 DType choice_type(const Window& window) { return window.taps() > 256 ? DType::i32 : DType::u8; }
 
-Extent with_channels(Extent extent, int channels) {
-  extent.channels = channels;
-  return extent;
-}
-
 }  // namespace
 
 Window square(int size, int stride, int padding, int dilation) {
@@ -100,7 +95,7 @@ Chain& Chain::pool(PoolKind kind, const Window& window, bool choice) {
 Chain& Chain::normalize_and_pick(const Window& window) {
   const ValueId source = result_;
   normalize(true).pool(PoolKind::max, window);
-  auto& pool = std::get<Pool>(graph_.ops.back().what);
+  auto& pool = *graph_.ops.back().as<Pool>();
   pool.source = source;
   pool.picked = output(graph_.storage_type, extent_.count());
   return *this;
@@ -166,14 +161,14 @@ Chain& Chain::softmax_gradient() { return push(SoftmaxGradient{extent_, advance(
 Chain& Chain::dropout(double rate) { return push(Dropout{extent_, rate, 1, advance(extent_), result_}); }
 
 Chain& Chain::slice_channels(int first, int channels) {
-  const Extent part = with_channels(extent_, channels);
+  const Extent part = extent_.with_channels(channels);
   return push(SliceChannels{part, extent_.channels, first, advance(part), result_});
 }
 
 Chain& Chain::join_channels(int more_channels) {
   const int channels = extent_.channels;
   const ValueId more = input(graph_.storage_type, extent_.rows() * more_channels);
-  const ValueId first = advance(with_channels(extent_, channels + more_channels));
+  const ValueId first = advance(extent_.with_channels(channels + more_channels));
   return push(JoinChannels{extent_, {first, more}, {channels, more_channels}, result_});
 }
 
@@ -191,6 +186,26 @@ Chain& Chain::squared_error() {
   graph_.labels = input(DType::f32, extent_.count());
   return push(SquaredError{extent_.samples, extent_.channels, advance(extent_), graph_.labels, result_,
                            real_output(total_count)});
+}
+
+Chain& Chain::apply(Op op) {
+  bool has_read = false, has_written = false;
+  for (const Operand& operand : operands_of(op)) {
+    const DType type = type_of(operand, graph_);
+    const bool is_activation = operand.content == Content::activation;
+    if (!operand.written) {
+      const bool is_first = is_activation && !std::exchange(has_read, true);
+      op.set_operand(operand, is_first ? result_ : input(type, operand.count));
+    } else if (is_activation && !std::exchange(has_written, true)) {
+      advance(operand.extent);
+      op.set_operand(operand, result_);
+    } else {
+      op.set_operand(operand, output(type, operand.count));
+    }
+  }
+  op.layer = std::to_string(graph_.ops.size());
+  graph_.ops.push_back(std::move(op));
+  return *this;
 }
 
 Chain& Chain::keep() {

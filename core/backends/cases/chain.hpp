@@ -42,6 +42,8 @@ class Chain {
   Chain& convert_to_f32(Convert::Order order);
   Chain& cross_entropy(double label_smoothing);
   Chain& squared_error();
+  // Any op whose operands are floats. It reads the result so far first, and the values that it holds are replaced.
+  Chain& apply(Op op);
   Chain& keep();  // the result so far is needed after the graph, even if a later op reads it
 
   Graph graph() const;

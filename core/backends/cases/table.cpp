@@ -1,5 +1,8 @@
 #include "core/backends/cases.hpp"
 #include "core/backends/cases/chain.hpp"
+#include "core/ir/ops/multiply.hpp"
+#include "core/ir/ops/resample.hpp"
+#include "core/ir/ops/view.hpp"
 
 namespace convoy::backends {
 namespace {
@@ -14,6 +17,10 @@ class CaseTable {
  public:
   void add(std::string name, const Extent& input, const std::function<void(Chain&)>& steps) {
     rows.push_back(cases::chain_case(std::move(name), input, steps));
+  }
+
+  void add(std::string name, const Op& op) {
+    add(std::move(name), operands_of(op).front().extent, [op](Chain& c) { c.apply(op); });
   }
 
   void add_passes(const std::string& name, const ConvShape& shape, bool bias) {
@@ -200,9 +207,15 @@ void add_pools(CaseTable& table) {
 }
 
 void add_elementwise(CaseTable& table) {
-  const std::pair<std::string, Activation> functions[] = {
-      {"relu", relu}, {"relu6", relu6}, {"leaky relu", leaky_relu}, {"sigmoid", sigmoid}, {"tanh", Activation::tanh},
-      {"silu", silu}, {"gelu", gelu}};
+  const std::pair<std::string, Activation> functions[] = {{"relu", relu},
+                                                          {"relu6", relu6},
+                                                          {"leaky relu", leaky_relu},
+                                                          {"sigmoid", sigmoid},
+                                                          {"tanh", Activation::tanh},
+                                                          {"silu", silu},
+                                                          {"gelu", gelu},
+                                                          {"hard sigmoid", hard_sigmoid},
+                                                          {"hard swish", hard_swish}};
   for (const auto& named : functions) {
     const Activation function = named.second;
     table.add(named.first, vector_extent, [=](Chain& c) { c.activate(function); });
@@ -212,9 +225,34 @@ void add_elementwise(CaseTable& table) {
   table.add("masked relu: gradient", odd_extent, [](Chain& c) { c.activate_gradient(relu, true); });
   table.add("add", odd_extent, [](Chain& c) { c.add(); });
   table.add("add + relu", wide_extent, [](Chain& c) { c.add().activate(relu, true); });
+  table.add("multiply", Multiply{odd_extent});
   table.add("dropout", odd_extent, [](Chain& c) { c.dropout(0.3); });
   table.add("relu + dropout + add", vector_extent, [](Chain& c) { c.activate(relu, true).dropout(0.6).add(); });
   table.add("convert to NCHW", odd_extent, [](Chain& c) { c.convert_to_f32(Convert::Order::to_nchw); });
+}
+
+void add_resampling(CaseTable& table) {
+  const std::pair<std::string, Resampling> modes[] = {{"area", Resampling::area},
+                                                      {"nearest", Resampling::nearest},
+                                                      {"bilinear", Resampling::bilinear},
+                                                      {"aligned bilinear", Resampling::aligned_bilinear}};
+  for (const auto& [name, mode] : modes) {
+    const ResampleShape shorter_and_wider{mode, odd_extent, {3, 3, 12, 5}};
+    table.add(name + " resampling", Resample{shorter_and_wider});
+    table.add(name + " resampling: gradient", ResampleGradient{shorter_and_wider});
+  }
+}
+
+void add_views(CaseTable& table) {
+  const std::pair<std::string, ViewShape> views[] = {
+      {"features over images", broadcast_shape({3, 1, 1, 5}, odd_extent)},
+      {"one column over images", broadcast_shape({3, 7, 1, 1}, odd_extent)},
+      {"one row over samples", broadcast_shape({3, 1, 5, 1}, odd_extent, true)},
+      {"transposed slice", {odd_extent, {3, 2, 3, 4}, {31, {{2, 2}, {3, 50}, {4, 5}}}}}};
+  for (const auto& [name, shape] : views) {
+    table.add("gather " + name, shape.input, [op = Gather{shape}](Chain& c) { c.apply(op); });
+    table.add("scatter " + name, Scatter{shape});
+  }
 }
 
 void add_losses(CaseTable& table) {
@@ -244,6 +282,8 @@ const std::vector<OpCase>& op_cases() {
     add_joins(table);
     add_pools(table);
     add_elementwise(table);
+    add_resampling(table);
+    add_views(table);
     add_losses(table);
     return std::move(table.rows);
   }();

@@ -20,14 +20,7 @@ uint64_t key_of(const Operand& operand) {
   return base::Random(1, base::RandomUse::synthetic, {static_cast<uint64_t>(operand.id)}).key();
 }
 
-Extent normalized_extent(const Op& op) {
-  return std::visit(
-      [](const auto& what) {
-        if constexpr (requires { what.extent; }) return what.extent;
-        return Extent{};
-      },
-      op.what);
-}
+Extent normalized_extent(const Op& op) { return operands_of(op).front().extent; }
 
 std::vector<double> made_up_moments(const Extent& extent, int live, base::Random& random) {
   std::vector<double> values(3 * size_t(extent.channels), static_cast<double>(live * extent.pixels()));

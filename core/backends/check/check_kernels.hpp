@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/backends/variant.hpp"
-#include "core/ir/operands.hpp"
+#include "core/ir/graph.hpp"
 #include "core/ir/step_state.hpp"
 
 namespace convoy::backends {

@@ -27,11 +27,7 @@ std::vector<Recipe> reference_recipes(const Sites& sites, const OpRange& range) 
   std::vector<Recipe> recipes;
   for (size_t index = range.first; index < range.end(); ++index) {
     const Site site = sites.at({range.prepare, index, 1});
-    const auto plain = plain_variants();
-    const auto reference =
-        std::find_if(plain.begin(), plain.end(), [&](const Variant& v) { return v.covers(site) > 0; });
-    if (reference == plain.end()) throw base::RunError(describe(site) + " has no reference kernel");
-    recipes.push_back(reference->build(site, {}));
+    recipes.push_back(plain_variant(site.ops.front()).build(site, {}));
   }
   return recipes;
 }

@@ -4,7 +4,8 @@
 
 #include <optional>
 
-#include "core/backends/plain/launch.hpp"
+#include "core/backends/variant.hpp"
+#include "core/ir/plain.hpp"
 
 namespace convoy::backends::portable {
 

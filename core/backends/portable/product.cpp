@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "core/backends/plain/recipes.hpp"
 #include "core/backends/window_defines.hpp"
 
 namespace convoy::backends::portable {
@@ -67,7 +66,7 @@ class ProductBuilder {
     recipe_.launches.emplace_back(launch_over(size_.split_stride / run_length(convolution_, size_), source_,
                                               "finish_splits", Arguments{copies} + convolution_.epilogue.arguments(),
                                               tile_.group_size()));
-    if (convolution_.moments != nullptr) plain::append(recipe_, site_, *convolution_.moments);
+    if (convolution_.moments != nullptr) convolution_.moments->plain(recipe_, site_);
   }
 
  private:

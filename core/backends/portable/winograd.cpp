@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/backends/plain/recipes.hpp"
 #include "core/backends/portable/algorithms.hpp"
 #include "core/backends/portable/product.hpp"
 

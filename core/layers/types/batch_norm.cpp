@@ -1,107 +1,72 @@
 // Normalises each channel over the micro-batch, or over the whole batch when synchronised. A frozen or inferring one
-// uses its running statistics, and an inferring one that follows a convolution is folded into it.
+// uses its running statistics.
+
+#include "core/ir/ops/batch_norm.hpp"
 
 #include <fmt/core.h>
 
-#include "core/layers/types/norm.hpp"
+#include "core/layers/norm.hpp"
 
 namespace convoy::layers {
 namespace {
 
-class BatchNorm : public Norm {
- public:
-  explicit BatchNorm(const Setting& setting)
-      : Norm(setting),
-        frozen_(setting.inventory.is_frozen(path)),
-        foldable_(setting.previous != nullptr && setting.previous->is_convolution()) {
-    const double momentum = setting.real("momentum");
-    if (momentum < 0 || momentum > 1) setting.fail(fmt::format("momentum must be from 0 to 1, not {}", momentum));
+struct BatchNorm : Norm {
+  explicit BatchNorm(const LayerContext& layer) : Norm(layer), frozen(layer.model.is_frozen(layer.path)) {
+    const double momentum = layer.real("momentum");
+    if (momentum < 0 || momentum > 1) layer.fail(fmt::format("momentum must be from 0 to 1, not {}", momentum));
     const auto statistic = [&](const char* name, double start) {
-      return setting.declare({name, {channels}, ir::ParameterRole::running_statistic, 1, frozen_, momentum},
-                             {.centre = start});
+      return layer.declare({name, {shape.channels}, ir::ParameterRole::running_statistic, 1, frozen, momentum},
+                           {.centre = start});
     };
-    mean_ = statistic("running_mean", 0);
-    variance_ = statistic("running_var", 1);
+    mean = statistic("running_mean", 0);
+    variance = statistic("running_var", 1);
   }
 
-  ValueId forward(GraphBuilder& builder, ValueId x) override {
-    if (!builder.training() && foldable_) {
-      fold(builder);
-      return x;
+  ValueId moments_of(ir::Builder& builder, ValueId x) const {
+    if (frozen || !builder.mode.training) {
+      const ir::LoadMoments load{shape.channels, builder.master(mean), builder.master(variance)};
+      return builder.mode.training ? builder.apply(load) : builder.prepare(load);
     }
-    x_ = x;
-    find_moments(builder);
-    const ValueId y = builder.activation(input.stored);
-    ir::Normalize normalize{builder.extent(input.stored), eps, x, moments_, builder.master(scale),
-                            builder.master(shift),        y};
-    if (builder.training()) {
-      normalize.mean_update = builder.gradient(mean_);
-      normalize.variance_update = builder.gradient(variance_);
+    const ValueId moments = builder.apply(ir::Moments{builder.extent(shape), x});
+    if (builder.mode.sync_batch_norm) builder.apply(ir::Exchange{ir::Exchange::Merge::moments, moments});
+    return moments;
+  }
+
+  ValueId lower(ir::Builder& builder, ValueId x) const {
+    ir::Normalize normalize{builder.extent(shape), eps, x, moments_of(builder, x), builder.master(scale),
+                            builder.master(shift)};
+    if (builder.mode.training) {
+      normalize.mean_update = builder.gradient(mean);
+      normalize.variance_update = builder.gradient(variance);
     }
-    emit(builder, normalize);
-    return y;
+    return builder.apply(normalize);
   }
 
-  ValueId backward(GraphBuilder& builder, ValueId dy) override {
-    const ir::Extent extent = builder.extent(input.stored);
-    const ValueId sums = frozen_ ? no_value : builder.reals(2 * int64_t{channels});
-    if (!frozen_) {
-      emit(builder,
-           ir::NormalizeSums{extent, eps, dy, x_, moments_, sums, builder.gradient(scale), builder.gradient(shift)});
-    }
-    if (!input.differentiable) return no_value;
-    if (!frozen_ && builder.options().sync_batch_norm) emit(builder, ir::Exchange{ir::Exchange::Merge::sum, sums});
-    const ValueId dx = builder.activation(input.stored);
-    emit(builder, ir::NormalizeGradient{extent, eps, dy, x_, moments_, builder.master(scale), sums, dx});
-    return dx;
+  std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const {
+    return onnx.node("BatchNormalization",
+                     {x, onnx.parameter(scale), onnx.parameter(shift), onnx.parameter(mean), onnx.parameter(variance)},
+                     {{"epsilon", static_cast<float>(eps)}});
   }
 
-  std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const override {
-    return onnx.node(
-        "BatchNormalization",
-        {x, onnx.parameter(scale), onnx.parameter(shift), onnx.parameter(mean_), onnx.parameter(variance_)},
-        {{"epsilon", static_cast<float>(eps)}});
-  }
-
- private:
-  void find_moments(GraphBuilder& builder) {
-    moments_ = builder.reals(3 * int64_t{channels}, builder.training() ? ir::Storage::temporary : ir::Storage::kept);
-    if (builder.training() && !frozen_) {
-      emit(builder, ir::Moments{builder.extent(input.stored), x_, moments_});
-      if (builder.options().sync_batch_norm) emit(builder, ir::Exchange{ir::Exchange::Merge::moments, moments_});
-      return;
-    }
-    const ir::LoadMoments load{channels, builder.master(mean_), builder.master(variance_), moments_};
-    builder.training() ? emit(builder, load) : prepare(builder, load);
-  }
-
-  void fold(GraphBuilder& builder) const {
-    ir::Graph& graph = builder.graph();
-    auto& conv = std::get<ir::Convolve>(graph.ops.back().what);
-    const ValueId weight = graph.add({graph.storage_type, conv.shape.weight_count(), ir::Storage::kept});
-    const ValueId bias = builder.reals(channels, ir::Storage::kept);
-    prepare(builder, ir::FoldNormalization{channels, conv.shape.filter_size(), eps,
-                                           builder.master(graph.values[conv.weight].parameter), conv.bias,
-                                           builder.master(mean_), builder.master(variance_), builder.master(scale),
-                                           builder.master(shift), weight, bias});
-    conv.weight = weight;
-    conv.bias = bias;
-  }
-
-  bool frozen_, foldable_;
-  int mean_ = no_parameter, variance_ = no_parameter;
-  ValueId x_ = no_value, moments_ = no_value;
+  bool frozen;
+  int mean, variance;
 };
+
+TensorInfo batch_norm(const LayerContext& layer) {
+  const BatchNorm norm(layer);
+  return layer.add({{layer.input},
+                    layer.input,
+                    [=](ir::Builder& builder, const Values& x) { return norm.lower(builder, x[0]); },
+                    [=](OnnxBuilder& onnx, const Names& x) { return norm.to_onnx(onnx, x[0]); }});
+}
 
 }  // namespace
 
-LayerType batch_norm_type() {
-  return {
-      {"batch_norm",
-       "normalises each channel over the micro-batch",
-       {Norm::eps_option(), {"momentum", OptionType::real, "how far running statistics move in a step", false, 0.1}}},
-      Takes::ordered,
-      make_layer<BatchNorm>};
+void list_batch_norm(LayerTypes& types) {
+  const OptionRule momentum{"momentum", OptionType::real, "how far running statistics move in a step", false, 0.1};
+  types.push_back({{"batch_norm", "normalises each channel over the micro-batch", {Norm::eps_option(), momentum}},
+                   Takes::ordered,
+                   batch_norm});
 }
 
 }  // namespace convoy::layers

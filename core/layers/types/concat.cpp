@@ -1,67 +1,61 @@
-// Several layer lists' results, joined by channel (or by feature).
+// Joins tensors by channel, or by feature: those that `from` names, or the results of several layer lists.
 
 #include <fmt/core.h>
 
-#include "core/layers/types/branching.hpp"
+#include <algorithm>
+
+#include "core/ir/ops/channels.hpp"
+#include "core/layers/conform.hpp"
 
 namespace convoy::layers {
 namespace {
 
-class Concat : public Branching {
- public:
-  explicit Concat(const Setting& setting) : Branching(setting) {
-    int64_t channels = 0;
-    for (const auto& list : setting.spec.lists) {
-      add_branch(setting, list.first);
-      branches.back().put_in_order();
-      const Signal &first = branches.front().output, &last = branches.back().output;
-      if (last.stored.height != first.stored.height || last.stored.width != first.stored.width) {
-        setting.fail(fmt::format("branch 0 gives {} but branch {} gives {}; only their channels may differ",
-                                 first.text(), branches.size() - 1, last.text()));
-      }
-      channels += last.stored.channels;
-    }
-    output.stored = setting.output_shape(channels, branches[0].output.stored.height, branches[0].output.stored.width);
+std::vector<TensorInfo> concat_parts(const LayerContext& layer) {
+  if (layer.spec.lists.empty()) {
+    if (layer.inputs.empty()) layer.fail("it needs 'branches', a list of layer lists, or 'from', a list of names");
+    return of_one_kind(layer, layer.inputs);
   }
+  if (layer.inputs.size() > 1) layer.fail("it has both branches and several names in from; give one of them");
+  std::vector<TensorInfo> parts;
+  for (const auto& list : layer.spec.lists) parts.push_back(in_order(layer, layer.add_list(list.first)));
+  return parts;
+}
 
-  ValueId forward(GraphBuilder& builder, ValueId x) override {
-    ir::JoinChannels join{builder.extent(output.stored)};
-    for (Sequence& branch : branches) {
-      join.parts.push_back(branch.forward(builder, x));
-      join.part_channels.push_back(branch.output.stored.channels);
+TensorInfo concat(const LayerContext& layer) {
+  std::vector<TensorInfo> parts = concat_parts(layer);
+  const auto name_of = [&](size_t part) {
+    return layer.spec.lists.empty() ? fmt::format("'{}'", layer.spec.from[part]) : fmt::format("branch {}", part);
+  };
+  const TensorInfo first = parts.front();
+  const bool flat = std::ranges::any_of(parts, &TensorInfo::flat);
+  std::vector<int> part_channels;
+  int64_t channels = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].stored.height != first.stored.height || parts[i].stored.width != first.stored.width) {
+      layer.fail(fmt::format("{} gives {} but {} gives {}; only their channels may differ", name_of(0), first.text(),
+                             name_of(i), parts[i].text()));
     }
-    join.whole = builder.activation(output.stored);
-    emit(builder, join);
-    return join.whole;
+    if (flat) parts[i] = as_features(layer, parts[i]);
+    channels += part_channels.emplace_back(parts[i].stored.channels);
   }
-
-  ValueId backward(GraphBuilder& builder, ValueId dy) override {
-    ValueId dx = no_value;
-    int first = output.stored.channels;
-    for (auto branch = branches.rbegin(); branch != branches.rend(); ++branch) {
-      const base::ImageShape shape = branch->output.stored;
-      first -= shape.channels;
-      if (!branch->output.differentiable) continue;
-      const ValueId part = builder.activation(shape);
-      emit(builder, ir::SliceChannels{builder.extent(shape), output.stored.channels, first, dy, part});
-      dx = add_to(builder, input.stored, dx, branch->backward(builder, part));
-    }
-    return dx;
-  }
-
-  std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const override {
-    return onnx.node("Concat", onnx_branches(onnx, x), {{"axis", int64_t{1}}});
-  }
-};
+  const base::ImageShape shape = layer.output_shape(channels, first.stored.height, first.stored.width);
+  return layer.add({parts,
+                    {shape, flat},
+                    [=](ir::Builder& builder, const Values& x) {
+                      return builder.apply(ir::JoinChannels{builder.extent(shape), x, part_channels});
+                    },
+                    [](OnnxBuilder& onnx, const Names& x) {
+                      return onnx.node("Concat", x, {{"axis", int64_t{1}}});
+                    }});
+}
 
 }  // namespace
 
-LayerType concat_type() {
-  return {{"concat",
-           "several layer lists' results, joined by channel",
-           {{"branches", OptionType::layer_lists, "a list of layer lists", true}}},
-          Takes::anything,
-          make_layer<Concat>};
+void list_concat(LayerTypes& types) {
+  const LayerRules rules{"concat",
+                         "earlier layers, or several layer lists' results, joined by channel",
+                         {{"branches", OptionType::layer_lists, "a list of layer lists"}}};
+  types.push_back({.rules = rules, .takes = Takes::anything, .add = concat, .joins = true});
 }
 
 }  // namespace convoy::layers

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/layers/types/product.hpp"
-#include "core/layers/types/window.hpp"
+#include "core/layers/product.hpp"
+#include "core/layers/window.hpp"
 
 namespace convoy::layers {
 namespace {
@@ -18,40 +18,35 @@ config::ConvAlgorithm algorithm_named(const std::string& name) {
   return static_cast<config::ConvAlgorithm>(std::ranges::find(names, name) - names.begin());
 }
 
-class Conv : public Product {
- public:
-  explicit Conv(const Setting& setting)
-      : Product(setting),
-        sliding_{setting.size("kernel"), setting.size("stride"), setting.size("dilation")},
-        groups_(setting.count("groups")) {
-    const int filters = setting.count("filters"), channels = input.stored.channels;
-    if (channels % groups_ != 0 || filters % groups_ != 0) {
-      setting.fail(fmt::format("groups ({}) must divide both its {} input channels and its {} filters", groups_,
-                               channels, filters));
-    }
-    sliding_.read_padding(setting);
-    output.stored = sliding_.output_shape(setting, filters);
-    const ir::Window window = sliding_.window();
-    declare(setting, {.window = window, .groups = groups_, .algorithm = algorithm_named(setting.choice("algorithm"))},
-            {filters, channels / groups_, window.height, window.width}, window.taps());
+TensorInfo conv(const LayerContext& layer) {
+  Sliding sliding{layer.size("kernel"), layer.size("stride"), layer.size("dilation")};
+  const int groups = layer.count("groups"), filters = layer.count("filters"), channels = layer.input.stored.channels;
+  if (channels % groups != 0 || filters % groups != 0) {
+    layer.fail(fmt::format("groups ({}) must divide both its {} input channels and its {} filters", groups, channels,
+                           filters));
   }
-
-  std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const override {
-    formats::OnnxGraph::Attributes attributes = sliding_.onnx_attributes();
-    attributes["dilations"] = std::vector<int64_t>{sliding_.dilation[0], sliding_.dilation[1]};
-    attributes["group"] = int64_t{groups_};
-    return onnx.node("Conv", onnx_inputs(onnx, x), attributes);
-  }
-
- private:
-  Sliding sliding_;
-  int groups_;
-};
+  sliding.read_padding(layer);
+  const base::ImageShape output = sliding.output_shape(layer, filters);
+  const ir::Window window = sliding.window();
+  const ProductParameters parameters = declare_product(layer, {filters, channels / groups, window.height, window.width},
+                                                       window.taps(), filters, output.count() / filters);
+  const ir::ConvShape shape{
+      .window = window, .groups = groups, .algorithm = algorithm_named(layer.choice("algorithm"))};
+  return layer.add({{layer.input},
+                    {output},
+                    convolution(shape, layer.input.stored, output, parameters),
+                    [=](OnnxBuilder& onnx, const Names& x) {
+                      OnnxGraph::Attributes attributes = sliding.onnx_attributes();
+                      attributes["dilations"] = std::vector<int64_t>{sliding.dilation[0], sliding.dilation[1]};
+                      attributes["group"] = int64_t{groups};
+                      return onnx.node("Conv", parameters.onnx_inputs(onnx, x[0]), attributes);
+                    }});
+}
 
 }  // namespace
 
-LayerType conv_type() {
-  std::vector<OptionRule> options = Product::options_with({
+void list_conv(LayerTypes& types) {
+  std::vector<OptionRule> options = product_options({
       {"filters", OptionType::integer, "the number of output channels", true},
       {"kernel", OptionType::size, "the window's size", true},
       {"stride", OptionType::size, "the step between windows", false, int64_t{1}},
@@ -61,7 +56,7 @@ LayerType conv_type() {
   });
   options.push_back({"algorithm", OptionType::choice, "overrides train.conv_algorithm", false, std::string("auto"),
                      algorithm_names()});
-  return {{"conv", "two-dimensional convolution", options}, Takes::images, make_layer<Conv>};
+  types.push_back({{"conv", "two-dimensional convolution", options}, Takes::images, conv});
 }
 
 }  // namespace convoy::layers

@@ -3,37 +3,35 @@
 
 #include <fmt/core.h>
 
-#include "core/layers/types/product.hpp"
+#include "core/layers/conform.hpp"
+#include "core/layers/product.hpp"
 
 namespace convoy::layers {
 namespace {
 
-class Dense : public Product {
- public:
-  explicit Dense(const Setting& setting) : Product(setting) {
-    const int64_t features = input.stored.count(), pixels = features / input.stored.channels;
-    if (!input.flat && pixels > 1) {
-      setting.fail(fmt::format(
-          "it needs features, but its input is {} images; put flatten or global_avg_pool before it", input.text()));
-    }
-    const int units = setting.count("units");
-    output.stored = {units};
-    output.flat = true;
-    declare(setting, {}, {units, features}, pixels);
+TensorInfo dense(const LayerContext& layer) {
+  const int64_t features = layer.input.stored.count(), pixels = features / layer.input.stored.channels;
+  if (!layer.input.flat && pixels > 1) {
+    layer.fail(fmt::format("it needs features, but its input is {} images; put flatten or global_avg_pool before it",
+                           layer.input.text()));
   }
-
-  std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const override {
-    return onnx.node("Gemm", onnx_inputs(onnx, input.flat ? x : onnx.node("Flatten", {x})), {{"transB", int64_t{1}}});
-  }
-};
+  const int units = layer.count("units");
+  const ProductParameters parameters = declare_product(layer, {units, features}, pixels, units, 1);
+  return layer.add({{as_features(layer, layer.input)},
+                    {{units}, true},
+                    convolution({}, layer.input.shape(), {units}, parameters),
+                    [=](OnnxBuilder& onnx, const Names& x) {
+                      return onnx.node("Gemm", parameters.onnx_inputs(onnx, x[0]), {{"transB", int64_t{1}}});
+                    }});
+}
 
 }  // namespace
 
-LayerType dense_type() {
-  return {{"dense", "a fully connected layer",
-           Product::options_with({{"units", OptionType::integer, "the number of outputs", true}})},
-          Takes::anything,
-          make_layer<Dense>};
+void list_dense(LayerTypes& types) {
+  types.push_back({{"dense", "a fully connected layer",
+                    product_options({{"units", OptionType::integer, "the number of outputs", true}})},
+                   Takes::anything,
+                   dense});
 }
 
 }  // namespace convoy::layers

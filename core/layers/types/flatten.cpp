@@ -1,25 +1,13 @@
-// Images as features in C, H, W order. It emits no op: see Signal::out_of_order.
+// Images as features in C, H, W order. It adds no op: see TensorInfo::out_of_order.
 
-#include "core/layers/layer.hpp"
+#include "core/layers/conform.hpp"
 
 namespace convoy::layers {
-namespace {
 
-class Flatten : public Layer {
- public:
-  explicit Flatten(const Setting& setting) : Layer(setting) { output.flat = true; }
-
-  ValueId forward(GraphBuilder& /*builder*/, ValueId x) override { return x; }
-  ValueId backward(GraphBuilder& /*builder*/, ValueId dy) override { return dy; }
-  std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const override {
-    return input.flat ? x : onnx.node("Flatten", {x});
-  }
-};
-
-}  // namespace
-
-LayerType flatten_type() {
-  return {{"flatten", "images as features, in C, H, W order"}, Takes::anything, make_layer<Flatten>};
+void list_flatten(LayerTypes& types) {
+  types.push_back({{"flatten", "images as features, in C, H, W order"}, Takes::anything, [](const LayerContext& layer) {
+                     return as_features(layer, layer.input);
+                   }});
 }
 
 }  // namespace convoy::layers

@@ -1,63 +1,54 @@
 // Normalises each sample over groups of neighbouring channels, in training and inference alike.
 
+#include "core/ir/ops/group_norm.hpp"
+
 #include <fmt/core.h>
 
-#include "core/layers/types/norm.hpp"
+#include "core/layers/norm.hpp"
 
 namespace convoy::layers {
 namespace {
 
-class GroupNorm : public Norm {
- public:
-  explicit GroupNorm(const Setting& setting) : Norm(setting), groups_(setting.count("groups")) {
-    if (channels % groups_ != 0)
-      setting.fail(fmt::format("groups ({}) must divide its {} channels", groups_, channels));
-  }
+// This opset has no group norm, so each group is one instance of an instance norm.
+std::string group_norm_in_onnx(OnnxBuilder& onnx, const std::string& x, const Norm& norm, int groups,
+                               std::vector<int64_t> sizes) {
+  const auto filled = [&](float value) { return onnx.constant({{groups}, std::vector<float>(groups, value)}); };
+  const std::string normalized =
+      onnx.node("InstanceNormalization", {onnx.reshape(x, {0, groups, -1}), filled(1), filled(0)},
+                {{"epsilon", static_cast<float>(norm.eps)}});
+  std::vector<int64_t> per_channel(sizes.size(), 1);
+  per_channel[0] = norm.shape.channels;
+  sizes.insert(sizes.begin(), 0);
+  const std::string scaled =
+      onnx.node("Mul", {onnx.reshape(normalized, sizes), onnx.reshape(onnx.parameter(norm.scale), per_channel)});
+  return onnx.node("Add", {scaled, onnx.reshape(onnx.parameter(norm.shift), per_channel)});
+}
 
-  ValueId forward(GraphBuilder& builder, ValueId x) override {
-    x_ = x;
-    moments_ = builder.per_sample(builder.graph().real_type(), 2 * int64_t{groups_});
-    const ValueId y = builder.activation(input.stored);
-    emit(builder, ir::GroupNormalize{builder.extent(input.stored), groups_, eps, x, builder.master(scale),
-                                     builder.master(shift), y, moments_});
-    return y;
+TensorInfo group_norm(const LayerContext& layer) {
+  const Norm norm(layer);
+  const int groups = layer.count("groups");
+  if (norm.shape.channels % groups != 0) {
+    layer.fail(fmt::format("groups ({}) must divide its {} channels", groups, norm.shape.channels));
   }
-
-  ValueId backward(GraphBuilder& builder, ValueId dy) override {
-    const ValueId dx = input.differentiable ? builder.activation(input.stored) : no_value;
-    emit(builder,
-         ir::GroupNormalizeGradient{builder.extent(input.stored), groups_, eps, dy, x_, moments_, builder.master(scale),
-                                    dx, builder.gradient(scale), builder.gradient(shift)});
-    return dx;
-  }
-
-  // This opset has no group norm, so each group is one instance of an instance norm.
-  std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const override {
-    const auto filled = [&](float value) { return onnx.constant({{groups_}, std::vector<float>(groups_, value)}); };
-    const std::string groups =
-        onnx.node("InstanceNormalization", {onnx.reshape(x, {0, groups_, -1}), filled(1), filled(0)},
-                  {{"epsilon", static_cast<float>(eps)}});
-    std::vector<int64_t> sizes = input.sizes(), per_channel(sizes.size(), 1);
-    per_channel[0] = channels;
-    sizes.insert(sizes.begin(), 0);
-    const std::string scaled =
-        onnx.node("Mul", {onnx.reshape(groups, sizes), onnx.reshape(onnx.parameter(scale), per_channel)});
-    return onnx.node("Add", {scaled, onnx.reshape(onnx.parameter(shift), per_channel)});
-  }
-
- private:
-  int groups_;
-  ValueId x_ = no_value, moments_ = no_value;
-};
+  return layer.add({{layer.input},
+                    layer.input,
+                    [=](ir::Builder& builder, const Values& x) {
+                      return builder.apply(ir::GroupNormalize{builder.extent(norm.shape), groups, norm.eps, x[0],
+                                                              builder.master(norm.scale), builder.master(norm.shift)});
+                    },
+                    [=, sizes = layer.input.sizes()](OnnxBuilder& onnx, const Names& x) {
+                      return group_norm_in_onnx(onnx, x[0], norm, groups, sizes);
+                    }});
+}
 
 }  // namespace
 
-LayerType group_norm_type() {
-  return {{"group_norm",
-           "normalises each sample over groups of channels",
-           {{"groups", OptionType::integer, "how many groups the channels form", true}, Norm::eps_option()}},
-          Takes::ordered,
-          make_layer<GroupNorm>};
+void list_group_norm(LayerTypes& types) {
+  types.push_back({{"group_norm",
+                    "normalises each sample over groups of channels",
+                    {{"groups", OptionType::integer, "how many groups the channels form", true}, Norm::eps_option()}},
+                   Takes::ordered,
+                   group_norm});
 }
 
 }  // namespace convoy::layers

@@ -1,40 +1,27 @@
 // Softmax over features, or over each pixel's channels. Cross-entropy takes the place of a final one.
 
-#include "core/layers/layer.hpp"
+#include "core/ir/ops/softmax.hpp"
+
+#include "core/layers/context.hpp"
 
 namespace convoy::layers {
 namespace {
 
-class SoftmaxLayer : public Layer {
- public:
-  using Layer::Layer;
-
-  ValueId forward(GraphBuilder& builder, ValueId x) override {
-    y_ = builder.activation(input.stored);
-    emit(builder, ir::Softmax{builder.extent(input.stored), x, y_});
-    return y_;
-  }
-
-  ValueId backward(GraphBuilder& builder, ValueId dy) override {
-    const ValueId dx = builder.activation(input.stored);
-    emit(builder, ir::SoftmaxGradient{builder.extent(input.stored), dy, y_, dx});
-    return dx;
-  }
-
-  std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const override {
-    return onnx.node("Softmax", {x}, {{"axis", int64_t{1}}});
-  }
-
-  bool is_softmax() const override { return true; }
-
- private:
-  ValueId y_ = no_value;
-};
+TensorInfo softmax(const LayerContext& layer) {
+  return layer.add({{layer.input},
+                    layer.input,
+                    [shape = layer.input.stored](ir::Builder& builder, const Values& x) {
+                      return builder.apply(ir::Softmax{builder.extent(shape), x[0]});
+                    },
+                    [](OnnxBuilder& onnx, const Names& x) {
+                      return onnx.node("Softmax", x, {{"axis", int64_t{1}}});
+                    }});
+}
 
 }  // namespace
 
-LayerType softmax_type() {
-  return {{"softmax", "probabilities over features or channels"}, Takes::ordered, make_layer<SoftmaxLayer>};
+void list_softmax(LayerTypes& types) {
+  types.push_back({{"softmax", "probabilities over features or channels"}, Takes::ordered, softmax});
 }
 
 }  // namespace convoy::layers

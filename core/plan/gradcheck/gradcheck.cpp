@@ -125,7 +125,8 @@ std::vector<int> Checker::trainable_parameters() const {
   std::vector<int> indices;
   for (int index = 0; index < std::ssize(graphs_.original.parameters); ++index) {
     const ir::Parameter& parameter = graphs_.original.parameters[index];
-    if (!parameter.frozen && parameter.role != ir::ParameterRole::running_statistic) indices.push_back(index);
+    const bool has_gradient = !parameters_.layout.buckets[parameters_.layout.places[index].bucket].frozen;
+    if (has_gradient && parameter.role != ir::ParameterRole::running_statistic) indices.push_back(index);
   }
   return indices;
 }

@@ -4,7 +4,10 @@
 
 #include <optional>
 
-#include "core/layers/signal.hpp"
+#include "core/ir/ops/activation.hpp"
+#include "core/ir/ops/custom.hpp"
+#include "core/ir/ops/pool.hpp"
+#include "core/layers/tensor_info.hpp"
 
 namespace convoy::gradcheck {
 namespace {
@@ -36,6 +39,10 @@ std::optional<Kink> kink_of(const ir::Op& op) {
       return Kink{"held_relu6", "", activate->x, activate->y};
     case ir::Activation::leaky_relu:
       return Kink{"held_leaky_relu", "", activate->x, activate->y};
+    case ir::Activation::hard_sigmoid:
+      return Kink{"held_hard_sigmoid", "", activate->x, activate->y};
+    case ir::Activation::hard_swish:
+      return Kink{"held_hard_swish", "", activate->x, activate->y};
     default:
       return {};
   }
@@ -46,7 +53,7 @@ std::optional<Kink> kink_of(const ir::Op& op) {
 HeldKinks hold_kinks(ir::Graph graph) {
   HeldKinks graphs{graph, std::move(graph)};
   ir::Graph& held = graphs.held;
-  held.ops.resize(held.first_backward_op + 1);
+  held.ops.erase(held.ops.begin() + static_cast<ptrdiff_t>(held.first_backward_op) + 1, held.ops.end());
   for (ir::Op& op : held.ops) {
     const std::optional<Kink> kink = kink_of(op);
     if (!kink) continue;
@@ -56,7 +63,8 @@ HeldKinks hold_kinks(ir::Graph graph) {
     graphs.anchors.emplace_back(kink->x, anchor);
     const std::string source = fmt::format("#define STORAGE_F64 {:d}\n{}#include \"check/held_kinks.cl\"\n",
                                            held.storage_type == base::DType::f64, kink->defines);
-    op.what = ir::Custom{"held_kinks", source, kink->kernel, held.values[kink->y].count, {kink->x, anchor}, {kink->y}};
+    op = {ir::Custom{"held_kinks", source, kink->kernel, held.values[kink->y].count, {kink->x, anchor}, {kink->y}},
+          op.layer};
   }
   return graphs;
 }

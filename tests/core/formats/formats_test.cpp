@@ -95,7 +95,7 @@ TEST(ModelFiles, Version1IsStillRead) {
   EXPECT_EQ(model_metadata(model), model_metadata(version_1_model()));
   EXPECT_EQ(model.tensors, version_1_model().tensors);
   EXPECT_EQ(model.layers[0].lists[0].second[0].options, version_1_model().layers[0].lists[0].second[0].options);
-  EXPECT_EQ(layers::output_shape(layers::network_of(model, "f")).channels, 2);
+  EXPECT_EQ(layers::output_shape(formats::network_of(model, "f")).channels, 2);
 }
 
 TEST(ModelFiles, ComeBackAsWrittenEvenWithAClassNameThatIsNotUtf8) {
@@ -124,7 +124,7 @@ TEST(ModelFiles, SayWhatIsWrongWithTheirMetadata) {
     Safetensors contents = read_safetensors(version_1_file());
     contents.metadata[key] = value;
     write_safetensors(folder / "m", contents);
-    EXPECT_THAT([&] { layers::network_of(read_model(folder / "m"), "m"); }, refuses(words));
+    EXPECT_THAT([&] { formats::network_of(read_model(folder / "m"), "m"); }, refuses(words));
   }
   write_safetensors(folder / "m", {version_1_model().tensors});
   EXPECT_THAT([&] { read_model(folder / "m"); }, refuses("name it as model.weights"));
@@ -143,7 +143,7 @@ TEST(ModelFiles, AnyChangedByteGivesAModelOrAnInputError) {
     changed[random.below(bytes.size())] = letters[random.below(letters.size())];
     base::write_atomically(folder / "m", changed, base::Durability::cache);
     try {
-      layers::network_of(read_model(folder / "m"), "m");
+      formats::network_of(read_model(folder / "m"), "m");
     } catch (const base::InputError&) {
       ++refused;
     }

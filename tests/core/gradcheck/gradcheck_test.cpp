@@ -19,7 +19,7 @@ ir::Graph graph_of(const layers::Network& model, const config::LossSpec& loss = 
 }
 
 std::vector<std::string> wrong_tensors(const layers::Network& model, const ir::Graph& graph) {
-  const Checker checker(graph, layers::initial_weights(model, 1, "", {}), testing::test_device(), 1);
+  const Checker checker(graph, layers::initial_weights(model, 1), testing::test_device(), 1);
   EXPECT_THAT(checker.trainable_parameters(), ::testing::Not(IsEmpty()));
   std::vector<std::string> names;
   for (const int parameter : checker.trainable_parameters()) {
@@ -45,7 +45,7 @@ TEST(Gradcheck, PassesInFp32OnADeviceWithoutFp64) {
 TEST(Gradcheck, FailsOnAPlantedWrongGradient) {
   ir::Graph graph = graph_of(kinked());
   for (ir::Op& op : graph.ops) {
-    if (auto* gradient = std::get_if<ir::NormalizeGradient>(&op.what)) gradient->sums = ir::no_value;
+    if (auto* gradient = op.as<ir::NormalizeGradient>()) gradient->sums = ir::no_value;
   }
   EXPECT_THAT(wrong_tensors(kinked(), graph), ElementsAre("0.weight", "0.bias"));
 }
@@ -54,7 +54,7 @@ TEST(Gradcheck, FailsOnAnErrorOfOnePartInTenThousand) {
   ir::Graph graph = graph_of(kinked());
   if (graph.storage_type != base::DType::f64) GTEST_SKIP() << "the device has no fp64";
   for (ir::Op& op : graph.ops) {
-    if (auto* gradient = std::get_if<ir::NormalizeGradient>(&op.what)) gradient->eps += 5e-4;
+    if (auto* gradient = op.as<ir::NormalizeGradient>()) gradient->eps += 5e-4;
   }
   EXPECT_THAT(wrong_tensors(kinked(), graph), ::testing::Contains("0.weight"));
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/backends/variant.hpp"
+#include "core/ir/ops/multiply.hpp"
+#include "core/ir/ops/view.hpp"
 #include "core/layers/option_table.hpp"
 #include "core/layers/summary.hpp"
 #include "tests/support/layer_specs.hpp"
@@ -14,13 +17,13 @@ using namespace ir;
 using ::testing::ElementsAre;
 
 template <typename... Kinds>
-std::vector<size_t> kinds() {
-  return {Op{Kinds{}}.what.index()...};
+std::vector<std::string> kinds() {
+  return {typeid(Kinds).name()...};
 }
 
-std::vector<size_t> kinds_of(const std::vector<Op>& list) {
-  std::vector<size_t> result;
-  for (const Op& op : list) result.push_back(op.what.index());
+std::vector<std::string> kinds_of(const std::vector<Op>& list) {
+  std::vector<std::string> result;
+  for (const Op& op : list) result.emplace_back(op.kind().name());
   return result;
 }
 
@@ -37,6 +40,22 @@ TEST(Graphs, FusableOpsAreNeighboursAndAddCopiesNoGradient) {
                    ConvWeightGradient, ConvDataGradient, Add, ActivateGradient, ConvWeightGradient>()));
   EXPECT_EQ(graph.first_backward_op, 8);
   EXPECT_EQ(graph.ops[16].as<Add>()->a, graph.ops[11].as<ActivateGradient>()->dx);
+}
+
+TEST(Graphs, GradientsAreSummedWhereAValueFansOut) {
+  const Graph graph = training(network(
+      {named("x", conv(2, 1)), layer("global_avg_pool"), from({"x", "1"}, layer("multiply")), flatten, dense(2)}));
+  EXPECT_EQ(kinds_of(graph.ops),
+            (kinds<Convolve, Pool, Gather, Multiply, Convolve, CrossEntropy, ConvWeightGradient, ConvDataGradient,
+                   Multiply, Multiply, Scatter, PoolGradient, Add, ConvWeightGradient>()));
+  EXPECT_EQ(graph.ops.back().as<ConvWeightGradient>()->dy, graph.ops[12].as<Add>()->y);
+}
+
+TEST(Graphs, ALayerThatNothingReadsGetsNoGradient) {
+  const Graph graph = training(network({flatten, dense(3), dense(4), from({"1"}, dense(2))}));
+  EXPECT_EQ(
+      kinds_of(graph.ops),
+      (kinds<Convolve, Convolve, Convolve, CrossEntropy, ConvWeightGradient, ConvDataGradient, ConvWeightGradient>()));
 }
 
 TEST(Graphs, ShortcutRunsFirstButItsParametersFollowTheBodys) {
@@ -86,6 +105,8 @@ TEST(Graphs, InferenceFoldsBatchNormUnlessAnotherBranchReadsTheConvolution) {
   EXPECT_EQ(folded.prepare.at(0).as<FoldNormalization>()->folded_weight, folded.ops[0].as<Convolve>()->weight);
   const Graph shared = inference_graph(network({conv(4, 3), residual({batch_norm})}), {});
   EXPECT_EQ(kinds_of(shared.ops), (kinds<Convolve, Normalize, Add, Convert>()));
+  const Graph read_later = inference_graph(network({conv(4, 3), batch_norm, from({"1", "0"}, layer("add"))}), {});
+  EXPECT_EQ(kinds_of(read_later.ops), kinds_of(shared.ops));
 }
 
 TEST(Graphs, SamePaddingPutsTheExtraAtTheEnd) {

@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
+#include "core/formats/pretrained.hpp"
 #include "core/formats/safetensors.hpp"
 #include "core/layers/option_table.hpp"
 #include "core/layers/summary.hpp"
@@ -58,6 +59,15 @@ TEST(NetworkErrors, NameTheCause) {
       {{layer("concat")}, "it needs 'branches'"},
       {{named("a", conv(3, 1)), named("a", conv(3, 1))}, "also has a tensor 'a.weight'"},
       {{}, "it has no layers"},
+      {{named("stem", conv(3, 1)), from({"sten"}, flatten)}, "no earlier layer is called 'sten'; did you mean 'stem'?"},
+      {{from({"late"}, flatten), named("late", flatten)}, "no earlier layer is called 'late'"},
+      {{named("a", flatten), named("a", flatten), from({"a"}, flatten)}, "'a' could mean 2 earlier layers"},
+      {{flatten, named("0", flatten), from({"0"}, flatten)}, "'0' could mean 2 earlier layers"},
+      {{named("input", flatten), from({"input"}, flatten)}, "the model's input among them"},
+      {{flatten, from({"0", "input"}, flatten)}, "it reads one tensor, but from names 2"},
+      {{from({"input"}, layer("add"))}, "two or more earlier layers"},
+      {{conv(4, 1), from({"0", "input"}, layer("multiply"))}, "'0' gives 4x6x5 but 'input' gives 3x6x5"},
+      {{conv(4, 3), from({"0", "input"}, layer("concat"))}, "'0' gives 4x4x3 but 'input' gives 3x6x5"},
   };
   for (const auto& bad : cases) EXPECT_THAT([&] { network(bad.first); }, refuses(bad.second));
 }
@@ -114,7 +124,7 @@ TEST(InitialWeights, HaveEachSchemesSpread) {
   const std::pair<std::string, double> schemes[] = {
       {"he_normal", he}, {"he_uniform", he}, {"xavier_normal", xavier}, {"xavier_uniform", xavier}, {"zeros", 0}};
   for (const auto& [init, deviation] : schemes) {
-    const base::NamedTensors weights = initial_weights(network({conv(64, 3, {{"init", init}})}, {16, 3, 3}), 1, "", {});
+    const base::NamedTensors weights = initial_weights(network({conv(64, 3, {{"init", init}})}, {16, 3, 3}), 1);
     double squares = 0, largest = 0;
     for (const double value : weights.at("0.weight").values) {
       squares += value * value;
@@ -133,17 +143,17 @@ class Pretrained : public ::testing::Test {
   }
   base::NamedTensors load(const Network& model) {
     formats::write_safetensors(folder / "w.safetensors", {stored});
-    return initial_weights(model, 2, folder / "w.safetensors",
-                           {[&](base::Severity, std::string_view text) { said += text; }});
+    return formats::initial_weights(model, 2, folder / "w.safetensors",
+                                    {[&](base::Severity, std::string_view text) { said += text; }});
   }
 
   testing::ScratchFolder folder;
-  base::NamedTensors stored = initial_weights(classifier(4, 7), 1, "", {});
+  base::NamedTensors stored = initial_weights(classifier(4, 7), 1);
   std::string said;
 };
 
 TEST_F(Pretrained, WeightsReplaceThoseOfTheSeed) {
-  EXPECT_NE(initial_weights(classifier(4, 7), 2, "", {}), stored);
+  EXPECT_NE(initial_weights(classifier(4, 7), 2), stored);
   EXPECT_EQ(load(classifier(4, 7)), stored);
   EXPECT_EQ(said, "");
 }
@@ -155,11 +165,11 @@ TEST_F(Pretrained, ACheckpointGivesItsWeights) {
     checkpoint.tensors["optimizer/momentum/" + name] = {{1}, {0}};
   }
   formats::write_safetensors(folder / "step.safetensors", checkpoint);
-  EXPECT_EQ(initial_weights(classifier(4, 7), 2, folder / "step.safetensors", {}), stored);
+  EXPECT_EQ(formats::initial_weights(classifier(4, 7), 2, folder / "step.safetensors", {}), stored);
 }
 
 TEST_F(Pretrained, AnotherClassCountResetsOnlyTheHead) {
-  const base::NamedTensors fresh = initial_weights(classifier(4, 3), 2, "", {});
+  const base::NamedTensors fresh = initial_weights(classifier(4, 3), 2);
   for (const auto& [name, tensor] : load(classifier(4, 3))) {
     EXPECT_EQ(tensor, name.starts_with("fc.") ? fresh.at(name) : stored.at(name)) << name;
   }

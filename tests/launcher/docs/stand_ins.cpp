@@ -73,7 +73,7 @@ std::string save_weights(const config::Experiment& experiment, const fs::path& f
   const layers::Network network = layers::make_network(experiment.model, input, classes + 1);
   const fs::path path = folder / "pretrained.safetensors";
   fs::create_directories(folder);
-  formats::write_safetensors(path, {layers::initial_weights(network, 0, "", {})});
+  formats::write_safetensors(path, {layers::initial_weights(network, 0)});
   return "weights: " + in_quotes(path.string());
 }
 

@@ -62,9 +62,7 @@ void expect_all_run(const Target& target, std::span<const Variant> variants, con
   VariantSampler sampler(test_device(), target, static_cast<int>(cases.size()));
   sampler.check(variants, cases);
   for (const Variant& variant : variants) {
-    if (variant.name != "plain_custom") {
-      EXPECT_GT(sampler.checked(variant.name), 0) << variant.name;
-    }
+    EXPECT_GT(sampler.checked(variant.name), 0) << variant.name;
   }
 }
 
@@ -78,7 +76,21 @@ const ConvShape strided_shape = conv_shape({2, 3, 4, 3}, 5, square(2, 2, 1));
 const ConvShape winograd_shape = conv_shape({2, 2, 5, 4}, 2, square(3, 1, 1));
 
 TEST(TinyShapes, PlainKernels) {
-  expect_all_run(gpu_target(test_device()), plain_variants(), with_convolution(strided_shape));
+  std::vector<OpCase> all = with_convolution(strided_shape);
+  for (const OpCase& op_case : op_cases()) {
+    const Graph graph = op_case.graph(base::DType::f32);
+    const bool is_small = operands_of(graph.ops[0]).front().count < 1000;
+    if (graph.ops.size() == 1 && is_small && !conv_shape_of(graph.ops[0])) all.push_back(op_case);
+  }
+  for (size_t i = 0; i < all.size(); ++i) {
+    SCOPED_TRACE(all[i].name);
+    const Graph graph = all[i].graph(i % 2 == 0 ? base::DType::f32 : base::DType::bf16);
+    const Sites sites(graph, gpu_target(test_device()));
+    for (size_t op = 0; op < graph.ops.size(); ++op) {
+      const OpRange range{false, op, 1};
+      expect_matches_reference(test_device(), sites, range, plain_variant(graph.ops[op]).build(sites.at(range), {}));
+    }
+  }
 }
 
 TEST(TinyShapes, StreamingKernels) { expect_all_run(gpu_target(test_device()), streaming_variants(), other_cases()); }

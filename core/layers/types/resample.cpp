@@ -1,0 +1,57 @@
+// Layers that resize images, by PyTorch's definitions.
+
+#include "core/ir/ops/resample.hpp"
+
+#include "core/layers/context.hpp"
+
+namespace convoy::layers {
+namespace {
+
+// What resizes one axis by multiplication: [outputs][inputs], or its transpose.
+base::HostTensor resampling_matrix(ir::Resampling mode, int64_t inputs, int64_t outputs, bool transposed) {
+  base::HostTensor matrix{transposed ? std::vector{inputs, outputs} : std::vector{outputs, inputs},
+                          std::vector<float>(inputs * outputs)};
+  for (int64_t to = 0; to < outputs; ++to) {
+    for (int64_t from = 0; from < inputs; ++from) {
+      matrix.values[transposed ? from * outputs + to : to * inputs + from] =
+          static_cast<float>(ir::resampling_weight(mode, from, inputs, to, outputs));
+    }
+  }
+  return matrix;
+}
+
+std::string resample_in_onnx(OnnxBuilder& onnx, const std::string& x, ir::Resampling mode, base::ImageShape input,
+                             base::ImageShape output) {
+  const std::string columns = onnx.constant(resampling_matrix(mode, input.width, output.width, true));
+  const std::string rows = onnx.constant(resampling_matrix(mode, input.height, output.height, false));
+  return onnx.node("MatMul", {rows, onnx.node("MatMul", {x, columns})});
+}
+
+TensorInfo resample(const LayerContext& layer, ir::Resampling mode, int64_t height, int64_t width) {
+  const base::ImageShape input = layer.input.stored, output = layer.output_shape(input.channels, height, width);
+  if (input == output) return layer.input;
+  return layer.add(
+      {{layer.input},
+       {output},
+       [=](ir::Builder& builder, const Values& x) {
+         return builder.apply(ir::Resample{{mode, builder.extent(input), builder.extent(output)}, x[0]});
+       },
+       [=](OnnxBuilder& onnx, const Names& x) { return resample_in_onnx(onnx, x[0], mode, input, output); }});
+}
+
+TensorInfo adaptive_avg_pool(const LayerContext& layer) {
+  const std::array<int, 2> size = layer.size("size");
+  return resample(layer, ir::Resampling::area, size[0], size[1]);
+}
+
+}  // namespace
+
+void list_resample(LayerTypes& types) {
+  types.push_back({{"adaptive_avg_pool",
+                    "averages images of any size down, or up, to one size",
+                    {{"size", OptionType::size, "the output's size", true}}},
+                   Takes::images,
+                   adaptive_avg_pool});
+}
+
+}  // namespace convoy::layers
