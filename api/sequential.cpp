@@ -5,6 +5,7 @@
 #include "api/internals.hpp"
 #include "api/model_state.hpp"
 #include "api/translate.hpp"
+#include "core/formats/model_file.hpp"
 #include "core/formats/pretrained.hpp"
 #include "core/layers/presets.hpp"
 #include "core/layers/summary.hpp"

@@ -19,6 +19,7 @@ enum class Storage {
   operand,    // a parameter in the storage type: its bf16 copy in a bf16 graph, else the master itself
   gradient,   // a parameter's gradient, or a running statistic's update
   totals,     // lies after the last gradient
+  external,   // a buffer that whoever compiles the graph brings
 };
 
 struct Value {

@@ -27,6 +27,7 @@ enum class Content {
   choice,
   labels,
   totals,
+  bookkeeping,  // of the update
 };
 
 struct Operand {

@@ -25,4 +25,14 @@ struct Label {
 // Indices in the totals, which the loss writes and which are summed along with the gradients.
 enum Total { total_loss, total_correct, total_samples, total_count };
 
+// What the update leaves for the host, in slot StepState::step % outcome_slots.
+struct StepOutcome {
+  int32_t step = 0;
+  int32_t non_finite = 0;  // if set, nothing was changed
+  float loss_sum = 0, correct = 0, samples = 0;
+  float gradient_norm = 0;  // before clipping
+  int32_t updates = 0;      // applied so far, this one included; Adam's bias correction counts these
+};
+inline constexpr int outcome_slots = 64;
+
 }  // namespace convoy::ir

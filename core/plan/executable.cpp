@@ -63,12 +63,11 @@ void Executable::State::bind(const backends::Sites& sites, const runtime::Device
   const auto buffer_at = [&](const Spot& spot) { return buffers[spot.buffer].slice(spot.offset, spot.bytes); };
 
   const runtime::Queue queue = device.make_queue();
-  values.resize(graph.values.size());
   for (size_t id = 0; id < values.size(); ++id) {
     const ir::Value& value = graph.values[id];
     if (placement.values[id]) {
       values[id] = buffer_at(*placement.values[id]);
-    } else if (value.storage != ir::Storage::temporary) {
+    } else if (value.storage != ir::Storage::temporary && value.storage != ir::Storage::external) {
       values[id] = parameters.buckets.empty() ? device.allocate(value.bytes()) : parameter_buffer(parameters, value);
     }
     if (value.storage == ir::Storage::kept) queue.fill(values[id], 0);
@@ -129,13 +128,16 @@ void Executable::State::show_outputs(const runtime::Queue& queue, const Choice& 
 }
 
 Executable Executable::compile(const ir::Graph& graph, const runtime::Device& device,
-                               const DeviceParameters& parameters, const PlanOptions& options) {
+                               const DeviceParameters& parameters, const PlanOptions& options,
+                               const ExternalBuffers& external) {
   const backends::Target target = target_of(device.abilities(), options);
   const auto state = std::make_shared<State>();
   state->graph = rewritten(graph, target, options);
   const backends::Sites sites(state->graph, target);
   state->selection = select_vetted(sites, device, options);
   state->cuts = cut_into_segments(state->graph, state->selection, parameters.layout);
+  state->values.resize(state->graph.values.size());
+  for (const auto& [id, buffer] : external) state->values[id] = buffer;
   state->bind(sites, device, parameters, options.separate_buffers);
   Executable executable;
   executable.state_ = state;

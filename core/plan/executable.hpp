@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,13 +37,15 @@ struct Segment {
 // The device memory that compile() would take besides the parameters. Needs no device.
 uint64_t planned_bytes(const ir::Graph& graph, const runtime::Abilities& device, const PlanOptions& options);
 
+using ExternalBuffers = std::map<ir::ValueId, runtime::Buffer>;  // for the values of ir::Storage::external
+
 // A graph with its kernels chosen and built, its memory placed and its arguments set. Replaying it only enqueues.
 class Executable {
  public:
   // A variant that fails to build or fails its check against the reference kernels is left out, with a notice.
   // Where `parameters` has no buckets, each of the graph's parameter values gets a buffer of its own.
   static Executable compile(const ir::Graph& graph, const runtime::Device& device, const DeviceParameters& parameters,
-                            const PlanOptions& options);
+                            const PlanOptions& options, const ExternalBuffers& external = {});
 
   const ir::Graph& graph() const;  // after rewriting; the ids of kept and exchanged values are unchanged
   const std::vector<Segment>& segments() const;

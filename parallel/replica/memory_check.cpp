@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "core/base/text.hpp"
+#include "core/ir/ops/update.hpp"
 
 namespace convoy::parallel {
 namespace {
@@ -25,8 +26,7 @@ uint64_t gradient_bytes(const plan::ParameterLayout& layout) {
 // Arrays of the gradients' size: the optimizer's state, and sums that wait for later micro-batches.
 int training_arrays(const JobContext& job, int64_t batch_size, int micro_batch) {
   const config::Experiment& experiment = job.experiment;
-  const config::OptimizerSpec& optimizer = experiment.optimizer;
-  const int state = optimizer.type != config::OptimizerType::sgd ? 2 : optimizer.momentum != 0 ? 1 : 0;
+  const int state = static_cast<int>(ir::slot_names(experiment.optimizer).size());
   const int sharers = experiment.parallel.balance ? 1 : job.topology.replicas();
   const auto run = static_cast<uint64_t>(base::ceil_div(base::ceil_div(batch_size, micro_batch), sharers));
   if (run <= 1) return state;
@@ -45,8 +45,11 @@ Demand fullest_device(JobContext& job, const Replicas& replicas, int micro_batch
     for (int stage = 0; stage < std::ssize(devices); ++stage) {
       const plan::ParameterLayout& layout = replicas.all.front()[stage].parameters.layout;
       Demand demand{parameter_bytes(layout, options.storage_type), &devices[stage]};
-      if (use.batch_size > 0)
+      if (use.batch_size > 0) {
         demand.needed += gradient_bytes(layout) * training_arrays(job, use.batch_size, micro_batch);
+      } else if (replicas.has_optimizer()) {
+        demand.needed += replicas.all.front()[stage].optimizer->device_bytes;
+      }
       for (const StagedGraph& graph : graphs) {
         demand.needed +=
             mailbox_bytes(graph, stage) +

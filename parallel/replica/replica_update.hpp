@@ -1,21 +1,20 @@
 #pragma once
 
-#include "core/optim/updater.hpp"
 #include "parallel/replica/replica_plan.hpp"
 
 namespace convoy::parallel {
 
-// A replica's updaters, one for each stage. Clipping and the non-finite gate follow the whole gradient, so the stages
+// A replica's update, planned for each stage. Clipping and the non-finite gate follow the whole gradient, so the stages
 // swap their parts of its norm between measuring and applying.
 class ReplicaUpdate {
  public:
+  // The replica's optimizer must have been started.
   ReplicaUpdate(const config::Experiment& experiment, const Replica& replica, const ReplicaPlan& plan);
 
-  const optim::Updater& of_stage(int stage) const { return updaters_[stage]; }
+  const plan::Executable& of_stage(int stage) const { return updates_[stage]; }
 
   void enqueue(Timeline& timeline);
   void set_state(const ir::StepState& state) const;
-  void restart_from(int32_t updates) const;
 
  private:
   struct NormPart {
@@ -25,11 +24,11 @@ class ReplicaUpdate {
     std::vector<runtime::Event> reads;
   };
 
+  void enqueue_segment(size_t segment, Timeline& timeline) const;
   void share(NormPart& part) const;
 
   const Replica& replica_;
-  std::vector<runtime::Buffer> states_;
-  std::vector<optim::Updater> updaters_;
+  std::vector<plan::Executable> updates_;
   std::vector<NormPart> norm_parts_;
 };
 

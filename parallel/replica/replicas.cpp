@@ -13,6 +13,17 @@ plan::LayoutLimits layout_limits(const JobContext& job) {
   return {std::min(static_cast<uint64_t>(bytes), job.topology.max_allocation), job.topology.sub_buffer_alignment};
 }
 
+plan::FlatArrays flatten_slot(const plan::ParameterLayout& layout, const std::string& slot,
+                              const base::NamedTensors& state) {
+  base::NamedTensors tensors;
+  for (const ir::Parameter& parameter : layout.parameters) {
+    const auto found = state.find(slot + "/" + parameter.name);
+    tensors[parameter.name] =
+        found != state.end() ? found->second : base::HostTensor{parameter.shape, std::vector<float>(parameter.count())};
+  }
+  return plan::flatten(layout, tensors);
+}
+
 }  // namespace
 
 Replicas::Replicas(JobContext& job, config::Precision precision_, const base::NamedTensors& weights)
@@ -60,10 +71,46 @@ base::NamedTensors Replicas::gradients() const {
   return tensors;
 }
 
+void Replicas::start_optimizer(const config::OptimizerSpec& spec) {
+  for (Replica& replica : all) {
+    int32_t all_partials = 0, before = 0;
+    for (const Stage& stage : replica) all_partials += shared_partials(stage.parameters.layout);
+    for (Stage& stage : replica) {
+      const plan::ParameterLayout& layout = stage.parameters.layout;
+      const int32_t after = replica.size() == 1 ? 0 : all_partials - before - plan::partial_count(layout);
+      if (!stage.optimizer) stage.optimizer.emplace(stage.device, layout, spec, plan::OtherPartials{before, after});
+      before += shared_partials(layout);
+    }
+  }
+}
+
+void Replicas::upload_optimizer(const base::NamedTensors& state) const {
+  for (const Replica& replica : all) {
+    for (const Stage& stage : replica) {
+      for (const plan::OptimizerState::Slot& slot : stage.optimizer->slots) {
+        const plan::FlatArrays arrays = flatten_slot(stage.parameters.layout, slot.name, state);
+        for (size_t i = 0; i < slot.buckets.size(); ++i) {
+          stage.queue.write_and_wait(slot.buckets[i], 0, std::as_bytes(std::span(arrays[i])));
+        }
+      }
+    }
+  }
+}
+
+void Replicas::restart_optimizer(int32_t updates) const {
+  for (const Replica& replica : all) {
+    for (const Stage& stage : replica) stage.optimizer->restart_from(stage.queue, updates);
+  }
+}
+
 void Replicas::settle() const noexcept {
   for (const Replica& replica : all) {
     for (const Stage& stage : replica) parallel::settle(stage.queue);
   }
+}
+
+int32_t shared_partials(const plan::ParameterLayout& layout) {
+  return static_cast<int32_t>(base::round_up(plan::partial_count(layout), layout.alignment));
 }
 
 bool needs_profiling(const config::Experiment& experiment) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "core/plan/optimizer_state.hpp"
 #include "parallel/replica/stages.hpp"
 #include "parallel/setup/job_context.hpp"
 
@@ -10,6 +13,7 @@ struct Stage {
   runtime::Device device;
   runtime::Queue queue;
   plan::DeviceParameters parameters;
+  std::optional<plan::OptimizerState> optimizer;  // none until the model trains
 };
 
 using Replica = std::vector<Stage>;
@@ -23,6 +27,14 @@ struct Replicas {
   base::NamedTensors weights() const;
   base::NamedTensors gradients() const;  // of what is trained
 
+  // Allocates the optimizer's state, unless that is done.
+  void start_optimizer(const config::OptimizerSpec& spec);
+  bool has_optimizer() const { return all.front().front().optimizer.has_value(); }
+  // What Snapshot::optimizer_state gave, on any layout. What it lacks is zero.
+  void upload_optimizer(const base::NamedTensors& state) const;
+  // Sets the count of applied updates, and clears a stop for a non-finite loss.
+  void restart_optimizer(int32_t updates) const;
+
   // Waits until the devices are done with all host memory. A failed device is done with it, so nothing is thrown.
   void settle() const noexcept;
 
@@ -32,6 +44,9 @@ struct Replicas {
   bool has_batch_statistics = false;
   std::vector<Replica> all;
 };
+
+// The room for one stage's partial norms where several stages swap them. It keeps each part aligned.
+int32_t shared_partials(const plan::ParameterLayout& layout);
 
 bool needs_profiling(const config::Experiment& experiment);
 

@@ -5,7 +5,7 @@
 namespace convoy::parallel {
 namespace {
 
-constexpr size_t ring_bytes = optim::outcome_slots * sizeof(optim::StepOutcome);
+constexpr size_t ring_bytes = ir::outcome_slots * sizeof(ir::StepOutcome);
 constexpr double seconds_between_reads = 0.005;
 constexpr double slow_step_seconds = 0.1;
 
@@ -26,7 +26,7 @@ OutcomeReader::~OutcomeReader() { settle(queue_); }
 
 void OutcomeReader::after_step() {
   const int64_t unread = ++enqueued_ - requested_;
-  if (!reads_every_step_ && unread < optim::outcome_slots / 2 &&
+  if (!reads_every_step_ && unread < ir::outcome_slots / 2 &&
       static_cast<double>(unread) * step_seconds_ < seconds_between_reads)
     return;
   start_read();
@@ -56,8 +56,8 @@ void OutcomeReader::collect(size_t reads_left) {
     step_seconds_ = std::max(measured, step_seconds_ / 4);
     since_collected_ = {};
     while (handled_ < read.last_step) {
-      optim::StepOutcome outcome;
-      std::memcpy(&outcome, &read.slots[++handled_ % optim::outcome_slots * sizeof outcome], sizeof outcome);
+      ir::StepOutcome outcome;
+      std::memcpy(&outcome, &read.slots[++handled_ % ir::outcome_slots * sizeof outcome], sizeof outcome);
       handler_(handled_, outcome);
     }
   }

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "core/optim/updater.hpp"
+#include "core/ir/step_state.hpp"
 #include "parallel/comm/clock.hpp"
 #include "parallel/replica/replicas.hpp"
 
@@ -12,7 +12,7 @@ namespace convoy::parallel {
 // milliseconds where steps are fast, by one step where they are not, and not at all where they are slow.
 class OutcomeReader {
  public:
-  using Handler = std::function<void(int64_t step, const optim::StepOutcome&)>;
+  using Handler = std::function<void(int64_t step, const ir::StepOutcome&)>;
 
   OutcomeReader(const Stage& stage, runtime::Buffer outcomes, int64_t steps_done, bool reads_every_step,
                 Handler handler);

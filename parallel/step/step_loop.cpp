@@ -16,7 +16,7 @@ ir::StepState step_state(const JobContext& job, int64_t step, const Batch& batch
           .learning_rate = static_cast<float>(learning_rate)};
 }
 
-std::string non_finite_message(int64_t step, const optim::StepOutcome& outcome) {
+std::string non_finite_message(int64_t step, const ir::StepOutcome& outcome) {
   return fmt::format(
       "step {}: the {} is not finite (NaN or infinity), so the step was not applied. Likely causes are too high an "
       "optimizer.lr, no warm-up, unnormalised data, or a NaN in the data (see `convoy check --data`). train.debug "
@@ -30,9 +30,10 @@ StepLoop::StepLoop(JobContext& job, TrainStep& train_step, Range range, Reporter
       range_(std::move(range)),
       reporter_(std::move(reporter)),
       inspection_(job, train_step.replicas()),
-      outcomes_(train_step.replicas().all.front().front(), train_step.updater(0, 0).outcomes(), range_.steps_done,
+      outcomes_(train_step.replicas().all.front().front(),
+                train_step.replicas().all.front().front().optimizer->outcomes, range_.steps_done,
                 job.communicator->size() > 1,
-                [this](int64_t step, const optim::StepOutcome& outcome) { handle(step, outcome); }) {
+                [this](int64_t step, const ir::StepOutcome& outcome) { handle(step, outcome); }) {
   job.in_step_with_others([&] { warm_up(); });
   if (job.experiment.parallel.balance && job.topology.replicas() > 1) balancer_.emplace(job, train_step);
 }
@@ -43,7 +44,7 @@ void StepLoop::warm_up() {
   train_step_.compute({}, step_state(job_, 0, {}, 0), *this, nullptr);
   train_step_.finish_allreduce([] { return ControlFlags{}; });
   train_step_.update();
-  train_step_.restart_updaters(range_.updates);
+  train_step_.replicas().restart_optimizer(range_.updates);
   train_step_.expect_steps(range_.epochs, range_.steps_done + 1, range_.last_step);
 }
 
@@ -74,7 +75,7 @@ void StepLoop::drain() {
   throw_if_failed_by(range_.steps_done);
 }
 
-void StepLoop::handle(int64_t step, const optim::StepOutcome& outcome) {
+void StepLoop::handle(int64_t step, const ir::StepOutcome& outcome) {
   job_.watchdog.beat();
   if (failure_) return;
   if (outcome.non_finite != 0 && job_.experiment.train.on_non_finite == config::OnNonFinite::stop) {

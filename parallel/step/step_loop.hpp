@@ -9,7 +9,7 @@ namespace convoy::parallel {
 ir::StepState step_state(const JobContext& job, int64_t step, const Batch& batch, double learning_rate);
 
 // The words for a step whose loss or gradient was not finite.
-std::string non_finite_message(int64_t step, const optim::StepOutcome& outcome);
+std::string non_finite_message(int64_t step, const ir::StepOutcome& outcome);
 
 // Takes consecutive steps over a dataset. fit() and bench() both run on it.
 class StepLoop : private StepHooks {
@@ -20,7 +20,7 @@ class StepLoop : private StepHooks {
     int32_t updates = 0;  // applied so far
     std::function<double(int64_t steps_done)> learning_rate;
   };
-  using Reporter = std::function<void(const StepReport&, const optim::StepOutcome&)>;
+  using Reporter = std::function<void(const StepReport&, const ir::StepOutcome&)>;
 
   // `train_step` must have its dataset. A step without samples runs first, so that every driver has done its compiling.
   StepLoop(JobContext& job, TrainStep& train_step, Range range, Reporter reporter);
@@ -34,7 +34,7 @@ class StepLoop : private StepHooks {
 
  private:
   void warm_up();
-  void handle(int64_t step, const optim::StepOutcome& outcome);
+  void handle(int64_t step, const ir::StepOutcome& outcome);
   void throw_if_failed_by(int64_t step) const;
 
   void after_delivery(int replica, int turn) override;
@@ -47,7 +47,7 @@ class StepLoop : private StepHooks {
   Inspection inspection_;
 
   std::optional<Balancer> balancer_;
-  std::optional<std::pair<int64_t, optim::StepOutcome>> failure_;
+  std::optional<std::pair<int64_t, ir::StepOutcome>> failure_;
   OutcomeReader outcomes_;
 };
 

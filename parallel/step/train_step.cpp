@@ -229,10 +229,6 @@ void TrainStep::set_state(const ir::StepState& state) const {
   for (const ReplicaWork& work : workers_) work.update->set_state(state);
 }
 
-void TrainStep::restart_updaters(int32_t updates) const {
-  for (const ReplicaWork& work : workers_) work.update->restart_from(updates);
-}
-
 void TrainStep::turn_on_timeline() const {
   for (int replica = 0; replica < std::ssize(workers_); ++replica) {
     for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
@@ -252,7 +248,7 @@ uint64_t TrainStep::device_bytes() const {
     for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
       const plan::DeviceParameters& parameters = replicas_.all[replica][stage].parameters;
       const uint64_t bytes = parameter_bytes(parameters.layout, parameters.storage_type) +
-                             work.plan.device_bytes(stage) + work.update->of_stage(stage).device_bytes() +
+                             work.plan.device_bytes(stage) + replicas_.all[replica][stage].optimizer->device_bytes +
                              reducer_.device_bytes(replica, stage);
       fullest = std::max(fullest, bytes + (stage == 0 ? prefetchers_[replica].feed().device_bytes() : 0));
     }

@@ -34,7 +34,6 @@ class TrainStep {
   const Shape& shape() const { return shape_; }
   const Replicas& replicas() const { return replicas_; }
   const ReplicaPlan& plan(int replica) const { return workers_[replica].plan; }
-  const optim::Updater& updater(int replica, int stage) const { return workers_[replica].update->of_stage(stage); }
   Run run_of(int replica) const { return assignment_[job_.topology.first_replica + replica]; }
 
   void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
@@ -52,7 +51,6 @@ class TrainStep {
   void update();
 
   void set_state(const ir::StepState& state) const;  // for an update apart from compute()
-  void restart_updaters(int32_t updates) const;
   void turn_on_timeline() const;
 
   double data_seconds() const { return data_seconds_; }

@@ -66,7 +66,7 @@ BenchReport run_bench(JobContext& job, PlanCache& plans, const std::shared_ptr<c
   const StepLoop::Range range{
       {samples - samples % batch_size, batch_size}, 0, INT32_MAX, plans.updates, [](int64_t) { return 0.0; }};
   StepLoop loop(job, train_step, range,
-                [&](const StepReport&, const optim::StepOutcome& outcome) { plans.updates = outcome.updates; });
+                [&](const StepReport&, const ir::StepOutcome& outcome) { plans.updates = outcome.updates; });
   const Watchdog::Watch watching = job.watch("training");
 
   // Clocks, caches and the balance between devices take a while to settle.

@@ -31,7 +31,7 @@ Checkpointer::Checkpointer(const JobContext& job, const TrainStep& train_step, s
       folder_(std::move(folder)),
       constant_(std::move(constant)) {
   for (int replica = 0; replica < std::ssize(train_step.replicas().all); ++replica) {
-    snapshots_.emplace_back(train_step, replica, job.topology.first_replica + replica == 0);
+    snapshots_.emplace_back(train_step.replicas().all[replica], job.topology.first_replica + replica == 0);
   }
 }
 

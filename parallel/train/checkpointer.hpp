@@ -1,7 +1,7 @@
 #pragma once
 
 #include "parallel/checkpoint/checkpoint.hpp"
-#include "parallel/step/snapshot.hpp"
+#include "parallel/replica/snapshot.hpp"
 
 namespace convoy::parallel {
 

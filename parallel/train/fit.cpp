@@ -4,12 +4,12 @@
 
 #include <cmath>
 
-#include "core/optim/schedule.hpp"
 #include "parallel/comm/bytes.hpp"
 #include "parallel/setup/agreement.hpp"
 #include "parallel/step/step_loop.hpp"
 #include "parallel/train/checkpointer.hpp"
 #include "parallel/train/epoch_clock.hpp"
+#include "parallel/train/learning_rate.hpp"
 #include "parallel/train/resume.hpp"
 
 namespace convoy::parallel {
@@ -94,13 +94,13 @@ class Fit {
           "the kernels differ from those that this run began with, so its bits may differ from an unbroken run's");
     }
     const auto rate = [this](int64_t steps_done) {
-      return optim::learning_rate(job_.experiment.schedule, job_.experiment.optimizer.lr, steps_done,
-                                  epochs_.steps_each(), train_.epochs);
+      return learning_rate(job_.experiment.schedule, job_.experiment.optimizer.lr, steps_done, epochs_.steps_each(),
+                           train_.epochs);
     };
     loop_.emplace(
         job_, *train_step_,
         StepLoop::Range{epochs_, progress_.steps_done, epochs_.steps_each() * train_.epochs, plans_.updates, rate},
-        [this](const StepReport& report, const optim::StepOutcome& outcome) { record(report, outcome); });
+        [this](const StepReport& report, const ir::StepOutcome& outcome) { record(report, outcome); });
     if (options_.checkpoints.empty()) return;
     checkpointer_.emplace(job_, *train_step_, options_.checkpoints,
                           Checkpoint{.precision = plans_.report().precision,
@@ -154,7 +154,7 @@ class Fit {
             .save = checkpointer_ && since_save_.seconds() >= seconds_between_checkpoints};
   }
 
-  void record(const StepReport& report, const optim::StepOutcome& outcome) {
+  void record(const StepReport& report, const ir::StepOutcome& outcome) {
     progress_.steps_done = report.step;
     progress_.updates = plans_.updates = outcome.updates;
     progress_.samples += report.samples;

@@ -97,11 +97,12 @@ void ManualStep::apply_gradients(double learning_rate) {
   state_->learning_rate = static_cast<float>(learning_rate);
   train_step.set_state(*state_);
   train_step.update();
-  const auto outcome = read_one<optim::StepOutcome>(
-      plans_.replicas().all.front().front(), train_step.updater(0, 0).outcomes(), state_->step % optim::outcome_slots);
+  const auto outcome = read_one<ir::StepOutcome>(plans_.replicas().all.front().front(),
+                                                 train_step.replicas().all.front().front().optimizer->outcomes,
+                                                 state_->step % ir::outcome_slots);
   plans_.updates = outcome.updates;
   if (outcome.non_finite == 0 || job_.experiment.train.on_non_finite == config::OnNonFinite::skip) return;
-  train_step.restart_updaters(plans_.updates);
+  train_step.replicas().restart_optimizer(plans_.updates);
   throw base::RunError(non_finite_message(state_->step, outcome));
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "parallel/step/snapshot.hpp"
+#include "parallel/replica/snapshot.hpp"
 
 namespace convoy::parallel {
 
@@ -13,11 +13,16 @@ PlanCache::PlanCache(JobContext& job, const base::NamedTensors& weights) : job_(
 }
 
 void PlanCache::reconfigure() {
-  drop_train_step();
+  train_step_.reset();
   evaluator_.reset();
   report_.micro_batch = job_.settle_micro_batch(job_.experiment.train.batch_size);
   if (replicas_->precision != job_.settle_precision() || replicas_->profiled != needs_profiling(job_.experiment)) {
-    remake_replicas(job_.settle_precision(), replicas_->weights());
+    const bool has_trained = replicas_->has_optimizer();
+    Snapshot snapshot(replicas_->all.front(), has_trained);
+    snapshot.take();
+    const base::NamedTensors optimizer = snapshot.optimizer_state();
+    remake_replicas(job_.settle_precision(), snapshot.weights());
+    if (has_trained) restore_optimizer(optimizer);
   }
 }
 
@@ -29,7 +34,8 @@ void PlanCache::resume(const Checkpoint& checkpoint, int micro_batch) {
     replicas_->upload(checkpoint.weights);
   }
   report_.micro_batch = micro_batch;
-  parked_optimizer_ = checkpoint.optimizer;
+  claim_room(micro_batch, {.batch_size = job_.experiment.train.batch_size});
+  restore_optimizer(checkpoint.optimizer);
   updates = checkpoint.progress.updates;
 }
 
@@ -41,16 +47,15 @@ void PlanCache::remake_replicas(config::Precision precision, const base::NamedTe
   report_.precision = precision;
 }
 
-void PlanCache::claim_room(int micro_batch, const MemoryUse& use) {
-  on_every_rank(*job_.communicator, [&] { spare_bytes_ = require_room(job_, *replicas_, micro_batch, use); });
+void PlanCache::restore_optimizer(const base::NamedTensors& state) {
+  on_every_rank(*job_.communicator, [&] {
+    replicas_->start_optimizer(job_.experiment.optimizer);
+    replicas_->upload_optimizer(state);
+  });
 }
 
-void PlanCache::drop_train_step() {
-  if (!train_step_) return;
-  Snapshot snapshot(*train_step_, 0, true);
-  snapshot.take();
-  parked_optimizer_ = snapshot.optimizer_state();
-  train_step_.reset();
+void PlanCache::claim_room(int micro_batch, const MemoryUse& use) {
+  on_every_rank(*job_.communicator, [&] { spare_bytes_ = require_room(job_, *replicas_, micro_batch, use); });
 }
 
 TrainStep& PlanCache::train_step(TrainStep::Shape shape, const MemoryUse& use) {
@@ -66,17 +71,15 @@ TrainStep& PlanCache::train_step(TrainStep::Shape shape, const MemoryUse& use) {
     return *train_step_;
   }
   layers::check_trainable(job_.network);
-  drop_train_step();
+  train_step_.reset();
   if (!use.infers || (evaluator_ && evaluator_->capacity() != shape.micro_batch)) evaluator_.reset();
   const Watchdog::Watch watching = job_.watch_building();
   claim_room(shape.micro_batch, use);
   job_.in_step_with_others([&] {
-    auto made = std::make_unique<TrainStep>(job_, *replicas_, shape);
-    if (!parked_optimizer_.empty()) restore_optimizer_state(*made, parked_optimizer_);
-    made->restart_updaters(updates);
-    train_step_ = std::move(made);
+    replicas_->start_optimizer(job_.experiment.optimizer);
+    replicas_->restart_optimizer(updates);
+    train_step_ = std::make_unique<TrainStep>(job_, *replicas_, shape);
   });
-  parked_optimizer_.clear();
   return *train_step_;
 }
 

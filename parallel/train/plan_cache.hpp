@@ -33,13 +33,12 @@ class PlanCache {
 
  private:
   void claim_room(int micro_batch, const MemoryUse& use);
-  void drop_train_step();
+  void restore_optimizer(const base::NamedTensors& state);
   void remake_replicas(config::Precision precision, const base::NamedTensors& weights);
 
   JobContext& job_;
   JobReport report_;
   uint64_t spare_bytes_ = 0;
-  base::NamedTensors parked_optimizer_;  // while there is no training step
   std::unique_ptr<Replicas> replicas_;
   std::unique_ptr<TrainStep> train_step_;
   std::unique_ptr<Evaluator> evaluator_;

@@ -1,22 +1,24 @@
-#include "core/optim/updater.hpp"
-
 #include <gtest/gtest.h>
 
 #include <cmath>
 
 #include "core/base/random.hpp"
+#include "core/ir/ops/custom.hpp"
 #include "core/ir/step_state.hpp"
 #include "core/plan/host_values.hpp"
+#include "core/plan/update.hpp"
 #include "tests/support/device.hpp"
 
-namespace convoy::optim {
+namespace convoy::plan {
 namespace {
 
 using base::NamedTensors;
 using config::OnNonFinite;
 using config::OptimizerSpec;
 using config::OptimizerType;
+using ir::outcome_slots;
 using ir::ParameterRole;
+using ir::StepOutcome;
 using testing::test_device;
 using testing::test_queue;
 
@@ -65,7 +67,8 @@ class Rig {
                                              plan::lay_out_parameters(graph_with_gradients(), {options.bucket_bytes}),
                                              base::DType::bf16)),
         step_state(options.device.allocate(sizeof(ir::StepState))),
-        updater(options.device, parameters, step_state, spec, options.on_non_finite, options.others),
+        optimizer(options.device, parameters.layout, spec, options.others),
+        updater(compile_update(options.device, parameters, optimizer, step_state, options.on_non_finite)),
         learning_rate_(static_cast<float>(spec.lr)) {
     plan::upload_weights(test_queue(), parameters, random_tensors(0));
   }
@@ -81,14 +84,15 @@ class Rig {
     }
     const ir::StepState state{.batch_samples = 8, .step = ++steps_, .learning_rate = learning_rate_};
     test_queue().write_and_wait(step_state, 0, std::as_bytes(std::span(&state, 1)));
-    updater.enqueue(test_queue());
-    return testing::download<StepOutcome>(updater.outcomes())[steps_ % outcome_slots];
+    updater.enqueue_all(test_queue());
+    return testing::download<StepOutcome>(optimizer.outcomes)[steps_ % outcome_slots];
   }
   NamedTensors weights() const { return plan::download_weights(test_queue(), parameters); }
 
   plan::DeviceParameters parameters;
   runtime::Buffer step_state;
-  Updater updater;
+  OptimizerState optimizer;
+  Executable updater;
 
  private:
   float learning_rate_;
@@ -228,7 +232,7 @@ TEST(Updater, StaysStoppedUntilRestarted) {
   rig.step({.gradients = random_tensors(1), .loss = NAN});
   EXPECT_TRUE(rig.step({random_tensors(2)}).non_finite);
   EXPECT_TRUE(rig.weights() == random_tensors(0));
-  rig.updater.restart_from(test_queue(), 41);
+  rig.optimizer.restart_from(test_queue(), 41);
   EXPECT_EQ(rig.step({random_tensors(2)}).updates, 42);
 }
 
@@ -244,13 +248,13 @@ TEST(Updater, MovesNothingThatHasNoSamples) {
 
 TEST(Updater, CountsOtherUpdatersPartialNorms) {
   Rig alone(clipped_nesterov), stage(clipped_nesterov, {.others = {1, 1}});
-  std::vector<float> partials(Updater::partial_count(stage.parameters.layout) + 2);
+  std::vector<float> partials(partial_count(stage.parameters.layout) + 2);
   partials.front() = 900;
   partials.back() = 1600;
-  plan::write_as<float>(test_queue(), stage.updater.partials(), base::DType::f32, partials);
+  plan::write_as<float>(test_queue(), stage.optimizer.partials, base::DType::f32, partials);
   EXPECT_NEAR(stage.step({random_tensors(1)}).gradient_norm,
               std::hypot(alone.step({random_tensors(1)}).gradient_norm, 50), 1e-4);
 }
 
 }  // namespace
-}  // namespace convoy::optim
+}  // namespace convoy::plan

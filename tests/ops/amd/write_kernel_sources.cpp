@@ -97,7 +97,7 @@ void add_unplanned(SourceFolder& folder) {
                {"STAGES", "SHIFT(0, 1) ZOOM(1, 2) FLIP(2, 3) CUTOUT(3, 4) JITTER(4, 5) BLEND(5, 6)"}}});
   for (const char* file : {"reduce/add.cl", "check/held_kinks.cl", "check/check.cl", "check/copy.cl"})
     folder.add({file});
-  for (const char* file : {"optim/measure.cl", "optim/apply.cl"}) {
+  for (const char* file : {"plain/measure_gradients.cl", "plain/apply_gradients.cl"}) {
     folder.add(
         {file, {{"LANES", "1024"}, {"WIDTH", "4"}, {"GROUP_SIZE", "256"}, {"OUTCOME_SLOTS", "8"}, {"ADAM", "1"}}});
   }

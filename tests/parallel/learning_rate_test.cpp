@@ -1,8 +1,8 @@
-#include "core/optim/schedule.hpp"
+#include "parallel/train/learning_rate.hpp"
 
 #include <gtest/gtest.h>
 
-namespace convoy::optim {
+namespace convoy::parallel {
 namespace {
 
 using config::ScheduleType;
@@ -29,4 +29,4 @@ TEST(Schedule, StepsAtEachMilestone) {
 }
 
 }  // namespace
-}  // namespace convoy::optim
+}  // namespace convoy::parallel

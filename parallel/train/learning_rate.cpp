@@ -1,10 +1,10 @@
-#include "core/optim/schedule.hpp"
+#include "parallel/train/learning_rate.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
-namespace convoy::optim {
+namespace convoy::parallel {
 
 double learning_rate(const config::ScheduleSpec& schedule, double base_rate, int64_t steps_done,
                      int64_t steps_per_epoch, int epochs) {
@@ -28,4 +28,4 @@ double learning_rate(const config::ScheduleSpec& schedule, double base_rate, int
   return base_rate;
 }
 
-}  // namespace convoy::optim
+}  // namespace convoy::parallel

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "parallel/step/train_step.hpp"
+#include "parallel/replica/replicas.hpp"
 
 namespace convoy::parallel {
 
 // A copy in pinned memory of one replica's weights, and perhaps of its optimizer's state.
 class Snapshot {
  public:
-  Snapshot(const TrainStep& train_step, int replica, bool with_optimizer);
+  Snapshot(const Replica& replica, bool with_optimizer);
 
   // Enqueues the copying behind the steps so far. The rest wait for it, and may run on another thread.
   void take();
@@ -30,8 +30,5 @@ class Snapshot {
   std::vector<Array> arrays_;  // those of one stage and slot are in the order of their buckets
   std::vector<runtime::Event> taken_;
 };
-
-// What Snapshot::optimizer_state gave, on any layout. What it lacks is zero.
-void restore_optimizer_state(const TrainStep& train_step, const base::NamedTensors& state);
 
 }  // namespace convoy::parallel

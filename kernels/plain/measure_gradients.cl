@@ -1,5 +1,5 @@
 // One bucket's part of the gradient norm: partials[tile] is the tile's sum of squares.
-#include "optim/tiles.cl"
+#include "common/update_tiles.cl"
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void measure_gradients(
     const global Tile* tiles, int first_tile, int end_tile, const global float* gradients, global float* partials,

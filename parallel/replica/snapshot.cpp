@@ -1,4 +1,4 @@
-#include "parallel/step/snapshot.hpp"
+#include "parallel/replica/snapshot.hpp"
 
 #include <set>
 
@@ -6,30 +6,15 @@
 #include "parallel/comm/bytes.hpp"
 
 namespace convoy::parallel {
-namespace {
 
-plan::FlatArrays flatten_slot(const plan::ParameterLayout& layout, const std::string& slot,
-                              const base::NamedTensors& state) {
-  base::NamedTensors tensors;
-  for (const ir::Parameter& parameter : layout.parameters) {
-    const auto found = state.find(slot + "/" + parameter.name);
-    tensors[parameter.name] =
-        found != state.end() ? found->second : base::HostTensor{parameter.shape, std::vector<float>(parameter.count())};
-  }
-  return plan::flatten(layout, tensors);
-}
-
-}  // namespace
-
-Snapshot::Snapshot(const TrainStep& train_step, int replica, bool with_optimizer)
-    : replica_(train_step.replicas().all[replica]) {
+Snapshot::Snapshot(const Replica& replica, bool with_optimizer) : replica_(replica) {
   for (int stage = 0; stage < std::ssize(replica_); ++stage) {
     const auto add = [&](const std::string& slot, const runtime::Buffer& buffer) {
       arrays_.push_back({stage, slot, buffer, replica_[stage].device.allocate_pinned(buffer.size())});
     };
     for (const auto& bucket : replica_[stage].parameters.buckets) add({}, bucket.master);
     if (!with_optimizer) continue;
-    for (const optim::Updater::Slot& slot : train_step.updater(replica, stage).slots()) {
+    for (const plan::OptimizerState::Slot& slot : replica_[stage].optimizer->slots) {
       for (const runtime::Buffer& buffer : slot.buckets) add(slot.name, buffer);
     }
   }
@@ -81,22 +66,6 @@ base::NamedTensors Snapshot::optimizer_state() const {
     for (auto& [name, tensor] : tensors_of(slot)) state[slot + "/" + name] = std::move(tensor);
   }
   return state;
-}
-
-void restore_optimizer_state(const TrainStep& train_step, const base::NamedTensors& state) {
-  const std::vector<Replica>& replicas = train_step.replicas().all;
-  for (int stage = 0; stage < train_step.replicas().cuts.stages; ++stage) {
-    const std::vector<optim::Updater::Slot>& slots = train_step.updater(0, stage).slots();
-    for (size_t slot = 0; slot < slots.size(); ++slot) {
-      const plan::FlatArrays arrays = flatten_slot(replicas.front()[stage].parameters.layout, slots[slot].name, state);
-      for (int replica = 0; replica < std::ssize(replicas); ++replica) {
-        const std::vector<runtime::Buffer>& buckets = train_step.updater(replica, stage).slots()[slot].buckets;
-        for (size_t i = 0; i < buckets.size(); ++i) {
-          replicas[replica][stage].queue.write_and_wait(buckets[i], 0, std::as_bytes(std::span(arrays[i])));
-        }
-      }
-    }
-  }
 }
 
 }  // namespace convoy::parallel

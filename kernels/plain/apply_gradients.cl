@@ -1,6 +1,6 @@
 // Updates one bucket, with PyTorch's arithmetic. Weights, gradients, optimizer state and bf16 copies share one layout.
 // Each work-group first adds up the whole model's partial norms, which costs less than another launch would.
-#include "optim/tiles.cl"
+#include "common/update_tiles.cl"
 
 typedef struct {
   int step, non_finite;

@@ -3,8 +3,8 @@
 //
 // Replicas on unlike devices must stay equal to the bit, so nothing is contracted and a sum has one order everywhere:
 // element i joins lane i % LANES, and the lanes are then folded in halves. WIDTH and GROUP_SIZE only deal out lanes.
-#ifndef OPTIM_TILES
-#define OPTIM_TILES
+#ifndef COMMON_UPDATE_TILES
+#define COMMON_UPDATE_TILES
 #include "common/step_state.cl"
 #include "common/types.cl"
 
@@ -26,7 +26,7 @@ typedef WIDE(float) floats;
 #define GROUP_BARRIER()
 #endif
 
-// These mirror core/optim/updater.cpp and updater.hpp.
+// These mirror core/ir/ops/update.hpp.
 typedef struct {
   ulong offset;  // in its bucket; zeros follow a parameter up to a whole vector
   int count;

@@ -1,0 +1,90 @@
+#include "core/plan/optimizer_state.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/ir/ops/update.hpp"
+#include "core/ir/step_state.hpp"
+
+namespace convoy::plan {
+namespace {
+
+constexpr int64_t smallest_tile = 2 * ir::update_lanes;
+constexpr int64_t tiles_aimed_at = 4096;  // every work-group reads a partial sum for each
+
+struct Tiling {
+  std::vector<ir::UpdateTile> tiles;
+  std::vector<int32_t> first_tiles;
+};
+
+// The parameters that have gradients, in the order that they lie.
+std::vector<size_t> updated_parameters(const ParameterLayout& layout) {
+  std::vector<size_t> order(layout.parameters.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](size_t i) { return layout.buckets[layout.places[i].bucket].frozen; });
+  const auto position = [&](size_t i) { return std::pair(layout.places[i].bucket, layout.places[i].offset); };
+  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return position(a) < position(b); });
+  return order;
+}
+
+Tiling cut_into_tiles(const ParameterLayout& layout, const config::OptimizerSpec& spec) {
+  const std::vector<size_t> order = updated_parameters(layout);
+  int64_t total = 0;
+  for (const size_t i : order) total += layout.parameters[i].count();
+  const int64_t tile_size = std::max(smallest_tile, base::round_up(total / tiles_aimed_at, ir::update_lanes));
+
+  Tiling tiling{.first_tiles = {0}};
+  auto next = order.begin();
+  for (int bucket = 0; bucket < std::ssize(layout.buckets) && !layout.buckets[bucket].frozen; ++bucket) {
+    for (; next != order.end() && layout.places[*next].bucket == bucket; ++next) {
+      const ir::Parameter& parameter = layout.parameters[*next];
+      const bool is_statistic = parameter.role == ir::ParameterRole::running_statistic;
+      const bool decays = parameter.role == ir::ParameterRole::weight || spec.decay_norm_and_bias;
+      const auto rate = static_cast<float>(is_statistic ? parameter.momentum : decays ? spec.weight_decay : 0);
+      const int64_t count = parameter.count(), step = is_statistic ? count : tile_size;
+      for (int64_t start = 0; start < count; start += step) {
+        tiling.tiles.push_back({static_cast<uint64_t>(layout.places[*next].offset + start),
+                                static_cast<int32_t>(std::min(step, count - start)), is_statistic, rate});
+      }
+    }
+    tiling.first_tiles.push_back(static_cast<int32_t>(tiling.tiles.size()));
+  }
+  return tiling;
+}
+
+}  // namespace
+
+OptimizerState::OptimizerState(const runtime::Device& device, const ParameterLayout& layout,
+                               const config::OptimizerSpec& optimizer, OtherPartials other_partials)
+    : spec(optimizer), others(other_partials) {
+  const Tiling tiling = cut_into_tiles(layout, spec);
+  first_tiles = tiling.first_tiles;
+  const runtime::Queue queue = device.make_queue();
+  const auto zeros = [&](size_t bytes) {
+    runtime::Buffer buffer = device.allocate(bytes);
+    queue.fill(buffer, 0);
+    device_bytes += bytes;
+    return buffer;
+  };
+  tiles = zeros(tiling.tiles.size() * sizeof(ir::UpdateTile));
+  partials =
+      zeros(base::round_up(others.before + first_tiles.back() + others.after + 1, ir::update_lanes) * sizeof(float));
+  progress = zeros(2 * sizeof(ir::UpdateProgress));
+  outcomes = zeros(ir::outcome_slots * sizeof(ir::StepOutcome));
+  for (const std::string& name : ir::slot_names(spec)) {
+    Slot& slot = slots.emplace_back(Slot{name});
+    for (size_t i = 0; i + 1 < first_tiles.size(); ++i)
+      slot.buckets.push_back(zeros(layout.buckets[i].count * sizeof(float)));
+  }
+  queue.write_and_wait(tiles, 0, std::as_bytes(std::span(tiling.tiles)));
+  queue.finish();
+}
+
+void OptimizerState::restart_from(const runtime::Queue& queue, int32_t updates) const {
+  const ir::UpdateProgress both[] = {{updates}, {updates}};
+  queue.write_and_wait(progress, 0, std::as_bytes(std::span(both)));
+}
+
+int32_t partial_count(const ParameterLayout& layout) { return cut_into_tiles(layout, {}).first_tiles.back(); }
+
+}  // namespace convoy::plan
