@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "core/base/error.hpp"
-#include "launcher/config/scalars.hpp"
+#include "core/config/scalars.hpp"
 
 namespace convoy::launcher {
 
@@ -21,14 +21,14 @@ std::vector<std::string> Arguments::texts(const std::string& name) const {
 
 std::optional<int> Arguments::positive_integer(const std::string& name) const {
   if (!has(name)) return std::nullopt;
-  const auto value = parse_integer(text(name));
+  const auto value = config::parse_integer(text(name));
   if (value && *value > 0 && *value <= std::numeric_limits<int>::max()) return static_cast<int>(*value);
   throw base::InputError(fmt::format("{}: needs a whole number above 0, not '{}'", name, text(name)));
 }
 
 std::optional<double> Arguments::positive_real(const std::string& name) const {
   if (!has(name)) return std::nullopt;
-  if (const auto value = parse_real(text(name)); value && *value > 0) return value;
+  if (const auto value = config::parse_real(text(name)); value && *value > 0) return value;
   throw base::InputError(fmt::format("{}: needs a number above 0, not '{}'", name, text(name)));
 }
 

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/config/settings.hpp"
 #include "core/formats/pretrained.hpp"
-#include "launcher/config/settings.hpp"
+#include "launcher/config/layer_keys.hpp"
 #include "launcher/console.hpp"
 #include "launcher/run/folder.hpp"
 #include "parallel/comm/session.hpp"
@@ -86,13 +87,8 @@ ExitStatus run_with_config(const Arguments& arguments, Purpose purpose,
                            const std::function<ExitStatus(const Job&, const config::Experiment&)>& work) {
   return run_as_job([&](const Job& job) {
     const ConfigFile config(arguments, purpose);
-    config::Settings shared = settings_of(config.experiment);
-    std::erase_if(shared, [](const auto& setting) {
-      const Role role = role_of(setting.first);
-      return role == Role::placement || role == Role::location;
-    });
     job.world->set_timeout(config.experiment.parallel.timeout);
-    parallel::require_agreement(*job.world, shared);
+    parallel::require_agreement(*job.world, config::shared_settings(config.experiment, layer_catalog()));
     return config.blaming([&] { return work(job, config.experiment); });
   });
 }

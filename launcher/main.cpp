@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <stdexcept>
 
@@ -11,6 +14,13 @@
 
 namespace convoy::launcher {
 namespace {
+
+// The first file to be opened would take a closed stream's number, and with it the console's text.
+void plug_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) throw std::runtime_error("/dev/null is missing");
+  }
+}
 
 ExitStatus run_command_line(const std::vector<std::string>& words) {
   std::optional<Invocation> invocation;
@@ -29,6 +39,7 @@ ExitStatus run_command_line(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   using namespace convoy::launcher;
   try {
+    plug_closed_streams();
     convoy::runtime::serve_as_build_helper_if_asked();
     convoy::runtime::give_pocl_a_writable_cache();
     convoy::parallel::limit_pocl_threads();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "launcher/console.hpp"
 
 namespace convoy::launcher {
@@ -46,15 +48,19 @@ std::string format_profile(const plan::Profile& profile) {
                      1e-12 * profile.ceilings.flops_per_second, 1e-9 * profile.ceilings.bytes_per_second);
 }
 
-std::string profile_as_json(const plan::Profile& profile) {
-  std::vector<JsonObject> rows;
+Json profile_as_json(const plan::Profile& profile) {
+  Json rows = Json::array();
   for (const plan::ProfileRow& row : profile.launches) {
-    JsonObject& json =
-        rows.emplace_back().add("layer", row.layer).add("variant", row.variant).add("kernel", row.kernel);
-    json.add("work", row.work).add("ms", 1e3 * row.seconds).add("flops", row.flops).add("bytes", row.bytes);
-    json.add("floor_ms", 1e3 * row.floor_seconds);
+    rows.push_back({{"layer", row.layer},
+                    {"variant", row.variant},
+                    {"kernel", row.kernel},
+                    {"work", row.work},
+                    {"ms", 1e3 * row.seconds},
+                    {"flops", std::llround(row.flops)},
+                    {"bytes", std::llround(row.bytes)},
+                    {"floor_ms", 1e3 * row.floor_seconds}});
   }
-  return json_array(rows);
+  return rows;
 }
 
 }  // namespace convoy::launcher

@@ -8,6 +8,6 @@ namespace convoy::launcher {
 // A row for each launch, then the sums by kernel.
 std::string format_profile(const plan::Profile& profile);
 
-std::string profile_as_json(const plan::Profile& profile);
+Json profile_as_json(const plan::Profile& profile);
 
 }  // namespace convoy::launcher

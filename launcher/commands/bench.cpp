@@ -14,11 +14,12 @@ namespace convoy::launcher {
 namespace {
 
 std::string bench_as_json(const parallel::BenchReport& report, const plan::Profile* profile) {
-  JsonObject json;
-  json.add("images_per_second", report.images_per_second).add("step_ms", report.step_ms);
-  json.add("device_bytes", report.device_bytes).add("launches_per_step", report.launches_per_step);
-  if (profile != nullptr) json.add_raw("profile", profile_as_json(*profile));
-  return json.text();
+  Json json{{"images_per_second", report.images_per_second},
+            {"step_ms", report.step_ms},
+            {"device_bytes", report.device_bytes},
+            {"launches_per_step", report.launches_per_step}};
+  if (profile != nullptr) json["profile"] = profile_as_json(*profile);
+  return json_line(json);
 }
 
 std::string bench_as_text(const parallel::BenchReport& report, const parallel::JobReport& job, int batch_size) {

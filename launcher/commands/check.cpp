@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "core/base/text.hpp"
 #include "core/data/checks.hpp"
 #include "core/formats/pretrained.hpp"
@@ -70,20 +72,23 @@ Findings examine(const config::Experiment& experiment, const Workload& workload)
 }
 
 std::string findings_as_json(const Findings& findings, const data::DatasetInfo& info) {
-  std::vector<JsonObject> rows;
+  Json json{{"train_samples", findings.train_samples},
+            {"val_samples", findings.val_samples},
+            {"classes", info.classes},
+            {"input", {info.shape.channels, info.shape.height, info.shape.width}},
+            {"parameters", findings.summary.parameters},
+            {"trainable", findings.summary.trainable},
+            {"flops", std::llround(findings.summary.flops)},
+            {"device_bytes", findings.parameter_bytes + findings.activation_bytes}};
+  if (findings.bad_samples) json["bad_samples"] = *findings.bad_samples;
   for (const layers::LayerSummary& layer : findings.summary.layers) {
-    JsonObject& row = rows.emplace_back().add("name", layer.name).add("type", layer.type);
-    row.add_raw("output", json_array(layer.output)).add("parameters", layer.parameters).add("flops", layer.flops);
+    json["layers"].push_back({{"name", layer.name},
+                              {"type", layer.type},
+                              {"output", layer.output},
+                              {"parameters", layer.parameters},
+                              {"flops", std::llround(layer.flops)}});
   }
-  JsonObject json;
-  json.add("train_samples", findings.train_samples)
-      .add("val_samples", findings.val_samples)
-      .add("classes", info.classes);
-  json.add_raw("input", json_array(std::array{info.shape.channels, info.shape.height, info.shape.width}));
-  json.add("parameters", findings.summary.parameters).add("trainable", findings.summary.trainable);
-  json.add("flops", findings.summary.flops).add("device_bytes", findings.parameter_bytes + findings.activation_bytes);
-  if (findings.bad_samples) json.add_raw("bad_samples", json_array(*findings.bad_samples));
-  return json.add_raw("layers", json_array(rows)).text();
+  return json_line(json);
 }
 
 std::string findings_as_text(const Findings& findings, const data::DatasetInfo& info) {

@@ -35,23 +35,35 @@ std::string device_as_text(const runtime::FoundDevice& found) {
       base::format_bytes(a.max_allocation), a.fp64 ? "yes" : "no", matrix_units_name(a));
 }
 
-JsonObject device_as_json(const runtime::FoundDevice& found) {
+Json device_as_json(const runtime::FoundDevice& found) {
   const runtime::Abilities& a = found.abilities;
-  JsonObject json;
-  json.add("number", found.number).add("name", a.name).add("kind", device_kind_name(a.kind)).add("vendor", a.vendor);
-  json.add("platform", a.platform).add("driver", a.driver).add("compute_units", a.compute_units);
-  json.add("clock_mhz", a.clock_mhz).add("max_work_group", a.max_work_group).add("vector_width", a.vector_width);
-  json.add("local_bytes", a.local_bytes).add("global_bytes", a.global_bytes).add("max_allocation", a.max_allocation);
-  return json.add_raw("fp64", a.fp64 ? "true" : "false").add("matrix_units", matrix_units_name(a));
+  return {{"number", found.number},
+          {"name", a.name},
+          {"kind", device_kind_name(a.kind)},
+          {"vendor", a.vendor},
+          {"platform", a.platform},
+          {"driver", a.driver},
+          {"compute_units", a.compute_units},
+          {"clock_mhz", a.clock_mhz},
+          {"max_work_group", a.max_work_group},
+          {"vector_width", a.vector_width},
+          {"local_bytes", a.local_bytes},
+          {"global_bytes", a.global_bytes},
+          {"max_allocation", a.max_allocation},
+          {"fp64", a.fp64},
+          {"matrix_units", matrix_units_name(a)}};
 }
 
-std::string self_test_as_json(const SelfTestRows& rows) {
-  std::vector<JsonObject> objects;
+Json self_test_as_json(const SelfTestRows& rows) {
+  Json json = Json::array();
   for (const plan::SelfTestRow& row : rows) {
-    JsonObject& json = objects.emplace_back().add("kernel", row.variant).add("type", row.storage_type);
-    json.add("checks", row.checks).add("error", row.worst_error).add_raw("faults", json_array(row.faults));
+    json.push_back({{"kernel", row.variant},
+                    {"type", row.storage_type},
+                    {"checks", row.checks},
+                    {"error", row.worst_error},
+                    {"faults", row.faults}});
   }
-  return json_array(objects);
+  return json;
 }
 
 void print_self_test_row(const plan::SelfTestRow& row) {
@@ -91,16 +103,16 @@ ExitStatus run_devices(const Arguments& arguments) {
   const bool json = arguments.has("--json");
   const bool tests = arguments.has("--self-test") || arguments.has("--thorough") || arguments.has("--only");
   if (tests && !json) print_line(fmt::format("Convoy {} self-test", base::version()));
-  std::vector<JsonObject> objects;
+  Json objects = Json::array();
   std::map<int, SelfTestRows> rows;
   for (const runtime::FoundDevice& found : runtime::find_devices()) {
     objects.push_back(device_as_json(found));
     if (!json) print_line(device_as_text(found));
-    if (tests)
-      objects.back().add_raw("self_test",
-                             self_test_as_json(rows[found.number] = run_self_test(found.number, arguments)));
+    if (!tests) continue;
+    rows[found.number] = run_self_test(found.number, arguments);
+    objects.back()["self_test"] = self_test_as_json(rows[found.number]);
   }
-  if (json) print_line(json_array(objects));
+  if (json) print_line(json_line(objects));
   if (tests) conclude_self_test(rows, arguments);
   return ExitStatus::done;
 }

@@ -42,18 +42,21 @@ std::vector<ClassFigures> class_figures(const parallel::Evaluation& evaluation, 
 }
 
 std::string evaluation_as_json(const parallel::Evaluation& evaluation, const std::vector<ClassFigures>& classes) {
-  JsonObject json;
-  json.add("samples", evaluation.samples).add("loss", evaluation.loss);
-  if (!evaluation.accuracy) return json.add_raw("accuracy", "null").text();
-  json.add("accuracy", *evaluation.accuracy).add("top5_accuracy", evaluation.top5_accuracy.value());
-  std::vector<JsonObject> figures;
-  std::vector<std::string> rows;
+  Json json{
+      {"samples", evaluation.samples}, {"loss", evaluation.loss}, {"accuracy", value_or_null(evaluation.accuracy)}};
+  if (!evaluation.accuracy) return json_line(json);
+  json["top5_accuracy"] = evaluation.top5_accuracy.value();
+  json["classes"] = Json::array();
+  json["confusion"] = Json::array();
   for (const ClassFigures& one : classes) {
-    JsonObject& object = figures.emplace_back().add("name", one.name).add("samples", one.samples);
-    object.add("precision", one.precision).add("recall", one.recall).add("f1", one.f1);
-    rows.push_back(json_array(one.predictions));
+    json["classes"].push_back({{"name", one.name},
+                               {"samples", one.samples},
+                               {"precision", one.precision},
+                               {"recall", one.recall},
+                               {"f1", one.f1}});
+    json["confusion"].push_back(one.predictions);
   }
-  return json.add_raw("classes", json_array(figures)).add_raw("confusion", "[" + base::join(rows, ", ") + "]").text();
+  return json_line(json);
 }
 
 std::string evaluation_as_text(const parallel::Evaluation& evaluation, const std::vector<ClassFigures>& classes) {

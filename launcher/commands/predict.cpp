@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "core/base/text.hpp"
+#include "core/config/scalars.hpp"
 #include "core/data/sources/inputs.hpp"
 #include "core/formats/model_file.hpp"
 #include "launcher/commands/table.hpp"
-#include "launcher/config/scalars.hpp"
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
 #include "launcher/json.hpp"
@@ -33,14 +33,14 @@ void classify(Prediction& prediction, const std::vector<std::string>& names, boo
 }
 
 std::string prediction_as_json(const Prediction& prediction) {
-  JsonObject json;
-  json.add("input", prediction.input);
-  if (prediction.name) {
-    json.add("class", *prediction.name).add("probability", prediction.probability);
-  } else {
-    json.add_raw("class", "null").add_raw("probability", "null");
+  Json json{{"input", prediction.input},
+            {"class", value_or_null(prediction.name)},
+            {"probability", prediction.name ? Json(prediction.probability) : Json()}};
+  // By way of its shortest text, a float does not gain the digits of a double.
+  for (const float output : prediction.outputs) {
+    json["outputs"].push_back(value_or_null(config::parse_real(fmt::format("{}", output))));
   }
-  return json.add_raw("outputs", json_array(prediction.outputs)).text();
+  return json_line(json);
 }
 
 std::string prediction_as_text(const Prediction& prediction) {
@@ -57,7 +57,7 @@ config::Experiment prediction_settings(const Arguments& arguments, const formats
   const int batch = arguments.positive_integer("--batch-size").value_or(default_batch);
   experiment.train.batch_size = static_cast<int>(std::clamp<int64_t>(samples, 1, batch));
   if (arguments.has("--device")) {
-    const int64_t number = parse_integer(arguments.text("--device")).value_or(-1);
+    const int64_t number = config::parse_integer(arguments.text("--device")).value_or(-1);
     if (number < 0 || number != static_cast<int>(number)) {
       throw base::InputError(
           fmt::format("--device: needs a number from 'convoy devices', not '{}'", arguments.text("--device")));

@@ -10,23 +10,25 @@
 namespace convoy::launcher {
 namespace {
 
-ExitStatus train_in_job(const Job& job, const config::Experiment& experiment, bool overwrite) {
-  const std::filesystem::path output = experiment.output;
+// `folder` is filled on the first rank.
+ExitStatus train_in_folder(const Job& job, const config::Experiment& experiment, bool overwrite,
+                           std::optional<RunFolder>& folder) {
   const Workload workload = job.open_workload(experiment, !overwrite);
   const config::Settings identity = run_identity(experiment, workload.data);
 
-  std::optional<RunFolder> folder;  // on the first rank
   const std::string state = parallel::on_first_rank(*job.world, [&] {
     return folder.emplace(experiment, identity, overwrite, console_log()).is_finished() ? "finished" : "";
   });
   if (state == "finished") {
     if (folder)
-      print_line(fmt::format("{} is finished; raise train.epochs to go on, or use --overwrite", output.string()));
+      print_line(fmt::format("{} is finished; raise train.epochs to go on, or use --overwrite", experiment.output));
     return ExitStatus::done;
   }
 
-  parallel::Trainer trainer(experiment, workload.network, job.initial_weights(experiment, workload), job.world,
-                            console_log());
+  const base::Log log{[&](base::Severity severity, std::string_view message) {
+    console_log().sink(severity, with_folder_name(std::string(message), experiment.output));
+  }};
+  parallel::Trainer trainer(experiment, workload.network, job.initial_weights(experiment, workload), job.world, log);
   parallel::on_first_rank(*job.world, [&] {
     folder->prepare();
     return "";
@@ -34,12 +36,29 @@ ExitStatus train_in_job(const Job& job, const config::Experiment& experiment, bo
   SignalWatcher watcher;
   std::optional<Recorder> recorder;
   if (folder) recorder.emplace(*folder, experiment, workload, trainer);
+  const std::filesystem::path path = folder ? folder->path() : std::filesystem::path(experiment.output);
+  const auto check_resume = [&](const parallel::Checkpoint& checkpoint) { folder->check_checkpoint(checkpoint); };
   const parallel::FitResult result =
       trainer.fit(workload.data, recorder ? *recorder : watcher,
-                  {output / run_files::checkpoints, output / run_files::trace, identity});
+                  {path / run_files::checkpoints, path / run_files::trace, identity, check_resume});
   if (recorder) recorder->on_end(result);
   std::clearerr(stdout);  // the results are in the folder, so a lost line of progress is no failure
   return result == parallel::FitResult::interrupted ? ExitStatus::stopped_early : ExitStatus::done;
+}
+
+ExitStatus train_in_job(const Job& job, const config::Experiment& experiment, bool overwrite) {
+  std::optional<RunFolder> folder;
+  try {
+    return train_in_folder(job, experiment, overwrite, folder);
+  } catch (const std::exception& error) {
+    if (folder && folder->was_deleted()) {
+      throw base::RunError(fmt::format(
+          "{}: this job's run folder was deleted, so it stops; it has written nothing there since", experiment.output));
+    }
+    const std::string message = with_folder_name(error.what(), experiment.output);
+    if (status_of(error) == ExitStatus::bad_input) throw base::InputError(message);
+    throw base::RunError(message);
+  }
 }
 
 ExitStatus run_train(const Arguments& arguments) {

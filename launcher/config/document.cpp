@@ -8,12 +8,15 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "launcher/config/fields.hpp"
-#include "launcher/config/scalars.hpp"
+#include "core/config/fields.hpp"
+#include "core/config/scalars.hpp"
 #include "launcher/config/yaml_reader.hpp"
 
 namespace convoy::launcher {
 namespace {
+
+using config::Node;
+using config::Source;
 
 constexpr int longest_extends_chain = 16;
 
@@ -92,7 +95,7 @@ std::vector<std::string> split_key(std::string_view key) {
 
 Node& step_into(Node& parent, const std::string& step, const Node& flag) {
   if (parent.is(Node::Kind::list)) {
-    const auto index = parse_integer(step);
+    const auto index = config::parse_integer(step);
     if (index && *index >= 0 && *index < std::ssize(parent.children)) return parent.children[*index];
     flag.fail(fmt::format("'{}' is not a position in {}; they count from 0", step, parent.describe()));
   }

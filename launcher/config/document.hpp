@@ -1,10 +1,10 @@
 #pragma once
 
-#include "launcher/config/node.hpp"
+#include "core/config/node.hpp"
 
 namespace convoy::launcher {
 
 // A config file laid over those that it extends, with each "a.b=VALUE" then applied. Throws base::InputError.
-Node read_document(const std::filesystem::path& path, const std::vector<std::string>& assignments);
+config::Node read_document(const std::filesystem::path& path, const std::vector<std::string>& assignments);
 
 }  // namespace convoy::launcher

@@ -1,13 +1,16 @@
+#include "launcher/config/layer_keys.hpp"
+
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
+#include "core/config/scalars.hpp"
 #include "core/layers/option_table.hpp"
-#include "launcher/config/keys.hpp"
-#include "launcher/config/scalars.hpp"
 
 namespace convoy::launcher {
 namespace {
 
-using config::LayerSpec;
+using namespace config;
 using layers::OptionRule;
 using layers::OptionType;
 using LayerList = std::vector<LayerSpec>;
@@ -120,11 +123,16 @@ std::vector<Key> layer_keys(LayerSpec& layer) {
 
 Field nested_layer_field(LayerSpec& layer) {
   Field field = layer_field(layer);
-  field.schema = [] { return fmt::format(R"("$ref": "#/definitions/{}")", layer_definition); };
+  field.schema = [] { return nlohmann::json{{"$ref", fmt::format("#/definitions/{}", layer_definition)}}; };
   return field;
 }
 
 }  // namespace
+
+const LayerCatalog& layer_catalog() {
+  static const LayerCatalog catalog{layer_list_field, layers::preset_names()};
+  return catalog;
+}
 
 Field layer_field(LayerSpec& layer) {
   std::vector<std::string> types;

@@ -3,20 +3,23 @@
 #include <fmt/core.h>
 
 #include "core/config/conflicts.hpp"
+#include "core/config/scalars.hpp"
+#include "core/config/settings.hpp"
+#include "core/config/yaml_writer.hpp"
 #include "launcher/config/document.hpp"
-#include "launcher/config/keys.hpp"
-#include "launcher/config/scalars.hpp"
-#include "launcher/config/settings.hpp"
+#include "launcher/config/layer_keys.hpp"
 
 namespace convoy::launcher {
 namespace {
+
+using config::Node;
 
 // Of two keys that exclude each other, one that comes from --set or an extending file displaces the other.
 void keep_one_of(Node* section, const std::string& first, const std::string& second) {
   if (section == nullptr) return;
   const Node *a = section->find(first), *b = section->find(second);
   const auto is_set = [](const Node* node) {
-    return node != nullptr && !node->is(Node::Kind::null) && parse_real(node->text) != 0.0;
+    return node != nullptr && !node->is(Node::Kind::null) && config::parse_real(node->text) != 0.0;
   };
   if (!is_set(a) || !is_set(b)) return;
   if (!a->overrides(*b) && !b->overrides(*a)) b->fail(fmt::format("cannot go with {}; keep one", a->path));
@@ -58,7 +61,7 @@ const Node* find_by_key(const Node& node, std::string_view message) {
 }
 
 const Node* find_by_path(const Node& node, std::string_view message) {
-  if (node.is(Node::Kind::scalar) && role_of(node.path) == Role::location) {
+  if (node.is(Node::Kind::scalar) && config::role_of(node.path) == config::Role::location) {
     return !node.text.empty() && starts_with_word(message, read_path(node), ":") ? &node : nullptr;
   }
   for (const Node& child : node.children) {
@@ -80,7 +83,7 @@ ConfigFile::ConfigFile(const std::filesystem::path& path, const std::vector<std:
     : root_(read_document(path, assignments)) {
   keep_one_of(root_.find("model"), "layers", "preset");
   keep_one_of(root_.find("data"), "val", "val_split");
-  experiment_field(experiment).read(root_);
+  config::experiment_field(experiment, layer_catalog()).read(root_);
   if (experiment.output.empty()) experiment.output = ("runs" / path.stem()).string();
   if (experiment.output.starts_with("~/")) experiment.output = read_path(*root_.find("output"));
   blaming([&] { check_between_keys(experiment, purpose); });
@@ -99,6 +102,10 @@ std::string ConfigFile::locate(const std::string& message) const {
     return fmt::format("{}: {}", node->place(), message);
   const bool names_absent_section = starts_with_word(message, "model", ":");
   return names_absent_section ? fmt::format("{}: {}", root_.source->name, message) : message;
+}
+
+std::string experiment_yaml(config::Experiment experiment) {
+  return config::write_yaml(config::experiment_field(experiment, layer_catalog()).write());
 }
 
 }  // namespace convoy::launcher

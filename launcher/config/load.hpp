@@ -4,8 +4,8 @@
 
 #include "core/base/error.hpp"
 #include "core/config/experiment.hpp"
+#include "core/config/node.hpp"
 #include "launcher/command.hpp"
-#include "launcher/config/node.hpp"
 
 namespace convoy::launcher {
 
@@ -37,7 +37,10 @@ class ConfigFile {
  private:
   std::string locate(const std::string& message) const;
 
-  Node root_;
+  config::Node root_;
 };
+
+// Every setting, defaults too. Reading it gives the same experiment.
+std::string experiment_yaml(config::Experiment experiment);
 
 }  // namespace convoy::launcher

@@ -16,10 +16,13 @@
 namespace convoy::launcher {
 namespace {
 
+using config::Node;
+using config::Source;
+
 // Builds the tree from the parser's events, so that limits hold before memory is spent.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
+  TreeBuilder(const YamlText& text, std::shared_ptr<const Source> source) : text_(text), source_(std::move(source)) {}
 
   Node take_root() { return std::move(root_); }
   Node at(const YAML::Mark& mark, Node::Kind kind = Node::Kind::null) const {
@@ -35,6 +38,8 @@ class TreeBuilder final : public YAML::EventHandler {
     Node node = tagged_node(mark, Node::Kind::scalar, tag);
     node.text = value;
     node.is_string = tag == "!";
+    const bool is_key = !open_.empty() && open_.back().node.is(Node::Kind::map) && !open_.back().pending_key;
+    text_.check_scalar(node, mark.column, is_key);
     finish(counted(std::move(node)), anchor);
   }
 
@@ -131,6 +136,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
+  const YamlText& text_;
   std::shared_ptr<const Source> source_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Node> anchored_;
@@ -154,31 +160,21 @@ Node read_only_document(YAML::Parser& parser, TreeBuilder& builder) {
   return root;
 }
 
-// The marks of a glob, or of a range of shards, have other meanings in YAML.
-std::string_view syntax_cure(const std::string& text, int line_index) {
-  std::istringstream lines(text);
-  std::string line;
-  while (line_index-- >= 0) std::getline(lines, line);
-  const bool has_pattern = line.find_first_of("*[{", line.find("path:")) != std::string::npos;
-  return has_pattern ? "put quotes round a path that holds *, [ or {, and check the brackets"
-                     : "check the indentation and brackets here and just above";
-}
-
 }  // namespace
 
 Node read_yaml(std::string_view bytes, const std::shared_ptr<const Source>& source) {
-  TreeBuilder builder(source);
   if (bytes.size() > max_config_bytes) {
-    builder.at({}).fail(
+    Node{.source = source, .line = 1}.fail(
         fmt::format("the file is larger than a config may be ({})", base::format_bytes(max_config_bytes)));
   }
-  std::istringstream text(clean_yaml_text(bytes, source));
+  const YamlText text(bytes, source);
+  TreeBuilder builder(text, source);
+  std::istringstream stream(text.for_parser());
   try {
-    YAML::Parser parser(text);
+    YAML::Parser parser(stream);
     return read_only_document(parser, builder);
   } catch (const YAML::Exception& error) {
-    builder.at(error.mark)
-        .fail(fmt::format("this is not valid YAML: {}; {}", error.msg, syntax_cure(text.str(), error.mark.line)));
+    text.explain_error(builder.at(error.mark), error.msg);
   }
 }
 

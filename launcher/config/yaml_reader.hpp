@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/config/node.hpp"
+#include "core/config/node.hpp"
 
 namespace convoy::launcher {
 
@@ -9,6 +9,6 @@ constexpr size_t max_config_depth = 64;
 constexpr size_t max_config_values = 100'000;  // with aliases expanded
 
 // One document. Throws base::InputError.
-Node read_yaml(std::string_view bytes, const std::shared_ptr<const Source>& source);
+config::Node read_yaml(std::string_view bytes, const std::shared_ptr<const config::Source>& source);
 
 }  // namespace convoy::launcher

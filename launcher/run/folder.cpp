@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <thread>
+#include <algorithm>
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
-#include "launcher/config/settings.hpp"
+#include "launcher/config/layer_keys.hpp"
 #include "launcher/job.hpp"
 #include "launcher/run/file_names.hpp"
 #include "parallel/checkpoint/checkpoint_folder.hpp"
@@ -24,6 +24,10 @@ std::string describe_samples(const data::Dataset& dataset) {
   return fmt::format("{} samples with hash {:016x}", dataset.info().samples, dataset.info().fingerprint);
 }
 
+config::Settings settled_settings(config::Precision precision, int micro_batch) {
+  return {{"train.precision", precision_name(precision)}, {"train.micro_batch", std::to_string(micro_batch)}};
+}
+
 bool is_filled(const fs::path& path) { return fs::exists(path) && !fs::is_empty(path); }
 
 bool has_checkpoints(const fs::path& run) { return !parallel::list_checkpoints(run / run_files::checkpoints).empty(); }
@@ -31,8 +35,8 @@ bool has_checkpoints(const fs::path& run) { return !parallel::list_checkpoints(r
 }  // namespace
 
 config::Settings run_identity(const config::Experiment& experiment, const data::Splits& data) {
-  config::Settings settings = settings_of(experiment);
-  std::erase_if(settings, [](const auto& setting) { return role_of(setting.first) == Role::location; });
+  config::Settings settings = config::settings_of(experiment, layer_catalog());
+  std::erase_if(settings, [](const auto& setting) { return config::role_of(setting.first) == config::Role::location; });
   settings["data.train"] = describe_samples(*data.train);
   if (data.val) settings["data.val"] = describe_samples(*data.val);
   if (const std::string& weights = experiment.model.weights; !weights.empty()) {
@@ -56,45 +60,24 @@ RunFolder::RunFolder(config::Experiment experiment, config::Settings identity, b
     : experiment_(std::move(experiment)),
       identity_(std::move(identity)),
       log_(std::move(log)),
-      path_(experiment_.output) {
-  lock();
-  std::optional<RunRecord> record = read_run_record(path_ / run_files::record);
+      lock_(experiment_.output, log_),
+      path_(lock_.path()) {
+  std::optional<config::RunRecord> record = read_run_record(path_ / run_files::record);
+  has_record_ = record.has_value();
   if (!record) {
     refuse_files_in_the_way();
-    record =
-        RunRecord{.asked = identity_};  // any checkpoints were copied here, and the trainer compares their own settings
+    record = {.asked = identity_};  // any checkpoints were copied here, and check_checkpoint will see them
   }
   if (overwrite || record->asked.empty() || !holds_progress()) {
     refuse_to_overwrite_inputs();
-  } else {
-    resumed_ = record;
-    compare_with_record();
+    return;
   }
-}
-
-void RunFolder::lock() {
-  try {
-    fs::create_directories(path_);
-    lock_.emplace(path_ / run_files::lock);
-  } catch (const fs::filesystem_error& error) {
-    throw base::InputError(
-        fmt::format("output: the folder {} cannot be made: {}", path_.string(), error.code().message()));
-  } catch (const base::RunError& error) {
-    throw base::InputError(fmt::format("output: {}", error.what()));
-  }
-  // The ranks of a killed job may outlive their launcher by a moment.
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-  AppendedFile::Lock result{};
-  while ((result = lock_->try_lock()) == AppendedFile::Lock::held_by_another) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      throw base::InputError(
-          fmt::format("{}: is in use by another job; wait for it to end, or choose another --output", path_.string()));
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
-  if (result == AppendedFile::Lock::unsupported) {
-    log_.warning(fmt::format("{}: this file system has no locks, so start only one job here", path_.string()));
-  }
+  resumed_ = record;
+  changes_ = allowed_changes(*record);
+  const auto moves_the_end = [](const config::SettingChange& change) {
+    return change.key == "train.epochs" || change.key.starts_with("train.early_stopping");
+  };
+  finished_ = fs::exists(path_ / run_files::final_model) && std::ranges::none_of(changes_, moves_the_end);
 }
 
 bool RunFolder::holds_progress() const {
@@ -120,27 +103,37 @@ void RunFolder::refuse_to_overwrite_inputs() const {
   }
 }
 
-void RunFolder::compare_with_record() {
+std::vector<config::SettingChange> RunFolder::allowed_changes(const config::RunRecord& record) const {
   constexpr size_t most_named = 6;
-  changes_ = find_changes(*resumed_, identity_);
+  std::vector<config::SettingChange> changes = config::find_changes(record, identity_, experiment_, layer_catalog());
   std::vector<std::string> refused;
-  bool moves_the_end = false;
-  for (const SettingChange& change : changes_) {
-    const Role role = role_of(change.key);
-    if (role == Role::arithmetic || role == Role::location) refused.push_back(change.describe());
-    moves_the_end |= change.key == "train.epochs" || change.key.starts_with("train.early_stopping");
+  for (const config::SettingChange& change : changes) {
+    if (!change.may_resume()) refused.push_back(change.describe());
   }
   if (refused.size() > most_named) {
     refused[most_named] = fmt::format("and {} more", refused.size() - most_named);
     refused.resize(most_named + 1);
   }
   if (!refused.empty()) refuse("holds another run: " + base::join(refused, "; "));
-  finished_ = fs::exists(path_ / run_files::final_model) && !moves_the_end;
+  return changes;
+}
+
+void RunFolder::check_checkpoint(const parallel::Checkpoint& checkpoint) {
+  config::RunRecord saved{checkpoint.settings, settled_settings(checkpoint.precision, checkpoint.micro_batch)};
+  if (!has_record_) {
+    changes_ = allowed_changes(saved);
+    resumed_ = std::move(saved);
+    return;
+  }
+  // Only the record knows whether the first start left the micro-batch open, and it has been compared.
+  saved.asked.erase("train.micro_batch");
+  if (const auto given = identity_.find("train.micro_batch"); given != identity_.end()) saved.asked.insert(*given);
+  allowed_changes(saved);
 }
 
 void RunFolder::refuse(const std::string& reason) const {
   throw base::InputError(
-      fmt::format("{}: {}. Choose another --output, or start afresh with --overwrite", path_.string(), reason));
+      fmt::format("{}: {}. Choose another --output, or start afresh with --overwrite", experiment_.output, reason));
 }
 
 void RunFolder::prepare() const {
@@ -158,11 +151,9 @@ void RunFolder::begin(const parallel::JobReport& job, int64_t steps_done) const 
   if (steps_done == 0 && fs::exists(path_ / run_files::final_model)) {
     refuse("train.epochs cannot be changed: this finished run has no checkpoint to go on from");
   }
-  for (const SettingChange& change : changes_) log_.notice(change.describe());
+  for (const config::SettingChange& change : changes_) log_.notice(change.describe());
 
-  RunRecord record{
-      identity_,
-      {{"train.precision", precision_name(job.precision)}, {"train.micro_batch", std::to_string(job.micro_batch)}}};
+  config::RunRecord record{identity_, settled_settings(job.precision, job.micro_batch)};
   if (resumed_) {
     // What the first start left open stays open, so that its command still resumes.
     for (const auto& settled : record.settled) record.asked.erase(settled.first);

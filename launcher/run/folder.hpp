@@ -2,8 +2,9 @@
 
 #include "core/base/log.hpp"
 #include "core/data/dataset.hpp"
-#include "launcher/run/appended_file.hpp"
+#include "launcher/run/locked_folder.hpp"
 #include "launcher/run/record.hpp"
+#include "parallel/checkpoint/checkpoint.hpp"
 #include "parallel/comm/communicator.hpp"
 #include "parallel/train/reports.hpp"
 
@@ -23,30 +24,35 @@ class RunFolder {
   // and `overwrite` is false, or if a file that Convoy did not write is in the way.
   RunFolder(config::Experiment experiment, config::Settings identity, bool overwrite, base::Log log);
 
+  // Every write goes through this path; see LockedFolder.
+  const std::filesystem::path& path() const { return path_; }
+  bool was_deleted() const { return lock_.was_deleted(); }
   bool is_finished() const { return finished_; }
 
   // Just before training: removes what is to be overwritten.
   void prepare() const;
 
+  // Throws base::InputError if the checkpoint is of another run. It stands in for the record where that is missing.
+  void check_checkpoint(const parallel::Checkpoint& checkpoint);
+
   // Once the trainer has found its checkpoint: records the settings. Throws base::InputError if the run cannot go on.
   void begin(const parallel::JobReport& job, int64_t steps_done) const;
 
  private:
-  void lock();
   bool holds_progress() const;
   void refuse_files_in_the_way() const;
   void refuse_to_overwrite_inputs() const;
-  void compare_with_record();
+  std::vector<config::SettingChange> allowed_changes(const config::RunRecord& record) const;
   [[noreturn]] void refuse(const std::string& reason) const;
 
   config::Experiment experiment_;
   config::Settings identity_;
   base::Log log_;
+  LockedFolder lock_;
   std::filesystem::path path_;
-  std::optional<AppendedFile> lock_;
-  std::optional<RunRecord> resumed_;
-  std::vector<SettingChange> changes_;
-  bool finished_ = false;
+  std::optional<config::RunRecord> resumed_;
+  std::vector<config::SettingChange> changes_;
+  bool has_record_ = false, finished_ = false;
 };
 
 }  // namespace convoy::launcher

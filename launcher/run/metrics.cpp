@@ -41,36 +41,36 @@ MetricsLog::MetricsLog(const std::filesystem::path& folder, int64_t steps_done, 
               drop_later_rows(rows_, base::read_file(folder / run_files::metrics), steps_done, epochs_done)) {}
 
 void MetricsLog::add(const parallel::StepReport& report) const {
-  JsonObject row;
-  row.add("kind", "step").add("step", report.step).add("epoch", report.epoch);
-  row.add("loss", report.loss).add("lr", report.learning_rate);
-  if (report.skipped) row.add_raw("skipped", "true");
+  Json row{{"kind", "step"},
+           {"step", report.step},
+           {"epoch", report.epoch},
+           {"loss", report.loss},
+           {"lr", report.learning_rate}};
+  if (report.skipped) row["skipped"] = true;
   Scalars scalars{{"step/loss", report.loss}, {"step/lr", report.learning_rate}};
   const auto add_norms = [&](const std::string& name, const std::map<std::string, double>& norms) {
-    if (!norms.empty()) row.add(name, json_object(norms));
+    if (!norms.empty()) row[name] = norms;
     for (const auto& [layer, norm] : norms) scalars.emplace_back(name + "/" + layer, norm);
   };
   add_norms("gradient_norms", report.gradient_norms);
   add_norms("activation_norms", report.activation_norms);
   events_.add(report.step, scalars);
-  rows_.append(row.text() + "\n");
+  rows_.append(json_line(row) + "\n");
 }
 
 void MetricsLog::add(const parallel::EpochReport& report) const {
-  JsonObject row;
+  Json row{{"kind", "epoch"}, {"epoch", report.epoch}, {"step", report.step}, {"train_samples", report.train_samples}};
   Scalars scalars;
   const auto add_curve = [&](const std::string& name, std::optional<double> value) {
     if (!value) return;
-    row.add(name, *value);
+    row[name] = *value;
     scalars.emplace_back("epoch/" + name, *value);
   };
-  row.add("kind", "epoch").add("epoch", report.epoch).add("step", report.step);
-  row.add("train_samples", report.train_samples);
-  if (report.skipped_samples > 0) row.add("skipped_samples", report.skipped_samples);
+  if (report.skipped_samples > 0) row["skipped_samples"] = report.skipped_samples;
   add_curve("train_loss", report.train_loss);
   add_curve("train_accuracy", report.train_accuracy);
   if (report.validation) {
-    row.add("val_samples", report.validation->samples);
+    row["val_samples"] = report.validation->samples;
     add_curve("val_loss", report.validation->loss);
     add_curve("val_accuracy", report.validation->accuracy);
     add_curve("val_top5_accuracy", report.validation->top5_accuracy);
@@ -79,9 +79,9 @@ void MetricsLog::add(const parallel::EpochReport& report) const {
   add_curve("data_seconds", report.data_seconds);
   add_curve("compute_seconds", report.compute_seconds);
   add_curve("communication_seconds", report.communication_seconds);
-  row.add("slowest_rank", report.slowest_rank);
+  row["slowest_rank"] = report.slowest_rank;
   events_.add(report.step, scalars);
-  rows_.append(row.text() + "\n");
+  rows_.append(json_line(row) + "\n");
 }
 
 }  // namespace convoy::launcher

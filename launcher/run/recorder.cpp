@@ -13,7 +13,7 @@ namespace convoy::launcher {
 
 Recorder::Recorder(const RunFolder& folder, const config::Experiment& experiment, const Workload& workload,
                    const parallel::Trainer& trainer)
-    : folder_(folder), experiment_(experiment), workload_(workload), trainer_(trainer), path_(experiment.output) {}
+    : folder_(folder), experiment_(experiment), workload_(workload), trainer_(trainer), path_(folder.path()) {}
 
 void Recorder::on_start(int64_t steps_done, int epochs_done, int64_t steps_per_epoch) {
   const parallel::JobReport& job = trainer_.job();
@@ -28,7 +28,7 @@ void Recorder::on_start(int64_t steps_done, int epochs_done, int64_t steps_per_e
                          base::format_count(data.train->info().samples),
                          base::format_count(data.val ? data.val->info().samples : 0), experiment_.train.batch_size,
                          job.micro_batch, precision_name(job.precision)));
-  if (steps_done > 0) print_line(fmt::format("resuming {} after step {}", path_.string(), steps_done));
+  if (steps_done > 0) print_line(fmt::format("resuming {} after step {}", experiment_.output, steps_done));
 }
 
 void Recorder::on_step(const parallel::StepReport& report) {
@@ -53,7 +53,14 @@ void Recorder::on_end(parallel::FitResult result) const {
   }
   save_model(run_files::final_model);
   if (result == parallel::FitResult::stopped_by_patience) print_line("stopped early: validation no longer improves");
-  print_line("saved " + (path_ / run_files::final_model).string());
+  const std::filesystem::path output = experiment_.output;
+  print_line("saved " + (output / run_files::final_model).string());
+  if (workload_.data.val && !std::filesystem::exists(path_ / run_files::best_model)) {
+    console_log().warning(
+        fmt::format("{}: is missing, since no epoch of this start set a new best; if the run began in another folder, "
+                    "copy it from there",
+                    (output / run_files::best_model).string()));
+  }
 }
 
 void Recorder::save_model(const char* name) const {
@@ -72,15 +79,14 @@ void Recorder::save_model(const char* name) const {
 void Recorder::save_confusion(const parallel::EpochReport& report) const {
   const std::vector<int64_t>& matrix = report.validation->confusion;
   const size_t classes = confusion_side(*report.validation);
-  std::vector<std::string> names, cells;
+  Json names = Json::array(), cells = Json::array();
   for (size_t i = 0; i < classes; ++i) names.push_back(class_name(workload_.data.train->info().class_names, i));
   for (size_t i = 0; i < matrix.size(); ++i) {
-    if (matrix[i] > 0) cells.push_back(fmt::format("[{}, {}, {}]", i / classes, i % classes, matrix[i]));
+    if (matrix[i] > 0) cells.push_back({i / classes, i % classes, matrix[i]});
   }
-  JsonObject json;
-  json.add("version", run_files::confusion_version).add("epoch", report.epoch).add_raw("classes", json_array(names));
-  json.add_raw("cells", "[" + base::join(cells, ", ") + "]");
-  base::write_atomically(path_ / run_files::confusion, json.text() + "\n", base::Durability::cache);
+  const Json json{
+      {"version", run_files::confusion_version}, {"epoch", report.epoch}, {"classes", names}, {"cells", cells}};
+  base::write_atomically(path_ / run_files::confusion, json_line(json) + "\n", base::Durability::cache);
 }
 
 }  // namespace convoy::launcher

@@ -58,7 +58,8 @@ void write_checkpoint(const std::filesystem::path& path, Checkpoint checkpoint) 
                              {"precision", checkpoint.precision == config::Precision::bf16 ? "bf16" : "fp32"},
                              {"micro_batch", checkpoint.micro_batch},
                              {"kernel_choices", checkpoint.kernel_choices},
-                             {"arithmetic", checkpoint.arithmetic},
+                             // Convoy 0.1.0 compares this. Without it, it would take the file for a damaged one.
+                             {"arithmetic", {{"convoy's version", "a later one"}}},
                              {"settings", checkpoint.settings}};
   formats::Safetensors file;
   file.metadata = {{"format", formats::checkpoint_format},
@@ -78,7 +79,6 @@ Checkpoint parse_checkpoint(std::string_view bytes, const std::string& label) {
             .precision = state.at("precision") == "bf16" ? config::Precision::bf16 : config::Precision::fp32,
             .micro_batch = state.at("micro_batch").get<int>(),
             .kernel_choices = state.at("kernel_choices").get<std::string>(),
-            .arithmetic = state.at("arithmetic").get<config::Settings>(),
             .settings = state.at("settings").get<config::Settings>(),
             .weights = formats::take_with_prefix(file.tensors, formats::checkpoint_weights),
             .optimizer = formats::take_with_prefix(file.tensors, formats::checkpoint_optimizer)};

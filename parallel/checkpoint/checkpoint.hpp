@@ -36,8 +36,7 @@ struct Checkpoint {
   config::Precision precision = config::Precision::fp32;
   int micro_batch = 0;
   std::string kernel_choices;
-  config::Settings arithmetic;  // what must not change
-  config::Settings settings;    // the caller's, for people to read
+  config::Settings settings;  // the caller's, by which it knows its run
   base::NamedTensors weights;
   base::NamedTensors optimizer;  // named as "momentum/0.weight"
 };

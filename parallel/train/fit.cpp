@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "parallel/comm/bytes.hpp"
-#include "parallel/setup/agreement.hpp"
 #include "parallel/step/step_loop.hpp"
 #include "parallel/train/checkpointer.hpp"
 #include "parallel/train/epoch_clock.hpp"
@@ -41,14 +40,11 @@ class Fit {
         data_(data),
         observer_(observer),
         options_(options),
-        epochs_{data.train->info().samples, train_.batch_size},
-        arithmetic_(arithmetic_settings(job.experiment, job.network)) {
-    arithmetic_.merge(data_settings(data));
-  }
+        epochs_{data.train->info().samples, train_.batch_size} {}
 
   FitResult run() {
     std::optional<Checkpoint> resumed;
-    if (!options_.checkpoints.empty()) resumed = resume_run(job_, plans_, options_.checkpoints, arithmetic_, epochs_);
+    if (!options_.checkpoints.empty()) resumed = resume_run(job_, plans_, options_, epochs_);
     if (resumed) {
       progress_ = resumed->progress;
       saved_place_ = place();
@@ -106,7 +102,6 @@ class Fit {
                           Checkpoint{.precision = plans_.report().precision,
                                      .micro_batch = plans_.report().micro_batch,
                                      .kernel_choices = choices,
-                                     .arithmetic = arithmetic_,
                                      .settings = options_.settings});
   }
 
@@ -212,7 +207,6 @@ class Fit {
   Observer& observer_;
   const FitOptions& options_;
   const Epochs epochs_;
-  config::Settings arithmetic_;
   const Stopwatch since_start_;
   Stopwatch since_save_;
   int64_t steps_taken_ = 0;

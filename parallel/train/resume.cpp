@@ -3,17 +3,9 @@
 #include <fmt/core.h>
 
 #include "parallel/checkpoint/checkpoint_folder.hpp"
-#include "parallel/setup/agreement.hpp"
 
 namespace convoy::parallel {
 namespace {
-
-[[noreturn]] void refuse_change(const std::filesystem::path& folder, const Difference& difference) {
-  throw base::InputError(
-      fmt::format("{}: this run cannot be resumed with a change in {}, from {} to {}; change it back, choose another "
-                  "output, or start afresh with --overwrite",
-                  folder.string(), difference.key, difference.first, difference.second));
-}
 
 // A micro-batch is the group of batch norm, mixup and cutmix, so there the default must not follow a new layout.
 int micro_batch_after_resume(const JobContext& job, const PlanCache& plans, const Checkpoint& checkpoint) {
@@ -36,16 +28,16 @@ int micro_batch_after_resume(const JobContext& job, const PlanCache& plans, cons
 
 }  // namespace
 
-std::optional<Checkpoint> resume_run(const JobContext& job, PlanCache& plans, const std::filesystem::path& folder,
-                                     const config::Settings& arithmetic, const Epochs& epochs) {
+std::optional<Checkpoint> resume_run(const JobContext& job, PlanCache& plans, const FitOptions& options,
+                                     const Epochs& epochs) {
+  const std::filesystem::path& folder = options.checkpoints;
   std::optional<Checkpoint> checkpoint = load_newest_checkpoint(folder, *job.communicator, job.log);
   if (!checkpoint) return std::nullopt;
   const config::TrainSpec& train = job.experiment.train;
-  if (const auto difference = first_difference(checkpoint->arithmetic, arithmetic)) refuse_change(folder, *difference);
-  if (train.precision != config::Precision::automatic && train.precision != checkpoint->precision) {
-    const bool was_bf16 = checkpoint->precision == config::Precision::bf16;
-    refuse_change(folder, {"train.precision", was_bf16 ? "bf16" : "fp32", was_bf16 ? "fp32" : "bf16"});
-  }
+  on_first_rank(*job.communicator, [&] {
+    options.check_resume(*checkpoint);
+    return "";
+  });
   const int64_t steps_done = checkpoint->progress.steps_done;
   if (steps_done > epochs.steps_each() * train.epochs) {
     throw base::InputError(fmt::format(

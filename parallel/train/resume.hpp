@@ -1,12 +1,13 @@
 #pragma once
 
 #include "parallel/train/plan_cache.hpp"
+#include "parallel/train/trainer.hpp"
 
 namespace convoy::parallel {
 
 // Collective. Loads the folder's newest checkpoint into the replicas, and returns it without its tensors.
-// Throws base::InputError, which names the key, if it belongs to a run whose `arithmetic` differs.
-std::optional<Checkpoint> resume_run(const JobContext& job, PlanCache& plans, const std::filesystem::path& folder,
-                                     const config::Settings& arithmetic, const Epochs& epochs);
+// Throws base::InputError if options.check_resume refuses it, or if it lies past the last epoch.
+std::optional<Checkpoint> resume_run(const JobContext& job, PlanCache& plans, const FitOptions& options,
+                                     const Epochs& epochs);
 
 }  // namespace convoy::parallel

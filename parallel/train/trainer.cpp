@@ -118,7 +118,6 @@ void Trainer::configure(const config::Experiment& run) {
 FitResult Trainer::fit(const data::Splits& data, Observer& observer, const FitOptions& options) {
   const DataGuard guard = state_->begin_call();
   JobContext& job = state_->job;
-  require_agreement(*job.communicator, options.settings);
   config::Settings shared = data_settings(data);
   shared["whether checkpoints are kept"] = options.checkpoints.empty() ? "no" : "yes";
   require_agreement(*job.communicator, shared);

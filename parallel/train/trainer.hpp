@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 
 #include "core/data/dataset.hpp"
@@ -14,10 +15,14 @@ struct Profile;
 
 namespace convoy::parallel {
 
+struct Checkpoint;
+
 struct FitOptions {
   std::filesystem::path checkpoints;  // resumed from and written to; empty for none
   std::filesystem::path trace;        // written under train.trace
   config::Settings settings;          // stored in checkpoints
+  // Called on rank 0 before a checkpoint is resumed. It throws base::InputError if that is of another run.
+  std::function<void(const Checkpoint&)> check_resume;
 };
 
 enum class FitResult { finished, stopped_by_patience, interrupted };

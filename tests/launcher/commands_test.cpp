@@ -1,3 +1,4 @@
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "core/formats/model_file.hpp"
@@ -59,6 +60,69 @@ TEST_F(CommandsTest, EveryWayToARunGivesTheSameRun) {
   EXPECT_EQ(std::filesystem::last_write_time(folder / "runs/tiny/model.safetensors"), written);
   run({"train", "tiny.yaml", "--set", "train.epochs=1", "--overwrite"});
   EXPECT_EQ(metric_rows("runs/tiny").size(), 4U);
+}
+
+TEST_F(CommandsTest, CheckpointsAloneRefuseWhatAWholeFolderDoes) {
+  const testing::Arguments train{"train", "tiny.yaml", "--set", "train.micro_batch=9", "--set"};
+  const auto train_with = [&](const std::string& setting, const char* output, int status) {
+    return run(testing::operator+(train, {setting, "--output", output}), status).err;
+  };
+  train_with("train.stop_after_steps=2", "whole", 75);
+  std::filesystem::create_directory(folder / "copy");
+  std::filesystem::copy(folder / "whole/checkpoints", folder / "copy/checkpoints");
+  for (const std::string change :
+       {"train.micro_batch=3", "train.micro_batch=null", "train.deterministic=true", "train.kernels=portable",
+        "train.conv_algorithm=direct", "train.precision=bf16", "parallel.compression=bf16"}) {
+    for (const char* output : {"whole", "copy"}) {
+      EXPECT_THAT(train_with(change, output, 2), HasSubstr(change.substr(0, change.find('=')) + " was "));
+    }
+  }
+  EXPECT_THAT(train_with("train.log_every=2", "copy", 0), HasSubstr("train.log_every was 1 and is now 2"));
+}
+
+TEST_F(CommandsTest, ABestModelThatWasLeftBehindIsReported) {
+  save(folder / "still.yaml", "extends: tiny.yaml\noptimizer: {lr: 0}");
+  run({"train", "still.yaml", "--set", "train.stop_after_steps=4"}, 75);
+  std::filesystem::create_directory(folder / "copy");
+  std::filesystem::copy(folder / "runs/still/checkpoints", folder / "copy/checkpoints");
+  EXPECT_THAT(run({"train", "still.yaml", "--output", "copy"}).err, HasSubstr("copy/best.safetensors: is missing"));
+  EXPECT_THAT(run({"train", "still.yaml"}).err, Not(HasSubstr("best.safetensors")));
+}
+
+TEST_F(CommandsTest, AJobWhoseFolderWasDeletedLeavesItsSuccessorAlone) {
+  const std::filesystem::path output = folder / "runs/tiny";
+  const auto contents = [&] {
+    std::map<std::string, std::string> files;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(output)) {
+      if (entry.is_regular_file()) files[entry.path()] = base::read_file(entry);
+    }
+    return files;
+  };
+  testing::Program first(testing::convoy_command({"train", "tiny.yaml", "--set", "train.epochs=100000"}),
+                         {.folder = folder.path()});
+  ASSERT_TRUE(first.wait_until([&] { return std::filesystem::exists(output / "checkpoints"); }));
+  first.signal(SIGSTOP);
+  // A write may still have been under way.
+  for (std::error_code busy; std::filesystem::exists(output);) std::filesystem::remove_all(output, busy);
+  run({"train", "tiny.yaml", "--set", "seed=1"});
+  const auto successors = contents();
+  first.signal(SIGCONT);
+  const testing::ProgramResult result = first.wait();
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("runs/tiny: this job's run folder was deleted"));
+  EXPECT_TRUE(contents() == successors);
+}
+
+TEST_F(CommandsTest, MessagesNameTheFolderAsTheUserDid) {
+  save(folder / "runs/tiny/checkpoints/step-0000000001.safetensors", "x");
+  EXPECT_THAT(run({"train", "tiny.yaml"}, 2).err, HasSubstr(" runs/tiny/checkpoints/step-0000000001.safetensors: "));
+}
+
+TEST_F(CommandsTest, ClosedStreamsDoNotLeadIntoTheRunsFiles) {
+  const testing::Arguments shell{"sh", "-c", R"("$0" train tiny.yaml <&- >&- 2>&-)", testing::convoy_command({})[0]};
+  EXPECT_EQ(testing::Program(shell, {.folder = folder.path()}).wait().status, 0);
+  EXPECT_EQ(metric_rows("runs/tiny").size(), 16U);
+  EXPECT_EQ(base::read_file(folder / "runs/tiny/.lock"), "");
 }
 
 TEST_F(CommandsTest, EvalAndPredictAgreeWithTraining) {

@@ -1,5 +1,6 @@
+#include "core/config/settings.hpp"
+#include "launcher/config/layer_keys.hpp"
 #include "launcher/config/load.hpp"
-#include "launcher/config/settings.hpp"
 #include "tests/launcher/support.hpp"
 
 namespace convoy::launcher {
@@ -32,6 +33,10 @@ train: {micro_batch: 4, early_stopping: {patience: 3}, time_limit: 1e3, precisio
 parallel: {devices: [1, 0], compression: bf16}
 )";
 
+config::Settings all_settings(const config::Experiment& experiment) {
+  return config::settings_of(experiment, layer_catalog());
+}
+
 class ConfigTest : public ::testing::Test {
  protected:
   config::Experiment load(std::string_view text, const std::vector<std::string>& assignments = {}) {
@@ -39,6 +44,15 @@ class ConfigTest : public ::testing::Test {
   }
   std::string refusal(std::string_view text, const std::vector<std::string>& assignments = {}) {
     return refusal_of([&] { load(text, assignments); });
+  }
+  std::vector<std::string> changes_since(const config::Settings& recorded,
+                                         const std::vector<std::string>& assignments) {
+    const config::Experiment now = load(full_config, assignments);
+    std::vector<std::string> changes;
+    for (const auto& change : config::find_changes({recorded}, all_settings(now), now, layer_catalog())) {
+      changes.push_back(change.describe());
+    }
+    return changes;
   }
   std::string inside(const char* name) { return std::filesystem::canonical(folder.path()) / name; }
 
@@ -75,16 +89,52 @@ TEST_F(ConfigTest, ReadsEveryKindOfValue) {
 
 TEST_F(ConfigTest, WhatIsWrittenReadsBackTheSame) {
   const config::Experiment read = load(full_config);
-  const config::Settings settings = settings_of(read);
-  EXPECT_EQ(settings_of(ConfigFile(save(folder / "elsewhere/b.yaml", experiment_yaml(read))).experiment), settings);
+  const config::Settings settings = all_settings(read);
+  EXPECT_EQ(all_settings(ConfigFile(save(folder / "elsewhere/b.yaml", experiment_yaml(read))).experiment), settings);
   EXPECT_EQ(settings.at("model.layers[0].conv.kernel"), "[1, 3]");
   EXPECT_EQ(settings.at("model.layers[2].concat.branches[1][0].dropout.rate"), "0.25");
   EXPECT_EQ(settings.at("optimizer.eps"), "1.0e-08");
 }
 
 TEST_F(ConfigTest, SpellingOutADefaultChangesNoSetting) {
-  EXPECT_EQ(settings_of(load(tiny_config, {"model.layers[1].dense.bias=true", "seed=0", "schedule=constant"})),
-            settings_of(load(tiny_config)));
+  EXPECT_EQ(all_settings(load(tiny_config, {"model.layers[1].dense.bias=true", "seed=0", "schedule=constant"})),
+            all_settings(load(tiny_config)));
+}
+
+TEST_F(ConfigTest, AKeyThatARecordLacksHadItsDefault) {
+  // As if these keys, and all the options of one augmentation, had been added since.
+  config::Settings old = all_settings(load(full_config));
+  for (const char* key : {"train.kernels", "optimizer.lr", "model.layers[0].conv.groups",
+                          "data.augment[2].random_resized_crop.scale", "data.augment[2].random_resized_crop.ratio"}) {
+    ASSERT_EQ(old.erase(key), 1U) << key;
+  }
+  old["data.augment[2]"] = "random_resized_crop";
+  using ::testing::ElementsAre;
+  EXPECT_THAT(changes_since(old, {}), ElementsAre());
+  EXPECT_THAT(changes_since(old, {"optimizer.lr=0.01"}), ElementsAre("optimizer.lr was 0.001 and is now 0.01"));
+  EXPECT_THAT(
+      changes_since(old, {"model.layers.0.conv.groups=2", "train.kernels=portable"}),
+      ElementsAre("model.layers[0].conv.groups was 1 and is now 2", "train.kernels was auto and is now portable"));
+  EXPECT_THAT(changes_since(old, {"data.augment.2={random_resized_crop: {scale: [0.5, 1]}}"}),
+              ElementsAre(HasSubstr("scale was [0.08, 1] and is now [0.5, 1]")));
+  EXPECT_THAT(changes_since(old, {"data.augment.2=cutmix"}), ::testing::Contains(HasSubstr("was random_resized_crop")));
+}
+
+TEST_F(ConfigTest, AnAddedItemIsAChangeEvenWithOnlyDefaults) {
+  const config::Settings old = all_settings(load(full_config, {"data.augment=[flip]"}));
+  EXPECT_THAT(changes_since(old, {"data.augment=[flip, mixup]"}),
+              ::testing::ElementsAre("data.augment[1].mixup.alpha was unset and is now 1"));
+}
+
+TEST_F(ConfigTest, RanksMayDifferOnlyInPathsAndDevices) {
+  const auto shared = [&](const std::vector<std::string>& assignments) {
+    return config::shared_settings(load(full_config, assignments), layer_catalog());
+  };
+  EXPECT_EQ(shared({"output=x", "data.train.path=y", "model.weights=z", "parallel.devices=cpu", "parallel.split=2"}),
+            shared({}));
+  for (const char* change : {"train.kernels=portable", "train.epochs=9", "model.layers.0.conv.bias=false"}) {
+    EXPECT_NE(shared({change}), shared({})) << change;
+  }
 }
 
 TEST_F(ConfigTest, SetOverridesAnyKey) {

@@ -113,6 +113,30 @@ TEST_F(RunFolderTest, OnlyOneJobHasAFolder) {
   EXPECT_THAT(refusal({}, true), HasSubstr("in use by another job"));
 }
 
+TEST_F(RunFolderTest, EmptyingAFolderDoesNotUnlockIt) {
+  const auto first = open();
+  std::filesystem::remove(run / ".lock");
+  EXPECT_THAT(refusal({}), HasSubstr("in use by another job"));
+}
+
+TEST_F(RunFolderTest, AMovedFolderIsStillTheOneThatIsWritten) {
+  const auto first = open();
+  std::filesystem::rename(run, scratch / "moved");
+  const auto second = open();
+  begin(*first, 0);
+  EXPECT_TRUE(std::filesystem::exists(scratch / "moved/config.yaml"));
+  EXPECT_FALSE(std::filesystem::exists(run / "config.yaml"));
+}
+
+TEST_F(RunFolderTest, AMicroBatchThatWasLeftOpenStaysOpen) {
+  finish_a_run();
+  parallel::Checkpoint later{.micro_batch = 9, .settings = read_run_record(run / "run.json")->asked};
+  later.settings["train.micro_batch"] = "9";
+  EXPECT_EQ(refusal_of([&] { open()->check_checkpoint(later); }), "accepted");
+  later.settings["seed"] = "1";
+  EXPECT_THAT(refusal_of([&] { open()->check_checkpoint(later); }), HasSubstr("seed was 1 and is now 0"));
+}
+
 TEST_F(RunFolderTest, ReadsVersion1AndRefusesANewerOne) {
   const auto record = read_run_record(testing::source_folder() / "tests/launcher/files/run_v1/run.json");
   EXPECT_EQ(record->asked.at("optimizer.lr"), "0.05");

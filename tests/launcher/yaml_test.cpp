@@ -2,13 +2,15 @@
 
 #include <random>
 
-#include "launcher/config/scalars.hpp"
+#include "core/config/scalars.hpp"
+#include "core/config/yaml_writer.hpp"
 #include "launcher/config/yaml_reader.hpp"
-#include "launcher/config/yaml_writer.hpp"
 #include "tests/launcher/support.hpp"
 
 namespace convoy::launcher {
 namespace {
+
+using namespace config;
 
 Node yaml_tree(std::string_view text) { return read_yaml(text, std::make_shared<Source>(Source{"a.yaml"})); }
 std::string yaml_as_line(std::string_view text) { return write_yaml_line(yaml_tree(text)); }
@@ -53,6 +55,23 @@ TEST(Yaml, ReadsOrdinarySavingsAlike) {
   }
 }
 
+TEST(Yaml, ReadsFreeText) {
+  const std::pair<const char*, const char*> cases[] = {{"a: the - '90s set", "the - '90s set"},
+                                                       {"a: one, \"two", "one, \"two"},
+                                                       {"a: rock\n  'n roll", "rock 'n roll"},
+                                                       {"a: one\ttwo", "one\ttwo"},
+                                                       {"a: see:\xc2\xa0this", "see:\xc2\xa0this"},
+                                                       {"a: |\n  data:\n  \tmake images", "data:\n\tmake images\n"},
+                                                       {"a: >\n  'tis\n  so: yes", "'tis so: yes\n"},
+                                                       {"a: |\n  \xc2\xa0x\n  ```", "\xc2\xa0x\n```\n"},
+                                                       {"a: \"first\n  second: part\"", "first second: part"},
+                                                       {"a: \"number\n  # one\"", "number # one"},
+                                                       {"c: {\n\t\"d\": 1\n}\na: 'it''s'", "it's"}};
+  for (const auto& [text, value] : cases) {
+    for (const std::string rest : {"", "\nb: 'x'\n"}) EXPECT_EQ(yaml_tree(text + rest).find("a")->text, value);
+  }
+}
+
 TEST(Yaml, MergesAnchorsBelowExplicitKeys) {
   EXPECT_EQ(yaml_as_line("a: &a {x: 1, y: 2}\nb: &b {y: 3, z: 4}\nc: {<<: [*a, *b], x: 5}\nd: *a"),
             "{a: {x: 1, y: 2}, b: {y: 3, z: 4}, c: {x: 5, y: 2, z: 4}, d: {x: 1, y: 2}}");
@@ -65,6 +84,14 @@ TEST(Yaml, NamesTheLineAndTheCause) {
       {"a:\n\xc2\xa0 b: 1", "a.yaml:2: this line has a no-break space"},
       {"a: 1\nb: \"x\nc: 2\n", "a.yaml:2: a quote is opened here"},
       {"a: 'x\nb: 'y'\n", "a.yaml:1: a quote is opened here"},
+      {"a: 1\nb: {c: \"x\\\"}\n", "a.yaml:2: a quote is opened here"},
+      {"a: \"x\nb: 1\nc: y\"\n", "a.yaml:1: a quote is opened here"},
+      {"a: 1\n'b: 2\nc: 'x'\n", "a.yaml:2: a quote is opened here"},
+      {"a: 1\n\tb: 1", "a.yaml:2: this line is indented with a tab"},
+      {"a:\n  - x\n\t- y", "a.yaml:3: this line is indented with a tab"},
+      {"a:\xc2\xa0x\nb: 1", "a.yaml:1: this line has a no-break space"},
+      {"a:\n  b:\xc2\xa0x\n", "a.yaml:2: this line has a no-break space"},
+      {"a: {b:\xc2\xa0x}", "a.yaml:1: this line has a no-break space"},
       {"a: 1\n---\nb: 2", "a.yaml:3: a second YAML document"},
       {"```yaml\na: 1\n```", "a.yaml:1: this is a Markdown fence"},
       {",", "a.yaml:1: this is not valid YAML"},

@@ -6,7 +6,6 @@
 #include "core/formats/safetensors.hpp"
 #include "core/layers/network.hpp"
 #include "launcher/config/load.hpp"
-#include "launcher/config/yaml_writer.hpp"
 #include "tests/data/support/makers.hpp"
 #include "tests/launcher/support.hpp"
 

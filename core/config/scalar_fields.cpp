@@ -2,12 +2,13 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "core/base/text.hpp"
-#include "launcher/config/fields.hpp"
-#include "launcher/config/scalars.hpp"
+#include "core/config/fields.hpp"
+#include "core/config/scalars.hpp"
 
-namespace convoy::launcher {
+namespace convoy::config {
 namespace {
 
 bool within(double value, const Range& range) {
@@ -22,16 +23,12 @@ std::string range_in_words(const Range& range) {
   return words;
 }
 
-std::function<std::string()> number_schema(const char* type, const Range& range) {
+std::function<nlohmann::json()> number_schema(const char* type, const Range& range) {
   return [=] {
-    std::string members = fmt::format(R"("type": "{}")", type);
-    if (std::isfinite(range.low)) {
-      members += fmt::format(R"(, "{}": {})", range.low_open ? "exclusiveMinimum" : "minimum", range.low);
-    }
-    if (std::isfinite(range.high)) {
-      members += fmt::format(R"(, "{}": {})", range.high_open ? "exclusiveMaximum" : "maximum", range.high);
-    }
-    return members;
+    nlohmann::json schema{{"type", type}};
+    if (std::isfinite(range.low)) schema[range.low_open ? "exclusiveMinimum" : "minimum"] = range.low;
+    if (std::isfinite(range.high)) schema[range.high_open ? "exclusiveMaximum" : "maximum"] = range.high;
+    return schema;
   };
 }
 
@@ -92,7 +89,10 @@ Field boolean_field(bool& value) {
             if (!truth) node.fail("needs true or false, not " + node.describe());
             value = *truth;
           },
-          [&value] { return plain_node(value ? "true" : "false"); }, [] { return R"("type": "boolean")"; }};
+          [&value] { return plain_node(value ? "true" : "false"); },
+          [] {
+            return nlohmann::json{{"type", "boolean"}};
+          }};
 }
 
 Field integer_field(int& value, Range range) { return any_integer_field(value, range); }
@@ -117,7 +117,11 @@ Field optional_real(std::optional<double>& slot, Range range) {
 
 Field text_field(std::string& value) {
   return {[&value](const Node& node) { value = read_text(node); },
-          [&value] { return value.empty() ? Node{} : string_node(value); }, [] { return R"("type": "string")"; }, true};
+          [&value] { return value.empty() ? Node{} : string_node(value); },
+          [] {
+            return nlohmann::json{{"type", "string"}};
+          },
+          true};
 }
 
 Field path_field(std::string& value) {
@@ -137,7 +141,7 @@ Field choice_field(std::string& value, std::vector<std::string> names) {
     }
     node.fail(fmt::format("{} is unknown; {}", node.describe(), base::suggest(value, names)));
   };
-  field.schema = [names] { return fmt::format(R"("enum": ["{}"])", base::join(names, R"(", ")")); };
+  field.schema = [names] { return nlohmann::json{{"enum", names}}; };
   field.choices = std::move(names);
   return field;
 }
@@ -150,4 +154,4 @@ Field then(Field field, const std::function<void(const Node&)>& after) {
   return field;
 }
 
-}  // namespace convoy::launcher
+}  // namespace convoy::config

@@ -1,4 +1,4 @@
-#include "launcher/config/scalars.hpp"
+#include "core/config/scalars.hpp"
 
 #include <charconv>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "core/base/text.hpp"
 
-namespace convoy::launcher {
+namespace convoy::config {
 namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -54,4 +54,4 @@ std::optional<bool> parse_boolean(std::string_view text) {
   return std::nullopt;
 }
 
-}  // namespace convoy::launcher
+}  // namespace convoy::config

@@ -1,13 +1,15 @@
 #include <fmt/core.h>
 
-#include "core/base/text.hpp"
-#include "launcher/config/fields.hpp"
-#include "launcher/config/scalars.hpp"
-#include "launcher/config/yaml_writer.hpp"
+#include <nlohmann/json.hpp>
 
-namespace convoy::launcher {
+#include "core/base/text.hpp"
+#include "core/config/fields.hpp"
+#include "core/config/scalars.hpp"
+
+namespace convoy::config {
 namespace {
 
+using Json = nlohmann::json;
 using Keys = std::vector<Key>;
 
 const Key* find_key(const Keys& keys, const std::string& name) {
@@ -79,27 +81,33 @@ Node write_section(const Keys& keys) {
   return map;
 }
 
-std::string key_schema(const Key& key) {
+Json either(const Json& first, const Json& second) { return {{"anyOf", Json::array({first, second})}}; }
+
+// A null also removes what an extended file has set.
+Json or_null(const Json& schema) { return either(schema, {{"type", "null"}}); }
+
+Json object_schema(const Json& properties) {
+  return {{"type", "object"}, {"additionalProperties", false}, {"properties", properties}};
+}
+
+Json key_schema(const Key& key) {
   const Node fallback = key.field.write();
   std::string help = key.help;
   if (!key.only_if.decider.empty()) help += fmt::format(" (for {})", base::join(key.only_if.values, ", "));
-  // A null also removes what an extended file has set.
-  std::string members =
-      fmt::format(R"("description": {}, "anyOf": [{{{}}}, {{"type": "null"}}])", in_quotes(help), key.field.schema());
+  Json schema = or_null(key.field.schema());
+  schema["description"] = help;
   if (fallback.is(Node::Kind::scalar) && !key.required) {
-    members += R"(, "default": )" + (fallback.is_string ? in_quotes(fallback.text) : fallback.text);
+    schema["default"] = fallback.is_string ? Json(fallback.text) : Json::parse(fallback.text);
   }
-  return fmt::format(R"("{}": {{{}}})", key.name, members);
+  return schema;
 }
 
 // Nothing is marked as required, since a file that is extended may give it.
-std::string section_schema(const Keys& keys) {
-  std::vector<std::string> properties;
-  for (const Key& key : keys) properties.push_back(key_schema(key));
-  const std::string object = fmt::format(R"("type": "object", "additionalProperties": false, "properties": {{{}}})",
-                                         base::join(properties, ", "));
+Json section_schema(const Keys& keys) {
+  Json properties = Json::object();
+  for (const Key& key : keys) properties[key.name] = key_schema(key);
   const Key* type = find_key(keys, "type");
-  return type == nullptr ? object : fmt::format(R"("anyOf": [{{{}}}, {{{}}}])", object, type->field.schema());
+  return type == nullptr ? object_schema(properties) : either(object_schema(properties), type->field.schema());
 }
 
 void read_tagged(const Field& type, const std::function<Keys()>& options, const Node& node) {
@@ -121,16 +129,15 @@ void read_tagged(const Field& type, const std::function<Keys()>& options, const 
   read_section(options(), node.children[0]);
 }
 
-std::string tagged_schema(const Field& type, const std::function<Keys()>& options) {
-  std::vector<std::string> properties;
+Json tagged_schema(const Field& type, const std::function<Keys()>& options) {
+  Json properties;
   for (const std::string& choice : type.choices) {
     type.read(plain_node(choice));
-    properties.push_back(
-        fmt::format(R"("{}": {{"anyOf": [{{{}}}, {{"type": "null"}}]}})", choice, section_schema(options())));
+    properties[choice] = or_null(section_schema(options()));
   }
-  return fmt::format(R"("anyOf": [{{{}}}, {{"type": "object", "additionalProperties": false, "minProperties": 1, )"
-                     R"("maxProperties": 1, "properties": {{{}}}}}])",
-                     type.schema(), base::join(properties, ", "));
+  Json with_options = object_schema(properties);
+  with_options["minProperties"] = with_options["maxProperties"] = 1;
+  return either(type.schema(), with_options);
 }
 
 void read_list(const ListAccess& access, size_t length, bool bare_item, const Node& node) {
@@ -146,12 +153,12 @@ void read_list(const ListAccess& access, size_t length, bool bare_item, const No
   for (size_t i = 0; i < node.children.size(); ++i) access.item(i).read(node.children[i]);
 }
 
-std::string list_schema(const ListAccess& access, size_t length, bool bare_item) {
+Json list_schema(const ListAccess& access, size_t length, bool bare_item) {
   access.resize(1);
-  const std::string item = access.item(0).schema();
-  std::string array = fmt::format(R"("type": "array", "items": {{{}}})", item);
-  if (length > 0) array += fmt::format(R"(, "minItems": {0}, "maxItems": {0})", length);
-  return bare_item ? fmt::format(R"("anyOf": [{{{}}}, {{{}}}])", array, item) : array;
+  const Json item = access.item(0).schema();
+  Json array{{"type", "array"}, {"items", item}};
+  if (length > 0) array["minItems"] = array["maxItems"] = length;
+  return bare_item ? either(array, item) : array;
 }
 
 }  // namespace
@@ -182,7 +189,7 @@ Field single_or_list(const Field& single, const Field& list) {
             Node many = list.write();
             return many.is(Node::Kind::null) ? single.write() : many;
           },
-          [=] { return fmt::format(R"("anyOf": [{{{}}}, {{{}}}])", single.schema(), list.schema()); }};
+          [=] { return either(single.schema(), list.schema()); }};
 }
 
 Field list_field(const ListAccess& access, size_t length, bool bare_item) {
@@ -203,4 +210,4 @@ Field pair_field(std::array<double, 2>& values, Range range) {
       {[] { return 2; }, [](size_t) {}, [&values, range](size_t i) { return real_field(values[i], range); }}, 2, false);
 }
 
-}  // namespace convoy::launcher
+}  // namespace convoy::config

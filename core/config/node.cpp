@@ -1,4 +1,4 @@
-#include "launcher/config/node.hpp"
+#include "core/config/node.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "core/base/error.hpp"
 
-namespace convoy::launcher {
+namespace convoy::config {
 
 const Node* Node::find(std::string_view child_key) const {
   const auto found = std::ranges::find(children, child_key, &Node::key);
@@ -51,4 +51,4 @@ void assign_paths(Node& node) {
   }
 }
 
-}  // namespace convoy::launcher
+}  // namespace convoy::config

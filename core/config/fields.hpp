@@ -7,29 +7,30 @@
 #include <array>
 #include <functional>
 #include <limits>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 
-#include "launcher/config/node.hpp"
+#include "core/config/node.hpp"
 
-namespace convoy::launcher {
+namespace convoy::config {
 
 struct Key;
 
 struct Field {
   std::function<void(const Node&)> read;  // throws base::InputError
   std::function<Node()> write;            // null when unset
-  std::function<std::string()> schema;    // the members of a JSON object
+  std::function<nlohmann::json()> schema;
   bool may_be_null = false;
   std::vector<std::string> choices;  // of a choice
   std::vector<Key> keys;             // of a section
 };
 
-// What a change of the key means to a run.
+// What a change of the key means to a resumed run, and whether ranks must agree on it.
 enum class Role {
-  arithmetic,  // a resumed run refuses it
+  arithmetic,  // a resumed run refuses it; ranks must agree
   adjustable,  // a resumed run takes it; ranks must agree
   placement,   // a resumed run takes it; ranks may differ
-  location,    // a path: what counts is the content
+  location,    // a path, which may differ: what counts is the content
 };
 
 // A key applies only while its section's key `decider` has one of `values`.
@@ -38,6 +39,7 @@ struct Condition {
   std::vector<std::string> values;
 };
 
+// A row of the table of keys. Its default is what its variable holds before anything is read.
 struct Key {
   std::string name, help;
   Field field;
@@ -138,4 +140,4 @@ Field enum_field(Enum& value, const std::vector<std::string>& names) {
 // Calls `after` once `field` has read its value.
 Field then(Field field, const std::function<void(const Node&)>& after);
 
-}  // namespace convoy::launcher
+}  // namespace convoy::config

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace convoy::launcher {
+namespace convoy::config {
 
 // A config file, or one --set flag.
 struct Source {
@@ -45,4 +45,4 @@ Node plain_node(std::string text);
 
 void assign_paths(Node& node);
 
-}  // namespace convoy::launcher
+}  // namespace convoy::config

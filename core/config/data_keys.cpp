@@ -1,9 +1,7 @@
-#include "launcher/config/keys.hpp"
+#include "core/config/keys.hpp"
 
-namespace convoy::launcher {
+namespace convoy::config {
 namespace {
-
-using config::AugmentType;
 
 Field interval_field(std::array<double, 2>& ends, Range range) {
   return then(pair_field(ends, range), [&ends](const Node& node) {
@@ -11,7 +9,7 @@ Field interval_field(std::array<double, 2>& ends, Range range) {
   });
 }
 
-std::vector<Key> augment_keys(config::AugmentSpec& step) {
+std::vector<Key> augment_keys(AugmentSpec& step) {
   switch (step.type) {
     case AugmentType::random_crop:
       return {{.name = "padding",
@@ -39,20 +37,20 @@ std::vector<Key> augment_keys(config::AugmentSpec& step) {
   return {};
 }
 
-Field augment_field(config::AugmentSpec& step) {
+Field augment_field(AugmentSpec& step) {
   return tagged_field(enum_field(step.type, {"random_crop", "random_resized_crop", "flip", "cutout", "color_jitter",
                                              "mixup", "cutmix"}),
                       [&step] { return augment_keys(step); });
 }
 
-Field split_field(config::SplitSpec& split, const config::DataFormat& format) {
+Field split_field(SplitSpec& split, const DataFormat& format) {
   const Field keys = section_field({
       {"images", "the file of images (idx, npy)", path_field(split.images), Role::location},
       {"labels", "the file of labels or targets (idx, npy)", path_field(split.labels), Role::location},
       {"path", "a path, a glob or a list (other formats)", list_of(split.path, path_field, 0, true), Role::location},
   });
   return then(keys, [&split, &format](const Node& node) {
-    if (format == config::DataFormat::idx || format == config::DataFormat::npy) {
+    if (format == DataFormat::idx || format == DataFormat::npy) {
       if (split.images.empty() || split.labels.empty() || !split.path.empty()) {
         node.fail("this format needs {images: FILE, labels: FILE}, and takes no 'path'");
       }
@@ -76,10 +74,10 @@ Field channel_values_field(std::vector<double>& values, Range range) {
 
 }  // namespace
 
-Field data_field(config::DataSpec& data) {
+Field data_field(DataSpec& data) {
   const std::vector<std::string> formats{"idx", "npy", "cifar10", "cifar100", "csv", "folder", "tar", "synthetic"};
   const Condition from_files{"format", {formats.begin(), formats.end() - 1}}, synthetic{"format", {"synthetic"}};
-  const auto split = [&data](config::SplitSpec& spec) { return split_field(spec, data.format); };
+  const auto split = [&data](SplitSpec& spec) { return split_field(spec, data.format); };
   return section_field({
       {.name = "format",
        .help = "how the samples are stored",
@@ -105,4 +103,4 @@ Field data_field(config::DataSpec& data) {
   });
 }
 
-}  // namespace convoy::launcher
+}  // namespace convoy::config

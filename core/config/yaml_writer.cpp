@@ -1,13 +1,13 @@
-#include "launcher/config/yaml_writer.hpp"
+#include "core/config/yaml_writer.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "launcher/config/scalars.hpp"
+#include "core/config/scalars.hpp"
 
-namespace convoy::launcher {
+namespace convoy::config {
 namespace {
 
 bool needs_quotes(const std::string& text) {
@@ -15,6 +15,16 @@ bool needs_quotes(const std::string& text) {
   return lower.find_first_of("abcdefghijklmnopqrstuvwxyz/_") != 0 ||
          lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz/_0123456789.-") != std::string::npos || lower == "null" ||
          parse_boolean(text).has_value();
+}
+
+std::string in_quotes(std::string_view text) {
+  std::string result = "\"";
+  for (const char byte : text) {
+    if (byte == '"' || byte == '\\') result += '\\';
+    const auto code = static_cast<unsigned char>(byte);
+    result += code < ' ' ? fmt::format("\\u{:04x}", code) : std::string(1, byte);
+  }
+  return result + '"';
 }
 
 bool holds_only_scalars(const Node& node) {
@@ -64,14 +74,4 @@ std::string write_yaml_line(const Node& node) {
   return (is_list ? "[" : "{") + base::join(parts, ", ") + (is_list ? "]" : "}");
 }
 
-std::string in_quotes(std::string_view text) {
-  std::string result = "\"";
-  for (const char byte : text) {
-    if (byte == '"' || byte == '\\') result += '\\';
-    const auto code = static_cast<unsigned char>(byte);
-    result += code < ' ' ? fmt::format("\\u{:04x}", code) : std::string(1, byte);
-  }
-  return result + '"';
-}
-
-}  // namespace convoy::launcher
+}  // namespace convoy::config

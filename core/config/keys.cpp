@@ -1,9 +1,8 @@
-#include "launcher/config/keys.hpp"
+#include "core/config/keys.hpp"
 
-#include "core/layers/option_table.hpp"
-#include "launcher/config/scalars.hpp"
+#include "core/config/scalars.hpp"
 
-namespace convoy::launcher {
+namespace convoy::config {
 namespace {
 
 Field integer_list_field(std::vector<int>& values) {
@@ -11,11 +10,12 @@ Field integer_list_field(std::vector<int>& values) {
   return list_of(values, item, 0, true);
 }
 
-Field model_field(config::ModelSpec& model) {
-  Field preset = choice_field(model.preset, layers::preset_names());
+Field model_field(ModelSpec& model, const LayerCatalog& catalog) {
+  const Field layers = catalog.layer_list ? catalog.layer_list(model.layers) : Field{.write = [] { return Node{}; }};
+  Field preset = choice_field(model.preset, catalog.presets);
   preset.may_be_null = true;
   return section_field({
-      {"layers", "the layers, in order", layer_list_field(model.layers)},
+      {"layers", "the layers, in order", layers},
       {"preset", "a well-known network, in place of layers", preset},
       {"classes", "the preset's outputs, if not the data's classes", optional_integer(model.classes, positive)},
       {"weights", "a safetensors file to start from", path_field(model.weights), Role::location},
@@ -23,18 +23,18 @@ Field model_field(config::ModelSpec& model) {
   });
 }
 
-Field loss_field(config::LossSpec& loss) {
+Field loss_field(LossSpec& loss) {
   return tagged_field(enum_field(loss.type, {"cross_entropy", "mse"}), [&loss]() -> std::vector<Key> {
-    if (loss.type == config::LossType::mse) return {};
+    if (loss.type == LossType::mse) return {};
     return {{"label_smoothing", "share of the target spread over all classes",
              real_field(loss.label_smoothing, {.high = 1})}};
   });
 }
 
-Field optimizer_field(config::OptimizerSpec& optimizer) {
+Field optimizer_field(OptimizerSpec& optimizer) {
   const Condition sgd{"type", {"sgd"}}, adam{"type", {"adam", "adamw"}};
   const auto set_default_rate = [&optimizer](const Node&) {
-    if (optimizer.type != config::OptimizerType::sgd) optimizer.lr = 0.001;
+    if (optimizer.type != OptimizerType::sgd) optimizer.lr = 0.001;
   };
   return section_field({
       {"type", "the update rule", then(enum_field(optimizer.type, {"sgd", "adam", "adamw"}), set_default_rate)},
@@ -49,7 +49,7 @@ Field optimizer_field(config::OptimizerSpec& optimizer) {
   });
 }
 
-Field schedule_field(config::ScheduleSpec& schedule) {
+Field schedule_field(ScheduleSpec& schedule) {
   const Condition step{"type", {"step"}};
   return section_field({
       {"type", "how the learning rate moves", enum_field(schedule.type, {"constant", "cosine", "linear", "step"})},
@@ -60,7 +60,7 @@ Field schedule_field(config::ScheduleSpec& schedule) {
   });
 }
 
-Field train_field(config::TrainSpec& train) {
+Field train_field(TrainSpec& train) {
   constexpr Role adjustable = Role::adjustable;
   return section_field({
       {"epochs", "passes over the training samples", integer_field(train.epochs, positive), adjustable},
@@ -89,10 +89,10 @@ Field train_field(config::TrainSpec& train) {
   });
 }
 
-Field devices_field(config::ParallelSpec& parallel) {
+Field devices_field(ParallelSpec& parallel) {
   const Field numbers = then(integer_list_field(parallel.device_numbers), [&parallel](const Node& node) {
     if (parallel.device_numbers.empty()) node.fail("the list is empty; 'convoy devices' gives the numbers");
-    parallel.devices = config::DeviceChoice::listed;
+    parallel.devices = DeviceChoice::listed;
   });
   const Field kind = enum_field(parallel.devices, {"auto", "gpu", "cpu"});
   Field field = single_or_list(kind, numbers);
@@ -103,7 +103,7 @@ Field devices_field(config::ParallelSpec& parallel) {
   return field;
 }
 
-Field parallel_field(config::ParallelSpec& parallel) {
+Field parallel_field(ParallelSpec& parallel) {
   constexpr Role adjustable = Role::adjustable, placement = Role::placement;
   return section_field({
       {"devices", "a kind, or a list of numbers from 'convoy devices'", devices_field(parallel), placement},
@@ -123,7 +123,7 @@ Field parallel_field(config::ParallelSpec& parallel) {
 
 }  // namespace
 
-Field experiment_field(config::Experiment& experiment) {
+Field experiment_field(Experiment& experiment, const LayerCatalog& catalog) {
   const Field seed = through<int64_t>([](int64_t& value) { return integer_field(value, not_negative); },
                                       [&experiment] { return static_cast<int64_t>(experiment.seed); },
                                       [&experiment](int64_t value) { experiment.seed = value; });
@@ -132,7 +132,7 @@ Field experiment_field(config::Experiment& experiment) {
       {"output", "the run folder; the default is runs/<the config's name>", text_field(experiment.output),
        Role::location},
       {.name = "data", .help = "the samples to train on", .field = data_field(experiment.data), .required = true},
-      {"model", "the network", model_field(experiment.model)},
+      {"model", "the network", model_field(experiment.model, catalog)},
       {"loss", "what training lowers", loss_field(experiment.loss)},
       {"optimizer", "how weights follow the gradient", optimizer_field(experiment.optimizer)},
       {"schedule", "the learning rate over time", schedule_field(experiment.schedule)},
@@ -141,4 +141,4 @@ Field experiment_field(config::Experiment& experiment) {
   });
 }
 
-}  // namespace convoy::launcher
+}  // namespace convoy::config
