@@ -49,15 +49,15 @@ Workload make_workload(const config::Experiment& experiment, const data::OpenOpt
 
 }  // namespace
 
-base::Log Job::log_once() const { return leads() ? console_log() : base::Log{}; }
+base::Log Rank::log_once() const { return leads() ? console_log() : base::Log{}; }
 
-data::OpenOptions Job::open_options(const config::Experiment& experiment) const {
+data::OpenOptions Rank::open_options(const config::Experiment& experiment) const {
   data::OpenOptions options = options_for(experiment, log_once());
   options.once_per_job = [ranks = world](const auto& make) { return parallel::on_first_rank(*ranks, make); };
   return options;
 }
 
-Workload Job::open_workload(const config::Experiment& experiment, bool may_resume) const {
+Workload Rank::open_workload(const config::Experiment& experiment, bool may_resume) const {
   data::OpenOptions options = open_options(experiment);
   options.resumes_on = [&](const data::Dataset& train) {
     return may_resume && holds_run_on(experiment.output, train, *world);
@@ -67,11 +67,11 @@ Workload Job::open_workload(const config::Experiment& experiment, bool may_resum
   return workload;
 }
 
-base::NamedTensors Job::initial_weights(const config::Experiment& experiment, const Workload& workload) const {
+base::NamedTensors Rank::initial_weights(const config::Experiment& experiment, const Workload& workload) const {
   return formats::initial_weights(workload.network, experiment.seed, experiment.model.weights, log_once());
 }
 
-ExitStatus run_as_job(const std::function<ExitStatus(const Job&)>& work) {
+ExitStatus run_as_rank(const std::function<ExitStatus(const Rank&)>& work) {
   parallel::Session session(print_error, console_log());
   try {
     const ExitStatus status = work({session.world()});
@@ -84,12 +84,12 @@ ExitStatus run_as_job(const std::function<ExitStatus(const Job&)>& work) {
 }
 
 ExitStatus run_with_config(const Arguments& arguments, Purpose purpose,
-                           const std::function<ExitStatus(const Job&, const config::Experiment&)>& work) {
-  return run_as_job([&](const Job& job) {
+                           const std::function<ExitStatus(const Rank&, const config::Experiment&)>& work) {
+  return run_as_rank([&](const Rank& rank) {
     const ConfigFile config(arguments, purpose);
-    job.world->set_timeout(config.experiment.parallel.timeout);
-    parallel::require_agreement(*job.world, config::shared_settings(config.experiment, layer_catalog()));
-    return config.blaming([&] { return work(job, config.experiment); });
+    rank.world->set_timeout(config.experiment.parallel.timeout);
+    parallel::require_agreement(*rank.world, config::shared_settings(config.experiment, layer_catalog()));
+    return config.blaming([&] { return work(rank, config.experiment); });
   });
 }
 

@@ -19,7 +19,8 @@ struct Workload {
   data::PixelRange pixel_range{};  // of the training data
 };
 
-struct Job {
+// This process, as one of the ranks of a job.
+struct Rank {
   std::shared_ptr<parallel::Communicator> world;
 
   bool leads() const { return world->rank() == 0; }
@@ -30,11 +31,11 @@ struct Job {
 };
 
 // Runs `work` as one rank, alone or under a launcher. An error is printed once and ends all ranks.
-ExitStatus run_as_job(const std::function<ExitStatus(const Job&)>& work);
+ExitStatus run_as_rank(const std::function<ExitStatus(const Rank&)>& work);
 
 // The same with the command's config, once all ranks have read it and found that they agree.
 ExitStatus run_with_config(const Arguments& arguments, Purpose purpose,
-                           const std::function<ExitStatus(const Job&, const config::Experiment&)>& work);
+                           const std::function<ExitStatus(const Rank&, const config::Experiment&)>& work);
 
 // For a command that is no job. The labels are not yet checked against the model.
 Workload open_workload_alone(const config::Experiment& experiment);

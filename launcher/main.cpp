@@ -28,7 +28,7 @@ ExitStatus run_command_line(const std::vector<std::string>& words) {
     invocation = parse_command_line(all_commands(), words);
   } catch (const base::InputError& error) {
     // Under a launcher every rank has made this mistake, and as a job they report it once.
-    return run_as_job([&](const Job&) -> ExitStatus { throw error; });
+    return run_as_rank([&](const Rank&) -> ExitStatus { throw error; });
   }
   return invocation ? invocation->command.run(invocation->arguments) : ExitStatus::done;
 }

@@ -31,16 +31,16 @@ std::string bench_as_text(const parallel::BenchReport& report, const parallel::J
 }
 
 ExitStatus run_bench(const Arguments& arguments) {
-  return run_with_config(arguments, Purpose::training, [&](const Job& job, config::Experiment experiment) {
+  return run_with_config(arguments, Purpose::training, [&](const Rank& rank, config::Experiment experiment) {
     plan::Profile measured;
     plan::Profile* const profile = arguments.has("--profile") ? &measured : nullptr;
     if (profile != nullptr) experiment.train.trace = true;
     const std::optional<int> steps = arguments.positive_integer("--steps");
-    const Workload workload = job.open_workload(experiment);
-    parallel::Trainer trainer(experiment, workload.network, job.initial_weights(experiment, workload), job.world,
+    const Workload workload = rank.open_workload(experiment);
+    parallel::Trainer trainer(experiment, workload.network, rank.initial_weights(experiment, workload), rank.world,
                               console_log());
     const parallel::BenchReport report = trainer.bench(workload.data.train, steps, profile);
-    if (job.leads()) {
+    if (rank.leads()) {
       if (profile != nullptr && !arguments.has("--json")) print_line(format_profile(*profile));
       print_line(arguments.has("--json") ? bench_as_json(report, profile)
                                          : bench_as_text(report, trainer.job(), experiment.train.batch_size));

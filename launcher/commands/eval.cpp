@@ -83,18 +83,18 @@ std::string evaluation_as_text(const parallel::Evaluation& evaluation, const std
 }
 
 ExitStatus run_eval(const Arguments& arguments) {
-  return run_with_config(arguments, Purpose::evaluation, [&](const Job& job, const config::Experiment& configured) {
+  return run_with_config(arguments, Purpose::evaluation, [&](const Rank& rank, const config::Experiment& configured) {
     const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
     const config::Experiment experiment = with_model_settings(configured, model);
     const layers::Network network = formats::network_of(model, arguments.text("MODEL"));
-    const auto samples = data::open_validation(experiment.data, job.open_options(experiment), model.class_names);
+    const auto samples = data::open_validation(experiment.data, rank.open_options(experiment), model.class_names);
     require_labels_suit({{.val = samples}, network}, model.loss);
-    data::warn_of_other_scale(*samples, model.pixel_range, model.normalize, job.log_once());
-    parallel::Trainer trainer(experiment, network, model.tensors, job.world, console_log());
+    data::warn_of_other_scale(*samples, model.pixel_range, model.normalize, rank.log_once());
+    parallel::Trainer trainer(experiment, network, model.tensors, rank.world, console_log());
     const parallel::Evaluation evaluation = trainer.evaluate(samples);
     require_some_read(evaluation.samples, "data.val");
     const auto describe = arguments.has("--json") ? evaluation_as_json : evaluation_as_text;
-    if (job.leads()) print_line(describe(evaluation, class_figures(evaluation, model.class_names)));
+    if (rank.leads()) print_line(describe(evaluation, class_figures(evaluation, model.class_names)));
     return ExitStatus::done;
   });
 }

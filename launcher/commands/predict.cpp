@@ -68,19 +68,19 @@ config::Experiment prediction_settings(const Arguments& arguments, const formats
 }
 
 ExitStatus run_predict(const Arguments& arguments) {
-  return run_as_job([&](const Job& job) {
+  return run_as_rank([&](const Rank& rank) {
     const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
     const layers::Network network = formats::network_of(model, arguments.text("MODEL"));
     const data::ModelInput form{model.input, model.resize, model.background, model.pixel_range, model.normalize};
-    const auto inputs = data::open_inputs(arguments.texts("INPUT"), form, job.log_once());
+    const auto inputs = data::open_inputs(arguments.texts("INPUT"), form, rank.log_once());
     parallel::Trainer trainer(prediction_settings(arguments, model, inputs->info().samples), network, model.tensors,
-                              job.world, console_log());
+                              rank.world, console_log());
     const std::vector<float> outputs = trainer.predict(inputs);
 
     const ir::Graph graph = layers::inference_graph(network, {});
     const bool ends_in_softmax = graph.scores != graph.outputs;
     const size_t width = layers::output_shape(network).count();
-    for (int64_t i = 0; job.leads() && i < inputs->info().samples; ++i) {
+    for (int64_t i = 0; rank.leads() && i < inputs->info().samples; ++i) {
       Prediction prediction{inputs->sample_name(i), std::span(outputs).subspan(i * width, width)};
       if (model.loss == config::LossType::cross_entropy) classify(prediction, model.class_names, ends_in_softmax);
       print_line(arguments.has("--json") ? prediction_as_json(prediction) : prediction_as_text(prediction));

@@ -11,12 +11,12 @@ namespace convoy::launcher {
 namespace {
 
 // `folder` is filled on the first rank.
-ExitStatus train_in_folder(const Job& job, const config::Experiment& experiment, bool overwrite,
+ExitStatus train_in_folder(const Rank& rank, const config::Experiment& experiment, bool overwrite,
                            std::optional<RunFolder>& folder) {
-  const Workload workload = job.open_workload(experiment, !overwrite);
+  const Workload workload = rank.open_workload(experiment, !overwrite);
   const config::Settings identity = run_identity(experiment, workload.data);
 
-  const std::string state = parallel::on_first_rank(*job.world, [&] {
+  const std::string state = parallel::on_first_rank(*rank.world, [&] {
     return folder.emplace(experiment, identity, overwrite, console_log()).is_finished() ? "finished" : "";
   });
   if (state == "finished") {
@@ -28,8 +28,8 @@ ExitStatus train_in_folder(const Job& job, const config::Experiment& experiment,
   const base::Log log{[&](base::Severity severity, std::string_view message) {
     console_log().sink(severity, with_folder_name(std::string(message), experiment.output));
   }};
-  parallel::Trainer trainer(experiment, workload.network, job.initial_weights(experiment, workload), job.world, log);
-  parallel::on_first_rank(*job.world, [&] {
+  parallel::Trainer trainer(experiment, workload.network, rank.initial_weights(experiment, workload), rank.world, log);
+  parallel::on_first_rank(*rank.world, [&] {
     folder->prepare();
     return "";
   });
@@ -46,10 +46,10 @@ ExitStatus train_in_folder(const Job& job, const config::Experiment& experiment,
   return result == parallel::FitResult::interrupted ? ExitStatus::stopped_early : ExitStatus::done;
 }
 
-ExitStatus train_in_job(const Job& job, const config::Experiment& experiment, bool overwrite) {
+ExitStatus train_as_rank(const Rank& rank, const config::Experiment& experiment, bool overwrite) {
   std::optional<RunFolder> folder;
   try {
-    return train_in_folder(job, experiment, overwrite, folder);
+    return train_in_folder(rank, experiment, overwrite, folder);
   } catch (const std::exception& error) {
     if (folder && folder->was_deleted()) {
       throw base::RunError(fmt::format(
@@ -63,8 +63,8 @@ ExitStatus train_in_job(const Job& job, const config::Experiment& experiment, bo
 
 ExitStatus run_train(const Arguments& arguments) {
   catch_stop_signals();
-  return run_with_config(arguments, Purpose::training, [&](const Job& job, const config::Experiment& experiment) {
-    return train_in_job(job, experiment, arguments.has("--overwrite"));
+  return run_with_config(arguments, Purpose::training, [&](const Rank& rank, const config::Experiment& experiment) {
+    return train_as_rank(rank, experiment, arguments.has("--overwrite"));
   });
 }
 

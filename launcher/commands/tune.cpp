@@ -77,12 +77,12 @@ std::vector<runtime::Device> unlike_devices(const parallel::Topology& topology) 
   return devices;
 }
 
-ExitStatus tune_job(const Job& launched, const config::Experiment& experiment, const Arguments& arguments) {
+ExitStatus tune_job(const Rank& rank, const config::Experiment& experiment, const Arguments& arguments) {
   const double seconds = arguments.positive_real("--seconds").value_or(default_tuning_seconds);
-  if (launched.world->size() > 1) {
+  if (rank.world->size() > 1) {
     throw base::InputError("convoy tune runs as one process; start it alone, with train.micro_batch set as in the job");
   }
-  parallel::JobContext job(experiment, launched.open_workload(experiment).network, launched.world, console_log());
+  parallel::JobContext job(experiment, rank.open_workload(experiment).network, rank.world, console_log());
   if (experiment.train.deterministic) job.log.notice("runs under train.deterministic do not use what is found here");
   const layers::GraphOptions options =
       job.graph_options(job.settle_micro_batch(experiment.train.batch_size), job.settle_precision());
@@ -101,8 +101,8 @@ ExitStatus tune_job(const Job& launched, const config::Experiment& experiment, c
 }
 
 ExitStatus run_tune(const Arguments& arguments) {
-  return run_with_config(arguments, Purpose::training, [&](const Job& job, const config::Experiment& experiment) {
-    return tune_job(job, experiment, arguments);
+  return run_with_config(arguments, Purpose::training, [&](const Rank& rank, const config::Experiment& experiment) {
+    return tune_job(rank, experiment, arguments);
   });
 }
 
