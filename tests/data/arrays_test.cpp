@@ -185,6 +185,9 @@ TEST_F(Arrays, NamesWhatIsWrongWithImages) {
 TEST_F(Arrays, NamesALabelOutOfRange) {
   use(two_pixels, npy_bytes("<i8", "2,", raw_bytes<int64_t>({0, -1})));
   EXPECT_THAT(open_refusal(), HasSubstr("labels[1]: the label -1 is out of range"));
+  spec.class_names = {"-1", "0"};
+  EXPECT_THAT(classes_of(*open().train), ElementsAre(1, 0));
+  spec.class_names = {};
   use(two_pixels, npy_bytes("|u1", "2, 2", "\1\0\1\1"s));
   EXPECT_THAT(open_refusal(), HasSubstr("labels[1]: these labels are not one 1 among 0s"));
   use(two_pixels, npy_bytes("|u1", "2,", "\2\12"s));

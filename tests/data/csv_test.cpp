@@ -123,6 +123,7 @@ TEST_F(Csv, NamesTheLineAndTheCause) {
       {"a.jpg,cat\nb.jpg,\"dog\nc.jpg,\"dog\n", "t.csv:2: a quoted value runs over"},
       {"a.jpg\nb.jpg,dog\n", "t.csv:1: this row has 1 values"},
       {"a.jpg,cat,3\n", "head the right one 'label'"},
+      {"1 1 2 3 4\n#N/A 1 2 3 4\n", "t.csv:2: the label '#N/A'"},
       {"0,,,,\n1,1,2,3,4\n", "t.csv:1: this row has 1 values"},
       {"cat,1\ndog,5,6,7,8\n", "t.csv:1: this row has 2 values"},
       {"0,1,2?\n1,5,6,7,8\n", "t.csv:1: the table has 3 columns"},
@@ -153,7 +154,8 @@ TEST_F(Csv, WarnsOfClassesThatLookAlike) {
 
 TEST_F(Csv, NamesMayLieInARootAndLackTheirExtension) {
   for (const int id : {1, 2, 10}) write("train/" + std::to_string(id) + ".png", png_bytes(flat_picture(2, 2, {id})));
-  for (const char* text : {"id,label\n10,2\n1,2\n", "label,image_id\n2,10\n2,1\n", "2,10\n2,1\n", "10 2\n1.png 2\n"}) {
+  for (const char* text : {"id,label\n10,2\n1,2\n", "label,image_id\n2,10\n2,1\n", "2,10\n2,1\n", "10 2\n1.png 2\n",
+                           "/10.png 2\n/1 2\n"}) {
     use(text);
     spec.train.root = path("train");
     const auto set = open().train;
@@ -161,6 +163,7 @@ TEST_F(Csv, NamesMayLieInARootAndLackTheirExtension) {
     EXPECT_EQ(bytes_of(*set, 0)[0], 10) << text;
   }
   write("train/10.jpg", "");
+  write("t.csv", "10,2\n1,2\n");
   EXPECT_THAT(open_refusal(), HasSubstr("t.csv:1: '10' could be 10.jpg or 10.png"));
   use("id,label\n10,2\n");
   spec.train.root = path("img");

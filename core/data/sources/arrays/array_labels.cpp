@@ -26,10 +26,11 @@ std::string text_element(const Array& array, int64_t sample) {
   return text;
 }
 
-Labels labels_from_texts(const Array& array, const LabelOptions& options) {
+Labels labels_from_texts(const Array& array, const LabelOptions& options,
+                         const std::function<std::string(int64_t)>& text) {
   LabelTexts texts;
   for (int64_t sample = 0; sample < array.sizes[0]; ++sample) {
-    texts.add(text_element(array, sample), [&] { return element_place(array, sample); });
+    texts.add(text(sample), [&] { return element_place(array, sample); });
   }
   return texts.resolve(options);
 }
@@ -45,7 +46,11 @@ std::vector<double> numbers_by_row(const Array& array, int64_t width) {
   return numbers;
 }
 
-Labels numbered_classes(const Array& array, const std::vector<double>& numbers) {
+Labels numbered_classes(const Array& array, const std::vector<double>& numbers, const LabelOptions& options) {
+  // Listed classes may be numbers of any kind, such as -1 and 1.
+  if (!options.known_names.empty() && !std::ranges::all_of(numbers, is_class_number)) {
+    return labels_from_texts(array, options, [&](int64_t sample) { return fmt::format("{}", numbers[sample]); });
+  }
   Labels labels;
   for (int64_t sample = 0; sample < std::ssize(numbers); ++sample) {
     if (!add_class_number(labels, numbers[sample])) reject_class_number(element_place(array, sample), numbers[sample]);
@@ -71,13 +76,15 @@ Labels labels_from_array(const Array& array, const LabelOptions& options) {
     array.file.reject(fmt::format("the shape {} is not that of labels, which are N classes or N x K numbers",
                                   base::format_shape(array.sizes)));
   }
-  if (array.type.is_text()) return labels_from_texts(array, options);
+  if (array.type.is_text()) {
+    return labels_from_texts(array, options, [&](int64_t sample) { return text_element(array, sample); });
+  }
   const int width = checked_shape(array.file.name, array.sizes.size() == 2 ? array.sizes[1] : 1, 1, 1).channels;
   const std::vector<double> numbers = numbers_by_row(array, width);
   const bool floats = array.type.kind == ElementKind::floating;
   const auto has_fraction = [](double number) { return std::isfinite(number) && number != std::floor(number); };
   if (width == 1 && !(floats && options.wants_targets) && std::ranges::none_of(numbers, has_fraction)) {
-    return numbered_classes(array, numbers);
+    return numbered_classes(array, numbers, options);
   }
   if (width > 1 && !options.wants_targets) {
     Labels labels = one_hot_classes(numbers, width);

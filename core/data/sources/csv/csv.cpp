@@ -28,8 +28,7 @@ FileBytes as_text(const FileBytes& file) {
 struct CsvFile {
   CsvFile(const FileBytes& bytes, const CsvOptions& options)
       : text(as_text(bytes)),
-        images(options.root.empty() ? std::filesystem::path(text.name).parent_path()
-                                    : std::filesystem::path(options.root)),
+        images(text.name, options.root),
         head(find_csv_head(text, options, images)),
         columns(choose_columns(text, head, options)) {}
 

@@ -6,8 +6,16 @@
 
 namespace convoy::data {
 
+ImageFinder::ImageFinder(const std::filesystem::path& table, const std::string& root)
+    : folder_(root.empty() ? table.parent_path() : std::filesystem::path(root)), has_root_(!root.empty()) {}
+
 std::vector<std::string> ImageFinder::matches(std::string name) {
   name = with_slashes(std::move(name));
+  // Lists such as Places365's write "/a/abbey/1.jpg" for a file below the root.
+  if (has_root_ && name.starts_with('/')) {
+    if (!slash_means_root_) slash_means_root_ = is_folder(name.substr(1, name.rfind('/')));
+    if (*slash_means_root_) name.erase(0, 1);
+  }
   if (has_image_extension(name)) return {name};
   const size_t last_part = name.rfind('/') + 1;
   const std::string below = name.substr(0, last_part), stem = name.substr(last_part) + ".";
@@ -22,10 +30,13 @@ std::vector<std::string> ImageFinder::matches(std::string name) {
 
 const std::vector<std::string>& ImageFinder::files_in(const std::string& below) {
   const auto [entry, fresh] = listed_.try_emplace(below);
-  if (!fresh) return entry->second;
-  const std::filesystem::path folder = folder_ / below / ".";
-  if (std::error_code absent; std::filesystem::is_directory(folder, absent)) entry->second = list_folder(folder).files;
+  if (fresh && is_folder(below)) entry->second = list_folder(folder_ / below / ".").files;
   return entry->second;
+}
+
+bool ImageFinder::is_folder(const std::string& below) const {
+  std::error_code absent;
+  return std::filesystem::is_directory(folder_ / below / ".", absent);
 }
 
 std::string with_slashes(std::string path) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,8 @@ namespace convoy::data {
 // Finds the files that a table names without their extensions. Each folder is listed once.
 class ImageFinder {
  public:
-  explicit ImageFinder(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  // Names are relative to `root`, or to the table's folder if that is empty.
+  ImageFinder(const std::filesystem::path& table, const std::string& root);
 
   // The paths in the folder that a cell may stand for. A name with an image's extension is not looked up.
   std::vector<std::string> matches(std::string name);
@@ -18,7 +20,11 @@ class ImageFinder {
  private:
   const std::vector<std::string>& files_in(const std::string& below);
 
+  bool is_folder(const std::string& below) const;
+
   std::filesystem::path folder_;
+  bool has_root_;
+  std::optional<bool> slash_means_root_;
   std::map<std::string, std::vector<std::string>> listed_;
 };
 

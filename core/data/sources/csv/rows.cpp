@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/data/sources/labels/spelling.hpp"
 #include "core/data/sources/paths.hpp"
 #include "core/data/sources/text.hpp"
 
@@ -20,8 +21,10 @@ namespace {
 void regroup_words(Cells& cells) {
   const auto is_word = [](const std::string& cell) { return !cell.empty(); };
   const auto first = std::ranges::find_if(cells, is_word);
-  if (first == cells.end() || first->starts_with('#')) return cells.clear();
+  if (first == cells.end()) return;
   const auto path_end = std::find_if(first, cells.end(), has_image_extension);
+  const bool comment = first->starts_with('#') && path_end == cells.end() && marks_missing_value(*first) == Missing::no;
+  if (comment) return cells.clear();
   const auto words = std::count_if(path_end, cells.end(), is_word);
   if (words == 2 && !parse_number(*first)) {
     cells = {base::join(Cells(first, path_end + 1), " "), cells.back()};

@@ -83,8 +83,9 @@ bool add_class_number(Labels& labels, double number) {
 }
 
 void reject_class_number(const std::string& place, double number) {
-  throw base::InputError(fmt::format("{}: the label {} is out of range; classes are whole numbers from 0 to {}", place,
-                                     number, max_classes - 1));
+  throw base::InputError(fmt::format(
+      "{}: the label {} is out of range; classes are whole numbers from 0 to {}, or those in data.class_names", place,
+      number, max_classes - 1));
 }
 
 std::optional<int> hot_column(std::span<const double> row) {
