@@ -4,6 +4,7 @@
 void convoy::fuzz::parse(const data::FileBytes& input) {
   data::exif_orientation(input.bytes);
   const data::Image whole = data::decode_image(input);
+  if (int64_t{whole.height} * whole.width > 1 << 14) return;  // a few bytes can make enough to take minutes here
   data::fitted(data::with_channels(whole, 1), {1, 7, 12}, 9);
   const auto middle = [](int height, int width) {
     return data::Box{height / 3, width / 3, (height + 1) / 2, (width + 1) / 2};

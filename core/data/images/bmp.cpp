@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
 
 #include "core/data/images/decode.hpp"
 
@@ -84,11 +85,18 @@ class BmpReader {
     return (static_cast<uint8_t>(row[x * bits_ / 8]) >> (8 - bits_ - x * bits_ % 8)) & ((1U << bits_) - 1);
   }
 
+  static uint8_t scaled(uint32_t pixel, uint32_t mask) {
+    if (mask == 0) return 0;
+    const int shift = std::countr_zero(mask);
+    return mask >> shift == 255 ? pixel >> shift
+                                : uint64_t{pixel & mask} * 255 / mask;  // the usual case needs no division
+  }
+
   void put(int64_t y, int64_t x, uint32_t value) {
     if (y >= image_.height || x >= image_.width) return;
     uint8_t* const out = image_.row(static_cast<int>(top_down_ ? y : image_.height - 1 - y)) + x * image_.channels;
-    const uint64_t pixel = bits_ <= 8 ? palette_[value] : value;
-    for (int c = 0; c < image_.channels; ++c) out[c] = masks_[c] == 0 ? 0 : (pixel & masks_[c]) * 255 / masks_[c];
+    const uint32_t pixel = bits_ <= 8 ? palette_[value] : value;
+    for (int c = 0; c < image_.channels; ++c) out[c] = scaled(pixel, masks_[c]);
     any_alpha_ = any_alpha_ || (pixel & masks_[3]) != 0;
   }
 
@@ -100,12 +108,18 @@ class BmpReader {
     }
   }
 
+  void fill_with_first_colour() {
+    put(top_down_ ? 0 : image_.height - 1, 0, 0);
+    const size_t all = image_.stride * image_.height;
+    for (size_t filled = image_.pixel_bytes(); filled < all; filled *= 2) {
+      std::memcpy(image_.row(0) + filled, image_.row(0), std::min(filled, all - filled));
+    }
+  }
+
   // Pairs of bytes: a count and the value to repeat, or 0 and a command. Pixels that are passed over get colour 0.
   void read_runs(uint64_t at) {
     constexpr uint32_t end_of_row = 0, end_of_image = 1, move = 2;
-    for (int y = 0; y < image_.height; ++y) {
-      for (int x = 0; x < image_.width; ++x) put(y, x, 0);
-    }
+    fill_with_first_colour();
     for (int64_t y = 0, x = 0; y < image_.height;) {
       const uint32_t count = number(at, 1), command = number(at + 1, 1);
       at += 2;
