@@ -48,8 +48,10 @@ Field split_field(SplitSpec& split, const DataFormat& format) {
       {"images", "the file of images (idx, npy)", path_field(split.images), Role::location},
       {"labels", "the file of labels or targets (idx, npy)", path_field(split.labels), Role::location},
       {"path", "a path, a glob or a list (other formats)", list_of(split.path, path_field, 0, true), Role::location},
+      {"root", "the folder of the images that a table names (csv)", path_field(split.root), Role::location},
   });
   return then(keys, [&split, &format](const Node& node) {
+    if (!split.root.empty() && format != DataFormat::csv) node.fail("only the format csv takes 'root'");
     if (format == DataFormat::idx || format == DataFormat::npy) {
       if (split.images.empty() || split.labels.empty() || !split.path.empty()) {
         node.fail("this format needs {images: FILE, labels: FILE}, and takes no 'path'");
@@ -72,11 +74,31 @@ Field channel_values_field(std::vector<double>& values, Range range) {
   return list_of(values, item, 0, true);
 }
 
+Field columns_field(ColumnsSpec& columns) {
+  return section_field({
+      {"image", "the image's heading (csv), or the end of its name (tar)", text_field(columns.image)},
+      {"label", "a heading (csv) or a JSON field (tar); a list for one-hot classes or several targets",
+       list_of(columns.label, text_field, 0, true)},
+  });
+}
+
+// It is written back as numbers, so that a name and its numbers are one setting.
+Field colour_field(Rgb& colour) {
+  const Field by_name = through<std::string>(
+      [](std::string& name) {
+        return choice_field(name, {"black", "white"});
+      },
+      [] { return std::nullopt; }, [&colour](const std::string& name) { colour.fill(name == "white" ? 255 : 0); });
+  const auto part = [&colour](size_t i) { return integer_field(colour[i], {.high = 255}); };
+  return single_or_list(by_name, list_field({[] { return 3; }, [](size_t) {}, part}, 3, false));
+}
+
 }  // namespace
 
 Field data_field(DataSpec& data) {
   const std::vector<std::string> formats{"idx", "npy", "cifar10", "cifar100", "csv", "folder", "tar", "synthetic"};
   const Condition from_files{"format", {formats.begin(), formats.end() - 1}}, synthetic{"format", {"synthetic"}};
+  const Condition with_fields{"format", {"csv", "tar"}}, with_image_files{"format", {"csv", "folder", "tar"}};
   const auto split = [&data](SplitSpec& spec) { return split_field(spec, data.format); };
   return section_field({
       {.name = "format",
@@ -89,8 +111,13 @@ Field data_field(DataSpec& data) {
       {"layout", "the order of an array's axes", enum_field(data.layout, {"auto", "nchw", "nhwc"})},
       {"shape", "[channels, height, width] that the model sees", optional_of(data.shape, shape_field)},
       {"classes", "how many classes, where they are only numbered", optional_integer(data.classes, positive)},
+      {"class_names", "the classes, in order", list_of(data.class_names, text_field), Role::arithmetic, from_files},
+      {"columns", "where a sample's image and label are", columns_field(data.columns), Role::arithmetic, with_fields},
       {"samples", "how many samples to make", optional_integer(data.samples, positive), Role::arithmetic, synthetic},
       {"resize", "shorter side to this length, then a centre crop to shape", optional_integer(data.resize, positive)},
+      {"background", "what transparent images are laid over", optional_of(data.background, colour_field),
+       Role::arithmetic, with_image_files},
+      {"cache", "a folder that keeps decoded images", path_field(data.cache), Role::location, with_image_files},
       {"on_bad_sample", "what an unreadable sample does", enum_field(data.on_bad_sample, {"error", "skip"}),
        Role::adjustable},
       {"normalize", "applied last, as (x - mean) / std",

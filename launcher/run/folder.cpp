@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "launcher/config/layer_keys.hpp"
@@ -39,6 +41,12 @@ config::Settings run_identity(const config::Experiment& experiment, const data::
   std::erase_if(settings, [](const auto& setting) { return config::role_of(setting.first) == config::Role::location; });
   settings["data.train"] = describe_samples(*data.train);
   if (data.val) settings["data.val"] = describe_samples(*data.val);
+  // Crops are cut from what the cache keeps, so it counts whether there is one, though not where.
+  const auto crops = [](const config::AugmentSpec& step) {
+    return step.type == config::AugmentType::random_resized_crop;
+  };
+  if (!experiment.data.cache.empty() && std::ranges::any_of(experiment.data.augment, crops))
+    settings["data.cache"] = "set";
   if (const std::string& weights = experiment.model.weights; !weights.empty()) {
     settings["model.weights"] = fmt::format("a file with hash {:016x}", base::hash_bytes(base::read_file(weights)));
   }
@@ -49,11 +57,11 @@ bool holds_run_on(const fs::path& run, const data::Dataset& train, parallel::Com
   if (auto checkpoint = parallel::load_newest_checkpoint(run / run_files::checkpoints, ranks, {})) {
     return checkpoint->settings["data.train"] == describe_samples(train);
   }
-  return describe_samples(train) == parallel::on_first_rank(ranks, [&] {
-           auto record =
-               fs::exists(run / run_files::final_model) ? read_run_record(run / run_files::record) : std::nullopt;
-           return record ? record->asked["data.train"] : "";
-         });
+  const auto finished_on = [&] {
+    auto record = fs::exists(run / run_files::final_model) ? read_run_record(run / run_files::record) : std::nullopt;
+    return record ? record->asked["data.train"] : "";
+  };
+  return parallel::on_first_rank(ranks, finished_on) == describe_samples(train);
 }
 
 RunFolder::RunFolder(config::Experiment experiment, config::Settings identity, bool overwrite, base::Log log)

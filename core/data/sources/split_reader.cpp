@@ -93,8 +93,6 @@ struct SplitReader {
 LabelledImages read_split(const config::DataSpec& spec, const config::SplitSpec& split, const OpenOptions& options,
                           const std::vector<std::string>& known_names) {
   const SplitReader reader{spec, split, options, {options.log, options.wants_targets, known_names}};
-  base::require(split.root.empty() || spec.format == DataFormat::csv,
-                reader.key() + ".root: only csv takes it; leave it out");
   switch (spec.format) {
     case DataFormat::idx:
     case DataFormat::npy:
