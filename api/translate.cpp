@@ -111,6 +111,10 @@ config::Experiment experiment_of(const ModelOptions& options) {
                    .device_numbers = options.devices,
                    .split = options.split,
                    .sync_batch_norm = options.sync_batch_norm,
+                   .transport = named<config::Transport>("Sequential: transport", options.transport,
+                                                         {"auto", "host", "peer", "nccl"}),
+                   .context = named<config::ContextSharing>("Sequential: context", options.context,
+                                                            {"auto", "shared", "per_device"}),
                    .timeout = options.timeout}};
 }
 

@@ -18,6 +18,7 @@ if(CONVOY_WITH_LAUNCHER)
   set_target_properties(convoy_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS convoy_program)
   install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/convoy)
+  install(PROGRAMS examples/slurm/train.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/convoy/slurm)
 endif()
 
 set(CPACK_GENERATOR DEB)

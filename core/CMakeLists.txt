@@ -37,7 +37,7 @@ convoy_embed(embedded_tables ${CMAKE_CURRENT_SOURCE_DIR}/backends/tables *.tunin
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS CONVOY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(convoy_core
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE OpenCL::OpenCL clblast ZLIB::ZLIB JPEG::JPEG PNG::PNG)
+  PRIVATE ${CMAKE_DL_LIBS} OpenCL::OpenCL clblast ZLIB::ZLIB JPEG::JPEG PNG::PNG)
 
 # A reader whose library is missing refuses its files, and names the library.
 if(CONVOY_WITH_READERS)

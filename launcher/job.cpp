@@ -131,6 +131,19 @@ std::string format_replicas(const parallel::JobReport& job) {
   return format_table(rows, "rlrrl");
 }
 
+Json replicas_as_json(const std::vector<parallel::ReplicaPlace>& replicas) {
+  Json list = Json::array();
+  for (const parallel::ReplicaPlace& place : replicas) {
+    list.push_back({{"rank", place.rank}, {"host", place.host}, {"device", place.device}, {"driver", place.driver}});
+  }
+  return list;
+}
+
+std::string format_transport(const parallel::JobReport& job) {
+  if (job.transport.empty()) return {};
+  return "\ntransport: " + job.transport + (job.transport_reason.empty() ? "" : " (" + job.transport_reason + ")");
+}
+
 std::string precision_name(config::Precision precision) {
   return precision == config::Precision::bf16 ? "bf16" : "fp32";
 }

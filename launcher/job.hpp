@@ -8,6 +8,7 @@
 #include "core/formats/model_file.hpp"
 #include "core/layers/network.hpp"
 #include "launcher/config/load.hpp"
+#include "launcher/json.hpp"
 #include "parallel/comm/communicator.hpp"
 #include "parallel/train/reports.hpp"
 
@@ -51,6 +52,10 @@ config::Experiment with_model_settings(config::Experiment experiment, const form
 
 // The table of ranks, hosts and devices.
 std::string format_replicas(const parallel::JobReport& job);
+Json replicas_as_json(const std::vector<parallel::ReplicaPlace>& replicas);
+
+// A line that names the transport and why it was chosen, after a line break; nothing for a job of one replica.
+std::string format_transport(const parallel::JobReport& job);
 
 std::string precision_name(config::Precision precision);
 

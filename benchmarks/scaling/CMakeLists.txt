@@ -1,5 +1,3 @@
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
 add_executable(allreduce_benchmark EXCLUDE_FROM_ALL allreduce.cpp)
 convoy_configure(allreduce_benchmark)
-target_link_libraries(allreduce_benchmark PRIVATE convoy_parallel MPI::MPI_CXX)
+target_link_libraries(allreduce_benchmark PRIVATE convoy_parallel)

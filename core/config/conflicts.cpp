@@ -11,6 +11,8 @@ void refuse_conflicts(const TrainSpec& train, const ParallelSpec& parallel) {
           "train.deterministic: needs train.micro_batch, so that the work is cut the same way on any layout");
   require(!train.deterministic || parallel.compression == Compression::none,
           "parallel.compression: cannot go with train.deterministic; set it to none");
+  require(!train.deterministic || parallel.transport != Transport::nccl,
+          "parallel.transport: nccl adds in an order of its own, so it cannot go with train.deterministic; use auto");
   require(
       !parallel.balance || !parallel.sync_batch_norm,
       "parallel.balance: cannot go with parallel.sync_batch_norm, which allows a replica one micro-batch; keep one");

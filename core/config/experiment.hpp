@@ -127,6 +127,8 @@ struct TrainSpec {
 
 enum class DeviceChoice { automatic, gpu, cpu, listed };
 enum class Compression { none, bf16 };
+enum class Transport { automatic, host, peer, nccl };
+enum class ContextSharing { automatic, shared, per_device };
 
 struct ParallelSpec {
   DeviceChoice devices = DeviceChoice::automatic;
@@ -138,6 +140,8 @@ struct ParallelSpec {
   bool sync_batch_norm = false;
   bool balance = false;
   int pipeline_stages = 1;
+  Transport transport = Transport::automatic;
+  ContextSharing context = ContextSharing::automatic;
   double timeout = 300;
 };
 

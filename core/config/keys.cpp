@@ -103,6 +103,8 @@ Field devices_field(ParallelSpec& parallel) {
   return field;
 }
 
+}  // namespace
+
 Field parallel_field(ParallelSpec& parallel) {
   constexpr Role adjustable = Role::adjustable, placement = Role::placement;
   return section_field({
@@ -110,7 +112,11 @@ Field parallel_field(ParallelSpec& parallel) {
       {"split", "each device counts as this many", integer_field(parallel.split, {.low = 1, .high = 1024}), placement},
       {"bucket_mb", "size of a gradient bucket", real_field(parallel.bucket_mb, {.high = 1e6, .low_open = true}),
        adjustable},
-      {"compression", "gradients' type on the wire", enum_field(parallel.compression, {"none", "bf16"})},
+      {"transport", "the route of gradients between devices",
+       enum_field(parallel.transport, {"auto", "host", "peer", "nccl"}), adjustable},
+      {"context", "whether a rank's devices share an OpenCL context",
+       enum_field(parallel.context, {"auto", "shared", "per_device"}), placement},
+      {"compression", "gradients' type on the way", enum_field(parallel.compression, {"none", "bf16"})},
       {"overlap", "reduce gradients during backward", boolean_field(parallel.overlap), adjustable},
       {"sync_batch_norm", "normalise over the whole batch", boolean_field(parallel.sync_batch_norm)},
       {"balance", "faster devices take more micro-batches", boolean_field(parallel.balance), adjustable},
@@ -120,8 +126,6 @@ Field parallel_field(ParallelSpec& parallel) {
        real_field(parallel.timeout, {.high = 1e9, .low_open = true}), adjustable},
   });
 }
-
-}  // namespace
 
 Field experiment_field(Experiment& experiment, const LayerCatalog& catalog) {
   const Field seed = through<int64_t>([](int64_t& value) { return integer_field(value, not_negative); },

@@ -18,5 +18,6 @@ struct LayerCatalog {
 Field experiment_field(Experiment& experiment, const LayerCatalog& catalog);
 
 Field data_field(DataSpec& data);
+Field parallel_field(ParallelSpec& parallel);
 
 }  // namespace convoy::config

@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
@@ -125,6 +126,24 @@ struct PinnedMemory::State {
   }
 };
 
+namespace {
+
+// OpenCL has no call that pins memory, but drivers pin a buffer in host memory for as long as it is mapped.
+PinnedMemory map_host_buffer(const Device& device, cl_mem_flags source, void* memory, size_t bytes) {
+  const auto pinned = std::make_shared<PinnedMemory::State>();
+  const size_t size = std::max<size_t>(bytes, 1);
+  pinned->queue = device.make_queue();
+  translating_errors([&] {
+    pinned->memory = cl::Buffer(device.state->context->context, CL_MEM_READ_WRITE | source, size, memory);
+    void* mapped =
+        pinned->queue.state->queue.enqueueMapBuffer(pinned->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size);
+    pinned->bytes = {static_cast<std::byte*>(mapped), bytes};
+  });
+  return {pinned};
+}
+
+}  // namespace
+
 std::span<std::byte> PinnedMemory::bytes() const { return state ? state->bytes : std::span<std::byte>{}; }
 
 const Abilities& Device::abilities() const { return state->abilities; }
@@ -144,16 +163,29 @@ Buffer Device::allocate(size_t bytes) const {
 }
 
 PinnedMemory Device::allocate_pinned(size_t bytes) const {
-  const auto pinned = std::make_shared<PinnedMemory::State>();
-  const size_t size = std::max<size_t>(bytes, 1);
-  pinned->queue = make_queue();
-  translating_errors([&] {
-    pinned->memory = cl::Buffer(state->context->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size);
-    void* mapped =
-        pinned->queue.state->queue.enqueueMapBuffer(pinned->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size);
-    pinned->bytes = {static_cast<std::byte*>(mapped), bytes};
-  });
-  return {pinned};
+  return map_host_buffer(*this, CL_MEM_ALLOC_HOST_PTR, nullptr, bytes);
+}
+
+PinnedMemory Device::pin(std::span<std::byte> memory) const {
+  return map_host_buffer(*this, CL_MEM_USE_HOST_PTR, memory.data(), memory.size());
+}
+
+Buffer Device::import_memory(int descriptor, size_t bytes) const {
+  // The call is OpenCL 3.0's, and Convoy must start with an older loader too.
+  using Create = cl_mem (*)(cl_context, const cl_ulong*, cl_mem_flags, size_t, void*, cl_int*);
+  const auto create = reinterpret_cast<Create>(dlsym(RTLD_DEFAULT, "clCreateBufferWithProperties"));
+  if (create == nullptr) throw base::RunError("the OpenCL loader is older than 3.0, and cannot import memory");
+  constexpr cl_ulong opaque_descriptor = 0x2060, device_list = 0x2051;  // from cl_khr_external_memory
+  const cl_ulong properties[] = {opaque_descriptor,
+                                 static_cast<cl_ulong>(descriptor),
+                                 device_list,
+                                 reinterpret_cast<cl_ulong>(state->device()),
+                                 0,
+                                 0};
+  cl_int status = CL_SUCCESS;
+  const cl::Buffer memory(create(state->context->context(), properties, CL_MEM_READ_WRITE, bytes, nullptr, &status));
+  require_success("importing memory with clCreateBufferWithProperties", status);
+  return make_buffer(memory, 0, bytes, false);
 }
 
 Queue Device::make_queue(bool profiling) const {

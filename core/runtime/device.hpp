@@ -76,9 +76,6 @@ class Queue {
   void read(const Buffer& from, size_t offset, std::span<std::byte> to, Event* done = nullptr) const;
   void copy(const Buffer& from, const Buffer& to, size_t bytes, Event* done = nullptr) const;
   void fill(const Buffer& buffer, uint8_t byte) const;
-  // From `done` until unmap(), the host may read and write the buffer there, and no command may use it.
-  std::span<std::byte> map(const Buffer& buffer, Event& done) const;
-  void unmap(const Buffer& buffer, std::span<std::byte> mapped, Event& done) const;
   void write_and_wait(const Buffer& to, size_t offset, std::span<const std::byte> from) const;
   void read_and_wait(const Buffer& from, size_t offset, std::span<std::byte> to) const;
   Event mark() const;                        // completes with all that was queued before; flushes
@@ -97,6 +94,10 @@ class Device {
   bool shares_context_with(const Device& other) const;
   Buffer allocate(size_t bytes) const;
   PinnedMemory allocate_pinned(size_t bytes) const;
+  // Pins the caller's pages, which must outlive the result. Memory is pinned for one context only.
+  PinnedMemory pin(std::span<std::byte> memory) const;
+  // Memory of this device that another driver has exported. The file descriptor passes to OpenCL.
+  Buffer import_memory(int descriptor, size_t bytes) const;
   Queue make_queue(bool profiling = false) const;
   // Programs are cached in memory and on disk. Throws BuildError.
   Kernel bind(const ProgramSource& source, const std::string& kernel, const std::vector<KernelArgument>& arguments,

@@ -22,7 +22,7 @@ struct Registry {
   std::mutex mutex;  // also held while listing: some drivers' start-up is not safe from several threads
   // PoCL goes on using a sub-device after its release, so each partition is made once and kept.
   std::map<std::pair<cl_device_id, int>, std::vector<cl::Device>> partitions;
-  std::map<std::vector<cl_device_id>, std::weak_ptr<Context>> contexts;
+  std::map<std::pair<std::vector<cl_device_id>, size_t>, std::weak_ptr<Context>> contexts;  // by devices and copy
 };
 
 Registry& registry() {
@@ -81,6 +81,31 @@ Abilities abilities_of(const cl::Platform& platform, const cl::Device& device) {
   return abilities;
 }
 
+// ROCm has neither of the standard extensions. Its answer lacks the PCI domain.
+std::string amd_pci_address(const cl::Device& device) {
+  struct Topology {
+    cl_uint type;
+    cl_uchar unused[17], bus, device, function;
+  };
+  constexpr cl_device_info topology_amd = 0x4037;
+  constexpr cl_uint pci_express = 1;
+  const auto place = extension_info<Topology>(device, topology_amd);
+  return place.type == pci_express ? fmt::format("0000:{:02x}:{:02x}.{:x}", place.bus, place.device, place.function)
+                                   : "";
+}
+
+// ROCm puts a buffer that does not fit in host memory without a word, so what others have taken must be known before.
+std::optional<uint64_t> free_bytes_of(const cl::Device& device) {
+  constexpr cl_device_info free_memory_amd = 0x4039;
+  const size_t kibibytes = extension_info<std::array<size_t, 2>>(device, free_memory_amd)[0];
+  return kibibytes > 0 ? std::optional(uint64_t{kibibytes} << 10) : std::nullopt;
+}
+
+bool is_outdated(const cl::Device& device) {
+  const std::string version = device.getInfo<CL_DEVICE_VERSION>();
+  return version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1");
+}
+
 // The PCI address comes first: two drivers of one card agree on it, and may not on a UUID. The slices of an NVIDIA
 // card share an address, though, and differ in UUID.
 std::string hardware_id_of(const cl::Device& device, const Abilities& abilities) {
@@ -91,7 +116,7 @@ std::string hardware_id_of(const cl::Device& device, const Abilities& abilities)
       return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", address[0], address[1], address[2], address[3]);
     }
   }
-  if (!has_uuid) return {};
+  if (!has_uuid) return amd_pci_address(device);
   std::string id;
   for (const cl_uchar byte : extension_info<std::array<cl_uchar, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR)) {
     id += fmt::format("{:02x}", byte);
@@ -102,12 +127,17 @@ std::string hardware_id_of(const cl::Device& device, const Abilities& abilities)
 void list_platform(const cl::Platform& platform, const TestLimits& limits, std::vector<Listed>& listed) {
   std::vector<cl::Device> devices;
   platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+  std::map<std::string, int> times_seen;
   for (const cl::Device& device : devices) {
     if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) continue;
     if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) continue;
     const Abilities abilities = abilities_of(platform, device);
     if (!limits.shows(abilities)) continue;
-    listed.push_back({{0, limits.applied_to(abilities), hardware_id_of(device, abilities)}, device, platform()});
+    std::string id = hardware_id_of(device, abilities);
+    // A platform lists each card once, so two at one address lie in different PCI domains.
+    if (!id.empty() && times_seen[id]++ > 0) id += fmt::format(" ({})", times_seen[id]);
+    listed.push_back(
+        {{0, limits.applied_to(abilities), id, is_outdated(device), free_bytes_of(device)}, device, platform()});
   }
 }
 
@@ -162,7 +192,7 @@ std::vector<Listed> parts_of(const Listed& whole, const DeviceShare& share) {
   return parts;
 }
 
-std::shared_ptr<Context> context_for(cl_platform_id platform, const std::vector<Listed>& parts) {
+std::shared_ptr<Context> context_for(cl_platform_id platform, const std::vector<Listed>& parts, size_t copy) {
   std::vector<cl_device_id> ids;
   std::vector<cl::Device> devices;
   for (const Listed& part : parts) {
@@ -170,13 +200,13 @@ std::shared_ptr<Context> context_for(cl_platform_id platform, const std::vector<
     ids.push_back(part.device());
     devices.push_back(part.device);
   }
-  std::shared_ptr<Context> context = registry().contexts[ids].lock();
+  std::shared_ptr<Context> context = registry().contexts[{ids, copy}].lock();
   if (context) return context;
   const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform),
                                               0};
   context = std::make_shared<Context>();
   context->context = cl::Context(devices, properties);
-  registry().contexts[ids] = context;
+  registry().contexts[{ids, copy}] = context;
   return context;
 }
 
@@ -211,8 +241,9 @@ std::vector<Device> open_devices(const std::vector<int>& numbers, const DeviceSh
     const std::vector<Listed> parts = chosen_parts(list_devices(limits), numbers, share);
     std::vector<Device> devices;
     for (const Listed& part : parts) {
-      const std::vector<Listed> together = limits.own_context ? std::vector{part} : parts;
-      Device::State state{context_for(part.platform, together), part.device, part.found.abilities, part.found.number};
+      const bool apart = limits.own_context || share.own_contexts;
+      const auto context = context_for(part.platform, apart ? std::vector{part} : parts, apart ? devices.size() : 0);
+      Device::State state{context, part.device, part.found.abilities, part.found.number};
       // PoCL can abort when three or more devices run one compiled kernel at once.
       if (is_pocl(state.abilities) && parts.size() > 2) state.program_copy = static_cast<int>(devices.size());
       if (limits.lose_after) state.launches_left = std::make_shared<std::atomic<int64_t>>(*limits.lose_after);

@@ -101,19 +101,6 @@ void Queue::fill(const Buffer& buffer, uint8_t byte) const {
                                       buffer.state->offset, buffer.size(), 0, nullptr, nullptr));
 }
 
-std::span<std::byte> Queue::map(const Buffer& buffer, Event& done) const {
-  cl_int status = CL_SUCCESS;
-  void* mapped = clEnqueueMapBuffer(handle_of(*this), buffer.state->memory(), CL_FALSE, CL_MAP_READ | CL_MAP_WRITE,
-                                    buffer.state->offset, buffer.size(), 0, nullptr, renewed(&done), &status);
-  require_success("clEnqueueMapBuffer", status);
-  return {static_cast<std::byte*>(mapped), buffer.size()};
-}
-
-void Queue::unmap(const Buffer& buffer, std::span<std::byte> mapped, Event& done) const {
-  require_success("clEnqueueUnmapMemObject", clEnqueueUnmapMemObject(handle_of(*this), buffer.state->memory(),
-                                                                     mapped.data(), 0, nullptr, renewed(&done)));
-}
-
 void Queue::write_and_wait(const Buffer& to, size_t offset, std::span<const std::byte> from) const {
   // A blocking write may return before the data has arrived, and other queues must see it.
   Event written;

@@ -25,7 +25,7 @@ std::string bench_as_json(const parallel::BenchReport& report, const plan::Profi
 std::string bench_as_text(const parallel::BenchReport& report, const parallel::JobReport& job, int batch_size) {
   return fmt::format(
       "{}\nbatch {}, micro-batch {}, {}\n{} images/s, {:.3f} ms and {} launches a step, {} on the fullest device",
-      format_replicas(job), batch_size, job.micro_batch, precision_name(job.precision),
+      format_replicas(job) + format_transport(job), batch_size, job.micro_batch, precision_name(job.precision),
       base::format_count(std::llround(report.images_per_second)), report.step_ms, report.launches_per_step,
       base::format_bytes(report.device_bytes));
 }

@@ -61,11 +61,12 @@ std::vector<std::string> list_bad_samples(const Workload& workload) {
   return messages;
 }
 
-Findings examine(const config::Experiment& experiment, const Workload& workload) {
+Findings examine(const config::Experiment& experiment, const Workload& workload, int ranks) {
   Findings findings{layers::summarize(workload.network), workload.data.train->info().samples};
   if (workload.data.val) findings.val_samples = workload.data.val->info().samples;
   const int batch = experiment.train.batch_size;
-  findings.micro_batch = std::min(batch, experiment.train.micro_batch.value_or(batch));
+  findings.micro_batch =
+      std::min(batch, experiment.train.micro_batch.value_or(static_cast<int>(base::ceil_div(batch, ranks))));
   findings.parameter_bytes = estimate_parameter_bytes(experiment, findings.summary);
   findings.activation_bytes = estimate_activation_bytes(experiment, workload.network, findings.micro_batch);
   return findings;
@@ -108,6 +109,7 @@ std::string findings_as_text(const Findings& findings, const data::DatasetInfo& 
 }
 
 void check_experiment(const config::Experiment& experiment, const Arguments& arguments) {
+  const int ranks = arguments.positive_integer("--ranks").value_or(1);
   const Workload workload = open_workload_alone(experiment);
   std::optional<std::vector<std::string>> bad;
   if (arguments.has("--data")) bad = list_bad_samples(workload);
@@ -116,7 +118,7 @@ void check_experiment(const config::Experiment& experiment, const Arguments& arg
   if (!experiment.model.weights.empty()) {
     formats::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
   }
-  Findings findings = examine(experiment, workload);
+  Findings findings = examine(experiment, workload, ranks);
   findings.bad_samples = bad;
   print_line((arguments.has("--json") ? findings_as_json : findings_as_text)(findings, workload.data.train->info()));
   if (!lists_bad_samples) return;
@@ -135,10 +137,14 @@ ExitStatus run_check(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-  return {"check", "Validate a config and print its shapes, parameters, FLOPs and memory; needs no device",
-          "convoy check configs/fashion_cnn.yaml --data",
-          config_options({{"--data", "Read every sample and list all bad ones", Takes::nothing}, json_option()}),
-          run_check};
+  return {
+      "check", "Validate a config and print its shapes, parameters, FLOPs and memory; needs no device",
+      "convoy check configs/fashion_cnn.yaml --data",
+      config_options({{"--data", "Read every sample and list all bad ones", Takes::nothing},
+                      {"--ranks", "Give each device's memory when so many ranks, with a device each, share the batch",
+                       Takes::one, "N"},
+                      json_option()}),
+      run_check};
 }
 
 }  // namespace convoy::launcher

@@ -8,6 +8,7 @@ namespace convoy::launcher {
 Command bench_command();
 Command check_command();
 Command devices_command();
+Command doctor_command();
 Command eval_command();
 Command export_command();
 Command gradcheck_command();

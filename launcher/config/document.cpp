@@ -123,15 +123,22 @@ void apply_assignment(Node& root, const std::string& assignment, int precedence)
   if (removes) std::erase_if(parent->children, [&](const Node& child) { return child.key == steps.back(); });
 }
 
-}  // namespace
-
-Node read_document(const std::filesystem::path& path, const std::vector<std::string>& assignments) {
-  if (path.empty()) throw base::InputError("the config's path is empty");
-  Node root = read_with_bases(path, 0, "");
+Node with_assignments(Node root, const std::vector<std::string>& assignments) {
   int precedence = 0;
   for (const std::string& assignment : assignments) apply_assignment(root, assignment, ++precedence);
   assign_paths(root);
   return root;
+}
+
+}  // namespace
+
+Node read_document(const std::filesystem::path& path, const std::vector<std::string>& assignments) {
+  if (path.empty()) throw base::InputError("the config's path is empty");
+  return with_assignments(read_with_bases(path, 0, ""), assignments);
+}
+
+Node read_assignments(const std::vector<std::string>& assignments) {
+  return with_assignments(read_yaml("{}", std::make_shared<Source>(Source{"--set"})), assignments);
 }
 
 }  // namespace convoy::launcher

@@ -8,6 +8,7 @@
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/version.hpp"
 #include "launcher/config/layer_keys.hpp"
 #include "launcher/job.hpp"
 #include "launcher/run/file_names.hpp"
@@ -173,7 +174,10 @@ void RunFolder::begin(const parallel::JobReport& job, int64_t steps_done) const 
   resolved.train.precision = job.precision;
   resolved.train.micro_batch = job.micro_batch;
   fs::remove(path_ / run_files::final_model);
-  write_run_record(path_ / run_files::record, record);
+  write_run_record(path_ / run_files::record, record,
+                   {{"version", base::version()},
+                    {"replicas", replicas_as_json(job.replicas)},
+                    {"transport", job.transport.empty() ? "none" : job.transport}});
   base::write_atomically(path_ / run_files::config, experiment_yaml(resolved));
 }
 

@@ -4,7 +4,6 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
-#include "launcher/json.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -26,8 +25,9 @@ std::optional<config::RunRecord> read_run_record(const std::filesystem::path& pa
   }
 }
 
-void write_run_record(const std::filesystem::path& path, const config::RunRecord& record) {
-  const Json json{{"convoy_run_version", record_version}, {"asked", record.asked}, {"settled", record.settled}};
+void write_run_record(const std::filesystem::path& path, const config::RunRecord& record, const Json& job) {
+  const Json json{
+      {"convoy_run_version", record_version}, {"asked", record.asked}, {"settled", record.settled}, {"job", job}};
   base::write_atomically(path, indented_json(json) + "\n");
 }
 

@@ -6,11 +6,13 @@
 #include <optional>
 
 #include "core/config/settings.hpp"
+#include "launcher/json.hpp"
 
 namespace convoy::launcher {
 
 // Nothing if there is no such file. Throws base::InputError if it is not a record, or is from a newer version.
 std::optional<config::RunRecord> read_run_record(const std::filesystem::path& path);
-void write_run_record(const std::filesystem::path& path, const config::RunRecord& record);
+// `job` says where the latest start ran. It is for people, and is never read back.
+void write_run_record(const std::filesystem::path& path, const config::RunRecord& record, const Json& job = {});
 
 }  // namespace convoy::launcher

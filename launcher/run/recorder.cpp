@@ -23,7 +23,7 @@ void Recorder::on_start(int64_t steps_done, int epochs_done, int64_t steps_per_e
   steps_done_ = steps_done;
 
   const data::Splits& data = workload_.data;
-  print_line(format_replicas(job));
+  print_line(format_replicas(job) + format_transport(job));
   print_line(fmt::format("{} training and {} validation samples; batch {}, micro-batch {}, {}",
                          base::format_count(data.train->info().samples),
                          base::format_count(data.val ? data.val->info().samples : 0), experiment_.train.batch_size,

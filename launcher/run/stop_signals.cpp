@@ -33,7 +33,8 @@ void wait_for_signals(sigset_t signals) {
 void catch_stop_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : {SIGTERM, SIGINT, SIGUSR2}) sigaddset(&signals, number);
+  // Open MPI's launcher forwards SIGUSR2, and MPICH's SIGUSR1.
+  for (const int number : {SIGTERM, SIGINT, SIGUSR1, SIGUSR2}) sigaddset(&signals, number);
   sigset_t blocked = signals;
   for (const int number : {SIGPIPE, SIGXFSZ}) sigaddset(&blocked, number);
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);

@@ -57,6 +57,7 @@ void write_checkpoint(const std::filesystem::path& path, Checkpoint checkpoint) 
   const nlohmann::json state{{"progress", checkpoint.progress},
                              {"precision", checkpoint.precision == config::Precision::bf16 ? "bf16" : "fp32"},
                              {"micro_batch", checkpoint.micro_batch},
+                             {"transport", checkpoint.transport},
                              {"kernel_choices", checkpoint.kernel_choices},
                              // Convoy 0.1.0 compares this. Without it, it would take the file for a damaged one.
                              {"arithmetic", {{"convoy's version", "a later one"}}},
@@ -78,6 +79,7 @@ Checkpoint parse_checkpoint(std::string_view bytes, const std::string& label) {
     return {.progress = state.at("progress").get<RunProgress>(),
             .precision = state.at("precision") == "bf16" ? config::Precision::bf16 : config::Precision::fp32,
             .micro_batch = state.at("micro_batch").get<int>(),
+            .transport = state.value("transport", "host"),
             .kernel_choices = state.at("kernel_choices").get<std::string>(),
             .settings = state.at("settings").get<config::Settings>(),
             .weights = formats::take_with_prefix(file.tensors, formats::checkpoint_weights),

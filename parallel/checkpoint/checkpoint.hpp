@@ -35,6 +35,7 @@ struct Checkpoint {
   RunProgress progress;
   config::Precision precision = config::Precision::fp32;
   int micro_batch = 0;
+  std::string transport;  // empty for a job of one replica
   std::string kernel_choices;
   config::Settings settings;  // the caller's, by which it knows its run
   base::NamedTensors weights;

@@ -2,6 +2,7 @@
 
 // Plain values as the bytes that ranks and devices exchange.
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 #include <type_traits>
@@ -31,6 +32,11 @@ std::vector<T> gather_values(Communicator& communicator, const std::vector<T>& m
     std::memcpy(all.data() + before, bytes.data(), bytes.size());
   }
   return all;
+}
+
+template <typename T>
+T largest_of_ranks(Communicator& communicator, T mine) {
+  return std::ranges::max(gather_values<T>(communicator, {mine}));
 }
 
 inline bool on_any_rank(Communicator& communicator, bool mine) {

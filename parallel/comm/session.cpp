@@ -39,6 +39,11 @@ void warn_of_lost_tasks(const Communicator& world, const base::Log& log) {
 
 }  // namespace
 
+std::string mpi_version() {
+  if constexpr (CONVOY_WITH_MPI) return mpi::World::library_version();
+  return "none";
+}
+
 struct Session::State {
   std::function<void(const std::string&)> report_error;
   std::shared_ptr<Communicator> world;

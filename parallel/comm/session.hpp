@@ -9,6 +9,9 @@
 
 namespace convoy::parallel {
 
+// As the library gives it, or "none" in a build without MPI.
+std::string mpi_version();
+
 // A program's place in its job. It starts MPI only under mpirun or srun. Unlike the rest of the library it may end
 // the process, so only a main() makes one. Call finish() or fail(), once, after every Trainer is gone.
 class Session {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "parallel/comm/communicator.hpp"
 
 namespace convoy::parallel {
@@ -11,12 +13,24 @@ class SingleProcess final : public Communicator {
   int size() const override { return 1; }
   std::vector<std::string> gather_all(std::string_view mine) override { return {std::string(mine)}; }
   std::string broadcast(std::string bytes, int /*root*/) override { return bytes; }
-  std::shared_ptr<Communicator> duplicate() override { return single_process(on_stall_); }
+  std::shared_ptr<Communicator> split(int group, int /*order*/) override {
+    return group < 0 ? nullptr : single_process(on_stall_);
+  }
+  std::shared_ptr<Communicator> split_by_host() override { return duplicate(); }
 
-  void sum(std::span<float> /*values*/) override {}
-  void sum_compressed(std::span<float> /*values*/) override {}
-  void sum_in_order(std::span<float> /*mine*/, const SumOrder& /*order*/) override {}
+  void when_all_have_come(const std::function<void()>& work) override { work(); }
+  Transfer start_all_to_all(std::span<const std::byte> outgoing, std::span<std::byte> incoming,
+                            const std::vector<int>& /*bytes_from*/) override {
+    return [=] { std::ranges::copy(outgoing, incoming.begin()); };
+  }
+  Transfer start_all_gather(std::span<std::byte> /*all*/) override {
+    return [] {};
+  }
+  void plain_all_reduce(std::span<float> /*values*/) override {}
 
+  void wait_until(const std::function<bool()>& done, const std::function<void()>& pause) override {
+    while (!done()) pause();
+  }
   void set_timeout(double /*seconds*/) override {}
   bool is_waiting_for_others() const override { return false; }
   void abandon(const std::string& /*reason*/) override {}

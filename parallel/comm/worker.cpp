@@ -34,6 +34,12 @@ void Worker::throw_if_failed() {
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
+void Worker::settle() noexcept {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return jobs_.empty(); });
+  error_ = nullptr;
+}
+
 void Worker::run() {
   std::unique_lock lock(mutex_);
   while (true) {

@@ -18,6 +18,8 @@ class Worker {
   void post(std::function<void()> job);
   void wait();
   void throw_if_failed();
+  // Waits, and drops any error: for when another one is already on its way to the caller.
+  void settle() noexcept;
 
  private:
   void run();

@@ -1,32 +1,43 @@
 #pragma once
 
-#include "core/config/experiment.hpp"
-#include "core/plan/parameter_layout.hpp"
-#include "parallel/reduce/sum_plan.hpp"
+#include <deque>
+
+#include "parallel/comm/worker.hpp"
+#include "parallel/reduce/transport.hpp"
 
 namespace convoy::parallel {
 
-// What a rank asks of the whole job at the end of a step.
-struct ControlFlags {
-  bool stop = false, save = false;
-};
-
-// The host's part of a gradient sum: across contexts, then across ranks. One thread at a time may use it.
+// A transport in several lanes, each a thread that takes one message at a time: while one copies, another adds and a
+// third waits for the network. All ranks give their messages in one order, so each takes the same lane everywhere.
 class AllReduce {
  public:
-  // Collective.
-  AllReduce(Communicator& communicator, config::Compression compression);
+  // Collective. If the transport cannot work, all ranks throw the reason.
+  AllReduce(const Participants& participants, OpenTransport& open);
+  ~AllReduce() { settle(); }
 
-  // `parts` holds plan.parts of one bucket back to back, or room for one. The job's sum replaces the first.
-  void sum(std::span<float> parts, const SumPlan& plan, const plan::ParameterLayout& layout, int bucket);
-  // What any rank flags.
-  ControlFlags share(ControlFlags mine);
+  // The buckets, in the groups that should be one message each.
+  std::vector<Run> group_buckets(int buckets) const;
+  uint64_t device_bytes() const { return lanes_.size() * lanes_.front().transport->device_bytes(); }
+
+  void start(Message& message);
+  // On the calling thread, which would only wait for the last message anyway, and so spares a thread's waking.
+  void run(Message& message);
+  // Until every message has its `done` events. Throws a lane's error.
+  void wait();
+  // After an error: waits until the lanes and their queues are done with all messages and memory.
+  void settle() noexcept;
 
  private:
-  void sum_compressed(std::span<float> values, const plan::ParameterLayout& layout, int bucket);
+  struct Lane {
+    std::unique_ptr<Transport> transport;
+    size_t bytes = 0;  // since the last wait()
+    Worker thread;
+  };
 
-  std::shared_ptr<Communicator> communicator_;
-  config::Compression compression_;
+  Lane& take_lane(const Message& message);
+
+  const std::vector<Endpoint> endpoints_;
+  std::deque<Lane> lanes_;
 };
 
 }  // namespace convoy::parallel

@@ -3,145 +3,162 @@
 #include <algorithm>
 
 #include "parallel/comm/clock.hpp"
+#include "parallel/reduce/transport_choice.hpp"
 
 namespace convoy::parallel {
 
 Reducer::Reducer(JobContext& job, const Replicas& replicas)
-    : communicator_(*job.communicator),
-      timeline_(job.timeline),
+    : job_(job),
       replicas_(replicas),
-      overlap_(job.experiment.parallel.overlap),
-      setting_{job.topology.replicas_of_rank, communicator_.rank(), {}, job.experiment.train.deterministic} {
-  int context = 0;
-  for (size_t i = 0; i < replicas.all.size(); ++i) {
-    if (i > 0 && !replicas.all[i].front().device.shares_context_with(replicas.all[i - 1].front().device)) ++context;
-    setting_.context_of_replica.push_back(context);
-  }
-  const bool alone = job.topology.replicas() == 1;
+      is_alone_(job.topology.replicas() == 1),
+      compresses_(!is_alone_ && job.experiment.parallel.compression == config::Compression::bf16),
+      buckets_(replicas.all.size()) {
   for (int stage = 0; stage < replicas.cuts.stages; ++stage) {
-    std::vector<BucketSum::Member> members;
-    for (const Replica& replica : replicas.all) {
-      const Stage& part = replica[stage];
-      const auto side_queue = [&] { return alone ? part.queue : part.device.make_queue(replicas.profiled); };
-      members.push_back({&part, side_queues_.emplace_back(SideQueues{side_queue(), side_queue()})});
-    }
-    std::vector<BucketSum>& sums = sums_.emplace_back();
-    for (const auto& bucket : members.front().stage->parameters.layout.buckets) {
-      if (!bucket.frozen) sums.emplace_back(members, static_cast<int>(sums.size()), timeline_);
-    }
-  }
-  for (int lane = 0; !alone && lane < job.topology.lanes; ++lane) {
-    lanes_.emplace_back(lane, communicator_, job.experiment.parallel.compression);
-  }
-}
-
-Reducer::~Reducer() { abandon_step(); }
-
-void Reducer::abandon_step() noexcept {
-  for (Lane& lane : lanes_) {
-    try {
-      lane.thread.wait();
-    } catch (const std::exception&) {
-      // It follows from the error that ended the step.
+    stages_.push_back({*job.communicator, job.topology, job.timeline});
+    for (size_t replica = 0; replica < replicas.all.size(); ++replica) {
+      const Stage& part = replicas.all[replica][stage];
+      const auto side_queue = [&] { return is_alone_ ? part.queue : part.device.make_queue(replicas.profiled); };
+      Endpoint endpoint{job.topology.devices[replica][stage], side_queue(), side_queue()};
+      std::vector<GradientBucket>& buckets = buckets_[replica].emplace_back();
+      for (const auto& bucket : part.parameters.buckets) {
+        if (!bucket.gradient) continue;
+        buckets.emplace_back(part, static_cast<int>(buckets.size()), compresses_);
+        endpoint.buckets.push_back(bucket.gradient);
+      }
+      stages_.back().endpoints.push_back(std::move(endpoint));
     }
   }
-  for (BucketSum* sum : handed_) sum->abandon_download();
-  forget_step();
-  for (const SideQueues& side : side_queues_) {
-    settle(side.outgoing);
-    settle(side.incoming);
+  if (!is_alone_) {
+    all_reduces_ = choose_transport(job, stages_);
+  } else if (const std::string named = transport_name(job.experiment.parallel.transport); !named.empty()) {
+    // A lone replica needs none, but a trial run on one device should show that the job's choice cannot work.
+    require_working(try_transport(named, stages_, 0));
   }
-}
-
-void Reducer::forget_step() {
-  handed_.clear();
-  for (Lane& lane : lanes_) lane.step_bytes = 0;
 }
 
 uint64_t Reducer::device_bytes(int replica, int stage) const {
-  uint64_t bytes = 0;
-  for (const BucketSum& sum : sums_[stage]) bytes += sum.device_bytes(replica);
+  uint64_t bytes = is_alone_ ? 0 : all_reduces_[stage]->device_bytes();
+  for (const GradientBucket& bucket : buckets_[replica][stage]) bytes += bucket.device_bytes();
   return bytes;
 }
 
 size_t Reducer::launch_count() const {
-  size_t each = 0, buckets = 0;
-  for (const auto& moves : plan_->after_micro_batch.front()) {
-    for (const SumPlan::Move& move : moves) each += move.adds ? 1 : 0;
+  size_t additions = 0, launches = 0;
+  for (const auto& moves : plan_->accumulations.front().after_micro_batch) {
+    additions += std::ranges::count_if(moves, &Accumulation::Move::adds);
   }
-  for (const SumPlan::Move& move : plan_->across_devices) each += move.into.replica == 0 ? 1 : 0;
-  for (const auto& of_stage : sums_) buckets += of_stage.size();
-  return each * buckets;
+  for (const std::vector<GradientBucket>& of_stage : buckets_.front()) {
+    for (const GradientBucket& bucket : of_stage)
+      launches += additions + (compresses_ ? 2 : 0) + (bucket.exact() ? 1 : 0);
+  }
+  return launches;
 }
 
 void Reducer::begin(const Assignment& assignment) {
   const auto [entry, is_new] = plans_.try_emplace(assignment);
+  try {
+    if (is_new) make_plan(assignment, entry->second);
+  } catch (...) {
+    plans_.erase(entry);
+    throw;
+  }
   plan_ = &entry->second;
-  if (!is_new) return;
-  entry->second = plan_sum(assignment, setting_);
-  for (auto& of_stage : sums_) {
-    for (BucketSum& sum : of_stage) sum.prepare(*plan_, goes_through_host());
+}
+
+void Reducer::make_plan(const Assignment& assignment, Plan& plan) {
+  const Topology& topology = job_.topology;
+  const bool tree = job_.experiment.train.deterministic;
+  for (int replica = 0; replica < std::ssize(buckets_); ++replica) {
+    plan.accumulations.push_back(plan_accumulation(assignment, topology.first_replica + replica, tree));
+    for (std::vector<GradientBucket>& of_stage : buckets_[replica]) {
+      for (GradientBucket& bucket : of_stage) bucket.prepare(plan.accumulations.back());
+    }
+  }
+  plan.order =
+      plan_sum_order(assignment, topology.host_of_replica(), topology.host_of_rank[job_.communicator->rank()], tree);
+  for (int stage = 0; stage < std::ssize(all_reduces_); ++stage) {
+    for (const Run group : all_reduces_[stage]->group_buckets(buckets(stage))) {
+      plan.groups[{stage, group.end - 1}] = make_group(plan, stage, group);
+    }
   }
 }
 
-void Reducer::set_aside(int replica, int turn, int stage, int bucket) {
-  const auto& moves = plan_->after_micro_batch[replica];
-  if (turn < std::ssize(moves)) sums_[stage][bucket].set_aside(moves[turn]);
+Reducer::Group Reducer::make_group(const Plan& plan, int stage, Run buckets) const {
+  Group group;
+  const auto add_message = [&](base::DType type, const auto& buffer_of) {
+    Message message{type, &plan.order};
+    for (size_t replica = 0; replica < buckets_.size(); ++replica) {
+      const auto array_of = [&](int slot) {
+        DeviceArray array;
+        for (int i = buckets.first; i < buckets.end; ++i) array.push_back(buffer_of(buckets_[replica][stage][i], slot));
+        return array;
+      };
+      Contribution& own = message.replicas.emplace_back(Contribution{.result = array_of(0)});
+      for (const int slot : plan.accumulations[replica].parts) own.parts.push_back(array_of(slot));
+    }
+    if (message.bytes() > 0) group.messages.push_back(std::move(message));
+  };
+  if (compresses_) {
+    add_message(base::DType::f32, [](const GradientBucket& bucket, int) { return bucket.exact(); });
+    add_message(base::DType::bf16, [](const GradientBucket& bucket, int) { return bucket.rounded(); });
+  } else {
+    add_message(base::DType::f32, [](const GradientBucket& bucket, int slot) { return bucket.slot(slot); });
+  }
+  return group;
 }
 
-void Reducer::hand_over(int stage, int bucket) {
-  BucketSum& sum = sums_[stage][bucket];
-  if (lanes_.empty()) {
-    if (const SumPlan::Place whole = plan_->parts.front(); whole.slot != 0) sum.set_aside({{{0, 0}, whole, false}});
+void Reducer::release(int replica, int turn, int stage, int bucket) {
+  const Accumulation& accumulation = plan_->accumulations[replica];
+  const GradientBucket& own = buckets_[replica][stage][bucket];
+  const auto turns = std::ssize(accumulation.after_micro_batch);
+  if (turn < turns) own.accumulate(accumulation.after_micro_batch[turn]);
+  if (turn + 1 < turns) return;
+  if (is_alone_) {
+    if (const int whole = accumulation.parts.front(); whole != 0) own.accumulate({{0, whole, false}});
     return;
   }
-  handed_.push_back(&sum);
-  if (overlap_) start(sum);
+  if (compresses_ && turns > 0) own.compress(accumulation.parts.front());
+  const auto found = plan_->groups.find({stage, bucket});
+  if (found == plan_->groups.end()) return;
+  Group& group = found->second;
+  const runtime::Event ready = replicas_.all[replica][stage].queue.mark();
+  const std::lock_guard lock(releasing_);
+  for (Message& message : group.messages) message.replicas[replica].ready = ready;
+  if (++group.released == buckets_.size() && job_.experiment.parallel.overlap) start(stage, group);
 }
 
-void Reducer::start(BucketSum& sum) {
-  sum.add_across_devices(*plan_);
-  if (!goes_through_host()) return sum.copy_to_all(plan_->parts.front());
-  sum.start_download(*plan_);
-  // The caller would only wait for the last bucket, so it spares a thread's waking and sums that one itself.
-  if (&sum == &sums_.front().back()) return;
-  Lane& lane = take_lane(sum);
-  lane.thread.post([this, &sum, &lane] { complete_on_host(sum, lane); });
-}
-
-Reducer::Lane& Reducer::take_lane(const BucketSum& sum) {
-  Lane& emptiest = *std::min_element(lanes_.begin(), lanes_.end(),
-                                     [](const Lane& a, const Lane& b) { return a.step_bytes < b.step_bytes; });
-  emptiest.step_bytes += sum.bytes();
-  return emptiest;
-}
-
-void Reducer::complete_on_host(BucketSum& sum, Lane& lane) {
-  const std::span<float> parts = sum.wait_for_download();
-  timeline_.time("sum a bucket", lane.number, [&] { lane.wire.sum(parts, *plan_, sum.layout(), sum.bucket()); });
-  sum.upload();
-}
-
-ControlFlags Reducer::finish(const std::function<ControlFlags()>& my_flags) {
-  if (lanes_.empty()) return {};
-  if (!overlap_) {
-    for (BucketSum* sum : handed_) start(*sum);
+void Reducer::start(int stage, Group& group) {
+  for (Message& message : group.messages) {
+    if (&message != &last_message()) all_reduces_[stage]->start(message);
   }
-  ControlFlags flags;
-  if (goes_through_host()) {
-    BucketSum& last = *handed_.back();
-    last.wait_until_computed();
-    const Stopwatch exposed;
-    Lane& lane_of_last = take_lane(last);
-    lane_of_last.thread.wait();
-    complete_on_host(last, lane_of_last);
-    for (Lane& lane : lanes_) lane.thread.wait();
-    if (communicator_.size() > 1) flags = lane_of_last.wire.share(my_flags());
-    exposed_seconds_ += exposed.seconds();
+}
+
+void Reducer::finish() {
+  if (is_alone_) return;
+  for (const Contribution& own : last_message().replicas) own.ready.wait();
+  const Stopwatch exposed;
+  for (auto& [place, group] : plan_->groups) {
+    if (!job_.experiment.parallel.overlap) start(place.first, group);
+    group.released = 0;
   }
-  for (BucketSum* sum : handed_) sum->rejoin();
-  forget_step();
-  return flags;
+  all_reduces_.front()->run(last_message());
+  for (const std::unique_ptr<AllReduce>& all_reduce : all_reduces_) all_reduce->wait();
+  exposed_seconds_ += exposed.seconds();
+  for (size_t replica = 0; replica < buckets_.size(); ++replica) {
+    for (const auto& [place, group] : plan_->groups) {
+      const runtime::Queue& queue = replicas_.all[replica][place.first].queue;
+      for (const Message& message : group.messages) queue.run_after(message.replicas[replica].done);
+    }
+    for (const std::vector<GradientBucket>& of_stage : buckets_[replica]) {
+      for (const GradientBucket& bucket : of_stage) bucket.decompress();
+    }
+  }
+}
+
+void Reducer::abandon_step() noexcept {
+  for (const std::unique_ptr<AllReduce>& all_reduce : all_reduces_) all_reduce->settle();
+  if (plan_ == nullptr) return;
+  for (auto& entry : plan_->groups) entry.second.released = 0;
 }
 
 }  // namespace convoy::parallel

@@ -1,11 +1,12 @@
 #pragma once
 
-// Which partial sums may be added to which. It is the same rule within a replica, a rank and a job.
+// The order in which a step's gradients are added, as plain values.
 
+#include <cstddef>
 #include <span>
 #include <vector>
 
-#include "parallel/comm/communicator.hpp"
+#include "core/base/numbers.hpp"
 
 namespace convoy::parallel {
 
@@ -21,27 +22,40 @@ struct Run {
 // By replica: consecutive runs, some perhaps empty, that cover a batch's micro-batches.
 using Assignment = std::vector<Run>;
 
-struct SumRule {
-  // One binary tree over the index: a run of 2^k that starts at a multiple of 2^(k+1) takes the 2^k that follow, or
-  // as many of them as there are. The bits then do not depend on who holds what. Otherwise any neighbours will do.
-  bool tree = false;
-  int micro_batches = 0;
+// How a replica adds up its own micro-batches. Slot 0 is the gradient that each of them overwrites, and the other slots
+// hold partial sums.
+struct Accumulation {
+  struct Move {
+    int into = 0, from = 0;
+    bool adds = true;  // else it copies
+  };
 
-  bool joins(Run left, Run right) const;
+  std::vector<std::vector<Move>> after_micro_batch;
+  std::vector<int> parts;  // the slots that are left for the allreduce
 };
 
-// Joins neighbours, in rounds whose additions are independent, until the rule allows no more. `runs` keeps its
-// numbering: one that was added to another is left empty.
-std::vector<SumOrder::Addition> join_runs(std::vector<Run>& runs, const SumRule& rule);
+struct Addition {
+  int into = 0, from = 0;
+};
 
-// The order in which ranks that hold these runs, each joined as far as it goes, complete the sum.
-SumOrder order_across_ranks(const std::vector<Run>& run_of_rank, const SumRule& rule);
+// How the replicas' parts are added up, as one host sees it. Parts are numbered through the replicas, or the hosts.
+struct SumOrder {
+  std::vector<int> parts_of_replica;  // on this host
+  std::vector<Addition> on_host;
+  std::vector<int> sent;  // the parts that are then left; in a job of one host, only part 0
+  std::vector<int> parts_of_host;
+  std::vector<Addition> across_hosts;
+  int most_parts = 1;  // of any replica in the job
+};
 
-// One part from each rank.
-SumOrder rank_by_rank(int ranks);
+// With `tree`, sums follow one binary tree over the micro-batches' indices, so their bits do not depend on who holds
+// what. Otherwise each replica, and then each host, leaves one part, and parts are added from first to last.
+Accumulation plan_accumulation(const Assignment& assignment, int replica, bool tree);
+SumOrder plan_sum_order(const Assignment& assignment, const std::vector<int>& host_of_replica, int host, bool tree);
 
-// `result` may be one of the parts.
-void add_in_order(const std::vector<const float*>& parts, const std::vector<SumOrder::Addition>& additions,
-                  std::span<float> result);
+// Adds arrays of `count` f32 or bf16 values in place, in fp32. A sum is rounded only when the next addition goes into
+// another part. The last sum goes to `result` instead, if that is given. kernels/reduce/add.cl gives the same bits.
+void add_in_order(base::DType type, const std::vector<std::byte*>& parts, std::span<const Addition> additions,
+                  size_t count, std::byte* result);
 
 }  // namespace convoy::parallel

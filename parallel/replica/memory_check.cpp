@@ -33,20 +33,34 @@ int training_arrays(const JobContext& job, int64_t batch_size, int micro_batch) 
   return state + (experiment.train.deterministic ? 2 * static_cast<int>(std::bit_width(run - 1)) : 1);
 }
 
+// Compressed gradients, and at most what a transport between NVIDIA GPUs stages on each.
+uint64_t allreduce_bytes(const JobContext& job, const runtime::Abilities& device, uint64_t gradients) {
+  const config::ParallelSpec& parallel = job.experiment.parallel;
+  if (job.topology.replicas() == 1) return 0;
+  constexpr uint64_t most_staged = 264 << 20;
+  const bool may_stage = runtime::is_nvidia(device) && parallel.transport != config::Transport::host;
+  return (parallel.compression == config::Compression::bf16 ? gradients / 2 : 0) + (may_stage ? most_staged : 0);
+}
+
 Demand fullest_device(JobContext& job, const Replicas& replicas, int micro_batch, const MemoryUse& use) {
-  const layers::GraphOptions options = job.graph_options(micro_batch, replicas.precision);
+  const layers::GraphOptions options = job.graph_options(std::min(micro_batch, use.training_limit), replicas.precision);
   std::vector<StagedGraph> graphs;
   if (use.batch_size > 0) {
     graphs.push_back(split_graph(layers::training_graph(job.network, job.experiment.loss, options), replicas.cuts));
   }
-  if (use.infers) graphs.push_back(split_graph(layers::inference_graph(job.network, options), replicas.cuts));
+  if (use.infers) {
+    const layers::GraphOptions inference =
+        job.graph_options(std::min(micro_batch, use.inference_limit), replicas.precision);
+    graphs.push_back(split_graph(layers::inference_graph(job.network, inference), replicas.cuts));
+  }
   Demand fullest;
   for (const auto& devices : job.topology.devices) {
     for (int stage = 0; stage < std::ssize(devices); ++stage) {
       const plan::ParameterLayout& layout = replicas.all.front()[stage].parameters.layout;
       Demand demand{parameter_bytes(layout, options.storage_type), &devices[stage]};
       if (use.batch_size > 0) {
-        demand.needed += gradient_bytes(layout) * training_arrays(job, use.batch_size, micro_batch);
+        demand.needed += gradient_bytes(layout) * training_arrays(job, use.batch_size, options.samples) +
+                         allreduce_bytes(job, devices[stage].device.abilities(), gradient_bytes(layout));
       } else if (replicas.has_optimizer()) {
         demand.needed += replicas.all.front()[stage].optimizer->device_bytes;
       }

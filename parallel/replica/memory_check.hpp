@@ -13,6 +13,7 @@ void require_room_for_parameters(const JobContext& job, const std::vector<plan::
 struct MemoryUse {
   int64_t batch_size = 0;  // 0: no training
   bool infers = false;
+  int training_limit = INT32_MAX, inference_limit = INT32_MAX;  // for a plan that is smaller than the micro-batch
 };
 
 // The bytes left on this rank's fullest device. If there are none, throws base::InputError with a micro-batch that

@@ -2,18 +2,16 @@
 
 namespace convoy::parallel {
 
-ReplicaPlan::ReplicaPlan(const Replica& replica, const StagedGraph& graph, const plan::PlanOptions& options)
-    : replica_(replica) {
+ReplicaPlan::ReplicaPlan(const Replica& replica, const StagedGraph& graph, const plan::PlanOptions& options) {
   for (const Stage& stage : replica) {
     mailbox_bytes_.push_back(mailbox_bytes(graph, static_cast<int>(stages_.size())));
     stages_.push_back(plan::Executable::compile(graph.graphs[stages_.size()], stage.device, stage.parameters, options));
   }
   for (const Crossing& crossing : graph.crossings) {
     Route route{crossing, stages_[crossing.from].buffer(crossing.value), stages_[crossing.to].buffer(crossing.value)};
-    route.mailboxes.resize(mailbox_count(graph, crossing));
-    for (Mailbox& mailbox : route.mailboxes) {
-      mailbox.buffer =
-          replica[crossing.from].device.allocate(graph.graphs[crossing.from].values[crossing.value].bytes());
+    const size_t bytes = graph.graphs[crossing.from].values[crossing.value].bytes();
+    while (route.mailboxes.size() < mailbox_count(graph, crossing)) {
+      route.mailboxes.emplace_back(replica, crossing.from, std::vector{crossing.to}, bytes);
     }
     routes_.push_back(std::move(route));
   }
@@ -27,24 +25,16 @@ data::FeedTargets ReplicaPlan::feed_targets() const {
 }
 
 void ReplicaPlan::send(int stage, Pass pass, int turn) {
-  const runtime::Queue& queue = replica_[stage].queue;
   for (Route& route : routes_) {
     if (route.crossing.from != stage || route.crossing.pass != pass) continue;
-    Mailbox& mailbox = route.mailboxes[turn % route.mailboxes.size()];
-    queue.run_after(mailbox.read);
-    queue.copy(route.source, mailbox.buffer, mailbox.buffer.size(), &mailbox.written);
-    queue.flush();
+    route.mailboxes[turn % route.mailboxes.size()].send(route.source);
   }
 }
 
 void ReplicaPlan::receive(int stage, Pass pass, int turn) {
-  const runtime::Queue& queue = replica_[stage].queue;
   for (Route& route : routes_) {
     if (route.crossing.to != stage || route.crossing.pass != pass) continue;
-    Mailbox& mailbox = route.mailboxes[turn % route.mailboxes.size()];
-    queue.run_after(mailbox.written);
-    queue.copy(mailbox.buffer, route.target, mailbox.buffer.size(), &mailbox.read);
-    queue.flush();
+    route.mailboxes[turn % route.mailboxes.size()].receive(stage, route.target);
   }
 }
 

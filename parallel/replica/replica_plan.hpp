@@ -1,12 +1,11 @@
 #pragma once
 
 #include "core/data/feed/feed.hpp"
-#include "parallel/replica/replicas.hpp"
+#include "parallel/replica/mailbox.hpp"
 
 namespace convoy::parallel {
 
-// A graph compiled for each stage of one replica, and the hand-overs between the stages. A value crosses through a
-// mailbox: a buffer of its own that only the sender writes, with an event each way.
+// A graph compiled for each stage of one replica, and the hand-overs between the stages.
 class ReplicaPlan {
  public:
   ReplicaPlan(const Replica& replica, const StagedGraph& graph, const plan::PlanOptions& options);
@@ -21,17 +20,12 @@ class ReplicaPlan {
   void receive(int stage, Pass pass, int turn);
 
  private:
-  struct Mailbox {
-    runtime::Buffer buffer;
-    runtime::Event written, read;
-  };
   struct Route {
     Crossing crossing;
     runtime::Buffer source, target;
     std::vector<Mailbox> mailboxes;  // one for each micro-batch on the way
   };
 
-  const Replica& replica_;
   std::vector<plan::Executable> stages_;
   std::vector<Route> routes_;
   std::vector<uint64_t> mailbox_bytes_;

@@ -14,11 +14,14 @@ ReplicaUpdate::ReplicaUpdate(const config::Experiment& experiment, const Replica
         plan::compile_update(own.device, own.parameters, *own.optimizer, state, experiment.train.on_non_finite));
     const size_t bytes = shared_partials(own.parameters.layout) * sizeof(float);
     if (stages == 1 || bytes == 0) continue;
-    NormPart& part = norm_parts_.emplace_back(NormPart{stage, own.device.allocate(bytes)});
+    std::vector<int> others;
+    for (int other = 0; other < stages; ++other) {
+      if (other != stage) others.push_back(other);
+    }
+    NormPart& part = norm_parts_.emplace_back(NormPart{stage, Mailbox(replica, stage, others, bytes)});
     for (const Stage& each : replica) {
       part.places.push_back(each.optimizer->partials.slice(own.optimizer->others.before * sizeof(float), bytes));
     }
-    part.reads.resize(stages);
   }
 }
 
@@ -35,17 +38,9 @@ void ReplicaUpdate::enqueue_segment(size_t segment, Timeline& timeline) const {
 }
 
 void ReplicaUpdate::share(NormPart& part) const {
-  const runtime::Queue& sender = replica_[part.stage].queue;
-  for (const runtime::Event& read : part.reads) sender.run_after(read);
-  runtime::Event written;
-  sender.copy(part.places[part.stage], part.mailbox, part.mailbox.size(), &written);
-  sender.flush();
+  part.mailbox.send(part.places[part.stage]);
   for (int stage = 0; stage < std::ssize(replica_); ++stage) {
-    if (stage == part.stage) continue;
-    const runtime::Queue& receiver = replica_[stage].queue;
-    receiver.run_after(written);
-    receiver.copy(part.mailbox, part.places[stage], part.mailbox.size(), &part.reads[stage]);
-    receiver.flush();
+    if (stage != part.stage) part.mailbox.receive(stage, part.places[stage]);
   }
 }
 

@@ -19,9 +19,8 @@ class ReplicaUpdate {
  private:
   struct NormPart {
     int stage = 0;
-    runtime::Buffer mailbox;
+    Mailbox mailbox;
     std::vector<runtime::Buffer> places;  // in each stage's partials
-    std::vector<runtime::Event> reads;
   };
 
   void enqueue_segment(size_t segment, Timeline& timeline) const;

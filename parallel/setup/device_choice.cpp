@@ -28,10 +28,14 @@ FoundDevices distinct_gpus(const FoundDevices& found) {
   FoundDevices gpus;
   for (const runtime::FoundDevice& device : found) {
     const auto same = [&](const runtime::FoundDevice& other) { return hardware_key(other) == hardware_key(device); };
-    if (device.abilities.kind != runtime::DeviceKind::cpu && std::none_of(gpus.begin(), gpus.end(), same)) {
+    if (device.abilities.kind != runtime::DeviceKind::cpu && !device.is_outdated &&
+        std::none_of(gpus.begin(), gpus.end(), same)) {
       gpus.push_back(device);
     }
   }
+  // Every step would wait for an integrated GPU.
+  const auto is_integrated = [](const runtime::FoundDevice& gpu) { return gpu.abilities.shares_host_memory; };
+  if (!std::ranges::all_of(gpus, is_integrated)) std::erase_if(gpus, is_integrated);
   return gpus;
 }
 
@@ -55,6 +59,16 @@ FoundDevices eligible_devices(const FoundDevices& found, const config::ParallelS
     if (device.abilities.kind == runtime::DeviceKind::cpu) return {device};
   }
   throw base::InputError("parallel.devices: no CPU device was found; install PoCL (pocl-opencl-icd), or use auto");
+}
+
+bool needs_own_contexts(const FoundDevices& devices, config::ContextSharing sharing) {
+  if (sharing != config::ContextSharing::automatic) return sharing == config::ContextSharing::per_device;
+  // NVIDIA's driver is reported to serialise the GPUs of a context.
+  return std::ranges::count_if(devices, [](const auto& device) { return runtime::is_nvidia(device.abilities); }) > 1;
+}
+
+uint64_t usable_bytes(const runtime::FoundDevice& device) {
+  return std::min(device.abilities.global_bytes, device.free_bytes.value_or(UINT64_MAX));
 }
 
 std::vector<Claim> share_out(std::vector<Claim> claims, size_t least) {

@@ -13,9 +13,14 @@ namespace convoy::parallel {
 // Equal on all ranks of a host for one piece of hardware.
 std::string hardware_key(const runtime::FoundDevice& device);
 
-// The devices that the spec allows this rank, with each GPU once. Throws base::InputError if there is none.
+// The devices that the spec allows this rank, with each GPU once. Unless they are listed, it passes over GPUs with an
+// outdated driver, and over integrated ones beside a discrete one. Throws base::InputError if there is none.
 std::vector<runtime::FoundDevice> eligible_devices(const std::vector<runtime::FoundDevice>& found,
                                                    const config::ParallelSpec& spec);
+
+bool needs_own_contexts(const std::vector<runtime::FoundDevice>& devices, config::ContextSharing sharing);
+
+uint64_t usable_bytes(const runtime::FoundDevice& device);
 
 struct Claim {
   std::string host;

@@ -8,6 +8,13 @@
 
 namespace convoy::parallel {
 
+// How the job's gradients travel. `name` is empty until that is settled, and for a job of one replica.
+struct TransportChoice {
+  std::string name;
+  std::string reason;      // under auto: why the others were passed over
+  std::string began_with;  // in a resumed run: the transport that its checkpoint names
+};
+
 // What every part of a Trainer reads.
 struct JobContext {
   // Collective. Checks that the ranks agree, and opens this rank's devices.
@@ -45,6 +52,7 @@ struct JobContext {
   const base::Log log;
   const base::Log job_log;  // for what holds on all ranks, and so is said by one
   Topology topology;
+  TransportChoice transport;
   Watchdog watchdog;
   Timeline timeline;
 };

@@ -11,6 +11,7 @@
 
 #include "core/runtime/core_share.hpp"
 #include "parallel/comm/environment.hpp"
+#include "parallel/comm/shared_memory.hpp"
 #include "parallel/setup/device_choice.hpp"
 
 namespace convoy::parallel {
@@ -33,12 +34,13 @@ bool is_bound_to_one_core(const runtime::HostCores& cores) {
   return launched && cores.own <= 1 + hyperthreads && cores.own < sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-// One of a rank's cores is left to the thread that launches.
+// A lane for each of a rank's cores. On a CPU the lanes take cores from backward, so one is left to it.
 int lanes_here(const runtime::HostCores& cores, const std::vector<Claim>& claims, int rank) {
-  constexpr int most_lanes = 4;
+  const int left = static_cast<int>(std::ranges::count(claims[rank].keys, "cpu") > 0);
+  const int most_lanes = std::max(4, static_cast<int>(claims[rank].keys.size()));
   const auto is_here = [&](const Claim& claim) { return claim.host == claims[rank].host; };
   const auto ranks_here = static_cast<int>(std::count_if(claims.begin(), claims.end(), is_here));
-  return std::clamp(std::min(cores.own, cores.launcher / ranks_here) - 1, 1, most_lanes);
+  return std::clamp(std::min(cores.own, cores.launcher / ranks_here) - left, 1, most_lanes);
 }
 
 // mpirun probes OpenCL, and NVIDIA's loader then cuts OCL_ICD_FILENAMES at its first colon for the ranks to inherit.
@@ -88,13 +90,14 @@ struct OpenedDevice {
 };
 
 std::vector<OpenedDevice> open_claimed(std::vector<runtime::FoundDevice> devices, const std::vector<Claim>& claims,
-                                       int rank, int split) {
+                                       int rank, const config::ParallelSpec& spec) {
+  const int split = spec.split;
   const Claim& mine = claims[rank];
   std::erase_if(devices, [&](const runtime::FoundDevice& device) {
     return std::count(mine.keys.begin(), mine.keys.end(), hardware_key(device)) == 0;
   });
   std::vector<int> numbers;
-  runtime::DeviceShare share{.split = split};
+  runtime::DeviceShare share{.split = split, .own_contexts = needs_own_contexts(devices, spec.context)};
   for (const runtime::FoundDevice& device : devices) {
     numbers.push_back(device.number);
     if (device.abilities.kind != runtime::DeviceKind::cpu) continue;
@@ -105,7 +108,7 @@ std::vector<OpenedDevice> open_claimed(std::vector<runtime::FoundDevice> devices
   for (const runtime::Device& device : runtime::open_devices(numbers, share)) {
     const runtime::FoundDevice& whole = devices[opened.size() / split];
     const int users = split * count_users(claims, claims.size(), mine.host, hardware_key(whole), true);
-    opened.push_back({{device, whole.abilities.global_bytes / users}, whole.number});
+    opened.push_back({{device, usable_bytes(whole) / users, whole.hardware_id}, whole.number});
   }
   return opened;
 }
@@ -117,11 +120,6 @@ void require_whole_pipelines(const std::vector<OpenedDevice>& devices, int stage
                     "parallel.devices or parallel.split",
                     devices.size(), stages));
   }
-  for (const OpenedDevice& opened : devices) {
-    if (stages == 1 || opened.assigned.device.shares_context_with(devices.front().assigned.device)) continue;
-    throw base::InputError(
-        "parallel.pipeline_stages: a rank's devices must be of one platform; choose them with parallel.devices");
-  }
 }
 
 json describe_devices(const std::vector<OpenedDevice>& devices) {
@@ -131,6 +129,7 @@ json describe_devices(const std::vector<OpenedDevice>& devices) {
     described.push_back({{"number", opened.number},
                          {"name", abilities.name},
                          {"kind", fmt::format("{} ({})", abilities.name, abilities.platform)},
+                         {"driver", abilities.platform + " " + abilities.driver},
                          {"units", abilities.compute_units},
                          {"matrix_units", abilities.has_matrix_units()},
                          {"alignment", abilities.sub_buffer_alignment},
@@ -145,7 +144,7 @@ void add_rank(Topology& topology, const std::string& host, const json& devices, 
   for (size_t i = 0; i < devices.size(); ++i) {
     const json& device = devices[i];
     if (i % stages == 0) {
-      topology.places.push_back({rank, host, "", device["number"].get<int>()});
+      topology.places.push_back({rank, host, "", device["number"].get<int>(), 0, device["driver"].get<std::string>()});
       topology.kinds_of_replica.emplace_back();
     }
     ReplicaPlace& place = topology.places.back();
@@ -174,13 +173,19 @@ void log_once(const std::vector<json>& ranks, const std::string& field, const ba
 
 }  // namespace
 
+std::vector<int> Topology::host_of_replica() const {
+  std::vector<int> hosts;
+  for (const ReplicaPlace& place : places) hosts.push_back(host_of_rank[place.rank]);
+  return hosts;
+}
+
 Topology place_replicas(const config::ParallelSpec& spec, Communicator& communicator, const base::Log& log) {
   std::vector<runtime::FoundDevice> eligible;
   on_every_rank(communicator, [&] { eligible = eligible_here(spec); });
   const std::vector<Claim> claims = settle_claims(eligible, spec, communicator);
   std::vector<OpenedDevice> devices;
   on_every_rank(communicator, [&] {
-    devices = open_claimed(eligible, claims, communicator.rank(), spec.split);
+    devices = open_claimed(eligible, claims, communicator.rank(), spec);
     require_whole_pipelines(devices, spec.pipeline_stages);
   });
 
@@ -207,6 +212,9 @@ Topology place_replicas(const config::ParallelSpec& spec, Communicator& communic
     add_rank(topology, rank["host"].get<std::string>(), rank["devices"], spec.pipeline_stages);
     topology.lanes = std::min(topology.lanes, rank["lanes"].get<int>());
   }
+  topology.host_of_rank = find_hosts(communicator, log);
+  // A lane that waits for the network sleeps, so a second one keeps the host busy on any number of cores.
+  if (topology.hosts() > 1) topology.lanes = std::max(topology.lanes, 2);
   if (communicator.rank() == 0) {
     log_once(ranks, "fallback", log);
     log_once(ranks, "binding", log);

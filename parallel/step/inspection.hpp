@@ -15,7 +15,7 @@ class Inspection {
   // Under train.debug, throws base::RunError at the first value that is not finite.
   // `again`: a pipeline stage is repeating its forward pass.
   void run_segment(const plan::Executable& plan, const runtime::Queue& queue, size_t segment, bool again);
-  // Collective, once the gradients are summed.
+  // Collective, after the allreduce.
   void measure_norms();
   void move_norms_to(StepReport& report);
 

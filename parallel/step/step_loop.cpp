@@ -55,7 +55,7 @@ ControlFlags StepLoop::take_step(const std::function<ControlFlags()>& my_flags) 
     const Batch batch = range_.epochs.batch_of(step);
     train_step_.compute(batch, step_state(job_, step, batch, range_.learning_rate(step - 1)), *this,
                         inspection_.begin(step));
-    // Summing among ranks waits for this step, and the last one's report should not.
+    // The allreduce among ranks waits for this step, and the last one's report should not.
     if (!alone) outcomes_.drain();
     const ControlFlags shared = train_step_.finish_allreduce(my_flags);
     inspection_.measure_norms();

@@ -1,11 +1,9 @@
 #include "parallel/step/train_step.hpp"
 
 #include <algorithm>
-#include <set>
-#include <utility>
 
+#include "parallel/comm/bytes.hpp"
 #include "parallel/comm/clock.hpp"
-#include "parallel/reduce/statistics.hpp"
 #include "parallel/replica/memory_check.hpp"
 
 namespace convoy::parallel {
@@ -16,6 +14,7 @@ TrainStep::TrainStep(JobContext& job, const Replicas& replicas, Shape shape)
       shape_(shape),
       assigner_(job.topology.replicas(), shape.micro_batch),
       reducer_(job, replicas),
+      gpu_turns_(gpu_turns_for(job)),
       prefetchers_(job, replicas, assigner_) {
   const config::Experiment& experiment = job.experiment;
   layers::GraphOptions options = job.graph_options(shape.micro_batch, replicas.precision);
@@ -24,27 +23,20 @@ TrainStep::TrainStep(JobContext& job, const Replicas& replicas, Shape shape)
   workers_.reserve(replicas.all.size());
   for (const Replica& replica : replicas.all) {
     ReplicaWork& work = workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options())});
-    for (int stage = 0; stage < replicas.cuts.stages; ++stage)
-      work.stages.push_back(progress_of(work.plan.stage(stage)));
     work.update.emplace(experiment, replica, work.plan);
     prefetchers_.add_plan(work.plan);
+    if (workers_.size() > 1) launching_threads_.emplace_back();
   }
+  const plan::Executable& first = workers_.front().plan.stage(0);
+  size_t most_statistics = 0;
+  for (const plan::Segment& segment : first.segments()) {
+    if (segment.exchange)
+      most_statistics = std::max<size_t>(most_statistics, first.graph().values[segment.exchange->value].count);
+  }
+  if (most_statistics > 0) statistics_.emplace(*job.communicator, job.topology, most_statistics);
 }
 
 TrainStep::~TrainStep() { replicas_.settle(); }
-
-TrainStep::Progress TrainStep::progress_of(const plan::Executable& plan) {
-  Progress progress{.backward_from = plan.segments().size(), .buckets_done = {0}};
-  std::set<int> finished;
-  for (const plan::Segment& segment : plan.segments()) {
-    if (segment.ends_forward) progress.backward_from = progress.buckets_done.size();
-    finished.insert(segment.finished_buckets.begin(), segment.finished_buckets.end());
-    int done = progress.buckets_done.back();
-    while (finished.contains(done)) ++done;
-    progress.buckets_done.push_back(done);
-  }
-  return progress;
-}
 
 void TrainStep::attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
                        DatasetLifetime lifetime) {
@@ -73,17 +65,18 @@ bool TrainStep::adopt_speeds(const std::vector<double>& seconds_each) {
 
 void TrainStep::assign(const Batch& batch) {
   if (batch.samples == assigned_samples_) return;
+  const Assignment assignment = assigner_.assign(batch);
+  reducer_.begin(assignment);
+  const auto [entry, is_new] = schedules_.try_emplace(assignment);
+  current_ = entry;
   assigned_samples_ = batch.samples;
-  assignment_ = assigner_.assign(batch);
-  reducer_.begin(assignment_);
-  // A feed makes the host wait for its device, so micro-batches are enqueued in the order in which they will start.
-  early_ticks_.clear();
-  for (int replica = 0; replica < std::ssize(workers_); ++replica) {
-    for (int index = 0; index + 1 < turns_of(replica); ++index) early_ticks_.push_back({replica, index});
+  for (int replica = 0; is_new && replica < std::ssize(workers_); ++replica) {
+    std::vector<StageOutline> stages;
+    for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
+      stages.push_back({workers_[replica].plan.stage(stage).segments(), reducer_.buckets(stage)});
+    }
+    entry->second.push_back(make_schedule(stages, run_of(replica).size(), job_.merges_statistics()));
   }
-  std::stable_sort(early_ticks_.begin(), early_ticks_.end(), [&](const Turn& a, const Turn& b) {
-    return int64_t{a.index} * turns_of(b.replica) < int64_t{b.index} * turns_of(a.replica);
-  });
 }
 
 void TrainStep::compute(const Batch& batch, const ir::StepState& state, StepHooks& hooks, Inspection* inspection) {
@@ -92,137 +85,103 @@ void TrainStep::compute(const Batch& batch, const ir::StepState& state, StepHook
   hooks_ = &hooks;
   inspection_ = inspection;
   for (size_t replica = 0; replica < workers_.size(); ++replica) {
+    workers_[replica].next_action = 0;
     for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
       workers_[replica].plan.stage(stage).enqueue_prepare(replicas_.all[replica][stage].queue);
     }
   }
-  for (const Turn& tick : early_ticks_) run_tick({&tick, 1});
-  // The replicas take their last ticks together, since they meet at every bucket and exchange.
-  for (int late = 0; late < replicas_.cuts.stages; ++late) {
-    ticks_.clear();
-    for (int replica = 0; replica < std::ssize(workers_); ++replica) {
-      ticks_.push_back({replica, turns_of(replica) - 1 + late});
-    }
-    run_tick(ticks_);
+  run_all_until_exchange();
+  while (workers_.front().next_action < current_->second.front().size()) {
+    exchange_statistics();
+    run_all_until_exchange();
   }
 }
 
-void TrainStep::run_tick(std::span<const Turn> ticks) {
-  const int stages = replicas_.cuts.stages;
-  select_turns(ticks, 0);
-  for (int stage = 0; stage < stages; ++stage) run_forward(stage);
-  for (int stage = stages - 1; stage >= 0; --stage) {
-    select_turns(ticks, stages - 1 - stage);
-    if (!turns_.empty()) run_backward(stage);
-  }
-  job_.watchdog.beat();
-}
-
-void TrainStep::select_turns(std::span<const Turn> ticks, int lag) {
-  turns_.clear();
-  for (const Turn& tick : ticks) {
-    const int index = tick.index - lag;
-    if (index >= 0 && index < turns_of(tick.replica)) turns_.push_back({tick.replica, index});
+void TrainStep::on_launching_threads(const std::function<void(int replica)>& work) {
+  try {
+    int replica = 0;
+    for (Worker& thread : launching_threads_) thread.post([&work, own = ++replica] { work(own); });
+    work(0);
+    for (Worker& thread : launching_threads_) thread.wait();
+  } catch (...) {
+    for (Worker& thread : launching_threads_) thread.settle();
+    throw;
   }
 }
 
-void TrainStep::run_forward(int stage) {
-  for (Turn& turn : turns_) {
-    ReplicaWork& work = workers_[turn.replica];
-    if (stage == 0) {
+void TrainStep::run_all_until_exchange() {
+  if (inspection_ == nullptr) return on_launching_threads([this](int replica) { run_until_exchange(replica); });
+  // An inspection adds up norms, in an order that must repeat.
+  for (int replica = 0; replica < std::ssize(workers_); ++replica) run_until_exchange(replica);
+}
+
+void TrainStep::run_until_exchange(int replica) {
+  const Schedule& schedule = current_->second[replica];
+  size_t& next = workers_[replica].next_action;
+  while (next < schedule.size() && schedule[next].kind != Action::Kind::exchange) perform(replica, schedule[next++]);
+}
+
+void TrainStep::perform(int replica, const Action& action) {
+  ReplicaWork& work = workers_[replica];
+  const plan::Executable& plan = work.plan.stage(action.stage);
+  const runtime::Queue& queue = replicas_.all[replica][action.stage].queue;
+  switch (action.kind) {
+    case Action::Kind::load: {
       const Stopwatch waited;
-      prefetchers_[turn.replica].deliver(replicas_.all[turn.replica].front().queue, state_);
-      data_seconds_ += waited.seconds();
-      hooks_->after_delivery(turn.replica, turn.index);
-    } else {
-      work.plan.receive(stage, Pass::forward, turn.index);
+      prefetchers_[replica].deliver(queue, state_);
+      work.data_seconds += waited.seconds();
+      if (gpu_turns_ && action.turn == 0) gpu_turns_->lock();
+      return hooks_->after_delivery(replica, action.turn);
     }
-    work.stages[stage].forwarded = turn.index;
-    aim(turn, stage, Pass::forward);
+    case Action::Kind::receive:
+      return work.plan.receive(action.stage, action.pass, action.turn);
+    case Action::Kind::compute:
+    case Action::Kind::recompute:
+      if (inspection_ == nullptr) return plan.enqueue_segment(queue, action.index, job_.timeline.launches(queue));
+      return inspection_->run_segment(plan, queue, action.index, action.kind == Action::Kind::recompute);
+    case Action::Kind::send:
+      return work.plan.send(action.stage, action.pass, action.turn);
+    case Action::Kind::end_backward:
+      job_.watchdog.beat();
+      return hooks_->after_backward(replica, action.turn, action.stage);
+    case Action::Kind::release:
+      return reducer_.release(replica, action.turn, action.stage, action.index);
+    case Action::Kind::exchange:
+      return;  // all replicas take it together
   }
-  while (advance(stage, turns_, false)) {
-  }
-  for (const Turn& turn : turns_) workers_[turn.replica].plan.send(stage, Pass::forward, turn.index);
 }
 
-void TrainStep::run_backward(int stage) {
-  for (Turn& turn : turns_) {
-    ReplicaWork& work = workers_[turn.replica];
-    if (std::exchange(work.stages[stage].forwarded, turn.index) != turn.index) {
-      work.plan.receive(stage, Pass::forward, turn.index);
-      aim(turn, stage, Pass::forward);
-      while (advance(stage, {&turn, 1}, true)) {
-      }
-    }
-    work.plan.receive(stage, Pass::backward, turn.index);
-    aim(turn, stage, Pass::backward);
+void TrainStep::exchange_statistics() {
+  std::vector<StatisticsExchange::Value> values;
+  ir::Exchange exchange;
+  size_t count = 0;
+  for (size_t replica = 0; replica < workers_.size(); ++replica) {
+    const Action& action = current_->second[replica][workers_[replica].next_action++];
+    const plan::Executable& plan = workers_[replica].plan.stage(action.stage);
+    exchange = *plan.segments()[action.index].exchange;
+    count = plan.graph().values[exchange.value].count;
+    values.push_back({replicas_.all[replica][action.stage].queue, plan.buffer(exchange.value)});
   }
-  // The last bucket holds the totals, which must be sent to the other stages before anything is added to them.
-  int released = 0;
-  while (advance(stage, turns_, false)) {
-    int done = reducer_.buckets(stage) - 1;
-    for (const Turn& turn : turns_)
-      done = std::min(done, workers_[turn.replica].stages[stage].buckets_done[turn.segment]);
-    release_buckets(stage, std::exchange(released, done), done);
-  }
-  for (const Turn& turn : turns_) {
-    workers_[turn.replica].plan.send(stage, Pass::backward, turn.index);
-    hooks_->after_backward(turn.replica, turn.index, stage);
-  }
-  release_buckets(stage, released, reducer_.buckets(stage));
+  statistics_->run(exchange.merge, count, values);
 }
 
-// A replica that was assigned nothing runs nothing, unless the others count on it for their statistics.
-void TrainStep::aim(Turn& turn, int stage, Pass pass) const {
-  const Progress& progress = workers_[turn.replica].stages[stage];
-  turn.end = pass == Pass::forward ? progress.backward_from : progress.buckets_done.size() - 1;
-  turn.segment = pass == Pass::forward ? 0 : progress.backward_from;
-  if (run_of(turn.replica).size() == 0 && !job_.merges_statistics()) turn.segment = turn.end;
-}
-
-// Gives each replica its next segment, or merges the statistics that all are waiting for. False when all are through.
-bool TrainStep::advance(int stage, std::span<Turn> turns, bool again) {
-  bool moved = false;
-  for (Turn& turn : turns) {
-    if (turn.paused || turn.segment == turn.end) continue;
-    const plan::Executable& plan = workers_[turn.replica].plan.stage(stage);
-    const runtime::Queue& queue = replicas_.all[turn.replica][stage].queue;
-    if (inspection_ != nullptr) {
-      inspection_->run_segment(plan, queue, turn.segment, again);
-    } else {
-      plan.enqueue_segment(queue, turn.segment, job_.timeline.launches(queue));
-    }
-    if (workers_.size() > 1) queue.flush();
-    turn.paused = plan.segments()[turn.segment++].exchange.has_value();
-    moved = true;
+ControlFlags TrainStep::finish_allreduce(const std::function<ControlFlags()>& my_flags) {
+  if (gpu_turns_) {
+    replicas_.all.front().front().queue.finish();
+    gpu_turns_->unlock();
   }
-  if (moved || turns.empty() || !turns.front().paused) return moved;
-
-  std::vector<PausedPlan> paused;
-  const plan::Executable& first = workers_.front().plan.stage(stage);
-  const ir::Exchange exchange = *first.segments()[turns.front().segment - 1].exchange;
-  for (Turn& turn : turns) {
-    paused.push_back(
-        {replicas_.all[turn.replica][stage].queue, workers_[turn.replica].plan.stage(stage).buffer(exchange.value)});
-    paused.back().queue.finish();
-    turn.paused = false;
+  reducer_.finish();
+  ControlFlags raised;
+  if (job_.communicator->size() == 1) return raised;
+  for (const ControlFlags& flags : gather_values<ControlFlags>(*job_.communicator, {my_flags()})) {
+    raised.stop |= flags.stop;
+    raised.save |= flags.save;
   }
-  const Stopwatch exposed;
-  exchange_statistics(exchange.merge, first.graph().values[exchange.value].count, paused, *job_.communicator);
-  statistics_seconds_ += exposed.seconds();
-  return true;
-}
-
-void TrainStep::release_buckets(int stage, int first, int end) {
-  const bool is_final = turns_.front().index + 1 == turns_of(turns_.front().replica);
-  for (int bucket = first; bucket < end; ++bucket) {
-    for (const Turn& turn : turns_) reducer_.set_aside(turn.replica, turn.index, stage, bucket);
-    if (is_final) reducer_.hand_over(stage, bucket);
-  }
+  return raised;
 }
 
 void TrainStep::update() {
-  for (ReplicaWork& work : workers_) work.update->enqueue(job_.timeline);
+  on_launching_threads([this](int replica) { workers_[replica].update->enqueue(job_.timeline); });
 }
 
 void TrainStep::set_state(const ir::StepState& state) const {
@@ -235,10 +194,18 @@ void TrainStep::turn_on_timeline() const {
       std::string name = "replica " + std::to_string(job_.topology.first_replica + replica);
       if (replicas_.cuts.stages > 1) name += " stage " + std::to_string(stage);
       job_.timeline.add_track(name + " compute", replicas_.all[replica][stage].queue);
-      job_.timeline.add_track(name + " transfer out", reducer_.side_queues(replica, stage).outgoing);
-      job_.timeline.add_track(name + " transfer in", reducer_.side_queues(replica, stage).incoming);
+      job_.timeline.add_track(name + " transfer out", reducer_.endpoint(replica, stage).outgoing);
+      job_.timeline.add_track(name + " transfer in", reducer_.endpoint(replica, stage).incoming);
     }
   }
+}
+
+double TrainStep::data_seconds() const {
+  return std::ranges::max_element(workers_, {}, &ReplicaWork::data_seconds)->data_seconds;
+}
+
+double TrainStep::communication_seconds() const {
+  return reducer_.exposed_seconds() + (statistics_ ? statistics_->exposed_seconds() : 0);
 }
 
 uint64_t TrainStep::device_bytes() const {

@@ -1,14 +1,25 @@
 #pragma once
 
+#include <deque>
+#include <map>
+
 #include "parallel/reduce/reducer.hpp"
+#include "parallel/reduce/statistics.hpp"
 #include "parallel/replica/replica_update.hpp"
+#include "parallel/step/gpu_turns.hpp"
 #include "parallel/step/inspection.hpp"
 #include "parallel/step/prefetchers.hpp"
+#include "parallel/step/schedule.hpp"
 
 namespace convoy::parallel {
 
+// What a rank asks of the whole job at the end of a step.
+struct ControlFlags {
+  bool stop = false, save = false;
+};
+
 // Lets a caller take part in a step. Replicas are numbered within the rank, and `turn` counts a replica's
-// micro-batches.
+// micro-batches. Each replica calls from its own launching thread.
 class StepHooks {
  public:
   virtual ~StepHooks() = default;
@@ -16,10 +27,8 @@ class StepHooks {
   virtual void after_backward(int /*replica*/, int /*turn*/, int /*stage*/) {}
 };
 
-// A planned training step on this rank's replicas.
-//
-// In a pipeline, tick t runs micro-batch t forward through all stages, and each stage then runs backward the one that
-// has come back to it. A stage keeps only the inputs of those on their way, and repeats their forward pass.
+// A planned training step on this rank's replicas. Each replays its schedule on a thread of its own, since one thread
+// cannot launch kernels as fast as several GPUs run them.
 class TrainStep {
  public:
   struct Shape {
@@ -34,7 +43,7 @@ class TrainStep {
   const Shape& shape() const { return shape_; }
   const Replicas& replicas() const { return replicas_; }
   const ReplicaPlan& plan(int replica) const { return workers_[replica].plan; }
-  Run run_of(int replica) const { return assignment_[job_.topology.first_replica + replica]; }
+  Run run_of(int replica) const { return current_->first[job_.topology.first_replica + replica]; }
 
   void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
               DatasetLifetime lifetime);
@@ -45,62 +54,53 @@ class TrainStep {
   bool adopt_speeds(const std::vector<double>& seconds_each);
   const std::vector<double>& seconds_each() const { return assigner_.seconds_each(); }
 
-  // A step is these three. Only the second waits, and only among several ranks or platforms.
+  // A step is these three. Only the second waits, and only among several replicas. Among several ranks it asks for
+  // this rank's flags at the last moment, and returns those that any rank has raised.
   void compute(const Batch& batch, const ir::StepState& state, StepHooks& hooks, Inspection* inspection);
-  ControlFlags finish_allreduce(const std::function<ControlFlags()>& my_flags) { return reducer_.finish(my_flags); }
+  ControlFlags finish_allreduce(const std::function<ControlFlags()>& my_flags);
   void update();
 
   void set_state(const ir::StepState& state) const;  // for an update apart from compute()
   void turn_on_timeline() const;
 
-  double data_seconds() const { return data_seconds_; }
-  double communication_seconds() const { return reducer_.exposed_seconds() + statistics_seconds_; }
+  double data_seconds() const;
+  double communication_seconds() const;
   uint64_t device_bytes() const;  // on this rank's fullest device
   size_t launch_count() const;    // of this rank's first replica, in the latest step
 
  private:
-  struct Progress {
-    size_t backward_from = 0;       // the first segment of backward
-    std::vector<int> buckets_done;  // the leading buckets that are finished before each segment
-    int forwarded = -1;             // the turn whose activations it holds
-  };
   struct ReplicaWork {
     ReplicaPlan plan;
-    std::vector<Progress> stages;
     std::optional<ReplicaUpdate> update;
+    size_t next_action = 0;
+    double data_seconds = 0;
   };
-  struct Turn {
-    int replica = 0, index = 0;
-    size_t segment = 0, end = 0;
-    bool paused = false;
-  };
+  using Schedules = std::map<Assignment, std::vector<Schedule>>;  // by replica
 
-  static Progress progress_of(const plan::Executable& plan);
-  int turns_of(int replica) const { return std::max(run_of(replica).size(), 1); }
   void assign(const Batch& batch);
-  void run_tick(std::span<const Turn> ticks);
-  void select_turns(std::span<const Turn> ticks, int lag);
-  void run_forward(int stage);
-  void run_backward(int stage);
-  void aim(Turn& turn, int stage, Pass pass) const;
-  bool advance(int stage, std::span<Turn> turns, bool again);
-  void release_buckets(int stage, int first, int end);
+  void on_launching_threads(const std::function<void(int replica)>& work);
+  void run_all_until_exchange();
+  void run_until_exchange(int replica);
+  void perform(int replica, const Action& action);
+  void exchange_statistics();
 
   JobContext& job_;
   const Replicas& replicas_;
   const Shape shape_;
   Assigner assigner_;
   Reducer reducer_;
+  std::optional<HostMutex> gpu_turns_;
   std::vector<ReplicaWork> workers_;
   Prefetchers prefetchers_;
   Epochs epochs_;
   int64_t assigned_samples_ = -1;
-  Assignment assignment_;
-  std::vector<Turn> early_ticks_, ticks_, turns_;
+  Schedules schedules_;
+  Schedules::const_iterator current_;
+  std::optional<StatisticsExchange> statistics_;
+  std::deque<Worker> launching_threads_;  // for all replicas but the first, which has the caller's
   ir::StepState state_;
   StepHooks* hooks_ = nullptr;
   Inspection* inspection_ = nullptr;
-  double data_seconds_ = 0, statistics_seconds_ = 0;
 };
 
 }  // namespace convoy::parallel

@@ -13,12 +13,6 @@ namespace {
 constexpr double warm_up_seconds = 0.2, default_seconds = 2;
 constexpr int profiled_steps = 7;
 
-template <typename T>
-T largest_of_ranks(Communicator& communicator, T mine) {
-  const std::vector<T> all = gather_values<T>(communicator, {mine});
-  return *std::max_element(all.begin(), all.end());
-}
-
 // Seconds for each step, on the slowest rank.
 double time_steps(JobContext& job, StepLoop& loop, const Replicas& replicas, int steps) {
   const std::function<ControlFlags()> no_flags = [] { return ControlFlags{}; };

@@ -101,6 +101,7 @@ class Fit {
     checkpointer_.emplace(job_, *train_step_, options_.checkpoints,
                           Checkpoint{.precision = plans_.report().precision,
                                      .micro_batch = plans_.report().micro_batch,
+                                     .transport = plans_.report().transport,
                                      .kernel_choices = choices,
                                      .settings = options_.settings});
   }

@@ -36,6 +36,7 @@ void PlanCache::resume(const Checkpoint& checkpoint, int micro_batch) {
   report_.micro_batch = micro_batch;
   claim_room(micro_batch, {.batch_size = job_.experiment.train.batch_size});
   restore_optimizer(checkpoint.optimizer);
+  job_.transport = {.began_with = checkpoint.transport};
   updates = checkpoint.progress.updates;
 }
 
@@ -75,11 +76,14 @@ TrainStep& PlanCache::train_step(TrainStep::Shape shape, const MemoryUse& use) {
   if (!use.infers || (evaluator_ && evaluator_->capacity() != shape.micro_batch)) evaluator_.reset();
   const Watchdog::Watch watching = job_.watch_building();
   claim_room(shape.micro_batch, use);
+  trained_batch_size_ = use.batch_size;
   job_.in_step_with_others([&] {
     replicas_->start_optimizer(job_.experiment.optimizer);
     replicas_->restart_optimizer(updates);
     train_step_ = std::make_unique<TrainStep>(job_, *replicas_, shape);
   });
+  report_.transport = job_.transport.name;
+  report_.transport_reason = job_.transport.reason;
   return *train_step_;
 }
 
@@ -87,7 +91,10 @@ Evaluator& PlanCache::evaluator(int capacity) {
   if (evaluator_ && evaluator_->capacity() == capacity) return *evaluator_;
   evaluator_.reset();
   const Watchdog::Watch watching = job_.watch_building();
-  if (!train_step_) claim_room(capacity, {.infers = true});
+  // The training plan stays on the devices beside it.
+  const int trained = train_step_ ? train_step_->shape().micro_batch : 0;
+  claim_room(std::max(capacity, trained),
+             {train_step_ ? trained_batch_size_ : 0, true, std::max(trained, 1), capacity});
   job_.in_step_with_others([&] { evaluator_ = std::make_unique<Evaluator>(job_, *replicas_, capacity, spare_bytes_); });
   return *evaluator_;
 }

@@ -39,6 +39,7 @@ class PlanCache {
   JobContext& job_;
   JobReport report_;
   uint64_t spare_bytes_ = 0;
+  int64_t trained_batch_size_ = 0;  // that the training step's memory was claimed for
   std::unique_ptr<Replicas> replicas_;
   std::unique_ptr<TrainStep> train_step_;
   std::unique_ptr<Evaluator> evaluator_;

@@ -15,6 +15,8 @@ struct JobReport {
   std::vector<ReplicaPlace> replicas;
   config::Precision precision = config::Precision::fp32;
   int micro_batch = 0;
+  // Once training is planned, and among several replicas. Under auto, the reason is the verdict on each transport.
+  std::string transport, transport_reason;
 };
 
 struct EpochReport {

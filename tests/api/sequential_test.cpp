@@ -6,6 +6,7 @@
 
 #include "core/runtime/discovery.hpp"
 #include "tests/api/fixtures.hpp"
+#include "tests/support/device.hpp"
 #include "tests/support/folders.hpp"
 
 namespace convoy::testing {
@@ -279,6 +280,18 @@ TEST(Lifetime, ModelsLeaveNothingBehind) {
 
 TEST(Lifetime, DevicesLeaveNothingBehind) {
   expect_no_growth_in_200_rounds([] { Toy().images.to_device(Device(0)); });
+}
+
+TEST(Memory, IsCheckedForPredictionsAfterAFit) {
+  const ScopedVariable small("CONVOY_TEST_DEVICE",
+                             extended_variable("CONVOY_TEST_DEVICE", ',', "global_bytes=1000000"));
+  const Toy toy;
+  Sequential model = toy_model({.precision = "fp32"});
+  model.fit(toy.images, toy.labels, {.batch_size = 20000});
+  const Tensor many({20000, 2, 4, 3}, std::vector<float>(20000 * 24));
+  EXPECT_THAT([&] { model.predict(many); },
+              ::testing::ThrowsMessage<std::invalid_argument>(::testing::HasSubstr("would fit")));
+  EXPECT_EQ(model.predict(toy.images).floats().size(), 20U * 3);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "core/base/files.hpp"
 #include "core/formats/safetensors.hpp"
 #include "parallel/checkpoint/checkpoint_folder.hpp"
+#include "parallel/comm/session.hpp"
 #include "tests/parallel/small_run.hpp"
 
 namespace convoy::testing {
@@ -135,7 +136,7 @@ TEST(Checkpoints, AFullDiskLeavesTheOldOnesWhole) {
 
 TEST(Signals, ToAnyOneRankSaveAndStopAll) {
   const TrainingRun run = small_run(endless());
-  for (const int signal : {SIGTERM, SIGINT, SIGUSR2}) {
+  for (const int signal : {SIGTERM, SIGINT, SIGUSR1, SIGUSR2}) {
     const size_t rows_before = run.rows().size();
     Program program = run.start({2, 1});
     ASSERT_TRUE(wait_for_rows(program, run, rows_before + 2));
@@ -151,6 +152,15 @@ TEST(Signals, ToMpirunSaveWithinItsGrace) {
   ASSERT_TRUE(wait_for_rows(program, run, 2));
   program.signal(SIGTERM);
   program.wait();
+  expect_saved_at_last_row(run);
+}
+
+TEST(Signals, ThatMpirunForwardsSaveWithNoDeadline) {
+  const TrainingRun run = small_run(endless());
+  Program program = run.start({2, 1});
+  ASSERT_TRUE(wait_for_rows(program, run, 2));
+  program.signal(parallel::mpi_version().starts_with("Open MPI") ? SIGUSR2 : SIGUSR1);
+  ASSERT_THAT(program.wait(), Exits(75));
   expect_saved_at_last_row(run);
 }
 

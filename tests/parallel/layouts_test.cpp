@@ -40,86 +40,15 @@ TEST(Deterministic, HoldsWhileBalanceChangesTheAssignment) {
   expect_same_as_unbroken(run);
 }
 
-// With a dense layer of more than a million weights, a bucket passes in several pieces.
-const Arguments wide_model{"model.layers=[flatten, dense: {units: 5701}, dense: {units: 4}]",
-                           "optimizer={type: sgd, lr: 0.001}", "train.micro_batch=4", "train.epochs=1",
-                           "data.samples=40"};
-
-TEST(Hosts, SumAsOneRankDoes) {
-  const TrainingRun alone = small_run(wide_model);
-  ASSERT_THAT(alone.train(), Exits(0));
-  const auto train_on_hosts = [](const TrainingRun& run, int ranks, int each) {
-    const Arguments hosts{"env", with_spy(), "SPY_RANKS_PER_HOST=" + std::to_string(each)};
-    return Program(hosts + run.command(), {.ranks = ranks}).wait();
-  };
-  for (const int each : {2, 3}) {
-    const TrainingRun run = small_run(wide_model);
-    ASSERT_THAT(train_on_hosts(run, 3, each), Exits(0));
-    expect_same_bits(run, alone);
-  }
-  const double loss = alone.rows().back().values.at("val_loss");
-  for (const int ranks : {3, 4}) {
-    const TrainingRun run = small_run(wide_model + Arguments{"train.deterministic=false"});
-    ASSERT_THAT(train_on_hosts(run, ranks, 2), Exits(0));
-    EXPECT_NEAR(run.rows().back().values.at("val_loss"), loss, 1e-5 * loss);
-  }
-  const TrainingRun rounded =
-      small_run(wide_model + Arguments{"train.deterministic=false", "parallel.compression=bf16"});
-  ASSERT_THAT(train_on_hosts(rounded, 3, 2), Exits(0));
-  EXPECT_NEAR(rounded.rows().back().values.at("val_loss"), loss, 1e-3 * loss);
-}
-
-TEST(Hosts, SumWithoutRoomForAWindow) {
-  const TrainingRun run = small_run();
-  const ProgramOptions no_room{.environment = {{"OMPI_MCA_osc_sm_backing_directory", run.folder() / "absent"}}};
-  ASSERT_THAT(run.train({2, 1}, {}, no_room), Exits(0));
-  expect_same_as_unbroken(run);
-}
-
-ProgramResult train_in_lanes(const TrainingRun& run, int ranks_per_host) {
-  const Arguments roomy{"env", with_spy(), "SPY_CORES=64", "SPY_RANKS_PER_HOST=" + std::to_string(ranks_per_host)};
-  return Program(roomy + run.command({"parallel.bucket_mb=0.0001"}), {.ranks = 4}).wait();
-}
-
-TEST(Lanes, GiveTheSameBits) {
-  for (const auto& [ranks_per_host, overlap] : {std::pair{4, "true"}, {4, "false"}, {2, "true"}}) {
-    const TrainingRun run = small_run({std::string("parallel.overlap=") + overlap});
-    ASSERT_THAT(train_in_lanes(run, ranks_per_host), Exits(0));
-    expect_same_as_unbroken(run);
-  }
-}
-
-TEST(Lanes, SumAcrossHostsAsOneDoes) {
-  const Arguments settings{"train.deterministic=false", "train.trace=true", "parallel.bucket_mb=0.0001"};
-  const TrainingRun one = small_run(settings), several = small_run(settings);
-  const Arguments cramped{"env", with_spy(), "SPY_CORES=4", "SPY_RANKS_PER_HOST=2"};
-  ASSERT_THAT(Program(cramped + one.command(), {.ranks = 4}).wait(), Exits(0));
-  ASSERT_THAT(train_in_lanes(several, 2), Exits(0));
-  expect_same_bits(several, one);
-  EXPECT_THAT(base::read_file(one.folder() / "trace.json"), Not(HasSubstr("communication 1")));
-  EXPECT_THAT(base::read_file(several.folder() / "trace.json"), HasSubstr("communication 3"));
-}
-
-TEST(Compression, RoundsGradientsButNotLosses) {
-  const TrainingRun exact = small_run({"train.deterministic=false"});
-  const TrainingRun rounded = small_run({"train.deterministic=false", "parallel.compression=bf16"});
-  ASSERT_THAT(exact.train({2, 1}), Exits(0));
-  ASSERT_THAT(rounded.train({2, 1}), Exits(0));
-  EXPECT_EQ(rounded.rows()[0], exact.rows()[0]);
-  EXPECT_FALSE(rounded.model() == exact.model());
-  const double loss = exact.rows()[3].values.at("loss");
-  EXPECT_NEAR(rounded.rows()[3].values.at("loss"), loss, 0.02 * loss);
-}
-
 void expect_rules_hold(const TrainingRun& run, const ProgramOptions& options) {
   const ProgramResult result =
       Program(Arguments{"env", with_spy()} + run.command({"parallel.devices=[0, 1]"}), options).wait();
   ASSERT_THAT(result, Exits(0));
-  EXPECT_THAT(result.err, HasSubstr("spy: a buffer was handed over"));
+  EXPECT_THAT(result.err, HasSubstr("spy: 2 devices"));
   EXPECT_THAT(result.err, Not(HasSubstr("spy: broken")));
 }
 
-TEST(CrossDeviceRules, HoldInSumsAndPipelines) {
+TEST(CrossDeviceRules, HoldInAllreducesAndPipelines) {
   const std::optional<Environment> two_devices = two_whole_devices();
   if (!two_devices) GTEST_SKIP() << "needs PoCL";
   for (const Arguments& settings : {Arguments{"parallel.bucket_mb=0.001"}, Arguments{"parallel.pipeline_stages=2"},
@@ -128,12 +57,23 @@ TEST(CrossDeviceRules, HoldInSumsAndPipelines) {
   }
 }
 
-TEST(CrossDeviceRules, HoldInSumsAcrossRanks) {
+TEST(CrossDeviceRules, HoldAcrossRanks) {
   const std::optional<Environment> two_devices = two_whole_devices();
   if (!two_devices) GTEST_SKIP() << "needs PoCL";
   const TrainingRun run = small_run({"parallel.bucket_mb=0.001"});
   ASSERT_NO_FATAL_FAILURE(expect_rules_hold(run, {.ranks = 2, .environment = *two_devices}));
   expect_same_as_unbroken(run);
+}
+
+TEST(Contexts, OneForEachDeviceGivesTheSameBits) {
+  const TrainingRun replicas = small_run({"parallel.context=per_device"});
+  ASSERT_THAT(replicas.train({1, 2}), Exits(0));
+  expect_same_as_unbroken(replicas);
+  const TrainingRun shared = small_run({"parallel.pipeline_stages=2"});
+  const TrainingRun apart = small_run({"parallel.pipeline_stages=2", "parallel.context=per_device"});
+  ASSERT_THAT(shared.train({1, 2}), Exits(0));
+  ASSERT_THAT(apart.train({2, 2}), Exits(0));
+  expect_same_bits(apart, shared);
 }
 
 // An epoch's last batch, of 7 samples, is one micro-batch, so one context holds its whole gradient.
@@ -154,6 +94,8 @@ TEST(Settings, ThatDoNotGoTogetherAreRefusedByKey) {
   const std::map<std::string, std::string> refusals{{"parallel.sync_batch_norm=true", "at most one micro-batch"},
                                                     {"parallel.pipeline_stages=2", "parallel.pipeline_stages"},
                                                     {"parallel.compression=bf16", "compression"},
+                                                    {"parallel.transport=nccl", "cannot go with train.deterministic"},
+                                                    {"parallel.transport=peer", "peer cannot work here"},
                                                     {"parallel.devices=[99]", "no device 99"}};
   for (const auto& [setting, complaint] : refusals) {
     const ProgramResult result = small_run({"parallel.devices=cpu"}).train({}, {setting});

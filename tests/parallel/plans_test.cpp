@@ -3,11 +3,14 @@
 #include <gmock/gmock.h>
 
 #include <bit>
+#include <iterator>
+#include <numeric>
+#include <sstream>
 
 #include "core/base/random.hpp"
 #include "core/layers/network.hpp"
 #include "parallel/reduce/statistics.hpp"
-#include "parallel/reduce/sum_plan.hpp"
+#include "parallel/reduce/sum_order.hpp"
 #include "parallel/replica/stage_cuts.hpp"
 #include "parallel/setup/device_choice.hpp"
 #include "parallel/step/assignment.hpp"
@@ -26,85 +29,95 @@ std::string tree_of(int first, int end) {
   return plus(tree_of(first, middle), tree_of(middle, end));
 }
 
-std::vector<std::string> sums_sent(const SumPlan& plan, const Assignment& assignment, int first_replica) {
-  std::map<SumPlan::Place, std::string> held;
-  const auto apply = [&](const SumPlan::Move& move) {
-    held[move.into] = move.adds ? plus(held.at(move.into), held.at(move.from)) : held.at(move.from);
-  };
-  for (int replica = 0; replica < std::ssize(plan.after_micro_batch); ++replica) {
-    int index = assignment[first_replica + replica].first;
-    for (const auto& moves : plan.after_micro_batch[replica]) {
-      held[{replica, 0}] = std::to_string(index++);
-      for (const SumPlan::Move& move : moves) apply(move);
+std::vector<std::string> parts_left(const Assignment& assignment, int replica, bool tree) {
+  const Accumulation plan = plan_accumulation(assignment, replica, tree);
+  std::map<int, std::string> slots;
+  int index = assignment[replica].first;
+  for (const auto& moves : plan.after_micro_batch) {
+    slots[0] = std::to_string(index++);
+    for (const Accumulation::Move& move : moves) {
+      slots[move.into] = move.adds ? plus(slots.at(move.into), slots.at(move.from)) : slots.at(move.from);
     }
   }
-  for (const SumPlan::Move& move : plan.across_devices) apply(move);
-  for (const SumOrder::Addition& addition : plan.on_host) apply({plan.parts[addition.into], plan.parts[addition.from]});
-  std::vector<std::string> sent;
-  for (const int part : plan.sent) sent.push_back(held.at(plan.parts[part]));
-  return sent;
+  std::vector<std::string> parts;
+  for (const int slot : plan.parts) parts.push_back(slots.at(slot));
+  return parts;
 }
 
+// Replicas of any speeds on hosts in any order.
 struct RandomJob {
   RandomJob(uint64_t seed, bool tree) {
     base::Random random(seed, base::RandomUse::synthetic);
-    std::vector<int> replicas_of_rank(1 + random.below(5));
+    std::vector<int> host_of_replica(1 + random.below(12));
     std::vector<double> seconds;
-    for (int& replicas : replicas_of_rank) {
-      replicas = 1 + static_cast<int>(random.below(4));
-      for (int i = 0; i < replicas; ++i) seconds.push_back(random.uniform(1, 8));
+    int hosts = 0;
+    for (int& host : host_of_replica) {
+      host = static_cast<int>(random.below(hosts + 1));
+      hosts = std::max(hosts, host + 1);
+      seconds.push_back(random.uniform(1, 8));
     }
     micro_batches = 1 + static_cast<int>(random.below(70));
     const Assignment assignment = assign_micro_batches(micro_batches, seconds);
-    int first_replica = 0;
-    for (int rank = 0; rank < std::ssize(replicas_of_rank); ++rank) {
-      std::vector<int> contexts(replicas_of_rank[rank]);
-      for (int& context : contexts) context = static_cast<int>(random.below(2));
-      const SumPlan plan = plan_sum(assignment, {replicas_of_rank, rank, contexts, tree});
-      sent.push_back(sums_sent(plan, assignment, first_replica));
-      order = plan.across_ranks;
-      first_replica += replicas_of_rank[rank];
+    std::vector<std::string> sent;
+    SumOrder order;
+    for (int host = 0; host < hosts; ++host) {
+      order = plan_sum_order(assignment, host_of_replica, host, tree);
+      std::vector<std::string> parts;
+      std::vector<int> counts;
+      for (int replica = 0; replica < std::ssize(assignment); ++replica) {
+        if (host_of_replica[replica] != host) continue;
+        const std::vector<std::string> own = parts_left(assignment, replica, tree);
+        parts.insert(parts.end(), own.begin(), own.end());
+        counts.push_back(static_cast<int>(own.size()));
+      }
+      EXPECT_EQ(order.parts_of_replica, counts);
+      EXPECT_EQ(order.parts_of_host[host], std::ssize(order.sent));
+      for (const Addition& addition : order.on_host)
+        parts[addition.into] = plus(parts[addition.into], parts[addition.from]);
+      for (const int part : order.sent) sent.push_back(parts[part]);
     }
+    sum = sent.front();
+    for (const Addition& addition : order.across_hosts)
+      sum = sent[addition.into] = plus(sent[addition.into], sent[addition.from]);
+    most_sent = std::ranges::max(order.parts_of_host);
   }
 
-  int micro_batches = 0;
-  std::vector<std::vector<std::string>> sent;
-  SumOrder order;
+  int micro_batches = 0, most_sent = 0;
+  std::string sum;
 };
 
-TEST(SumPlans, GiveOneTreeOnAnyLayout) {
+TEST(SumOrders, GiveOneTreeOnAnyLayout) {
   for (uint64_t seed = 0; seed < 500; ++seed) {
     const RandomJob job(seed, true);
-    std::vector<std::string> parts;
-    for (size_t rank = 0; rank < job.sent.size(); ++rank) {
-      ASSERT_EQ(job.order.parts_of_rank[rank], std::ssize(job.sent[rank])) << seed;
-      parts.insert(parts.end(), job.sent[rank].begin(), job.sent[rank].end());
-    }
-    for (const SumOrder::Addition& addition : job.order.additions) {
-      parts[addition.into] = plus(parts[addition.into], parts[addition.from]);
-    }
-    ASSERT_EQ(parts.front(), tree_of(0, job.micro_batches)) << seed;
+    ASSERT_EQ(job.sum, tree_of(0, job.micro_batches)) << seed;
   }
 }
 
-TEST(SumPlans, OtherwiseLeaveARankOnePartWithEachMicroBatchOnce) {
+TEST(SumOrders, OtherwiseLeaveAHostOnePartAndHoldEachMicroBatchOnce) {
   for (uint64_t seed = 0; seed < 500; ++seed) {
-    const RandomJob job(seed, false);
-    std::string terms, expected;
-    for (const auto& sent : job.sent) {
-      ASSERT_LE(sent.size(), 1U) << seed;
-      if (!sent.empty()) terms += sent.front() + "+";
-    }
-    std::erase_if(terms, [](char letter) { return letter == '(' || letter == ')'; });
-    for (int index = 0; index < job.micro_batches; ++index) expected += std::to_string(index) + "+";
+    RandomJob job(seed, false);
+    ASSERT_EQ(job.most_sent, 1) << seed;
+    std::ranges::replace_if(
+        job.sum, [](char letter) { return letter < '0'; }, ' ');
+    std::istringstream text(job.sum);
+    std::vector<int> terms(std::istream_iterator<int>(text), {}), expected(job.micro_batches);
+    std::ranges::sort(terms);
+    std::iota(expected.begin(), expected.end(), 0);
     ASSERT_EQ(terms, expected) << seed;
   }
 }
 
-TEST(SumPlans, AskNothingOfALoneMicroBatch) {
-  const SumPlan plan = plan_sum({{0, 1}}, {{1}, 0, {0}, true});
-  EXPECT_TRUE(plan.after_micro_batch[0][0].empty());
-  EXPECT_EQ(plan.parts, (std::vector<SumPlan::Place>{{0, 0}}));
+TEST(SumOrders, AskNothingOfALoneMicroBatch) {
+  const Accumulation plan = plan_accumulation({{0, 1}}, 0, true);
+  EXPECT_TRUE(plan.after_micro_batch[0].empty());
+  EXPECT_THAT(plan.parts, ElementsAre(0));
+}
+
+TEST(SumOrders, AddBf16InFp32) {
+  std::vector<uint16_t> values{base::to_bf16(256), base::to_bf16(1), base::to_bf16(1), 0};
+  const auto at = [&](int index) { return reinterpret_cast<std::byte*>(&values[index]); };
+  add_in_order(base::DType::bf16, {at(0), at(1), at(2)}, std::vector<Addition>{{0, 1}, {0, 2}}, 1, at(3));
+  EXPECT_EQ(base::from_bf16(values[3]), 258);
 }
 
 TEST(Assignments, FollowsSpeed) {
@@ -152,6 +165,30 @@ TEST(DeviceChoice, CountsAGpuOfTwoPlatformsOnce) {
   EXPECT_THAT(eligible_devices(found, {.devices = config::DeviceChoice::cpu}),
               ElementsAre(::testing::Field(&runtime::FoundDevice::number, 3)));
   EXPECT_THROW(eligible_devices({found.back()}, {.devices = config::DeviceChoice::gpu}), base::InputError);
+}
+
+TEST(DeviceChoice, PassesOverOutdatedDriversAndIntegratedGpus) {
+  const runtime::Abilities discrete{.kind = runtime::DeviceKind::gpu};
+  const runtime::Abilities integrated{.kind = runtime::DeviceKind::gpu, .shares_host_memory = true};
+  const runtime::FoundDevice clover{0, discrete, "a", true}, beside{1, integrated, "b"}, rocm{2, discrete, "a"};
+  const auto only = [](int number) { return ElementsAre(::testing::Field(&runtime::FoundDevice::number, number)); };
+  EXPECT_THAT(eligible_devices({clover, beside, rocm}, {}), only(2));
+  EXPECT_THAT(eligible_devices({clover, beside}, {}), only(1));
+  EXPECT_THAT(eligible_devices({clover, {1}}, {}), only(1));
+}
+
+TEST(DeviceChoice, CountsOnlyFreeMemoryWhereTheDriverTells) {
+  EXPECT_EQ(usable_bytes({.abilities = {.global_bytes = 100}}), 100U);
+  EXPECT_EQ(usable_bytes({.abilities = {.global_bytes = 100}, .free_bytes = 30}), 30U);
+}
+
+TEST(DeviceChoice, SharesAContextExceptAmongNvidiaGpus) {
+  using config::ContextSharing;
+  const runtime::FoundDevice nvidia{.abilities = {.platform = "NVIDIA CUDA"}}, other;
+  EXPECT_TRUE(needs_own_contexts({nvidia, nvidia}, ContextSharing::automatic));
+  EXPECT_FALSE(needs_own_contexts({nvidia, nvidia}, ContextSharing::shared));
+  EXPECT_FALSE(needs_own_contexts({other, other}, ContextSharing::automatic));
+  EXPECT_TRUE(needs_own_contexts({other, other}, ContextSharing::per_device));
 }
 
 TEST(Stages, TwoHoldAtMostThreeQuartersEach) {

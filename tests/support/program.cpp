@@ -42,6 +42,15 @@ std::vector<pid_t> children_of(pid_t parent) {
   return children;
 }
 
+// MPICH starts its ranks through a proxy.
+std::vector<pid_t> descendants_of(pid_t ancestor) {
+  std::vector<pid_t> all = children_of(ancestor);
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (const pid_t child : children_of(all[i])) all.push_back(child);
+  }
+  return all;
+}
+
 bool has_variable(pid_t process, const std::string& assignment) {
   std::ifstream variables("/proc/" + std::to_string(process) + "/environ");
   for (std::string variable; std::getline(variables, variable, '\0');) {
@@ -81,8 +90,9 @@ void Program::signal(int number) const {
 }
 
 void Program::signal_rank(int rank, int number) const {
-  for (const pid_t child : children_of(process_)) {
-    if (!has_variable(child, "OMPI_COMM_WORLD_RANK=" + std::to_string(rank))) continue;
+  for (const pid_t child : descendants_of(process_)) {
+    const std::string is_rank = "_RANK=" + std::to_string(rank);
+    if (!has_variable(child, "OMPI_COMM_WORLD" + is_rank) && !has_variable(child, "PMI" + is_rank)) continue;
     kill(child, number);
     return;
   }
@@ -92,7 +102,7 @@ void Program::signal_rank(int rank, int number) const {
 void Program::kill_all() {
   if (!is_running()) return;
   // A launcher that outlives its ranks for a moment removes their shared memory.
-  const std::vector<pid_t> children = children_of(process_);
+  const std::vector<pid_t> children = descendants_of(process_);
   for (const pid_t child : children) kill(child, SIGKILL);
   const double patience = program_clock() + (children.empty() ? 0 : 3);
   while (is_running()) {
@@ -132,10 +142,20 @@ ProgramResult run_convoy(const Arguments& arguments, const ProgramOptions& optio
   return Program(convoy_command(arguments), options).wait();
 }
 
-Arguments mpirun_command() {
+std::map<std::string, std::string> mpirun_variables() {
   // One host needs only shared memory, and probing for networks would take most of a short run's time.
-  return {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1", "--mca",
-          "btl",    "self,vader"};
+  return {{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+          {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+          {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
+          {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
+          {"OMPI_MCA_pml", "ob1"},
+          {"OMPI_MCA_btl", "self,vader"}};
+}
+
+Arguments mpirun_command() {
+  Arguments words{"env"};
+  for (const auto& [name, value] : mpirun_variables()) words.push_back(name + "=" + value);
+  return words + Arguments{"mpirun", "--bind-to", "none"};
 }
 
 std::string with_spy() {

@@ -60,7 +60,10 @@ Arguments convoy_command(const Arguments& arguments);
 
 ProgramResult run_convoy(const Arguments& arguments, const ProgramOptions& options = {});
 
-// mpirun with the flags that a test machine needs, up to the first "-np".
+// What Open MPI 4 and 5 need on a test machine. As variables, they do not disturb another MPI's mpirun.
+std::map<std::string, std::string> mpirun_variables();
+
+// The path's mpirun with those, up to the first "-np".
 Arguments mpirun_command();
 
 // "LD_PRELOAD=..." for `env`; see tests/parallel/spy/spy.hpp.

@@ -113,6 +113,8 @@ struct ModelOptions {
   bool log_norms = false;  // fills in StepReport's norms; slow
   // All that the library has to say. It may be called from any thread. Without it the library is silent.
   std::function<void(Severity, std::string_view)> log{};
+  std::string transport = "auto";  // or "host", "peer", "nccl"
+  std::string context = "auto";    // or "shared", "per_device"
 };
 
 }  // namespace convoy

@@ -15,12 +15,6 @@ void check(int status) {
   throw base::RunError(std::string("MPI failed: ") + text);
 }
 
-bool on_all(MPI_Comm ranks, bool mine) {
-  int all = mine ? 1 : 0;
-  check(MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, ranks));
-  return all != 0;
-}
-
 bool is_done(MPI_Request& request) {
   int done = 0;
   check(MPI_Test(&request, &done, MPI_STATUS_IGNORE));

@@ -2,19 +2,10 @@
 
 #include <mpi.h>
 
-#include <cstddef>
-
 namespace convoy::parallel::mpi {
-
-// A message too large to be sent eagerly waits for a go-ahead, which TCP queues behind the data coming the other way,
-// so that a link's two directions take turns. Sums therefore travel as many small messages.
-constexpr size_t eager_bytes = 60 << 10, messages_in_flight = 32;
 
 // Throws base::RunError with MPI's text.
 void check(int status);
-
-// Collective.
-bool on_all(MPI_Comm ranks, bool mine);
 
 bool is_done(MPI_Request& request);
 

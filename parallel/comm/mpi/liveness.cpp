@@ -56,7 +56,7 @@ void Liveness::wait_until(const std::function<bool()>& done, const std::function
   throw base::RunError(reason_);
 }
 
-void Liveness::together(MPI_Comm ranks, const std::function<void()>& calls) {
+void Liveness::when_all_have_come(MPI_Comm ranks, const std::function<void()>& calls) {
   if (abandoned_) throw base::RunError(reason_);
   const Counted waiter(waiters_);
   MPI_Request arrival = MPI_REQUEST_NULL;

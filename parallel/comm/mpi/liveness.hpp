@@ -19,7 +19,7 @@ class Liveness {
   // `pause` must return within moments, so that the wait can be called off.
   void wait_until(const std::function<bool()>& done, const std::function<void()>& pause);
   // Runs MPI collectives once all of `ranks` have come, because they cannot be called off.
-  void together(MPI_Comm ranks, const std::function<void()>& calls);
+  void when_all_have_come(MPI_Comm ranks, const std::function<void()>& calls);
   // Whether the other ranks can be counted on to join in freeing what they share.
   bool can_part_in_order() const;
 

@@ -52,6 +52,14 @@ std::vector<std::optional<uint64_t>> World::compare_errors(uint64_t digest, doub
 
 void World::finalize() { MPI_Finalize(); }
 
+std::string World::library_version() {
+  char text[MPI_MAX_LIBRARY_VERSION_STRING] = {};
+  int length = 0;
+  MPI_Get_library_version(text, &length);
+  const std::string version = text;
+  return version.substr(0, version.find_first_of(",\n"));
+}
+
 void World::abort(int status) {
   MPI_Abort(MPI_COMM_WORLD, status);
   std::_Exit(status);

@@ -19,6 +19,7 @@ class World {
   std::vector<std::optional<uint64_t>> compare_errors(uint64_t digest, double seconds);
   // Collective.
   void finalize();
+  static std::string library_version();
   [[noreturn]] static void abort(int status);
 
  private:

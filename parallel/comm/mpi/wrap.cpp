@@ -1,45 +1,25 @@
 #include "parallel/comm/mpi/wrap.hpp"
 
+#include <algorithm>
 #include <climits>
-#include <deque>
 
 #include "core/base/error.hpp"
-#include "parallel/comm/mpi/host_window.hpp"
-#include "parallel/comm/mpi/scattered_sum.hpp"
-#include "parallel/reduce/sum_order.hpp"
+#include "parallel/comm/mpi/liveness.hpp"
 
 namespace convoy::parallel::mpi {
 namespace {
 
-void all_reduce(MPI_Comm ranks, std::span<float> values) {
-  int size = 0;
-  MPI_Comm_size(ranks, &size);
-  // From four ranks up, Open MPI sends a piece as one message for each rank.
-  const size_t piece = eager_bytes / sizeof(float) * (size < 4 ? 1 : size);
-  std::deque<MPI_Request> requests;
-  for (size_t first = 0; first < values.size() || !requests.empty(); requests.pop_front()) {
-    for (; first < values.size() && requests.size() < messages_in_flight; first += piece) {
-      const int count = static_cast<int>(std::min(piece, values.size() - first));
-      check(MPI_Iallreduce(MPI_IN_PLACE, &values[first], count, MPI_FLOAT, MPI_SUM, ranks, &requests.emplace_back()));
-    }
-    wait_idly(requests.front());
-  }
-}
-
 class MpiCommunicator final : public Communicator {
  public:
-  MpiCommunicator(MPI_Comm ranks, std::shared_ptr<Liveness> liveness) : liveness_(std::move(liveness)) {
-    check(MPI_Comm_dup(ranks, &ranks_));
+  // Takes `ranks` over.
+  MpiCommunicator(MPI_Comm ranks, std::shared_ptr<Liveness> liveness) : liveness_(std::move(liveness)), ranks_(ranks) {
     MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN);
     MPI_Comm_rank(ranks_, &rank_);
     MPI_Comm_size(ranks_, &size_);
   }
 
   ~MpiCommunicator() override {
-    window_.reset();
-    for (MPI_Comm* ranks : {&across_hosts_, &host_, &ranks_}) {
-      if (*ranks != MPI_COMM_NULL && liveness_->can_part_in_order()) MPI_Comm_free(ranks);
-    }
+    if (liveness_->can_part_in_order()) MPI_Comm_free(&ranks_);
   }
 
   int rank() const override { return rank_; }
@@ -47,7 +27,7 @@ class MpiCommunicator final : public Communicator {
 
   std::vector<std::string> gather_all(std::string_view mine) override {
     std::vector<std::string> all;
-    liveness_->together(ranks_, [&] {
+    when_all_have_come([&] {
       const uint64_t my_size = mine.size();
       std::vector<uint64_t> sizes(size_);
       check(MPI_Allgather(&my_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, ranks_));
@@ -68,7 +48,7 @@ class MpiCommunicator final : public Communicator {
   }
 
   std::string broadcast(std::string bytes, int root) override {
-    liveness_->together(ranks_, [&] {
+    when_all_have_come([&] {
       uint64_t size = bytes.size();
       check(MPI_Bcast(&size, 1, MPI_UINT64_T, root, ranks_));
       bytes.resize(size);
@@ -80,58 +60,61 @@ class MpiCommunicator final : public Communicator {
     return bytes;
   }
 
-  std::shared_ptr<Communicator> duplicate() override {
-    std::shared_ptr<Communicator> copy;
-    liveness_->together(ranks_, [&] { copy = std::make_shared<MpiCommunicator>(ranks_, liveness_); });
-    return copy;
+  std::shared_ptr<Communicator> split(int group, int order) override {
+    MPI_Comm part = MPI_COMM_NULL;
+    when_all_have_come([&] { check(MPI_Comm_split(ranks_, group < 0 ? MPI_UNDEFINED : group, order, &part)); });
+    return group < 0 ? nullptr : std::make_shared<MpiCommunicator>(part, liveness_);
   }
 
-  void sum(std::span<float> values) override {
-    find_hosts();
-    if (!window_) return liveness_->together(ranks_, [&] { all_reduce(ranks_, values); });
-    if (host_size_ == size_) return window_->sum(values, rank_by_rank(size_), nullptr);
-    // Each slice then crosses the network once for its host, not once for each rank.
-    window_->sum(values, rank_by_rank(host_size_), [&](std::span<float> slice) {
-      liveness_->together(across_hosts_, [&] { all_reduce(across_hosts_, slice); });
-    });
+  std::shared_ptr<Communicator> split_by_host() override {
+    MPI_Comm host = MPI_COMM_NULL;
+    when_all_have_come([&] { check(MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host)); });
+    return std::make_shared<MpiCommunicator>(host, liveness_);
   }
 
-  void sum_compressed(std::span<float> values) override {
-    liveness_->together(ranks_, [&] { scattered_sum(ranks_, values, rank_by_rank(size_), config::Compression::bf16); });
+  void when_all_have_come(const std::function<void()>& work) override { liveness_->when_all_have_come(ranks_, work); }
+
+  Transfer start_all_to_all(std::span<const std::byte> outgoing, std::span<std::byte> incoming,
+                            const std::vector<int>& bytes_from) override {
+    // MPI reads these until the transfer is done.
+    struct Layout {
+      std::vector<int> sent, sent_at, received, received_at;
+    };
+    const int each = static_cast<int>(outgoing.size() / size_);
+    const auto layout = std::make_shared<Layout>(Layout{.sent = std::vector(size_, each), .received = bytes_from});
+    for (int rank = 0, at = 0; rank < size_; at += bytes_from[rank++]) {
+      layout->sent_at.push_back(rank * each);
+      layout->received_at.push_back(at);
+    }
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(MPI_Ialltoallv(outgoing.data(), layout->sent.data(), layout->sent_at.data(), MPI_BYTE, incoming.data(),
+                         layout->received.data(), layout->received_at.data(), MPI_BYTE, ranks_, &request));
+    return [request, layout]() mutable { wait_idly(request); };
   }
 
-  void sum_in_order(std::span<float> mine, const SumOrder& order) override {
-    find_hosts();
-    if (window_ && host_size_ == size_) return window_->sum(mine, order, nullptr);
-    liveness_->together(ranks_, [&] { scattered_sum(ranks_, mine, order, config::Compression::none); });
+  Transfer start_all_gather(std::span<std::byte> all) override {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), static_cast<int>(all.size() / size_), MPI_BYTE, ranks_,
+                         &request));
+    return [request]() mutable { wait_idly(request); };
   }
 
+  void plain_all_reduce(std::span<float> values) override {
+    check(MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM, ranks_));
+  }
+
+  void wait_until(const std::function<bool()>& done, const std::function<void()>& pause) override {
+    liveness_->wait_until(done, pause);
+  }
   void set_timeout(double seconds) override { liveness_->set_timeout(seconds); }
   bool is_waiting_for_others() const override { return liveness_->is_waiting(); }
   void abandon(const std::string& reason) override { liveness_->abandon(reason); }
   void give_up(const std::string& reason) override { liveness_->give_up(reason); }
 
  private:
-  // The window serves where every host has the same number of ranks, so that their slices match.
-  void find_hosts() {
-    if (host_ != MPI_COMM_NULL) return;
-    liveness_->together(ranks_, [&] {
-      check(MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host_));
-      int place = 0, most = 0;
-      MPI_Comm_rank(host_, &place);
-      MPI_Comm_size(host_, &host_size_);
-      check(MPI_Allreduce(&host_size_, &most, 1, MPI_INT, MPI_MAX, ranks_));
-      if (!on_all(ranks_, host_size_ == most && most > 1)) return;
-      check(MPI_Comm_split(ranks_, place, rank_, &across_hosts_));
-      window_ = HostWindow::open(host_, *liveness_);
-      if (!on_all(ranks_, window_ != nullptr)) window_.reset();
-    });
-  }
-
   std::shared_ptr<Liveness> liveness_;
-  MPI_Comm ranks_ = MPI_COMM_NULL, host_ = MPI_COMM_NULL, across_hosts_ = MPI_COMM_NULL;
-  int rank_ = 0, size_ = 1, host_size_ = 1;
-  std::unique_ptr<HostWindow> window_;
+  MPI_Comm ranks_;
+  int rank_ = 0, size_ = 1;
 };
 
 }  // namespace
@@ -148,7 +131,9 @@ std::shared_ptr<Communicator> wrap(MPI_Comm ranks, StallHandler on_stall) {
   if (ranks == MPI_COMM_NULL) throw base::InputError("the communicator is MPI_COMM_NULL");
   check(MPI_Comm_size(ranks, &size));
   if (size == 1) return single_process(std::move(on_stall));
-  return std::make_shared<MpiCommunicator>(ranks, std::make_shared<Liveness>(ranks, std::move(on_stall)));
+  MPI_Comm own = MPI_COMM_NULL;
+  check(MPI_Comm_dup(ranks, &own));
+  return std::make_shared<MpiCommunicator>(own, std::make_shared<Liveness>(ranks, std::move(on_stall)));
 }
 
 }  // namespace convoy::parallel::mpi

@@ -67,7 +67,7 @@ TEST_F(TwoRanks, BothReturnWhenACallbackThrowsDuringSums) {
 }
 
 int start_on_two_ranks(const Arguments& command) {
-  const Arguments as_two_hosts{"env", with_spy(), "SPY_CORES=16", "SPY_RANKS_PER_HOST=1"};
+  const Arguments as_two_hosts{"env", with_spy(), "SPY_CORES=16", "SPY_HOSTS=ab"};
   const ProgramResult result = Program(as_two_hosts + command, {.ranks = 2}).wait();
   std::cout << result.out << result.err;
   return result.status;
@@ -77,7 +77,7 @@ int start_on_two_ranks(const Arguments& command) {
 }  // namespace convoy::testing
 
 int main(int count, char** arguments) {
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr && std::getenv("PMI_RANK") == nullptr) {
     return convoy::testing::start_on_two_ranks({arguments, arguments + count});
   }
   int level = 0;

@@ -25,6 +25,7 @@ const std::map<std::string, std::string> promises{
     {"gradcheck", "Every relative error is under"},
     {"report", R"(saved (\S+/report\.html))"},
     {"devices", "compute units"},
+    {"doctor", "right; chosen"},
     {"tune", "Sites tuned"},
     {"schema", "json-schema.org"}};
 
@@ -108,15 +109,10 @@ class Examples : public ::testing::Test {
   testing::ScratchFolder root;
 
  private:
-  // The flags of testing::mpirun_command(), as variables, since the lines spell out their own mpirun.
   testing::ProgramOptions shell_options() const {
-    return {.environment = {{"PATH", (root / "build").string() + ":" + std::getenv("PATH")},
-                            {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
-                            {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-                            {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
-                            {"OMPI_MCA_pml", "ob1"},
-                            {"OMPI_MCA_btl", "self,vader"}},
-            .folder = root.path()};
+    testing::ProgramOptions options{.environment = testing::mpirun_variables(), .folder = root.path()};
+    options.environment["PATH"] = (root / "build").string() + ":" + std::getenv("PATH");
+    return options;
   }
 };
 

@@ -95,7 +95,8 @@ void add_unplanned(SourceFolder& folder) {
                {"RUN", "4"},
                {"STAGE_COUNT", "6"},
                {"STAGES", "SHIFT(0, 1) ZOOM(1, 2) FLIP(2, 3) CUTOUT(3, 4) JITTER(4, 5) BLEND(5, 6)"}}});
-  for (const char* file : {"reduce/add.cl", "check/held_kinks.cl", "check/check.cl", "check/copy.cl"})
+  for (const char* file :
+       {"reduce/add.cl", "reduce/compress.cl", "check/held_kinks.cl", "check/check.cl", "check/copy.cl"})
     folder.add({file});
   for (const char* file : {"plain/measure_gradients.cl", "plain/apply_gradients.cl"}) {
     folder.add(

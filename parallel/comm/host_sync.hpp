@@ -1,0 +1,36 @@
+#pragma once
+
+// A barrier and a mutex for ranks of one host, in memory that they share. Making one is collective. Those who wait
+// sleep until they are woken, since polling would take a CPU device's cores from its backward pass. They throw if the
+// job is abandoned meanwhile.
+
+#include <memory>
+
+#include "parallel/comm/communicator.hpp"
+
+namespace convoy::parallel {
+
+class HostBarrier {
+ public:
+  explicit HostBarrier(Communicator& host);
+
+  void wait();
+
+ private:
+  Communicator& host_;
+  std::shared_ptr<std::byte> memory_;
+};
+
+class HostMutex {
+ public:
+  explicit HostMutex(std::shared_ptr<Communicator> ranks);
+
+  void lock();
+  void unlock();
+
+ private:
+  std::shared_ptr<Communicator> ranks_;
+  std::shared_ptr<std::byte> memory_;
+};
+
+}  // namespace convoy::parallel
