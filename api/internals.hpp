@@ -33,8 +33,10 @@ struct Internals {
     return ranks.state_ ? ranks.state_->communicator : parallel::single_process();
   }
 
-  // The result refers to what `samples` refers to. `call` starts any message.
-  static std::shared_ptr<const data::Dataset> open(const Samples& samples, bool with_labels, const std::string& call);
+  // The result refers to what `samples` refers to. Labels are read for a `loss`, if there is one. `call` starts any
+  // message.
+  static std::shared_ptr<const data::Dataset> open(const Samples& samples, const config::LossSpec* loss,
+                                                   const std::string& call);
 };
 
 // From {channels, height, width} or {features}. Throws base::InputError, which starts with `what`.

@@ -41,7 +41,8 @@ std::shared_ptr<const data::Dataset> Sequential::State::open(const Samples& samp
   require_idle(call);
   if (use == Use::training && !compiled)
     throw base::InputError(call + ": the model has no optimizer; call compile first");
-  std::shared_ptr<const data::Dataset> dataset = Internals::open(samples, use != Use::predicting, call);
+  std::shared_ptr<const data::Dataset> dataset =
+      Internals::open(samples, use != Use::predicting ? &experiment.loss : nullptr, call);
   const data::DatasetInfo& info = dataset->info();
   if (info.samples == 0) throw base::InputError(call + ": it needs at least one sample");
   build(info.shape, call);

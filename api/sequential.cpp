@@ -9,6 +9,7 @@
 #include "core/formats/pretrained.hpp"
 #include "core/layers/presets.hpp"
 #include "core/layers/summary.hpp"
+#include "core/layers/targets.hpp"
 #include "core/layers/tensor_info.hpp"
 #include "core/plan/gradcheck/gradcheck.hpp"
 #include "parallel/setup/device_choice.hpp"
@@ -40,7 +41,7 @@ Sequential Sequential::load(const std::filesystem::path& path, const ModelOption
   loaded.host_weights = std::move(file.tensors);
   loaded.class_names = file.class_names;
   loaded.experiment.model.layers = file.layers;
-  loaded.experiment.loss.type = file.loss;
+  loaded.experiment.loss = file.loss_spec();
   loaded.experiment.data.normalize = file.normalize;
   loaded.experiment.data.resize = file.resize;
   loaded.experiment.data.background = file.background;
@@ -124,7 +125,8 @@ void Sequential::save(const std::filesystem::path& path) const {
   const config::Experiment& experiment = model.experiment;
   formats::write_model(
       path, {network.layers, network.input, experiment.loss.type, model.class_names, experiment.data.normalize,
-             experiment.data.resize, model.current_weights(), experiment.data.background});
+             experiment.data.resize, model.current_weights(), experiment.data.background, std::nullopt,
+             experiment.loss.ignore_index, experiment.loss.delta});
 }
 
 std::vector<std::string> Sequential::class_names() const { return state().class_names; }
@@ -136,6 +138,7 @@ std::vector<GradientCheck> Sequential::check_gradients() const {
   model.require_idle("check_gradients");
   const layers::Network& network = model.built("check_gradients");
   layers::check_trainable(network);
+  layers::check_loss(network, model.experiment.loss);
   const int number = parallel::eligible_devices(runtime::find_devices(), model.experiment.parallel).front().number;
   const runtime::Device device = runtime::open_devices({number}).front();
   const gradcheck::Checker checker(gradcheck::graph_for(network, model.experiment.loss, device.abilities()),

@@ -4,12 +4,15 @@
 #include "api/translate.hpp"
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
+#include "core/data/targets.hpp"
 #include "core/layers/summary.hpp"
 
 namespace convoy {
 namespace {
 
-Evaluation evaluation_of(const parallel::Evaluation& result) { return {result.samples, result.loss, result.accuracy}; }
+Evaluation evaluation_of(const parallel::Evaluation& result) {
+  return {result.samples, result.loss, result.accuracy, result.mean_iou, result.mean_average_precision};
+}
 
 Tensor outputs_of(const layers::Network& network, int64_t samples, std::vector<float> values) {
   Shape shape(samples);
@@ -57,6 +60,7 @@ std::vector<EpochReport> Sequential::State::fit(const Samples& samples, const Fi
   const data::Splits splits{
       open(samples, Use::training, "fit"),
       options.validation ? open(options.validation, Use::evaluating, "fit: validation") : nullptr};
+  data::warn_of_unmoved_targets(splits.train->info(), run, log);
   // Each call counts its epochs from 1, so with one seed all would have the same order, augmentation and dropout.
   if (fits_begun > 0) run.seed = base::extend_key(run.seed, fits_begun);
   start_trainer().configure(run);

@@ -135,13 +135,31 @@ config::OptimizerSpec optimizer_spec(const Optimizer& optimizer) {
 }
 
 config::LossSpec loss_spec(const Loss& loss) {
+  using enum config::LossType;
+  config::LossSpec spec{std::holds_alternative<L1>(loss) ? l1 : mse};
   if (const auto* word = std::get_if<std::string>(&loss)) {
-    return {named<config::LossType>("compile: the loss", *word, {"cross_entropy", "mse"})};
+    spec.type = named<config::LossType>("compile: the loss", *word, config::loss_names());
+  } else if (const auto* classes = std::get_if<CrossEntropy>(&loss)) {
+    spec = {.label_smoothing = classes->label_smoothing,
+            .class_weights = classes->class_weights,
+            .balanced = classes->balanced,
+            .ignore_index = classes->ignore_index,
+            .dice = classes->dice};
+  } else if (const auto* binary = std::get_if<BinaryCrossEntropy>(&loss)) {
+    spec = {.type = binary_cross_entropy,
+            .pos_weight = binary->pos_weight,
+            .ignore_index = binary->ignore_index,
+            .dice = binary->dice};
+  } else if (const auto* robust = std::get_if<Huber>(&loss)) {
+    spec = {.type = huber, .delta = robust->delta};
   }
-  if (std::holds_alternative<Mse>(loss)) return {config::LossType::mse};
-  const double smoothing = std::get<CrossEntropy>(loss).label_smoothing;
-  require_between("compile: label_smoothing", smoothing, 0, 1);
-  return {config::LossType::cross_entropy, smoothing};
+  require_between("compile: label_smoothing", spec.label_smoothing, 0, 1);
+  for (const double weight : spec.class_weights) require_between("compile: each of class_weights", weight, 0, 1e9);
+  for (const double weight : spec.pos_weight) require_between("compile: each of pos_weight", weight, 0, 1e9);
+  require_between("compile: dice", spec.dice, 0, 1e9);
+  require_positive("compile: delta", spec.delta);
+  base::require(!spec.balanced || spec.class_weights.empty(), "compile: give class_weights or balanced, not both");
+  return spec;
 }
 
 config::NormalizeSpec normalize_spec(const std::vector<double>& mean, const std::vector<double>& deviation) {

@@ -6,7 +6,10 @@
 #include <cmath>
 
 #include "core/config/settings.hpp"
+#include "core/data/sources/synthetic.hpp"
+#include "core/data/targets.hpp"
 #include "core/formats/pretrained.hpp"
+#include "core/layers/targets.hpp"
 #include "launcher/config/layer_keys.hpp"
 #include "launcher/console.hpp"
 #include "launcher/run/folder.hpp"
@@ -17,30 +20,39 @@ namespace convoy::launcher {
 namespace {
 
 data::OpenOptions options_for(const config::Experiment& experiment, base::Log log) {
-  return {
-      .seed = experiment.seed, .log = std::move(log), .wants_targets = experiment.loss.type == config::LossType::mse};
+  data::OpenOptions options = data::options_for(experiment.loss);
+  options.seed = experiment.seed;
+  options.log = std::move(log);
+  return options;
 }
 
 void warn_of_likely_mistakes(const config::Experiment& experiment, const data::DatasetInfo& info,
                              const layers::Network& network, const base::Log& log) {
-  const int64_t outputs = layers::output_shape(network).count(), names = std::ssize(info.class_names);
+  const int64_t outputs = layers::output_shape(network).channels, names = std::ssize(info.class_names);
   if (experiment.loss.type == config::LossType::cross_entropy && names > 0 && outputs > names) {
     log.warning(fmt::format(
         "the model has {} outputs but the data has {} classes, so it may predict one with no name; size its last layer",
         outputs, names));
   }
+  data::warn_of_unmoved_targets(info, experiment, log);
   if (info.pixel_type != data::PixelType::f32 &&
       std::ranges::any_of(experiment.data.normalize.mean, [](double mean) { return mean > 1; })) {
     log.warning("data.normalize: a mean is above 1, but these pixels are scaled to run from 0 to 1 before it applies");
   }
 }
 
+// How many a preset's last layer gets.
+int outputs_for(const data::DatasetInfo& info, config::LossType loss) {
+  if (info.target.has_floats()) return info.target.shape.channels;
+  return loss == config::LossType::binary_cross_entropy && info.classes <= 2 ? 1 : info.classes;
+}
+
 // Opens the data, and sizes the model for it.
 Workload make_workload(const config::Experiment& experiment, const data::OpenOptions& options) {
   data::Splits data = data::open_splits(experiment.data, options);
-  const data::DatasetInfo& info = data.train->info();
-  layers::Network network =
-      layers::make_network(experiment.model, info.shape, std::max(info.classes, info.target_width));
+  const data::DatasetInfo info = data.train->info();
+  layers::Network network = layers::make_network(experiment.model, info.shape, outputs_for(info, experiment.loss.type));
+  if (experiment.data.format == config::DataFormat::synthetic) data = synthetic_data_for(network, experiment);
   layers::check_trainable(network);
   warn_of_likely_mistakes(experiment, info, network, options.log);
   const data::PixelRange pixel_range = data::pixel_range(*data.train);
@@ -63,7 +75,7 @@ Workload Rank::open_workload(const config::Experiment& experiment, bool may_resu
     return may_resume && holds_run_on(experiment.output, train, *world);
   };
   Workload workload = make_workload(experiment, options);
-  require_labels_suit(workload, experiment.loss.type);
+  require_labels_suit(workload, experiment.loss);
   return workload;
 }
 
@@ -97,14 +109,18 @@ Workload open_workload_alone(const config::Experiment& experiment) {
   return make_workload(experiment, options_for(experiment, console_log()));
 }
 
-void require_labels_suit(const Workload& workload, config::LossType loss) {
-  // This names the sample at fault, which the count of classes cannot.
+void require_labels_suit(const Workload& workload, const config::LossSpec& loss) {
   for (const auto& dataset : {workload.data.train, workload.data.val}) {
-    if (!dataset || loss != config::LossType::cross_entropy || dataset->info().target_width > 0) continue;
-    data::require_labels_below(*dataset, layers::output_shape(workload.network).count());
+    if (dataset) data::require_labels_suit(*dataset, workload.network, loss);
   }
-  const data::DatasetInfo& info = (workload.data.train ? workload.data.train : workload.data.val)->info();
-  layers::check_labels(workload.network, loss, info.classes, info.target_width);
+}
+
+data::Splits synthetic_data_for(const layers::Network& network, const config::Experiment& experiment) {
+  const base::ImageShape output = layers::output_shape(network);
+  const config::TargetInfo target = layers::target_for(output, experiment.loss.type);
+  config::DataSpec spec = experiment.data;
+  if (target.is_mask() && !spec.classes) spec.classes = layers::classes_of(output, experiment.loss.type);
+  return data::synthetic_splits(spec, experiment.seed, target);
 }
 
 void require_some_read(int64_t samples, std::string_view key) {
@@ -113,7 +129,9 @@ void require_some_read(int64_t samples, std::string_view key) {
 }
 
 config::Experiment with_model_settings(config::Experiment experiment, const formats::ModelFile& model) {
-  experiment.loss = {.type = model.loss};
+  const std::optional<int> ignore_index = experiment.loss.ignore_index;  // other data may mark such pixels otherwise
+  experiment.loss = model.loss_spec();
+  if (ignore_index) experiment.loss.ignore_index = ignore_index;
   experiment.data.shape = model.input;
   experiment.data.resize = model.resize;
   if (model.background) experiment.data.background = model.background;

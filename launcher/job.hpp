@@ -42,7 +42,10 @@ ExitStatus run_with_config(const Arguments& arguments, Purpose purpose,
 Workload open_workload_alone(const config::Experiment& experiment);
 
 // Throws base::InputError unless the loss can compare the model's outputs with every label.
-void require_labels_suit(const Workload& workload, config::LossType loss);
+void require_labels_suit(const Workload& workload, const config::LossSpec& loss);
+
+// Synthetic data, with whatever targets the model and the loss take.
+data::Splits synthetic_data_for(const layers::Network& network, const config::Experiment& experiment);
 
 // Under data.on_bad_sample: skip, a pass over the split at `key` may leave no sample. Throws base::InputError then.
 void require_some_read(int64_t samples, std::string_view key);

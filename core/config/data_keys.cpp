@@ -45,14 +45,21 @@ Field augment_field(AugmentSpec& step) {
 
 Field split_field(SplitSpec& split, const DataFormat& format) {
   const Field keys = section_field({
-      {"images", "the file of images (idx, npy)", path_field(split.images), Role::location},
+      {"images", "the file of images (idx, npy), or their folder", path_field(split.images), Role::location},
       {"labels", "the file of labels or targets (idx, npy)", path_field(split.labels), Role::location},
+      {"masks", "the folder of the images' masks (folder)", path_field(split.masks), Role::location},
       {"path", "a path, a glob or a list (other formats)", list_of(split.path, path_field, 0, true), Role::location},
       {"root", "the folder of the images that a table names (csv)", path_field(split.root), Role::location},
   });
   return then(keys, [&split, &format](const Node& node) {
     if (!split.root.empty() && format != DataFormat::csv) node.fail("only the format csv takes 'root'");
-    if (format == DataFormat::idx || format == DataFormat::npy) {
+    if (!split.masks.empty() || (format == DataFormat::folder && !split.images.empty())) {
+      if (format != DataFormat::folder)
+        node.fail("only the format folder takes 'masks'; in npy, masks are the 'labels'");
+      if (split.images.empty() || split.masks.empty() || !split.labels.empty() || !split.path.empty()) {
+        node.fail("this format needs either {path: ...} or {images: FOLDER, masks: FOLDER}");
+      }
+    } else if (format == DataFormat::idx || format == DataFormat::npy) {
       if (split.images.empty() || split.labels.empty() || !split.path.empty()) {
         node.fail("this format needs {images: FILE, labels: FILE}, and takes no 'path'");
       }
@@ -69,6 +76,11 @@ Field shape_field(base::ImageShape& shape) {
   return list_field({[] { return 3; }, [](size_t) {}, side}, 3, false);
 }
 
+Field rgb_field(Rgb& colour) {
+  const auto part = [&colour](size_t i) { return integer_field(colour[i], {.high = 255}); };
+  return list_field({[] { return 3; }, [](size_t) {}, part}, 3, false);
+}
+
 Field channel_values_field(std::vector<double>& values, Range range) {
   const auto item = [range](double& value) { return real_field(value, range); };
   return list_of(values, item, 0, true);
@@ -77,8 +89,9 @@ Field channel_values_field(std::vector<double>& values, Range range) {
 Field columns_field(ColumnsSpec& columns) {
   return section_field({
       {"image", "the image's heading (csv), or the end of its name (tar)", text_field(columns.image)},
-      {"label", "a heading (csv) or a JSON field (tar); a list for one-hot classes or several targets",
+      {"label", "a heading (csv) or a JSON field (tar); a list for one-hot classes, tags or several targets",
        list_of(columns.label, text_field, 0, true)},
+      {"separator", "what stands between the tags in one label", text_field(columns.separator)},
   });
 }
 
@@ -89,8 +102,7 @@ Field colour_field(Rgb& colour) {
         return choice_field(name, {"black", "white"});
       },
       [] { return std::nullopt; }, [&colour](const std::string& name) { colour.fill(name == "white" ? 255 : 0); });
-  const auto part = [&colour](size_t i) { return integer_field(colour[i], {.high = 255}); };
-  return single_or_list(by_name, list_field({[] { return 3; }, [](size_t) {}, part}, 3, false));
+  return single_or_list(by_name, rgb_field(colour));
 }
 
 }  // namespace
@@ -113,6 +125,7 @@ Field data_field(DataSpec& data) {
       {"classes", "how many classes, where they are only numbered", optional_integer(data.classes, positive)},
       {"class_names", "the classes, in order", list_of(data.class_names, text_field), Role::arithmetic, from_files},
       {"columns", "where a sample's image and label are", columns_field(data.columns), Role::arithmetic, with_fields},
+      {"mask_colors", "the masks' colour for each class, as [r, g, b]", list_of(data.mask_colors, rgb_field)},
       {"samples", "how many samples to make", optional_integer(data.samples, positive), Role::arithmetic, synthetic},
       {"resize", "shorter side to this length, then a centre crop to shape", optional_integer(data.resize, positive)},
       {"background", "what transparent images are laid over", optional_of(data.background, colour_field),

@@ -11,6 +11,7 @@
 #include "core/base/numbers.hpp"
 #include "core/config/choices.hpp"
 #include "core/config/layer_spec.hpp"
+#include "core/config/target.hpp"
 
 namespace convoy::config {
 
@@ -24,12 +25,14 @@ struct SplitSpec {
   std::string images, labels;     // idx and npy
   std::vector<std::string> path;  // other formats; each may be a glob
   std::string root;               // csv: the folder of the images; by default, the table's own
+  std::string masks;              // folder: with `images`, in place of `path`
 };
 
 // A table's headings; for tar, the end of the image's name and fields of KEY.json. Empty: found from the file.
 struct ColumnsSpec {
   std::string image;
   std::vector<std::string> label;
+  std::string separator;  // splits a label into tags
 };
 
 using Rgb = std::array<int, 3>;  // each from 0 to 255
@@ -65,6 +68,7 @@ struct DataSpec {
   std::vector<std::string> class_names;
   std::optional<Rgb> background;
   std::string cache;
+  std::vector<Rgb> mask_colors;
 };
 
 struct ModelSpec {
@@ -75,11 +79,23 @@ struct ModelSpec {
   std::vector<std::string> freeze;
 };
 
-enum class LossType { cross_entropy, mse };
+enum class LossType { cross_entropy, mse, binary_cross_entropy, l1, huber };
+
+// In the order of LossType.
+inline std::vector<std::string> loss_names() { return {"cross_entropy", "mse", "binary_cross_entropy", "l1", "huber"}; }
+inline std::string name_of(LossType loss) { return loss_names()[static_cast<size_t>(loss)]; }
+constexpr bool is_regression(LossType loss) {
+  return loss != LossType::cross_entropy && loss != LossType::binary_cross_entropy;
+}
 
 struct LossSpec {
   LossType type = LossType::cross_entropy;
   double label_smoothing = 0;
+  std::vector<double> class_weights, pos_weight;
+  bool balanced = false;  // class_weights are found from the training set
+  std::optional<int> ignore_index;
+  double dice = 0;
+  double delta = 1;
 };
 
 enum class OptimizerType { sgd, adam, adamw };

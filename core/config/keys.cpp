@@ -23,12 +23,57 @@ Field model_field(ModelSpec& model, const LayerCatalog& catalog) {
   });
 }
 
+Field weights_field(std::vector<double>& weights) {
+  const auto item = [](double& weight) { return real_field(weight, {.high = 1e9}); };
+  return list_of(weights, item, 0, true);
+}
+
+Field class_weights_field(LossSpec& loss) {
+  const Field balanced =
+      through<std::string>([](std::string& word) { return choice_field(word, {"balanced"}); },
+                           [&loss] { return loss.balanced ? std::optional<std::string>("balanced") : std::nullopt; },
+                           [&loss](const std::string&) { loss.balanced = true; });
+  Field field = single_or_list(balanced, weights_field(loss.class_weights));
+  field.write = [&loss, balanced, write = field.write] { return loss.balanced ? balanced.write() : write(); };
+  field.may_be_null = true;
+  return field;
+}
+
+// A weight of 0 is written as unset, as the runs that began without this term have it.
+Field dice_field(double& weight) {
+  Field field = through<double>([](double& value) { return real_field(value, {.high = 1e9}); },
+                                [&weight] { return weight > 0 ? std::optional(weight) : std::nullopt; },
+                                [&weight](double value) { weight = value; });
+  field.may_be_null = true;
+  return field;
+}
+
+std::vector<Key> loss_keys(LossSpec& loss) {
+  const Key ignore_index{"ignore_index", "the label of samples or pixels that do not count",
+                         optional_integer(loss.ignore_index, {.low = -1e6, .high = 1e6})};
+  const Key dice{"dice", "weight of a Dice term, for masks", dice_field(loss.dice)};
+  switch (loss.type) {
+    case LossType::cross_entropy:
+      return {{"label_smoothing", "share of the target spread over all classes",
+               real_field(loss.label_smoothing, {.high = 1})},
+              {"class_weights", "a weight for each class, or balanced", class_weights_field(loss)},
+              ignore_index,
+              dice};
+    case LossType::binary_cross_entropy:
+      return {
+          {"pos_weight", "weight of the positive targets: one, or one for each output", weights_field(loss.pos_weight)},
+          ignore_index,
+          dice};
+    case LossType::huber:
+      return {
+          {"delta", "the error at which the loss turns from quadratic to linear", real_field(loss.delta, positive)}};
+    default:
+      return {};
+  }
+}
+
 Field loss_field(LossSpec& loss) {
-  return tagged_field(enum_field(loss.type, {"cross_entropy", "mse"}), [&loss]() -> std::vector<Key> {
-    if (loss.type == LossType::mse) return {};
-    return {{"label_smoothing", "share of the target spread over all classes",
-             real_field(loss.label_smoothing, {.high = 1})}};
-  });
+  return tagged_field(enum_field(loss.type, loss_names()), [&loss] { return loss_keys(loss); });
 }
 
 Field optimizer_field(OptimizerSpec& optimizer) {

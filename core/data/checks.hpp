@@ -15,9 +15,6 @@ struct BadSample {
 // Reads every sample, on all cores. An image that holds a NaN or an infinity is listed too.
 std::vector<BadSample> find_bad_samples(const Dataset& dataset);
 
-// Throws base::InputError, which names the first sample whose class a model with so many outputs cannot give.
-void require_labels_below(const Dataset& dataset, int64_t outputs);
-
 // The least and greatest value before normalising: 0 and 1 for integer pixels, and else those of some evenly spread
 // samples.
 using PixelRange = std::array<float, 2>;

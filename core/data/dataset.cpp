@@ -1,5 +1,6 @@
 #include "core/data/dataset.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace convoy::data {
@@ -16,6 +17,24 @@ void Dataset::read_stored(int64_t index, std::span<std::byte> pixels) const {
 
 void Dataset::read_crop(int64_t, const BoxChooser&, std::span<std::byte>) const {
   throw std::logic_error("a dataset that has originals must override read_crop");
+}
+
+void Dataset::read_target_crop(int64_t, const Crop&, std::span<float>) const {
+  throw std::logic_error("a dataset that has originals and masks must override read_target_crop");
+}
+
+void read_as_floats(const Dataset& dataset, int64_t index, std::span<float> target) {
+  if (!dataset.info().target.is_label()) return dataset.read_target(index, target);
+  const int label = dataset.label(index);
+  const bool is_one_hot = target.size() > 1 && label != config::no_class;
+  std::ranges::fill(target, is_one_hot ? 0.0F : static_cast<float>(label));
+  if (is_one_hot) target[label] = 1;
+}
+
+OpenOptions options_for(const config::LossSpec& loss) {
+  return {.wants_targets = is_regression(loss.type),
+          .wants_tags = loss.type == config::LossType::binary_cross_entropy,
+          .ignore_index = loss.ignore_index};
 }
 
 }  // namespace convoy::data

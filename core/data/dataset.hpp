@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,15 +20,21 @@ struct Box {
   bool operator==(const Box&) const = default;
 };
 
+// A box in an image of height x width.
+struct Crop {
+  Box box;
+  int height = 0, width = 0;
+};
+
 // Picks the part of an image that is wanted, once its size is known.
 using BoxChooser = std::function<Box(int height, int width)>;
 
 struct DatasetInfo {
   int64_t samples = 0;
-  base::ImageShape shape;                // as the model sees it
-  int classes = 0;                       // 0 with targets or no labels
-  int target_width = 0;                  // above 0 for float targets
-  std::vector<std::string> class_names;  // empty where classes are only numbered
+  base::ImageShape shape;  // as the model sees it
+  int classes = 0;         // 0 with float targets or no labels
+  config::TargetInfo target;
+  std::vector<std::string> class_names;  // of the classes or tags; empty where they are only numbered
   uint64_t fingerprint = 0;              // equal for equal data, wherever it lies; cheap to find
 
   // What follows only lets the feed go faster. The defaults suit any dataset.
@@ -37,6 +44,7 @@ struct DatasetInfo {
   int64_t distinct_images = 0;            // above 0: image i is image i % distinct_images
 
   size_t stored_bytes() const;  // of one image
+  int64_t distinct_samples() const { return distinct_images > 0 ? distinct_images : samples; }
 };
 
 // Samples by index. Safe to read from several threads.
@@ -44,6 +52,7 @@ class Dataset {
  public:
   virtual ~Dataset() = default;
   virtual const DatasetInfo& info() const = 0;
+  // A target that is one class comes from label(), and any other from read_target(). A class may be config::no_class.
   virtual int label(int64_t index) const = 0;
   virtual void read_target(int64_t index, std::span<float> target) const = 0;
   // HWC, scaled to 0..1 if stored as integers, and not normalised. Throws base::InputError for a bad sample.
@@ -54,9 +63,16 @@ class Dataset {
   virtual void read_stored(int64_t index, std::span<std::byte> pixels) const;
   // As read_stored, but of a part of the original image, resized to info().shape.
   virtual void read_crop(int64_t index, const BoxChooser& choose, std::span<std::byte> pixels) const;
+  // The same part of a target that lies over the image.
+  virtual void read_target_crop(int64_t index, const Crop& crop, std::span<float> target) const;
+  // The whole of the image as its file has it; empty for an array's. Throws as read_image does.
+  virtual std::optional<Box> original_box(int64_t /*index*/) const { return std::nullopt; }
   // Equal for samples that are one file, through links or by being listed twice. 0 where that is not known.
   virtual uint64_t file_identity(int64_t /*index*/) const { return 0; }
 };
+
+// Any target as floats. A class becomes a one-hot row, or its own number where there is room for just one value.
+void read_as_floats(const Dataset& dataset, int64_t index, std::span<float> target);
 
 struct Splits {
   std::shared_ptr<const Dataset> train, val;  // val may be null
@@ -67,11 +83,16 @@ struct OpenOptions {
   base::Log log;
   // Runs `make` on one rank and returns its bytes on all, so that a folder is listed once a job. Null: just runs it.
   std::function<std::string(const std::function<std::string()>& make)> once_per_job;
-  bool wants_targets = false;  // text cannot tell a class from a target that is whole, so the loss says which
+  bool wants_targets = false;       // text cannot tell a class from a target that is whole, so the loss says which
+  bool wants_tags = false;          // several columns are each a yes or no, and not one class
+  std::optional<int> ignore_index;  // this label is read as config::no_class
   // Whether the run that is being resumed was trained on this set. Such a run keeps its classes, however they are
   // spelt.
   std::function<bool(const Dataset& train)> resumes_on;
 };
+
+// The options that follow from a loss.
+OpenOptions options_for(const config::LossSpec& loss);
 
 // Reads labels and lists files, but decodes no image. Needs no device. Throws base::InputError.
 Splits open_splits(const config::DataSpec& spec, const OpenOptions& options);

@@ -13,6 +13,7 @@ constexpr uint64_t max_image_file_bytes = uint64_t{1} << 30;
 constexpr int max_jpeg_scans = 500;
 constexpr uint64_t max_json_label_bytes = uint64_t{1} << 20;
 constexpr int max_classes = 1'000'000;
+constexpr int64_t max_tag_cells = int64_t{1} << 30;  // samples times tags
 constexpr size_t max_expanded_paths = 1'000'000;
 
 // A set of image files is kept in memory, once decoded, if it takes no more than this.

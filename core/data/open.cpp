@@ -13,6 +13,7 @@
 #include "core/data/sources/labels/class_names.hpp"
 #include "core/data/sources/split_reader.hpp"
 #include "core/data/sources/synthetic.hpp"
+#include "core/data/targets.hpp"
 
 namespace convoy::data {
 namespace {
@@ -33,7 +34,7 @@ void check_class_keys(const DataSpec& spec) {
 
 void apply_listed_classes(const DataSpec& spec, LabelledImages& set) {
   if (spec.class_names.empty()) return;
-  base::require(set.labels.target_width == 0,
+  base::require(!set.labels.target.has_floats() || set.labels.are_tags(),
                 "data.class_names: the labels are float targets, not classes; leave it out");
   map_onto_classes(set, spec.class_names, "data.class_names");
 }
@@ -62,12 +63,9 @@ void require_alike(const LabelledImages& train, const LabelledImages& val, const
                                        val.images->sample_name(0), base::format_shape(second.shape),
                                        base::format_shape(first.shape)));
   }
-  const auto describe = [](int width) {
-    return width == 0 ? "integer classes" : fmt::format("{} float targets", width);
-  };
-  if (train.labels.target_width != val.labels.target_width) {
+  if (train.labels.target != val.labels.target && !(train.labels.are_tags() && val.labels.are_tags())) {
     throw base::InputError(fmt::format("data.val: its labels are {} but those of data.train are {}",
-                                       describe(val.labels.target_width), describe(train.labels.target_width)));
+                                       val.labels.target.text(), train.labels.target.text()));
   }
   warn_of_other_scale(*val.images, pixel_range(*train.images), {}, log);
 }
@@ -75,7 +73,8 @@ void require_alike(const LabelledImages& train, const LabelledImages& val, const
 // Numbered classes run up to the highest that either split has, or as data.classes says.
 int count_classes(const DataSpec& spec, const LabelledImages& train, const std::optional<LabelledImages>& val) {
   const Labels& labels = train.labels;
-  if (labels.target_width > 0) return 0;
+  if (labels.target.has_floats()) return 0;
+  if (labels.target.is_mask() && !labels.names.empty()) return static_cast<int>(labels.names.size());
   if (!spec.classes) return std::max(labels.classes, val ? val->labels.classes : 0);
   if (!labels.names.empty() && *spec.classes != labels.classes) {
     throw base::InputError(fmt::format("data.classes: it is {} but the data has {}", *spec.classes, labels.classes));
@@ -84,7 +83,13 @@ int count_classes(const DataSpec& spec, const LabelledImages& train, const std::
 }
 
 void warn_of_odd_classes(const DataSpec& spec, const Labels& labels, int classes, const base::Log& log) {
-  constexpr int few = 10;
+  constexpr int few = 10, usual_void = 255;
+  if (labels.target.is_mask() && classes == usual_void + 1 && !spec.classes) {
+    log.warning(
+        "data.train: the masks go up to 255, which makes 256 classes; if 255 marks pixels that have no class, "
+        "set the loss's ignore_index to it");
+  }
+  if (!labels.target.is_label()) return;
   const std::set<int> used(labels.values.begin(), labels.values.end());
   if (labels.values.size() > 1 && used.size() == 1) {
     log.warning("data.train: every sample has the same class; check where the labels come from");
@@ -99,7 +104,7 @@ void warn_of_odd_classes(const DataSpec& spec, const Labels& labels, int classes
 }
 
 Splits read_splits(const DataSpec& spec, const OpenOptions& options, const Names& known) {
-  if (spec.format == DataFormat::synthetic) return synthetic_splits(spec, required_shape(spec), options.seed);
+  if (spec.format == DataFormat::synthetic) return synthetic_splits(spec, options.seed);
   LabelledImages train = read_training_split(spec, options, known);
   std::optional<LabelledImages> val;
   if (spec.val) {
@@ -111,9 +116,10 @@ Splits read_splits(const DataSpec& spec, const OpenOptions& options, const Names
   const int classes = count_classes(spec, train, val);
   warn_of_odd_classes(spec, train.labels, classes, options.log);
   const auto finish = [&](LabelledImages set) {
+    leave_out_class(set.labels, options.ignore_index);
     set.labels.classes = std::max(classes, set.labels.classes);
     auto dataset = with_labels(std::move(set));
-    if (dataset->info().classes > classes) require_labels_below(*dataset, classes);
+    require_labels_below(*dataset, classes);
     return dataset;
   };
   const Splits splits{finish(std::move(train)), val ? finish(std::move(*val)) : nullptr};
@@ -154,6 +160,7 @@ std::shared_ptr<const Dataset> open_validation(const DataSpec& spec, const OpenO
   // These names are the config's, so a model that has none goes by their order.
   if (!spec.class_names.empty() || spec.columns.label.size() > 1) val.labels.names_optional = true;
   map_onto_classes(val, class_names, "the model's classes");
+  leave_out_class(val.labels, options.ignore_index);
   return with_labels(std::move(val));
 }
 

@@ -6,6 +6,10 @@
 //   class_names    [...]
 //   preprocessing  {"mean": [...], "std": [...], "resize": n, "background": [r, g, b]}; the last two are optional
 //   pixel_range    [least, greatest]; optional
+//   ignore_index   n; optional
+//
+// Version 2 adds the losses "binary_cross_entropy", "l1" and "huber", the last with its `huber_delta`. A model that
+// needs none of that is written as version 1.
 
 #include "core/formats/model_file.hpp"
 
@@ -22,7 +26,7 @@
 namespace convoy::formats {
 namespace {
 
-constexpr int64_t model_version = 1;
+constexpr int64_t model_version = 2;
 constexpr const char* version_key = "convoy_format";
 
 // Thrown by the readers of one metadata entry, whose caller knows the entry's name.
@@ -134,10 +138,11 @@ std::map<std::string, std::string> model_metadata(const ModelFile& model) {
   Json preprocessing{{"mean", model.normalize.mean}, {"std", model.normalize.std}};
   if (model.resize) preprocessing["resize"] = *model.resize;
   if (model.background) preprocessing["background"] = *model.background;
-  return {{version_key, std::to_string(model_version)},
+  const bool fits_version_1 = model.loss == config::LossType::cross_entropy || model.loss == config::LossType::mse;
+  return {{version_key, std::to_string(fits_version_1 ? 1 : model_version)},
           {"layers", json_text(layers_to_json(model.layers))},
           {"input", json_text({model.input.channels, model.input.height, model.input.width})},
-          {"loss", json_text(model.loss == config::LossType::mse ? "mse" : "cross_entropy")},
+          {"loss", json_text(name_of(model.loss))},
           {"class_names", json_text(model.class_names)},
           {"preprocessing", json_text(preprocessing)}};
 }
@@ -153,9 +158,20 @@ ModelFile read_model(const std::filesystem::path& path) {
     model.input = {positive_int(json.at(0)), positive_int(json.at(1)), positive_int(json.at(2))};
   });
   read_entry(path, contents, "loss", [&](const Json& json) {
-    require(json == "mse" || json == "cross_entropy");
-    model.loss = json == "mse" ? config::LossType::mse : config::LossType::cross_entropy;
+    const std::vector<std::string> names = config::loss_names();
+    const auto found = std::ranges::find(names, json.get<std::string>());
+    require(found != names.end());
+    model.loss = static_cast<config::LossType>(found - names.begin());
   });
+  if (contents.metadata.contains("ignore_index")) {
+    read_entry(path, contents, "ignore_index", [&](const Json& json) {
+      require(json.is_number_integer());
+      model.ignore_index = json.get<int>();
+    });
+  }
+  if (model.loss == config::LossType::huber) {
+    read_entry(path, contents, "huber_delta", [&](const Json& json) { require(json.get_to(model.huber_delta) > 0); });
+  }
   read_entry(path, contents, "class_names", [&](const Json& json) { json.get_to(model.class_names); });
   read_entry(path, contents, "preprocessing", [&](const Json& json) { read_preprocessing(json, model); });
   if (contents.metadata.contains("pixel_range")) {
@@ -167,6 +183,8 @@ ModelFile read_model(const std::filesystem::path& path) {
 void write_model(const std::filesystem::path& path, const ModelFile& model) {
   Safetensors contents{model.tensors, model_metadata(model)};
   if (model.pixel_range) contents.metadata["pixel_range"] = json_text(*model.pixel_range);
+  if (model.ignore_index) contents.metadata["ignore_index"] = json_text(*model.ignore_index);
+  if (model.loss == config::LossType::huber) contents.metadata["huber_delta"] = json_text(model.huber_delta);
   contents.metadata["format"] = "pt";  // Hugging Face's loaders ask for it
   write_safetensors(path, contents);
 }

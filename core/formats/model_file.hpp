@@ -19,6 +19,11 @@ struct ModelFile {
   base::NamedTensors tensors;
   std::optional<config::Rgb> background;
   std::optional<std::array<float, 2>> pixel_range;  // of the training data, before it was normalised
+  std::optional<int> ignore_index;
+  double huber_delta = 1;
+
+  // All of the loss that validation uses.
+  config::LossSpec loss_spec() const { return {.type = loss, .ignore_index = ignore_index, .delta = huber_delta}; }
 };
 
 // All but the tensors, each entry as JSON text.

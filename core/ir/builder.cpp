@@ -8,6 +8,8 @@ namespace convoy::ir {
 
 base::DType type_of(const Operand& operand, const Graph& graph) {
   const Content content = operand.content;
+  if (content == Content::labels) return base::DType::i32;
+  if (content == Content::targets) return base::DType::f32;
   const bool stored = content == Content::activation || content == Content::saved || content == Content::weight;
   return stored ? graph.storage_type : graph.real_type();
 }

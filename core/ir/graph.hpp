@@ -64,9 +64,9 @@ struct Graph {
   // These are Storage::kept.
   ValueId state = no_value;    // one StepState, as u8
   ValueId images = no_value;   // NHWC in the storage type
-  ValueId labels = no_value;   // training: a Label for each sample (3 i32), or f32 targets
+  ValueId labels = no_value;   // a Label for each sample (3 i32), or f32 targets; optional when inferring
   ValueId outputs = no_value;  // the last layer's values in f32, NCHW; optional when training
-  ValueId scores = no_value;   // inference: `outputs` before any final softmax; may be `outputs` itself
+  ValueId scores = no_value;   // inference: `outputs` before any final softmax; with labels, ScorePixels' verdicts
 
   base::DType real_type() const { return real_type_of(storage_type); }
   ValueId add(const Value& value) {

@@ -25,7 +25,8 @@ enum class Content {
   gradient,  // a parameter's, or a running statistic's update
   mask,
   choice,
-  labels,
+  labels,   // a Label for each sample
+  targets,  // f32 in every graph
   totals,
   bookkeeping,  // of the update
 };

@@ -16,22 +16,30 @@ struct StepState {
   float learning_rate = 0;
 };
 
-// A class, or a blend of two under mixup and cutmix.
+// A class, or a blend of two under mixup and cutmix. Either may be config::no_class.
 struct Label {
   int32_t first = 0, second = 0;
   float second_share = 0;
 };
 
 // Indices in the totals, which the loss writes and which are summed along with the gradients.
-enum Total { total_loss, total_correct, total_samples, total_count };
+// A loss that weighs samples or pixels, or leaves some out, also sums their weights and counts those that have a label,
+// both in units of one sample. The others leave those two at 0.
+enum Total { total_loss, total_correct, total_samples, total_weight, total_labelled, total_count };
+
+// What the summed loss is divided by.
+template <typename Totals>
+double divisor_of(const Totals& totals) {
+  return totals[total_weight] > 0 ? totals[total_weight] : totals[total_samples];
+}
 
 // What the update leaves for the host, in slot StepState::step % outcome_slots.
 struct StepOutcome {
   int32_t step = 0;
-  int32_t non_finite = 0;  // if set, nothing was changed
-  float loss_sum = 0, correct = 0, samples = 0;
-  float gradient_norm = 0;  // before clipping
-  int32_t updates = 0;      // applied so far, this one included; Adam's bias correction counts these
+  int32_t non_finite = 0;                        // if set, nothing was changed
+  float loss_sum = 0, correct = 0, samples = 0;  // the first two are their means times `samples`
+  float gradient_norm = 0;                       // before clipping
+  int32_t updates = 0;  // applied so far, this one included; Adam's bias correction counts these
 };
 inline constexpr int outcome_slots = 64;
 

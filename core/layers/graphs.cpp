@@ -7,6 +7,7 @@
 #include "core/ir/ops/loss.hpp"
 #include "core/ir/step_state.hpp"
 #include "core/layers/model.hpp"
+#include "core/layers/targets.hpp"
 
 namespace convoy::layers {
 namespace {
@@ -49,26 +50,52 @@ struct Forward {
   ValueId scores = ir::no_value;
 };
 
-// Float targets come in PyTorch's order.
-ValueId in_target_order(Forward& forward) {
-  if (forward.is_planar()) return forward.scores;
+// The losses that go pixel by pixel take images as they are stored. The others take a row in PyTorch's order.
+ValueId loss_input(Forward& forward, const config::TargetInfo& target, config::LossType loss) {
+  if (forward.is_planar() || (target.has_pixels() && loss != config::LossType::mse)) return forward.scores;
   ir::Builder& builder = forward.builder;
   return builder.apply(ir::Convert{ir::Convert::Order::to_nchw, builder.extent(forward.shape), forward.scores});
 }
 
+ValueId add_labels(ir::Builder& builder, const config::TargetInfo& target) {
+  return builder.graph.labels = target.is_label()
+                                    ? builder.per_sample(DType::i32, sizeof(ir::Label) / sizeof(int32_t), Storage::kept)
+                                    : builder.per_sample(DType::f32, target.shape.count(), Storage::kept);
+}
+
 // Returns the gradient of `scores`.
-ValueId add_loss(ir::Builder& builder, const config::LossSpec& loss, ValueId scores, int width) {
+ValueId add_loss(ir::Builder& builder, const config::LossSpec& loss, ValueId scores, base::ImageShape output) {
+  using enum config::LossType;
   ir::Graph& graph = builder.graph;
   graph.first_backward_op = graph.ops.size();
   builder.enter("loss");
   const ValueId totals = builder.reals(ir::total_count, Storage::totals);
-  if (loss.type == config::LossType::mse) {
-    graph.labels = builder.per_sample(DType::f32, width, Storage::kept);
-    return builder.apply(ir::SquaredError{graph.samples, width, scores, graph.labels, ir::new_value, totals});
+  const ValueId labels = add_labels(builder, target_for(output, loss.type)), gradient = ir::new_value;
+  const ir::Extent extent = builder.extent(output);
+  const int width = static_cast<int>(output.count());
+  if (loss.type == mse) return builder.apply(ir::SquaredError{graph.samples, width, scores, labels, gradient, totals});
+  if (is_regression(loss.type)) {
+    return builder.apply(ir::HuberError{extent, loss.type == huber ? loss.delta : 0, scores, labels, gradient, totals});
   }
-  graph.labels = builder.per_sample(DType::i32, sizeof(ir::Label) / sizeof(int32_t), Storage::kept);
-  return builder.apply(
-      ir::CrossEntropy{graph.samples, width, loss.label_smoothing, scores, graph.labels, ir::new_value, totals});
+  if (loss.type == binary_cross_entropy) {
+    return builder.apply(ir::BinaryCrossEntropy{extent, loss.dice, loss.pos_weight, scores, labels, gradient, totals});
+  }
+  if (extent.pixels() == 1 && loss.class_weights.empty() && !loss.ignore_index) {
+    return builder.apply(
+        ir::CrossEntropy{graph.samples, width, loss.label_smoothing, scores, labels, gradient, totals});
+  }
+  return builder.apply(ir::WeightedCrossEntropy{extent, loss.label_smoothing, loss.dice, loss.class_weights, scores,
+                                                labels, gradient, totals});
+}
+
+ValueId add_verdicts(Forward& forward, const config::TargetInfo& target, config::LossType loss) {
+  ir::Builder& builder = forward.builder;
+  builder.enter("loss");
+  const ValueId verdicts =
+      builder.apply(ir::ScorePixels{builder.extent(forward.shape), loss == config::LossType::binary_cross_entropy,
+                                    forward.scores, add_labels(builder, target), ir::new_value});
+  builder.graph.values[verdicts].storage = Storage::kept;
+  return verdicts;
 }
 
 }  // namespace
@@ -77,19 +104,21 @@ ir::Graph training_graph(const Network& network, const config::LossSpec& loss, c
   const Model model = resolve(network);
   Forward forward(model, options, true, loss.type == config::LossType::cross_entropy);
   ir::Builder& builder = forward.builder;
-  const ValueId scores = in_target_order(forward);
+  const ValueId scores = loss_input(forward, target_for(model.output.shape(), loss.type), loss.type);
   if (options.keep_outputs) builder.graph.outputs = forward.add_output(forward.after_softmax());
-  const ValueId gradient = add_loss(builder, loss, scores, static_cast<int>(forward.shape.count()));
+  const ValueId gradient = add_loss(builder, loss, scores, model.output.shape());
   ir::Backward(builder).run(scores, gradient);
   return std::move(builder.graph);
 }
 
-ir::Graph inference_graph(const Network& network, const GraphOptions& options) {
+ir::Graph inference_graph(const Network& network, const GraphOptions& options, config::LossType loss) {
   const Model model = resolve(network);
   Forward forward(model, options, false, true);
   ir::Graph& graph = forward.builder.graph;
-  graph.scores = forward.add_output(forward.scores);
-  graph.outputs = forward.softmax != nullptr ? forward.add_output(forward.after_softmax()) : graph.scores;
+  const config::TargetInfo target = target_for(model.output.shape(), loss);
+  graph.scores = target.is_mask() ? add_verdicts(forward, target, loss) : forward.add_output(forward.scores);
+  const bool same = forward.softmax == nullptr && !target.is_mask();
+  graph.outputs = same ? graph.scores : forward.add_output(forward.after_softmax());
   ir::fold_batch_norms(forward.builder);
   graph.first_backward_op = graph.ops.size();
   return std::move(graph);

@@ -22,9 +22,6 @@ Network make_network(const config::ModelSpec& spec, base::ImageShape input, int 
 
 base::ImageShape output_shape(const Network& network);
 
-// Throws base::InputError unless the loss can compare the model's outputs with the data's labels, which are
-// `classes` classes or else `target_width` floats.
-void check_labels(const Network& network, config::LossType loss, int classes, int target_width);
 // Throws base::InputError if no parameter is left to train.
 void check_trainable(const Network& network);
 
@@ -38,8 +35,10 @@ struct GraphOptions {
 // Forward, the loss, and backward.
 ir::Graph training_graph(const Network& network, const config::LossSpec& loss, const GraphOptions& options);
 
-// Forward alone, with each batch norm that follows a convolution folded into it.
-ir::Graph inference_graph(const Network& network, const GraphOptions& options);
+// Forward alone, with each batch norm that follows a convolution folded into it. If `loss` compares the outputs
+// with masks, the graph also takes those and scores each pixel.
+ir::Graph inference_graph(const Network& network, const GraphOptions& options,
+                          config::LossType loss = config::LossType::mse);
 
 // Every parameter and running statistic, drawn from the seed.
 base::NamedTensors initial_weights(const Network& network, uint64_t seed);

@@ -21,6 +21,6 @@ INLINE real share_of(Label label, int c) {
   return (c == label.first ? 1 - (real)label.second_share : 0) + (c == label.second ? (real)label.second_share : 0);
 }
 
-enum { TOTAL_LOSS, TOTAL_CORRECT, TOTAL_SAMPLES, TOTAL_COUNT };
+enum { TOTAL_LOSS, TOTAL_CORRECT, TOTAL_SAMPLES, TOTAL_WEIGHT, TOTAL_LABELLED, TOTAL_COUNT };
 
 #endif

@@ -81,6 +81,26 @@ __kernel void deliver(__global const uint* restrict packet, __global const SOURC
   for (int i = item; row == 0 && i < sizeof(StepState) / sizeof(uint); i += items) state[i] = packet[i];
 }
 
+#if TARGET_CHANNELS
+#include "data/target_stages.cl"
+
+// `targets` is [row][TARGET_CHANNELS][height][width]. The grid is deliver's.
+__kernel void deliver_targets(__global const uint* restrict packet, __global const SOURCE* restrict stored, int height,
+                              int width, __global float* restrict targets) {
+  const int row = get_global_id(2);
+  const bool live = row < ((__global const StepState*)packet)->live;
+  for (int channel = 0; channel < TARGET_CHANNELS; ++channel) {
+    const View view = {stored, record_of(packet, row), height, width, channel};
+    __global float* out = targets + ((ulong)row * TARGET_CHANNELS + channel) * (uint)(height * width);
+    for (int y = get_global_id(1); y < height; y += get_global_size(1)) {
+      for (int x = get_global_id(0); x < width; x += get_global_size(0)) {
+        out[y * width + x] = live ? TARGET_AFTER_STAGES(STAGE_COUNT)(view, y, x) : 0;
+      }
+    }
+  }
+}
+#endif
+
 #ifdef MEASURED_STAGE
 // Finds the level about which a jitter stage changes contrast: the mean gray of its input, once brightened.
 // A group for each record.

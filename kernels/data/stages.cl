@@ -1,7 +1,8 @@
 // Augmentation as a chain of functions: stage_N(view, y, x) is a pixel after N stages, and asks stage_N-1 for what it
 // needs. The host lists the chain in STAGES, as in `SHIFT(0, 1) FLIP(1, 2)`. No image between stages is ever stored.
 //
-// stored: [image][height][width][CHANNELS] of SOURCE, in which FULL_SCALE stands for 1.
+// stored: [image][height][width][CHANNELS] of SOURCE, in which FULL_SCALE stands for 1. With
+// TARGET_CHANNELS, each image is padded to whole floats and followed by [TARGET_CHANNELS][height][width] of them.
 #ifndef DATA_STAGES
 #define DATA_STAGES
 #include "common/types.cl"
@@ -39,8 +40,19 @@ typedef struct {
            (first) + 2 < CHANNELS ? (float)(values)[(first) + 2] : 0.0f,                               \
            (first) + 3 < CHANNELS ? (float)(values)[(first) + 3] : 0.0f)
 
+INLINE uint floats_of_image(View v) { return (v.height * v.width * CHANNELS * sizeof(SOURCE) + 3) / 4; }
+
+INLINE __global const SOURCE* image_of(View v) {
+#if TARGET_CHANNELS
+  const ulong floats = floats_of_image(v) + v.height * v.width * TARGET_CHANNELS;
+  return (__global const SOURCE*)((__global const float*)v.stored + v.record->image * floats);
+#else
+  return v.stored + (ulong)v.record->image * (uint)(v.height * v.width * CHANNELS);
+#endif
+}
+
 INLINE float4 stage_0(View v, int y, int x) {
-  __global const SOURCE* image = v.stored + (ulong)v.record->image * (uint)(v.height * v.width * CHANNELS);
+  __global const SOURCE* image = image_of(v);
   return LOAD_CHANNELS(image + (y * v.width + x) * CHANNELS, v.first_channel) / (float)FULL_SCALE;
 }
 

@@ -66,6 +66,11 @@ INLINE void move_statistic(Tile tile, global float* statistic, const global floa
   }
 }
 
+// A total as it would be if each sample counted once.
+INLINE float over_samples(const global float* totals, int sum, int count) {
+  return totals[count] > 0 ? totals[sum] / totals[count] * totals[TOTAL_SAMPLES] : totals[sum];
+}
+
 // `outcomes` is null for all buckets but one.
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void apply_gradients(
     const global Tile* tiles, int first_tile, int end_tile, const global floats* gradients,
@@ -78,13 +83,14 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void apply_gradie
   // These loads come first, so that they overlap the sum.
   const global float* totals = last_gradients + totals_offset;
   const float loss = totals[TOTAL_LOSS], samples = totals[TOTAL_SAMPLES], learning_rate = state->learning_rate;
+  const float divisor = totals[TOTAL_WEIGHT] > 0 ? totals[TOTAL_WEIGHT] : samples;
   const int batch_samples = state->batch_samples, own_tile = first_tile + get_group_id(0);
   const Progress before = progress[PROGRESS_BEFORE];
   Tile tile = {0};
   if (own_tile < end_tile) tile = tiles[own_tile];
 
   const float squares = group_sum(partials, VECTOR_COUNT(partial_count), false, lanes);
-  const float rescale = samples > 0 ? batch_samples / samples : 0;
+  const float rescale = samples > 0 ? batch_samples / divisor : 0;
   const float norm = sqrt(squares) * rescale;
   const bool non_finite = before.stopped || (samples != 0 && !(isfinite(norm) && isfinite(loss)));
   const bool moves = !non_finite && samples > 0;
@@ -92,7 +98,8 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void apply_gradie
   if (outcomes != 0 && get_global_id(0) == 0) {
     progress[PROGRESS_AFTER] = (Progress){updates, non_finite && stop_on_non_finite};
     outcomes[state->step % OUTCOME_SLOTS] = (StepOutcome){
-        state->step, non_finite, loss, totals[TOTAL_CORRECT], samples, norm, updates};
+        state->step, non_finite, over_samples(totals, TOTAL_LOSS, TOTAL_WEIGHT),
+        over_samples(totals, TOTAL_CORRECT, TOTAL_LABELLED), samples, norm, updates};
   }
   if (!moves) return;
 

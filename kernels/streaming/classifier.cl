@@ -68,5 +68,5 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void classifier_grad
     if (term == CLASSES) totals[TOTAL_LOSS] = sums[i];
     if (term == CLASSES + 1) totals[TOTAL_CORRECT] = sums[i];
   }
-  if (chunk == 0 && own == 0) totals[TOTAL_SAMPLES] = live;
+  if (chunk == 0 && own == 0) totals[TOTAL_SAMPLES] = live, totals[TOTAL_WEIGHT] = totals[TOTAL_LABELLED] = 0;
 }

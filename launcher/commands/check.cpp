@@ -6,6 +6,7 @@
 #include "core/data/checks.hpp"
 #include "core/formats/pretrained.hpp"
 #include "core/layers/summary.hpp"
+#include "core/layers/targets.hpp"
 #include "core/plan/executable.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
@@ -46,13 +47,14 @@ uint64_t estimate_activation_bytes(const config::Experiment& experiment, const l
   return plan::planned_bytes(graph, device, {.conv_algorithm = experiment.train.conv_algorithm, .deterministic = true});
 }
 
-std::vector<std::string> list_bad_samples(const Workload& workload) {
-  const int64_t outputs = layers::output_shape(workload.network).count();
+std::vector<std::string> list_bad_samples(const Workload& workload, config::LossType loss) {
+  const int64_t outputs = layers::classes_of(layers::output_shape(workload.network), loss);
   std::vector<std::string> messages;
   for (const auto& dataset : {workload.data.train, workload.data.val}) {
     if (!dataset) continue;
     for (data::BadSample& bad : data::find_bad_samples(*dataset)) messages.push_back(std::move(bad.message));
-    for (int64_t i = 0; dataset->info().classes > outputs && i < dataset->info().samples; ++i) {
+    for (int64_t i = 0;
+         dataset->info().target.is_label() && dataset->info().classes > outputs && i < dataset->info().samples; ++i) {
       if (dataset->label(i) < outputs) continue;
       messages.push_back(fmt::format("{}: its label is {}, and the model has {} outputs", dataset->sample_name(i),
                                      dataset->label(i), outputs));
@@ -93,8 +95,9 @@ std::string findings_as_json(const Findings& findings, const data::DatasetInfo& 
 }
 
 std::string findings_as_text(const Findings& findings, const data::DatasetInfo& info) {
-  const std::string labels =
-      info.target_width > 0 ? fmt::format("{} targets", info.target_width) : fmt::format("{} classes", info.classes);
+  const std::string labels = info.target.has_floats()
+                                 ? fmt::format("{} targets", info.target.shape.count())
+                                 : fmt::format("{}{} classes", info.target.is_mask() ? "masks of " : "", info.classes);
   std::string text =
       fmt::format("{} training and {} validation samples of {}x{}x{}, with {}\n\n{}",
                   base::format_count(findings.train_samples), base::format_count(findings.val_samples),
@@ -112,9 +115,9 @@ void check_experiment(const config::Experiment& experiment, const Arguments& arg
   const int ranks = arguments.positive_integer("--ranks").value_or(1);
   const Workload workload = open_workload_alone(experiment);
   std::optional<std::vector<std::string>> bad;
-  if (arguments.has("--data")) bad = list_bad_samples(workload);
+  if (arguments.has("--data")) bad = list_bad_samples(workload, experiment.loss.type);
   const bool lists_bad_samples = bad && !bad->empty();
-  if (!lists_bad_samples) require_labels_suit(workload, experiment.loss.type);
+  if (!lists_bad_samples) require_labels_suit(workload, experiment.loss);
   if (!experiment.model.weights.empty()) {
     formats::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
   }
@@ -122,7 +125,7 @@ void check_experiment(const config::Experiment& experiment, const Arguments& arg
   findings.bad_samples = bad;
   print_line((arguments.has("--json") ? findings_as_json : findings_as_text)(findings, workload.data.train->info()));
   if (!lists_bad_samples) return;
-  require_labels_suit(workload, experiment.loss.type);
+  require_labels_suit(workload, experiment.loss);
   throw base::InputError(fmt::format(
       "data: bad samples found: {}; mend or remove them. data.on_bad_sample: skip passes over unreadable files",
       bad->size()));

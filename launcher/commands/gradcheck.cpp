@@ -31,7 +31,7 @@ std::vector<std::string> print_gradient_rows(const gradcheck::Checker& checker, 
 
 void check_model_gradients(const config::Experiment& experiment) {
   const Workload workload = open_workload_alone(experiment);
-  require_labels_suit(workload, experiment.loss.type);
+  require_labels_suit(workload, experiment.loss);
   const base::NamedTensors weights =
       formats::initial_weights(workload.network, experiment.seed, experiment.model.weights, console_log());
   const runtime::FoundDevice found = parallel::eligible_devices(runtime::find_devices(), experiment.parallel).front();

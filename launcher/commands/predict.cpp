@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "core/base/text.hpp"
 #include "core/config/scalars.hpp"
 #include "core/data/sources/inputs.hpp"
 #include "core/formats/model_file.hpp"
+#include "core/layers/targets.hpp"
+#include "launcher/commands/predict_masks.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
@@ -22,6 +25,7 @@ struct Prediction {
   std::span<const float> outputs;
   std::optional<std::string> name;  // absent for a model of float targets
   double probability = 0;
+  std::optional<std::vector<std::pair<std::string, double>>> tags;  // those more likely than not
 };
 
 void classify(Prediction& prediction, const std::vector<std::string>& names, bool are_probabilities) {
@@ -32,10 +36,32 @@ void classify(Prediction& prediction, const std::vector<std::string>& names, boo
   prediction.probability = are_probabilities ? *top : 1 / total;
 }
 
+// One logit tells two classes apart, unless it has a name of its own. Several are each a yes or no.
+void find_tags(Prediction& prediction, const std::vector<std::string>& names) {
+  const auto sigmoid = [](double logit) { return 1 / (1 + std::exp(-logit)); };
+  const std::span<const float> logits = prediction.outputs;
+  if (logits.size() == 1 && names.size() != 1) {
+    prediction.name = class_name(names, logits[0] > 0 ? 1 : 0);
+    prediction.probability = sigmoid(std::abs(logits[0]));
+    return;
+  }
+  auto& tags = prediction.tags.emplace();
+  for (size_t tag = 0; tag < logits.size(); ++tag) {
+    if (logits[tag] > 0) tags.emplace_back(class_name(names, tag), sigmoid(logits[tag]));
+  }
+  std::ranges::stable_sort(tags, std::greater<>(), &std::pair<std::string, double>::second);
+}
+
 std::string prediction_as_json(const Prediction& prediction) {
   Json json{{"input", prediction.input},
             {"class", value_or_null(prediction.name)},
             {"probability", prediction.name ? Json(prediction.probability) : Json()}};
+  if (prediction.tags) {
+    json["labels"] = Json::array();
+    for (const auto& [name, probability] : *prediction.tags) {
+      json["labels"].push_back({{"name", name}, {"probability", probability}});
+    }
+  }
   // By way of its shortest text, a float does not gain the digits of a double.
   for (const float output : prediction.outputs) {
     json["outputs"].push_back(value_or_null(config::parse_real(fmt::format("{}", output))));
@@ -46,12 +72,19 @@ std::string prediction_as_json(const Prediction& prediction) {
 std::string prediction_as_text(const Prediction& prediction) {
   std::string line = printable(prediction.input);
   if (prediction.name) return fmt::format("{}\t{}\t{:.4f}", line, printable(*prediction.name), prediction.probability);
+  if (prediction.tags) {
+    for (const auto& [name, probability] : *prediction.tags) {
+      line += fmt::format("\t{}\t{:.4f}", printable(name), probability);
+    }
+    return line;
+  }
   for (const float output : prediction.outputs) line += fmt::format("\t{}", output);
   return line;
 }
 
-config::Experiment prediction_settings(const Arguments& arguments, const formats::ModelFile& model, int64_t samples) {
-  constexpr int default_batch = 64;
+config::Experiment prediction_settings(const Arguments& arguments, const formats::ModelFile& model, int64_t samples,
+                                       bool segments) {
+  const int default_batch = segments ? 8 : 64;
   config::Experiment experiment = with_model_settings({}, model);
   experiment.train.precision = config::Precision::fp32;
   const int batch = arguments.positive_integer("--batch-size").value_or(default_batch);
@@ -73,8 +106,17 @@ ExitStatus run_predict(const Arguments& arguments) {
     const layers::Network network = formats::network_of(model, arguments.text("MODEL"));
     const data::ModelInput form{model.input, model.resize, model.background, model.pixel_range, model.normalize};
     const auto inputs = data::open_inputs(arguments.texts("INPUT"), form, rank.log_once());
-    parallel::Trainer trainer(prediction_settings(arguments, model, inputs->info().samples), network, model.tensors,
-                              rank.world, console_log());
+    const config::TargetInfo target = layers::target_for(layers::output_shape(network), model.loss);
+    base::require(target.is_mask() || !arguments.has("--masks"),
+                  "--masks: this model gives no class for each pixel; leave it out");
+    std::optional<MaskPrediction> masks;
+    if (target.is_mask()) masks.emplace(arguments, model, inputs);
+    const config::Experiment settings = prediction_settings(arguments, model, inputs->info().samples, target.is_mask());
+    parallel::Trainer trainer(settings, network, model.tensors, rank.world, console_log());
+    if (masks) {
+      masks->run(trainer, layers::output_shape(network), settings.train.batch_size, rank.leads());
+      return ExitStatus::done;
+    }
     const std::vector<float> outputs = trainer.predict(inputs);
 
     const ir::Graph graph = layers::inference_graph(network, {});
@@ -83,6 +125,8 @@ ExitStatus run_predict(const Arguments& arguments) {
     for (int64_t i = 0; rank.leads() && i < inputs->info().samples; ++i) {
       Prediction prediction{inputs->sample_name(i), std::span(outputs).subspan(i * width, width)};
       if (model.loss == config::LossType::cross_entropy) classify(prediction, model.class_names, ends_in_softmax);
+      if (model.loss == config::LossType::binary_cross_entropy && !target.has_pixels())
+        find_tags(prediction, model.class_names);
       print_line(arguments.has("--json") ? prediction_as_json(prediction) : prediction_as_text(prediction));
     }
     return ExitStatus::done;
@@ -97,7 +141,8 @@ Command predict_command() {
           "convoy predict runs/fashion_cnn/model.safetensors shirt.jpg wardrobe/ --json",
           {{"MODEL", "A model.safetensors or best.safetensors"},
            {"INPUT", "Image files, folders, .npy arrays or FILE.npz:NAME", Takes::many},
-           {"--batch-size", "Images at a time (64)", Takes::one, "N"},
+           {"--batch-size", "Images at a time (64, or 8 for masks)", Takes::one, "N"},
+           {"--masks", "Write a PNG of class numbers for each input, at its size", Takes::one, "DIR"},
            {"--device", "A number from 'convoy devices'", Takes::one, "N"},
            json_option()},
           run_predict};

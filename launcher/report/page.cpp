@@ -109,6 +109,11 @@ std::string report_page(const Runs& runs) {
                                   {{step, "loss", true}, {epoch, "train_loss", true}, {epoch, "val_loss"}}, true);
   cards += curves_card(runs, "Accuracy, %", "faint: training; bold: validation",
                        {{epoch, "train_accuracy", true, 100}, {epoch, "val_accuracy", false, 100}}, false);
+  for (const auto& metric : {std::pair{"val_miou", "Mean IoU, %"}, std::pair{"val_map", "Mean average precision, %"}}) {
+    if (std::ranges::none_of(runs, [&](const RunData& run) { return run.epoch_values.contains(metric.first); }))
+      continue;
+    cards += curves_card(runs, metric.second, "validation", {{epoch, metric.first, false, 100}}, false);
+  }
   cards += curves_card(runs, "Learning rate", "", {{step, "lr"}}, true);
   cards += curves_card(runs, "Speed", "images/s", {{epoch, "images_per_second"}}, true);
   for (size_t i = 0; i < runs.size(); ++i) {

@@ -56,6 +56,8 @@ void Progress::show(const parallel::EpochReport& report) {
   if (const auto& validation = report.validation) {
     line += fmt::format("  val_loss {:.4f}", validation->loss);
     if (validation->accuracy) line += "  val_accuracy " + format_percent(*validation->accuracy);
+    if (validation->mean_iou) line += "  val_miou " + format_percent(*validation->mean_iou);
+    if (validation->mean_average_precision) line += "  val_map " + format_percent(*validation->mean_average_precision);
   }
   line += "  " + speed_text(report);
   if (report.skipped_samples > 0) line += fmt::format("  bad samples skipped: {}", report.skipped_samples);

@@ -72,7 +72,9 @@ void Recorder::save_model(const char* name) const {
                                       .resize = experiment_.data.resize,
                                       .tensors = trainer_.weights(),
                                       .background = experiment_.data.background,
-                                      .pixel_range = workload_.pixel_range});
+                                      .pixel_range = workload_.pixel_range,
+                                      .ignore_index = experiment_.loss.ignore_index,
+                                      .huber_delta = experiment_.loss.delta});
 }
 
 // Only the cells that are not zero, since most of a thousand classes are never confused.

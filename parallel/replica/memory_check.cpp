@@ -51,7 +51,8 @@ Demand fullest_device(JobContext& job, const Replicas& replicas, int micro_batch
   if (use.infers) {
     const layers::GraphOptions inference =
         job.graph_options(std::min(micro_batch, use.inference_limit), replicas.precision);
-    graphs.push_back(split_graph(layers::inference_graph(job.network, inference), replicas.cuts));
+    graphs.push_back(
+        split_graph(layers::inference_graph(job.network, inference, job.experiment.loss.type), replicas.cuts));
   }
   Demand fullest;
   for (const auto& devices : job.topology.devices) {

@@ -20,8 +20,10 @@ ReplicaPlan::ReplicaPlan(const Replica& replica, const StagedGraph& graph, const
 data::FeedTargets ReplicaPlan::feed_targets() const {
   const plan::Executable& first = stages_.front();
   const ir::Graph& graph = first.graph();
-  return {first.buffer(graph.state), first.buffer(graph.images),
-          graph.labels == ir::no_value ? runtime::Buffer{} : first.buffer(graph.labels)};
+  if (graph.labels == ir::no_value) return {first.buffer(graph.state), first.buffer(graph.images)};
+  const ir::Value& labels = graph.values[graph.labels];
+  return {first.buffer(graph.state), first.buffer(graph.images), first.buffer(graph.labels),
+          labels.type == base::DType::f32 ? static_cast<int>(labels.count / graph.samples) : 0};
 }
 
 void ReplicaPlan::send(int stage, Pass pass, int turn) {

@@ -48,7 +48,7 @@ class Splitter {
       used_[0].insert(input);
     }
     for (int stage = 1; stage <= last_; ++stage) use(whole_.state, stage);
-    if (whole_.labels == ir::no_value) return;
+    if (whole_.first_backward_op == whole_.ops.size()) return;
     for (const ir::ValueId input : {whole_.state, whole_.images}) staged_.crossings.push_back({input, 0, 0});
   }
 

@@ -2,22 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "parallel/comm/bytes.hpp"
 #include "parallel/step/scoring.hpp"
 
 namespace convoy::parallel {
-namespace {
-
-template <typename T>
-std::vector<T> concatenate(const std::vector<std::vector<T>>& parts) {
-  std::vector<T> whole;
-  for (const std::vector<T>& part : parts) whole.insert(whole.end(), part.begin(), part.end());
-  return whole;
-}
-
-}  // namespace
 
 Evaluator::Evaluator(JobContext& job, const Replicas& replicas, int capacity, uint64_t spare_bytes)
     : job_(job),
@@ -26,9 +17,11 @@ Evaluator::Evaluator(JobContext& job, const Replicas& replicas, int capacity, ui
       spare_bytes_(spare_bytes),
       width_(layers::output_shape(job.network).count()),
       prefetchers_(job, replicas, assigner_) {
-  const StagedGraph graph =
-      split_graph(layers::inference_graph(job.network, job.graph_options(capacity, replicas.precision)), replicas.cuts);
-  const size_t floats = capacity * width_;
+  const StagedGraph graph = split_graph(
+      layers::inference_graph(job.network, job.graph_options(capacity, replicas.precision), job.experiment.loss.type),
+      replicas.cuts);
+  const ir::Graph& last = graph.graphs.back();
+  const auto floats = static_cast<size_t>(std::max(last.values[last.outputs].count, last.values[last.scores].count));
   workers_.reserve(replicas.all.size());
   for (const Replica& replica : replicas.all) {
     ReplicaWork& work =
@@ -44,7 +37,9 @@ Evaluator::~Evaluator() { replicas_.settle(); }
 void Evaluator::attach(const std::shared_ptr<const data::Dataset>& dataset, DatasetLifetime lifetime) {
   const Watchdog::Watch watching = job_.watch_building();
   dataset_ = dataset;
-  prefetchers_.attach(dataset, feed_options(job_, replicas_.precision, capacity(), spare_bytes_), lifetime);
+  data::FeedOptions options = feed_options(job_, replicas_.precision, capacity(), spare_bytes_);
+  options.with_labels = !dataset->info().target.is_label();  // inputs to predict have no masks
+  prefetchers_.attach(dataset, options, lifetime);
   // Drivers finish compiling at the first launch.
   if (!std::exchange(is_warm_, true)) run(0, workers_.front().plan.last_stage().graph().outputs, nullptr, nullptr);
 }
@@ -70,8 +65,10 @@ void Evaluator::enqueue(int replica, int turn, ir::ValueId wanted) {
     work.plan.stage(stage).enqueue_all(stages[stage].queue);
     work.plan.send(stage, Pass::forward, turn);
   }
+  const ir::Graph& graph = work.plan.last_stage().graph();
+  result.width = graph.values[wanted].count / graph.samples;
   stages.back().queue.read(work.plan.last_stage().buffer(wanted), 0,
-                           std::as_writable_bytes(result.values.first(indices.size() * width_)), &result.done);
+                           std::as_writable_bytes(result.values.first(indices.size() * result.width)), &result.done);
   stages.back().queue.flush();
 }
 
@@ -80,7 +77,7 @@ void Evaluator::consume(int replica, int turn, const Consumer& consumer) {
   result.done.wait();
   job_.watchdog.beat();
   for (size_t i = 0; i < result.indices.size(); ++i) {
-    consumer(replica, result.indices[i], result.values.subspan(i * width_, width_));
+    consumer(replica, result.indices[i], result.values.subspan(i * result.width, result.width));
   }
 }
 
@@ -106,19 +103,16 @@ bool Evaluator::run(int64_t samples, ir::ValueId wanted, const Consumer& consume
 
 std::optional<Evaluation> Evaluator::evaluate(const std::function<bool()>& wants_stop) {
   const Watchdog::Watch watching = job_.watch("evaluating");
-  const config::LossType loss = job_.experiment.loss.type;
+  const config::LossSpec& loss = job_.experiment.loss;
   const ir::Graph& graph = workers_.front().plan.last_stage().graph();
-  std::vector<std::vector<SampleScore>> scores(workers_.size());
-  const Consumer score = [&](int replica, int64_t index, std::span<const float> values) {
-    scores[replica].push_back(score_sample(loss, values, *dataset_, index));
-  };
+  const bool takes_outputs = loss.type != config::LossType::cross_entropy && graph.labels == ir::no_value;
+  Scorer scorer(loss, layers::output_shape(job_.network), *dataset_, workers_.size());
   const bool whole = job_.in_step_with_others([&] {
-    return run(dataset_->info().samples, loss == config::LossType::mse ? graph.outputs : graph.scores, score,
-               wants_stop);
+    return run(dataset_->info().samples, takes_outputs ? graph.outputs : graph.scores,
+               std::bind_front(&Scorer::add, &scorer), wants_stop);
   });
   if (on_any_rank(*job_.communicator, !whole)) return std::nullopt;
-  return summarize_scores(gather_values(*job_.communicator, concatenate(scores)),
-                          dataset_->info().target_width > 0 ? 0 : static_cast<int64_t>(width_));
+  return scorer.summarize(*job_.communicator);
 }
 
 std::vector<float> Evaluator::predict() {

@@ -25,6 +25,7 @@ class Evaluator {
  private:
   struct Result {
     std::span<float> values;
+    size_t width = 0;  // of one sample
     std::vector<int64_t> indices;
     runtime::Event done;
   };

@@ -8,11 +8,10 @@ namespace convoy::parallel {
 class Prefetchers::StandIn final : public data::Dataset {
  public:
   explicit StandIn(const data::DatasetInfo& form)
-      : info_{.shape = form.shape, .target_width = form.target_width, .pixel_type = form.pixel_type} {}
+      : info_{.shape = form.shape, .target = form.target, .pixel_type = form.pixel_type} {}
 
   bool can_pass_for(const data::DatasetInfo& other) const {
-    return other.shape == info_.shape && other.target_width == info_.target_width &&
-           other.pixel_type == info_.pixel_type;
+    return other.shape == info_.shape && other.target == info_.target && other.pixel_type == info_.pixel_type;
   }
   void pass_for(std::shared_ptr<const data::Dataset> source) {
     source_ = std::move(source);

@@ -22,6 +22,10 @@ struct Evaluation {
   double loss = 0;
   std::optional<double> accuracy, top5_accuracy;  // absent for float targets
   std::vector<int64_t> confusion;                 // [true class][predicted class]; empty above 4096 classes
+  // Under segmentation, accuracy and confusion count pixels. Each mean is over the classes that have a figure.
+  std::optional<double> mean_iou, mean_average_precision;
+  std::vector<std::optional<double>> class_iou;          // none for a class that is in no mask and no prediction
+  std::vector<std::optional<double>> average_precision;  // under binary cross-entropy; none for a tag of no sample
 };
 
 }  // namespace convoy::parallel

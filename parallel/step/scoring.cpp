@@ -3,57 +3,160 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ir/ops/loss.hpp"
+#include "core/layers/targets.hpp"
+#include "parallel/comm/bytes.hpp"
+#include "parallel/step/metrics.hpp"
+
 namespace convoy::parallel {
 namespace {
+
+using config::LossType;
 
 // The matrix of 21,000 classes would take gigabytes.
 constexpr int64_t most_classes_in_confusion = 4096;
 
-}  // namespace
+constexpr size_t verdict_floats = sizeof(ir::PixelVerdict) / sizeof(float);
 
-SampleScore score_sample(config::LossType loss, std::span<const float> scores, const data::Dataset& dataset,
-                         int64_t index) {
-  SampleScore score;
-  std::vector<float> target(loss == config::LossType::mse ? scores.size() : 0);
-  if (dataset.info().target_width > 0) {
-    dataset.read_target(index, target);
-  } else {
-    score.label = dataset.label(index);
-    score.predicted = static_cast<int32_t>(std::max_element(scores.begin(), scores.end()) - scores.begin());
-    const float own = scores[score.label];
-    for (int other = 0; other < std::ssize(scores); ++other) {
-      score.place += scores[other] > own || (scores[other] == own && other < score.label) ? 1 : 0;
-    }
-    if (std::isnan(own)) score.place = INT32_MAX;
-    if (!target.empty()) target[score.label] = 1;
+double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+double elementwise_loss(const config::LossSpec& loss, double score, double target) {
+  const double error = std::abs(score - target);
+  switch (loss.type) {
+    case LossType::binary_cross_entropy:
+      return (1 - target) * softplus(score) + target * softplus(-score);
+    case LossType::l1:
+      return error;
+    case LossType::huber:
+      return error < loss.delta ? error * error / 2 : loss.delta * (error - loss.delta / 2);
+    default:
+      return error * error;
   }
-  double sum = 0;
-  if (loss == config::LossType::mse) {
-    for (size_t i = 0; i < scores.size(); ++i) sum += std::pow(double{scores[i]} - target[i], 2);
-    score.loss = sum / static_cast<double>(scores.size());
-    return score;
+}
+
+SampleScore score_class(std::span<const float> scores, int label) {
+  SampleScore score{.label = label};
+  score.predicted = static_cast<int32_t>(std::max_element(scores.begin(), scores.end()) - scores.begin());
+  const float own = scores[label];
+  for (int other = 0; other < std::ssize(scores); ++other) {
+    score.place += scores[other] > own || (scores[other] == own && other < label) ? 1 : 0;
   }
+  if (std::isnan(own)) score.place = INT32_MAX;
   const double highest = scores[score.predicted];
+  double sum = 0;
   for (const float value : scores) sum += std::exp(value - highest);
-  score.loss = std::log(sum) + highest - scores[score.label];
+  score.loss = std::log(sum) + highest - own;
   return score;
 }
 
-Evaluation summarize_scores(const std::vector<SampleScore>& scores, int64_t classes) {
-  Evaluation evaluation{.samples = std::ssize(scores)};
+void summarize_classes(const std::vector<SampleScore>& scores, int64_t classes, Evaluation& evaluation) {
   if (classes <= most_classes_in_confusion) evaluation.confusion.resize(classes * classes);
-  double first = 0, top_five = 0;
+  double counted = 0, first = 0, top_five = 0;
   for (const SampleScore& score : scores) {
-    evaluation.loss += score.loss;
+    if (score.counted == 0) continue;
+    ++counted;
     first += score.place < 1 ? 1 : 0;
     top_five += score.place < 5 ? 1 : 0;
     if (!evaluation.confusion.empty()) ++evaluation.confusion[score.label * classes + score.predicted];
   }
-  const auto samples = static_cast<double>(scores.size());
-  evaluation.loss /= samples;
-  if (classes == 0) return evaluation;
-  evaluation.accuracy = first / samples;
-  evaluation.top5_accuracy = top_five / samples;
+  evaluation.accuracy = first / counted;
+  evaluation.top5_accuracy = top_five / counted;
+}
+
+template <typename T>
+std::vector<T> gather_parts(Communicator& communicator, const std::vector<std::vector<T>>& parts) {
+  std::vector<T> whole;
+  for (const std::vector<T>& part : parts) whole.insert(whole.end(), part.begin(), part.end());
+  return gather_values(communicator, whole);
+}
+
+}  // namespace
+
+Scorer::Scorer(const config::LossSpec& loss, base::ImageShape output, const data::Dataset& dataset, size_t replicas)
+    : loss_(loss),
+      dataset_(dataset),
+      target_(layers::target_for(output, loss.type)),
+      ranks_tags_(loss.type == LossType::binary_cross_entropy && !target_.has_pixels()),
+      classes_(target_.is_mask() || dataset.info().target.is_label() || (ranks_tags_ && output.channels == 1)
+                   ? layers::classes_of(output, loss.type)
+                   : 0),
+      scores_(replicas),
+      tags_(replicas),
+      pixel_confusion_(target_.is_mask() ? classes_ * classes_ : 0) {}
+
+void Scorer::add(int replica, int64_t index, std::span<const float> values) {
+  std::vector<SampleScore>& scores = scores_[replica];
+  if (target_.is_mask()) {
+    scores.push_back(score_pixels(values));
+  } else if (dataset_.info().target.is_label() && dataset_.label(index) == config::no_class) {
+    scores.push_back({.counted = 0});
+  } else {
+    scores.push_back(target_.is_label() ? score_class(values, dataset_.label(index))
+                                        : score_floats(replica, index, values));
+  }
+}
+
+SampleScore Scorer::score_pixels(std::span<const float> verdicts) {
+  SampleScore score{.counted = 0};
+  for (size_t at = 0; at < verdicts.size(); at += verdict_floats) {
+    const ir::PixelVerdict verdict{verdicts[at], verdicts[at + 1]};
+    if (verdict.cell < 0) continue;
+    ++pixel_confusion_[static_cast<size_t>(verdict.cell)];
+    ++score.counted;
+    score.loss += verdict.loss;
+  }
+  return score;
+}
+
+SampleScore Scorer::score_floats(int replica, int64_t index, std::span<const float> scores) {
+  std::vector<float> target(scores.size());
+  data::read_as_floats(dataset_, index, target);
+  SampleScore score;
+  if (classes_ > std::ssize(scores)) {
+    score = {.label = target[0] > 0.5F ? 1 : 0, .predicted = scores[0] > 0 ? 1 : 0};
+    score.place = score.label != score.predicted ? 1 : 0;
+  } else if (classes_ > 0) {
+    score = score_class(scores, dataset_.label(index));
+  }
+  double sum = 0;
+  for (size_t i = 0; i < scores.size(); ++i) {
+    sum += elementwise_loss(loss_, scores[i], target[i]);
+    if (ranks_tags_) tags_[replica].push_back({scores[i], target[i]});
+  }
+  score.loss = sum / static_cast<double>(scores.size());
+  return score;
+}
+
+Evaluation Scorer::summarize(Communicator& communicator) const {
+  const std::vector<SampleScore> scores = gather_parts(communicator, scores_);
+  Evaluation evaluation{.samples = std::ssize(scores)};
+  int64_t counted = 0;
+  for (const SampleScore& score : scores) {
+    evaluation.loss += score.loss;
+    counted += score.counted;
+  }
+  evaluation.loss /= static_cast<double>(counted);
+  if (target_.is_mask()) {
+    const std::vector<int64_t> by_rank = gather_values(communicator, pixel_confusion_);
+    evaluation.confusion.resize(pixel_confusion_.size());
+    for (size_t at = 0; at < by_rank.size(); ++at) evaluation.confusion[at % pixel_confusion_.size()] += by_rank[at];
+    int64_t correct = 0;
+    for (int64_t c = 0; c < classes_; ++c) correct += evaluation.confusion[c * classes_ + c];
+    evaluation.accuracy = static_cast<double>(correct) / static_cast<double>(counted);
+    evaluation.class_iou = intersection_over_union(evaluation.confusion, classes_);
+    evaluation.mean_iou = mean_of_known(evaluation.class_iou);
+  } else if (classes_ > 0) {
+    summarize_classes(scores, classes_, evaluation);
+  }
+  if (!ranks_tags_) return evaluation;
+  const std::vector<Ranked> tags = gather_parts(communicator, tags_);
+  const auto width = static_cast<size_t>(target_.shape.channels);
+  for (size_t tag = 0; tag < width; ++tag) {
+    std::vector<std::pair<float, bool>> samples;
+    for (size_t at = tag; at < tags.size(); at += width) samples.emplace_back(tags[at].score, tags[at].target > 0.5F);
+    evaluation.average_precision.push_back(average_precision(std::move(samples)));
+  }
+  evaluation.mean_average_precision = mean_of_known(evaluation.average_precision);
   return evaluation;
 }
 

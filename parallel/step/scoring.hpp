@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/data/dataset.hpp"
+#include "parallel/comm/communicator.hpp"
 #include "parallel/step/reports.hpp"
 
 namespace convoy::parallel {
@@ -8,14 +9,38 @@ namespace convoy::parallel {
 struct SampleScore {
   double loss = 0;
   int32_t label = 0, predicted = 0;
-  int64_t place = 0;  // of the true class among the scores, from 0
+  int64_t place = 0;    // of the true class among the scores, from 0
+  int64_t counted = 1;  // the pixels that `loss` is summed over; 0 for an ignored sample
 };
 
-// `scores` come before any final softmax under cross-entropy. There is no label smoothing.
-SampleScore score_sample(config::LossType loss, std::span<const float> scores, const data::Dataset& dataset,
-                         int64_t index);
+// A validation pass's results, from the scores of one sample after another. The loss has no smoothing, weights or Dice
+// term.
+class Scorer {
+ public:
+  Scorer(const config::LossSpec& loss, base::ImageShape output, const data::Dataset& dataset, size_t replicas);
 
-// Adds in the samples' order, so the result does not depend on who scored them. `classes` is 0 for float targets.
-Evaluation summarize_scores(const std::vector<SampleScore>& scores, int64_t classes);
+  // `values` are the outputs, before any final softmax under cross-entropy. For masks they are ir::PixelVerdicts.
+  void add(int replica, int64_t index, std::span<const float> values);
+
+  // Collective. It adds in the samples' order, so the result does not depend on who scored them.
+  Evaluation summarize(Communicator& communicator) const;
+
+ private:
+  struct Ranked {
+    float score, target;
+  };
+
+  SampleScore score_pixels(std::span<const float> verdicts);
+  SampleScore score_floats(int replica, int64_t index, std::span<const float> scores);
+
+  const config::LossSpec& loss_;
+  const data::Dataset& dataset_;
+  const config::TargetInfo target_;
+  const bool ranks_tags_;
+  const int64_t classes_;                         // 0 where a sample has no one class
+  std::vector<std::vector<SampleScore>> scores_;  // by replica
+  std::vector<std::vector<Ranked>> tags_;         // by replica: [sample][tag]
+  std::vector<int64_t> pixel_confusion_;
+};
 
 }  // namespace convoy::parallel

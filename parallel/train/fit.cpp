@@ -17,9 +17,10 @@ namespace {
 constexpr double seconds_between_checkpoints = 600;
 constexpr int traced_steps = 8;
 
-// The higher accuracy wins, and between equals the lower loss.
+// The higher mean IoU, accuracy or mean average precision wins, and between equals the lower loss.
 bool note_if_best(RunProgress& progress, int epoch, const Evaluation& validation) {
-  const double accuracy = validation.accuracy.value_or(0);
+  const double accuracy =
+      validation.mean_iou.value_or(validation.accuracy.value_or(validation.mean_average_precision.value_or(0)));
   const bool better = progress.best_epoch == 0 || accuracy > progress.best_accuracy ||
                       (accuracy == progress.best_accuracy && validation.loss < progress.best_loss);
   if (!better || !std::isfinite(validation.loss)) return false;
@@ -170,7 +171,8 @@ class Fit {
                        .train_samples = progress_.samples,
                        .skipped_samples = epochs_.samples - progress_.samples,
                        .train_loss = progress_.loss_sum / applied};
-    if (data_.train->info().target_width == 0) report.train_accuracy = progress_.correct / applied;
+    if (job_.experiment.loss.type == config::LossType::cross_entropy)
+      report.train_accuracy = progress_.correct / applied;
     report_times(progress_.times, *job_.communicator, report);
     if (evaluator_ != nullptr) {
       evaluator_->adopt_speeds(train_step_->seconds_each());

@@ -1,5 +1,7 @@
 #include "parallel/train/manual_step.hpp"
 
+#include <array>
+
 #include "parallel/comm/bytes.hpp"
 #include "parallel/step/step_loop.hpp"
 
@@ -76,17 +78,23 @@ Trainer::BatchResult ManualStep::compute_gradients(const std::shared_ptr<const d
     train_step.finish_allreduce([] { return ControlFlags{}; });
   });
   const Stage& stage = plans_.replicas().all.front().front();
-  const plan::ParameterLayout::Place totals = stage.parameters.layout.totals;
-  const auto loss =
-      read_one<float>(stage, stage.parameters.buckets[totals.bucket].gradient, totals.offset + ir::total_loss);
+  const plan::ParameterLayout::Place place = stage.parameters.layout.totals;
+  std::array<float, ir::total_count> totals{};
+  stage.queue.read_and_wait(stage.parameters.buckets[place.bucket].gradient, place.offset * sizeof(float),
+                            std::as_writable_bytes(std::span(totals)));
+  gradient_scale_ = static_cast<float>(static_cast<double>(samples) / ir::divisor_of(totals));
   state_ = state;
   applied_ = false;
-  return {double{loss} / static_cast<double>(samples), gather_values(*job_.communicator, collector.own_outputs())};
+  return {totals[ir::total_loss] / ir::divisor_of(totals), gather_values(*job_.communicator, collector.own_outputs())};
 }
 
 base::NamedTensors ManualStep::gradients() const {
   if (!state_) throw base::InputError("there are no gradients yet; compute them from a batch first");
-  return plans_.replicas().gradients();
+  base::NamedTensors gradients = plans_.replicas().gradients();
+  for (auto& entry : gradients) {
+    for (float& value : entry.second.values) value *= gradient_scale_;
+  }
+  return gradients;
 }
 
 void ManualStep::apply_gradients(double learning_rate) {

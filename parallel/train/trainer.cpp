@@ -5,7 +5,8 @@
 #include <tuple>
 
 #include "core/base/text.hpp"
-#include "core/data/checks.hpp"
+#include "core/data/targets.hpp"
+#include "core/layers/targets.hpp"
 #include "parallel/setup/agreement.hpp"
 #include "parallel/train/bench.hpp"
 #include "parallel/train/fit.hpp"
@@ -31,11 +32,8 @@ void require_input_shape(const JobContext& job, const data::Dataset& dataset) {
 
 void require_labelled(const JobContext& job, const DatasetPointer& dataset) {
   if (!dataset || dataset->info().samples == 0) throw base::InputError("the data has no samples");
-  const data::DatasetInfo& info = dataset->info();
   require_input_shape(job, *dataset);
-  if (info.target_width == 0 && info.classes > 0)
-    data::require_labels_below(*dataset, layers::output_shape(job.network).count());
-  layers::check_labels(job.network, job.experiment.loss.type, info.classes, info.target_width);
+  data::require_labels_suit(*dataset, job.network, job.experiment.loss);
 }
 
 // A caller's data need not outlive the call that it was given to.
@@ -71,6 +69,17 @@ struct Trainer::State {
     Evaluator& evaluator = plans->evaluator(static_cast<int>(capacity));
     job.in_step_with_others([&] { evaluator.attach(data, DatasetLifetime::call); });
     return evaluator;
+  }
+
+  // The weights are part of the plans.
+  void balance_classes(const data::Dataset& train) {
+    config::LossSpec& loss = job.experiment.loss;
+    if (!loss.balanced) return;
+    std::vector<double> weights = data::balanced_class_weights(train, layers::output_shape(job.network).channels);
+    if (weights == loss.class_weights) return;
+    loss.class_weights = std::move(weights);
+    layers::check_loss(job.network, loss);
+    plans->reconfigure();
   }
 
   JobContext job;
@@ -124,6 +133,7 @@ FitResult Trainer::fit(const data::Splits& data, Observer& observer, const FitOp
   require_labelled(job, data.train);
   if (data.val) require_labelled(job, data.val);
   state_->manual_step->forget_gradients();
+  state_->balance_classes(*data.train);
   state_->is_fitting = true;
   const std::unique_ptr<bool, void (*)(bool*)> until_return(&state_->is_fitting, [](bool* flag) { *flag = false; });
   return run_fit(job, *state_->plans, data, observer, options);
@@ -136,6 +146,7 @@ BenchReport Trainer::bench(const DatasetPointer& data, std::optional<int> steps,
   require_agreement(*state_->job.communicator, shared);
   require_labelled(state_->job, data);
   state_->manual_step->forget_gradients();
+  state_->balance_classes(*data);
   return run_bench(state_->job, *state_->plans, data, steps, profile);
 }
 
@@ -156,6 +167,9 @@ Trainer::BatchResult Trainer::compute_gradients(const DatasetPointer& batch) {
   const DataGuard guard = state_->begin_call();
   require_agreement(*state_->job.communicator, data_settings({.train = batch}));
   require_labelled(state_->job, batch);
+  const config::LossSpec& loss = state_->job.experiment.loss;
+  base::require(!loss.balanced || !loss.class_weights.empty(),
+                "balanced class weights are found by fit, from the whole set; for single batches, list the weights");
   return state_->manual_step->compute_gradients(batch);
 }
 

@@ -6,6 +6,7 @@
 #include "core/data/checks.hpp"
 #include "core/data/sources/inputs.hpp"
 #include "core/data/sources/memory.hpp"
+#include "core/data/targets.hpp"
 #include "tests/data/support/makers.hpp"
 
 namespace convoy::data {

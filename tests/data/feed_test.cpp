@@ -36,7 +36,7 @@ class Rig {
   Rig(const std::shared_ptr<const Dataset>& set, const FeedOptions& options)
       : set_(set),
         options_(options),
-        label_words_(set->info().target_width > 0 ? set->info().target_width : 3),
+        label_words_(set->info().target.is_label() ? 3 : static_cast<int>(set->info().target.shape.count())),
         targets_{testing::test_device().allocate(sizeof(ir::StepState)),
                  testing::test_device().allocate(options.capacity * set->info().shape.count() *
                                                  size_of(options.storage_type)),

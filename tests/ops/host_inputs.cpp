@@ -17,10 +17,10 @@ double exact_in(DType type, double value) {
   return type == DType::f32 ? static_cast<float>(value) : value;
 }
 
-std::vector<double> random_labels(const ir::CrossEntropy& loss, base::Random& random) {
-  std::vector<ir::Label> labels(loss.samples);
+std::vector<double> random_labels(const ir::Extent& scores, base::Random& random) {
+  std::vector<ir::Label> labels(scores.samples);
   for (ir::Label& label : labels) {
-    label = {static_cast<int32_t>(random.below(loss.classes)), static_cast<int32_t>(random.below(loss.classes)),
+    label = {static_cast<int32_t>(random.below(scores.channels)), static_cast<int32_t>(random.below(scores.channels)),
              static_cast<float>(random.below(3)) / 4};
   }
   return plan::label_values(labels);
@@ -30,6 +30,8 @@ double random_element(Content content, int64_t index, int64_t count, base::Rando
   switch (content) {
     case Content::mask:
       return static_cast<double>(random.below(256));
+    case Content::targets:  // of a mask, a class or none
+      return static_cast<double>(random.below(4)) - 1 + random.uniform() * static_cast<double>(random.below(2));
     case Content::choice:
       return static_cast<double>(random.below(4));
     case Content::moments:
@@ -66,8 +68,9 @@ plan::HostValues random_inputs(const ir::Graph& graph, int live) {
   for (const ir::Op& op : graph.ops) {
     for (const ir::Operand& operand : ir::operands_of(op)) {
       if (!known.insert(operand.id).second || operand.written) continue;
-      inputs[operand.id] = operand.content == Content::labels ? random_labels(*op.as<ir::CrossEntropy>(), random)
-                                                              : random_operand(operand, graph.values[operand.id], live);
+      inputs[operand.id] = operand.content == Content::labels
+                               ? random_labels(ir::operands_of(op).front().extent, random)
+                               : random_operand(operand, graph.values[operand.id], live);
     }
   }
   return inputs;

@@ -249,7 +249,7 @@ class HostOps {
  private:
   const Numbers& in(ValueId id) const { return values_.at(id); }
   Numbers& out(ValueId id, int64_t count) { return values_[id] = Numbers(count); }
-  Numbers& start_totals(ValueId id) { return values_[id] = {0, 0, static_cast<double>(state_.live)}; }
+  Numbers& start_totals(ValueId id) { return values_[id] = {0, 0, static_cast<double>(state_.live), 0, 0}; }
 
   const StepState& state_;
   HostValues& values_;

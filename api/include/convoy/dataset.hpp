@@ -15,14 +15,16 @@ class Dataset {
   virtual Shape image_shape() const = 0;  // {channels, height, width}, or {features}
   virtual void read_image(int64_t index, std::span<float> pixels) const = 0;  // in C, H, W order
 
-  // To train or evaluate, override label() for classes, or the other two for float targets.
+  // To train or evaluate, override label() for classes, the next two for float targets, or the last two for masks.
   virtual int label(int64_t index) const;
   virtual int target_size() const { return 0; }
   virtual void read_target(int64_t index, std::span<float> target) const;
+  virtual bool has_masks() const { return false; }
+  virtual void read_mask(int64_t index, std::span<int> classes) const;  // one for each of the image's pixels
 };
 
 // Refers to tensors or a dataset, which must outlive the call that it is given to.
-// Images are {N, C, H, W} or {N, features}. Labels are ints {N}, or float targets {N, ...}.
+// Images are {N, C, H, W} or {N, features}. Labels are ints {N}, masks of ints {N, H, W}, or float targets {N, ...}.
 class Samples {
  public:
   Samples() = default;

@@ -46,13 +46,30 @@ struct AdamW {
 
 struct CrossEntropy {
   double label_smoothing = 0;
+  std::vector<double> class_weights{};
+  bool balanced = false;  // each fit finds the class weights from its samples
+  std::optional<int> ignore_index{};
+  double dice = 0;  // the weight of a Dice term, for masks
+};
+
+// On logits.
+struct BinaryCrossEntropy {
+  std::vector<double> pos_weight{};  // one, or one for each output
+  std::optional<int> ignore_index{};
+  double dice = 0;
 };
 
 struct Mse {};
+struct L1 {};
 
-// A string is the short form, with every default: "sgd", "adam" or "adamw"; "cross_entropy" or "mse".
+struct Huber {
+  double delta = 1;
+};
+
+// A string is the short form, with every default: "sgd", "adam" or "adamw"; "cross_entropy",
+// "binary_cross_entropy", "mse", "l1" or "huber".
 using Optimizer = std::variant<std::string, Sgd, Adam, AdamW>;
-using Loss = std::variant<std::string, CrossEntropy, Mse>;
+using Loss = std::variant<std::string, CrossEntropy, Mse, BinaryCrossEntropy, L1, Huber>;
 
 struct Schedule {
   std::string type = "constant";  // or "cosine", "linear", "step"

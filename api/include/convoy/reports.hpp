@@ -21,7 +21,8 @@ struct StepReport {
 struct Evaluation {
   int64_t samples = 0;
   double loss = 0;
-  std::optional<double> accuracy{};  // absent for float targets
+  std::optional<double> accuracy{};                            // absent for float targets; with masks it counts pixels
+  std::optional<double> mean_iou{}, mean_average_precision{};  // with masks, and under binary cross-entropy
 };
 
 struct EpochReport {

@@ -1,5 +1,6 @@
 #include "core/backends/cases.hpp"
 #include "core/backends/cases/chain.hpp"
+#include "core/ir/ops/loss.hpp"
 #include "core/ir/ops/multiply.hpp"
 #include "core/ir/ops/resample.hpp"
 #include "core/ir/ops/view.hpp"
@@ -268,6 +269,16 @@ void add_losses(CaseTable& table) {
   table.add("cross-entropy + dense gradients", wide_head.output,
             [=](Chain& c) { c.cross_entropy(0).weight_gradient(wide_head, false).data_gradient(wide_head); });
   table.add("squared error", {5, 1, 1, 3}, [](Chain& c) { c.squared_error(); });
+  table.add("absolute error", HuberError{{5, 1, 1, 3}, 0});
+  table.add("Huber error of images", HuberError{odd_extent, 1.5});
+  const std::vector<double> weights{0.5, 2, 0, 3, 1};
+  table.add("weighted cross-entropy", WeightedCrossEntropy{{70, 1, 1, 5}, 0.1, 0, weights});
+  table.add("cross-entropy of pixels", WeightedCrossEntropy{vector_extent, 0, 0, {}});
+  table.add("weighted cross-entropy of pixels + Dice", WeightedCrossEntropy{odd_extent, 0.1, 0.7, weights});
+  table.add("binary cross-entropy", BinaryCrossEntropy{{70, 1, 1, 5}, 0, weights});
+  table.add("binary cross-entropy of pixels + Dice", BinaryCrossEntropy{odd_extent, 0.7, weights});
+  table.add("pixel scores", ScorePixels{vector_extent, false});
+  table.add("binary pixel scores", ScorePixels{odd_extent.with_channels(1), true});
 }
 
 }  // namespace

@@ -138,7 +138,7 @@ void CheckKernels::make_up(const Op& reader, const Operand& operand, const runti
   const auto write = [&](const auto& values) { queue_.write_and_wait(buffer, 0, std::as_bytes(std::span(values))); };
   if (operand.content == Content::choice) return make_up_choices(reader.as<PoolGradient>()->shape, operand, buffer);
   if (operand.content == Content::labels)
-    return write(made_up_labels(reader.as<CrossEntropy>()->classes, live_, random));
+    return write(made_up_labels(operands_of(reader).front().extent.channels, live_, random));
   if (operand.content == Content::moments) {
     const std::vector<double> moments = made_up_moments(normalized_extent(reader), live_, random);
     return type == base::DType::f64 ? write(moments) : write(std::vector<float>(moments.begin(), moments.end()));

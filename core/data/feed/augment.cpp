@@ -19,7 +19,7 @@ StageKind stage_kind(AugmentType type) {
   return kinds[static_cast<int>(type)];
 }
 
-void check_augment(const AugmentSpec& spec, size_t place) {
+void check_augment(const AugmentSpec& spec, size_t place, const DatasetInfo& info) {
   const auto require = [&](bool holds, std::string_view rule) {
     if (!holds) throw base::InputError(fmt::format("data.augment[{}]: {}", place, rule));
   };
@@ -32,6 +32,10 @@ void check_augment(const AugmentSpec& spec, size_t place) {
   require(is_range(spec.scale) && is_range(spec.ratio), "scale and ratio must each be [low, high], above 0");
   require(spec.brightness >= 0 && spec.contrast >= 0 && spec.saturation >= 0, "a jitter must not be negative");
   require(spec.alpha > 0 && std::isfinite(spec.alpha), "alpha must be above 0");
+  if (!info.target.is_mask()) return;
+  require(spec.type != AugmentType::mixup, "mixup cannot go with masks, as a pixel has one class; use cutmix");
+  require(info.target.lies_over(info.shape) || !(moves_pixels(spec) || spec.type == AugmentType::cutmix),
+          "masks move with their images only if both have one size; resize the masks, or leave this step out");
 }
 
 int draw_up_to(Random& random, int highest) { return static_cast<int>(random.below(uint64_t{1} + highest)); }
@@ -97,12 +101,17 @@ Jitter draw_jitter(const AugmentSpec& spec, Random& random) {
 
 }  // namespace
 
+bool moves_pixels(const AugmentSpec& spec) {
+  return spec.type == AugmentType::random_crop || spec.type == AugmentType::random_resized_crop ||
+         spec.type == AugmentType::flip;
+}
+
 Augmentation::Augmentation(const std::vector<AugmentSpec>& specs, const DatasetInfo& info, uint64_t seed)
     : shape_(info.shape), seed_(seed) {
   // The decoder may crop ahead of steps that take no account of where a pixel lies.
   bool decoder_may_crop = info.has_originals;
   for (size_t place = 0; place < specs.size(); ++place) {
-    check_augment(specs[place], place);
+    check_augment(specs[place], place, info);
     const Stage stage{stage_kind(specs[place].type), place, {specs[place]}};
     const auto twin =
         std::find_if(stages_.begin(), stages_.end(), [&](const Stage& s) { return s.kind == stage.kind; });

@@ -30,10 +30,13 @@ struct Stage {
   std::vector<config::AugmentSpec> choices;
 };
 
+// Flips and crops, which change where a thing is in the image.
+bool moves_pixels(const config::AugmentSpec& spec);
+
 // The config's augmentations, shared out between the decoder and the device.
 class Augmentation {
  public:
-  // Throws base::InputError for a setting out of range.
+  // Throws base::InputError for a setting out of range, and for a step that cannot go with the masks.
   Augmentation(const std::vector<config::AugmentSpec>& specs, const DatasetInfo& info, uint64_t seed);
 
   const std::vector<Stage>& stages() const { return stages_; }

@@ -8,6 +8,14 @@
 namespace convoy::data {
 namespace {
 
+// A target that lies over its image goes to the device with it, and is augmented there.
+enum class LabelRoute { none, in_packet, with_image };
+
+LabelRoute route_of(const DatasetInfo& info, const FeedOptions& options, const FeedTargets& targets) {
+  if (!targets.labels || !options.with_labels) return LabelRoute::none;
+  return info.target.lies_over(info.shape) ? LabelRoute::with_image : LabelRoute::in_packet;
+}
+
 void require_room(const runtime::Buffer& buffer, size_t bytes, std::string_view contents) {
   if (buffer.size() >= bytes) return;
   throw base::InputError(fmt::format("the data's {} do not fit the model: they take {} bytes where it expects {}",
@@ -19,14 +27,16 @@ void require_room(const runtime::Buffer& buffer, size_t bytes, std::string_view 
 struct Feed::State {
   State(const runtime::Device& device, const std::shared_ptr<const Dataset>& dataset, const FeedOptions& options,
         const FeedTargets& targets)
-      : inputs{device, dataset, options, Augmentation(options.augment, dataset->info(), options.seed)},
-        writer(*dataset, inputs.augmentation, options.capacity, static_cast<bool>(targets.labels)),
+      : inputs{device, dataset, options, Augmentation(options.augment, dataset->info(), options.seed),
+               route_of(dataset->info(), options, targets) == LabelRoute::with_image},
+        writer(*dataset, inputs.augmentation, options.capacity,
+               route_of(dataset->info(), options, targets) == LabelRoute::in_packet, targets.floats_for_label),
         ring(device, writer.bytes()),
         packet(device.allocate(writer.bytes())) {
     const base::ImageShape shape = dataset->info().shape;
     require_room(targets.images, options.capacity * shape.count() * base::size_of(options.storage_type), "images");
-    if (targets.labels)
-      require_room(targets.labels, sizeof(uint32_t) * options.capacity * writer.label_words(), "labels");
+    const size_t label_bytes = sizeof(uint32_t) * writer.label_words() + inputs.target_bytes();
+    if (label_bytes > 0) require_room(targets.labels, options.capacity * label_bytes, "labels");
     const std::vector<float> table = normalization_table(options.normalize, shape.channels);
     const runtime::Buffer normalize = device.allocate(std::span(table).size_bytes());
     device.make_queue().write_and_wait(normalize, 0, std::as_bytes(std::span(table)));

@@ -26,11 +26,13 @@ struct FeedOptions {
   base::DType storage_type = base::DType::f32;
   uint64_t spare_device_bytes = 0;  // the whole set is kept on the device if it fits in these
   base::Log log;
+  bool with_labels = true;  // if the plan takes them
 };
 
-// A plan's inputs; see ir::Graph. `labels` is empty when inferring.
+// A plan's inputs; see ir::Graph. `labels` may be empty when inferring.
 struct FeedTargets {
   runtime::Buffer state, images, labels;
+  int floats_for_label = 0;  // above 0: the loss takes a class as so many floats, and not as a Label
 };
 
 // Brings one replica its micro-batches: decoded ahead of time, then augmented and normalised on the device.

@@ -31,6 +31,12 @@ struct StoreInputs {
   std::shared_ptr<const Dataset> dataset;
   FeedOptions options;
   Augmentation augmentation;
+  bool stores_targets = false;  // each as floats after its image, which is padded to whole floats
+
+  size_t target_bytes() const { return stores_targets ? dataset->info().target.shape.count() * sizeof(float) : 0; }
+  size_t sample_bytes() const;
+  // `crop` may be null. Throws base::InputError for a bad sample.
+  void read_sample(int64_t sample, const BoxChooser& crop, std::span<std::byte> stored) const;
 
   // A sample is blended with the one after it in the epoch, wherever the micro-batches are cut.
   size_t most_entries() const { return options.capacity + (augmentation.blends() ? 1 : 0); }

@@ -29,6 +29,8 @@ runtime::ProgramSource delivery_source(const StoreInputs& inputs) {
   return source.define("FULL_SCALE", full_scales[type])
       .define("STAGE_COUNT", std::ssize(stages))
       .define("CHANNELS", info.shape.channels)
+      .define("TARGET_CHANNELS", inputs.stores_targets ? info.target.shape.channels : 0)
+      .define("TARGET_PADDING", info.target.is_mask() ? config::no_class : 0)
       .define("RUN", run_length(info.shape))
       .define("STORAGE_BF16", inputs.options.storage_type == base::DType::bf16)
       .define("STORAGE_F64", inputs.options.storage_type == base::DType::f64);
@@ -65,6 +67,11 @@ std::vector<runtime::Kernel> bind_delivery(const StoreInputs& inputs, const Deli
     kernels.push_back(inputs.device.bind(measuring, "measure_gray", arguments, grid));
   }
   const FeedTargets& targets = buffers.targets;
+  if (inputs.stores_targets) {
+    kernels.push_back(inputs.device.bind(source, "deliver_targets",
+                                         {buffers.packet, buffers.stored, shape.height, shape.width, targets.labels},
+                                         delivery_grid(inputs)));
+  }
   arguments.insert(arguments.end(), {buffers.label_words, targets.state, targets.images, targets.labels});
   kernels.push_back(inputs.device.bind(source, "deliver", arguments, delivery_grid(inputs)));
   return kernels;

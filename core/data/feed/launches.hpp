@@ -10,7 +10,7 @@ struct DeliveryBuffers {
   int label_words = 0;
 };
 
-// The kernels that fill the targets, in order: one, after one for each color_jitter.
+// The kernels that fill the targets, in order: one, after one for each color_jitter and one for stored targets.
 std::vector<runtime::Kernel> bind_delivery(const StoreInputs& inputs, const DeliveryBuffers& buffers);
 
 }  // namespace convoy::data

@@ -1,5 +1,7 @@
 #include "core/data/feed/packet.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace convoy::data {
@@ -13,13 +15,14 @@ std::byte* put(std::byte* out, const Value& value) {
 
 }  // namespace
 
-PacketWriter::PacketWriter(const Dataset& dataset, const Augmentation& augmentation, int capacity, bool with_labels)
+PacketWriter::PacketWriter(const Dataset& dataset, const Augmentation& augmentation, int capacity, bool with_labels,
+                           int floats_for_label)
     : dataset_(dataset),
       augmentation_(augmentation),
       capacity_(capacity),
       labels_offset_(sizeof(ir::StepState) +
                      (capacity + 1) * (sizeof(uint32_t) + sizeof(Draw) * augmentation.stages().size())),
-      target_(dataset.info().target_width),
+      target_(dataset.info().target.is_label() ? floats_for_label : dataset.info().target.shape.count()),
       partner_target_(target_) {
   if (with_labels)
     label_words_ = static_cast<int>(target_.empty() ? sizeof(ir::Label) / sizeof(uint32_t) : target_.size());
@@ -56,10 +59,12 @@ void PacketWriter::write_label(const SampleList& list, int row, float partner_sh
     put(out, ir::Label{own, partner == sample ? own : dataset_.label(partner), partner_share});
     return;
   }
-  dataset_.read_target(sample, target_);
-  if (partner != sample) dataset_.read_target(partner, partner_target_);
+  read_as_floats(dataset_, sample, target_);
+  if (partner != sample) read_as_floats(dataset_, partner, partner_target_);
   for (size_t at = 0; at < target_.size(); ++at) {
-    out = put(out, partner == sample ? target_[at] : std::lerp(target_[at], partner_target_[at], partner_share));
+    const bool has_no_class = dataset_.info().target.is_label() && std::min(target_[at], partner_target_[at]) < 0;
+    const bool blends = partner != sample && !has_no_class;
+    out = put(out, blends ? std::lerp(target_[at], partner_target_[at], partner_share) : target_[at]);
   }
 }
 

@@ -21,7 +21,9 @@ struct SampleList {
 // All that the host sends for one micro-batch, laid out as kernels/data/deliver.cl describes.
 class PacketWriter {
  public:
-  PacketWriter(const Dataset& dataset, const Augmentation& augmentation, int capacity, bool with_labels);
+  // See FeedTargets for the last.
+  PacketWriter(const Dataset& dataset, const Augmentation& augmentation, int capacity, bool with_labels,
+               int floats_for_label);
 
   size_t bytes() const { return labels_offset_ + sizeof(uint32_t) * label_words_ * capacity_; }
   int label_words() const { return label_words_; }

@@ -11,9 +11,7 @@ namespace {
 class ResidentStore final : public ImageStore {
  public:
   ResidentStore(const StoreInputs& inputs, int64_t images)
-      : inputs_(inputs),
-        images_(images),
-        buffer_(inputs.device.allocate(images * inputs.dataset->info().stored_bytes())) {
+      : inputs_(inputs), images_(images), buffer_(inputs.device.allocate(images * inputs.sample_bytes())) {
     samples_.entries.reserve(inputs.most_entries());
     upload();
   }
@@ -38,18 +36,17 @@ class ResidentStore final : public ImageStore {
 
  private:
   void upload() const {
-    const Dataset& dataset = *inputs_.dataset;
-    const auto image_bytes = static_cast<int64_t>(dataset.info().stored_bytes());
-    const int64_t chunk_images = std::min(images_, base::ceil_div(8 << 20, image_bytes));
-    std::vector<std::byte> chunk(chunk_images * image_bytes);
+    const auto sample_bytes = static_cast<int64_t>(inputs_.sample_bytes());
+    const int64_t chunk_images = std::min(images_, base::ceil_div(8 << 20, sample_bytes));
+    std::vector<std::byte> chunk(chunk_images * sample_bytes);
     const runtime::Queue queue = inputs_.device.make_queue();
     const auto pool = WorkerPool::shared();
     for (int64_t first = 0; first < images_; first += chunk_images) {
       const int64_t count = std::min(chunk_images, images_ - first);
       pool->for_each(count, [&](int64_t place) {
-        dataset.read_stored(first + place, std::span(chunk).subspan(place * image_bytes, image_bytes));
+        inputs_.read_sample(first + place, nullptr, std::span(chunk).subspan(place * sample_bytes, sample_bytes));
       });
-      queue.write_and_wait(buffer_, first * image_bytes, std::span(chunk).first(count * image_bytes));
+      queue.write_and_wait(buffer_, first * sample_bytes, std::span(chunk).first(count * sample_bytes));
     }
   }
 
@@ -71,7 +68,7 @@ std::unique_ptr<ImageStore> try_resident_store(const StoreInputs& inputs) {
   if (!pooled) room = std::min(room, inputs.options.spare_device_bytes);
   // On a CPU each replica's copy only takes memory from the host, and streaming costs little.
   if (device.shares_host_memory) room = std::min<uint64_t>(room, 256 << 20);
-  const uint64_t most_images = std::min<uint64_t>(room / info.stored_bytes(), std::numeric_limits<uint32_t>::max());
+  const uint64_t most_images = std::min<uint64_t>(room / inputs.sample_bytes(), std::numeric_limits<uint32_t>::max());
   if (!info.plain_array || images == 0 || static_cast<uint64_t>(images) > most_images) return nullptr;
   return std::make_unique<ResidentStore>(inputs, images);
 }

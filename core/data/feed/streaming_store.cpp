@@ -14,10 +14,10 @@ namespace {
 class StreamingStore final : public ImageStore {
  public:
   explicit StreamingStore(const StoreInputs& inputs)
-      : inputs_(inputs), image_bytes_(inputs.dataset->info().stored_bytes()), uploads_(inputs.device.make_queue()) {
+      : inputs_(inputs), sample_bytes_(inputs.sample_bytes()), uploads_(inputs.device.make_queue()) {
     for (Slot& slot : slots_) {
-      slot.host = inputs.device.allocate_pinned(inputs.most_entries() * image_bytes_);
-      slot.device = inputs.device.allocate(inputs.most_entries() * image_bytes_);
+      slot.host = inputs.device.allocate_pinned(inputs.most_entries() * sample_bytes_);
+      slot.device = inputs.device.allocate(inputs.most_entries() * sample_bytes_);
     }
     loader_ = std::thread([this] { load_requests(); });
   }
@@ -121,20 +121,16 @@ class StreamingStore final : public ImageStore {
     pool_->for_each(static_cast<int64_t>(rows), [&](int64_t row) { read_row(slot, row); });
     drop_bad_rows(slot);
     slot.consumed.wait();
-    uploads_.write_and_wait(slot.device, 0, slot.host.bytes().first(rows * image_bytes_));
+    uploads_.write_and_wait(slot.device, 0, slot.host.bytes().first(rows * sample_bytes_));
   }
 
   void read_row(Slot& slot, size_t row) const {
     if (cancelled_) return;
     SampleList::Entry& entry = slot.samples.entries[row];
     entry.image = static_cast<uint32_t>(row);
-    const auto pixels = slot.host.bytes().subspan(row * image_bytes_, image_bytes_);
+    const auto pixels = slot.host.bytes().subspan(row * sample_bytes_, sample_bytes_);
     try {
-      if (const BoxChooser crop = inputs_.augmentation.crop_at_decoding(slot.batch.epoch, entry.sample)) {
-        inputs_.dataset->read_crop(entry.sample, crop, pixels);
-      } else {
-        inputs_.dataset->read_stored(entry.sample, pixels);
-      }
+      inputs_.read_sample(entry.sample, inputs_.augmentation.crop_at_decoding(slot.batch.epoch, entry.sample), pixels);
     } catch (const base::InputError& error) {
       if (inputs_.options.on_bad_sample == config::OnBadSample::error) throw;
       slot.problems[row] = error.what();
@@ -153,7 +149,7 @@ class StreamingStore final : public ImageStore {
   }
 
   const StoreInputs& inputs_;
-  const size_t image_bytes_;
+  const size_t sample_bytes_;
   const runtime::Queue uploads_;
   const std::shared_ptr<WorkerPool> pool_ = WorkerPool::shared();
   std::array<Slot, slot_count> slots_;

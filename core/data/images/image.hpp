@@ -40,6 +40,9 @@ Image upright(const Image& image, int orientation);
 // `window` of the image as resized to height x width. Antialiased bilinear; at 8 bits it is Pillow's to the bit.
 Image resized(const Image& image, int height, int width, const Box& window);
 
+// Where fitted() puts an image of height x width: its size once resized, and the result's corner within that.
+Box fitted_place(int height, int width, base::ImageShape shape, std::optional<int> shorter_side);
+
 // With `shorter_side`, resized to it and cropped about the centre, over black if too small. Else resized to `shape`.
 Image fitted(const Image& image, base::ImageShape shape, std::optional<int> shorter_side);
 

@@ -21,7 +21,7 @@ class PngReader {
   PngReader& operator=(const PngReader&) = delete;
   ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  Image read(const BoxChooser& choose) {
+  Image read(const BoxChooser& choose, bool as_colours) {
     if (info_ == nullptr) throw std::bad_alloc();
     guarded([&] { read_header(); });
     const png_uint_32 height = png_get_image_height(png_, info_), width = png_get_image_width(png_, info_);
@@ -29,7 +29,7 @@ class PngReader {
     check_claimed_size(file_, height, width, file_.bytes.size() * max_deflate_ratio * 8 / pixel_bits);
     int passes = 1;
     guarded([&] {
-      png_set_expand(png_);
+      (as_colours ? png_set_expand : png_set_packing)(png_);
       png_set_swap(png_);
       passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
@@ -93,6 +93,8 @@ class PngReader {
 
 }  // namespace
 
-Image decode_png(const FileBytes& file, const BoxChooser& choose) { return PngReader(file).read(choose); }
+Image decode_png(const FileBytes& file, const BoxChooser& choose) { return PngReader(file).read(choose, true); }
+
+Image decode_png_numbers(const FileBytes& file) { return PngReader(file).read(nullptr, false); }
 
 }  // namespace convoy::data

@@ -120,14 +120,18 @@ Image resized(const Image& image, int height, int width, const Box& window) {
   return (image.value_bytes == 1 ? resize_values<uint8_t> : resize_values<uint16_t>)(image, height, width, window);
 }
 
-Image fitted(const Image& image, base::ImageShape shape, std::optional<int> shorter_side) {
-  if (!shorter_side) return resized(image, shape.height, shape.width, {0, 0, shape.height, shape.width});
+Box fitted_place(int height, int width, base::ImageShape shape, std::optional<int> shorter_side) {
+  if (!shorter_side) return {0, 0, shape.height, shape.width};
   const auto scaled = [&](int64_t side) {
     constexpr int64_t longest = std::numeric_limits<int>::max();
-    return static_cast<int>(std::min(longest, side * *shorter_side / std::min(image.height, image.width)));
+    return static_cast<int>(std::min(longest, side * *shorter_side / std::min(height, width)));
   };
-  const int height = scaled(image.height), width = scaled(image.width);
-  const int top = centred_start(height, shape.height), left = centred_start(width, shape.width);
+  return {centred_start(scaled(height), shape.height), centred_start(scaled(width), shape.width), scaled(height),
+          scaled(width)};
+}
+
+Image fitted(const Image& image, base::ImageShape shape, std::optional<int> shorter_side) {
+  const auto [top, left, height, width] = fitted_place(image.height, image.width, shape, shorter_side);
   const Box window{std::max(top, 0), std::max(left, 0), std::min(height, shape.height), std::min(width, shape.width)};
   Image part = resized(image, height, width, window);
   if (part.height == shape.height && part.width == shape.width) return part;

@@ -97,6 +97,15 @@ class FileImages final : public ImageSet {
                    pixels);
   }
 
+  std::optional<Box> original_box(int64_t index) const override {
+    Box whole;
+    decode(index, [&](int height, int width) {
+      whole = {0, 0, height, width};
+      return Box{0, 0, 1, 1};
+    });
+    return whole;
+  }
+
   std::string sample_name(int64_t index) const override { return files_.describe(index); }
   uint64_t file_identity(int64_t index) const override { return files_.identity(index); }
 

@@ -54,7 +54,7 @@ void transfer(auto& archive, Listing& listing) {
   archive.values(listing.labels.values);
   archive.values(listing.labels.targets);
   archive.value(listing.labels.classes);
-  archive.value(listing.labels.target_width);
+  archive.value(listing.labels.target);
   archive.value(listing.labels.names_optional);
   archive.size(listing.labels.names);
   for (std::string& name : listing.labels.names) archive.values(name);

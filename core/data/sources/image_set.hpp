@@ -9,7 +9,7 @@ class ImageSet : public Dataset {
  public:
   const DatasetInfo& info() const final { return info_; }
   int label(int64_t) const override { return 0; }
-  void read_target(int64_t, std::span<float>) const final {}
+  void read_target(int64_t, std::span<float>) const override {}
   void read_image(int64_t index, std::span<float> pixels) const final;
   void read_stored(int64_t index, std::span<std::byte> pixels) const override = 0;
 

@@ -34,6 +34,11 @@ class JoinedImages final : public ImageSet {
                              {reinterpret_cast<float*>(pixels.data()), pixels.size() / sizeof(float)});
   }
 
+  std::optional<Box> original_box(int64_t index) const override {
+    const size_t part = part_of(index);
+    return parts_[part]->original_box(index - starts_[part]);
+  }
+
   std::string sample_name(int64_t index) const override {
     const size_t part = part_of(index);
     return parts_[part]->sample_name(index - starts_[part]);

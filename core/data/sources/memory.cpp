@@ -23,19 +23,26 @@ std::shared_ptr<const Dataset> dataset_in_memory(const MemoryArrays& arrays) {
   Array images = dense_array(borrowed_bytes("images", arrays.images, arrays.owner), float_elements,
                              {samples, shape.channels, shape.height, shape.width});
   const ArrayImageOptions options{.layout = config::ArrayLayout::nchw};
-  if (!arrays.labels.empty()) {
-    const Array labels = dense_array(borrowed_bytes("labels", arrays.labels),
-                                     {ElementKind::signed_integer, sizeof(int)}, {std::ssize(arrays.labels)});
-    return with_labels(pair_arrays(std::move(images), labels, options, {}));
+  const bool has_floats = arrays.labels.empty();
+  const int64_t count = has_floats ? std::ssize(arrays.targets) : std::ssize(arrays.labels);
+  if (count == 0) return images_from_array(std::move(images), options);
+  if (has_floats && count % samples != 0) {
+    throw base::InputError(fmt::format("{} target values cannot be shared equally among {} images", count, samples));
   }
-  if (arrays.targets.empty()) return images_from_array(std::move(images), options);
-  if (std::ssize(arrays.targets) % samples != 0) {
-    throw base::InputError(
-        fmt::format("{} target values cannot be shared equally among {} images", arrays.targets.size(), samples));
+  std::vector<int64_t> sizes = count % samples == 0 ? std::vector{samples, count / samples} : std::vector{count};
+  if (!arrays.pixel_axes.empty()) {
+    sizes = arrays.pixel_axes;
+    sizes.insert(sizes.begin(), samples);
   }
-  const Array targets = dense_array(borrowed_bytes("targets", arrays.targets), float_elements,
-                                    {samples, std::ssize(arrays.targets) / samples});
-  return with_labels(pair_arrays(std::move(images), targets, options, {.wants_targets = true}));
+  const Array labels = has_floats
+                           ? dense_array(borrowed_bytes("targets", arrays.targets, arrays.owner), float_elements, sizes)
+                           : dense_array(borrowed_bytes("labels", arrays.labels, arrays.owner),
+                                         {ElementKind::signed_integer, sizeof(int)}, sizes);
+  const bool wants_tags = arrays.loss.type == config::LossType::binary_cross_entropy;
+  return with_labels(pair_arrays(std::move(images), labels, options,
+                                 {.wants_targets = has_floats && !(wants_tags && !arrays.pixel_axes.empty()),
+                                  .wants_tags = wants_tags,
+                                  .ignore_index = arrays.loss.ignore_index}));
 }
 
 }  // namespace convoy::data

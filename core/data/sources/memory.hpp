@@ -8,9 +8,11 @@ namespace convoy::data {
 struct MemoryArrays {
   base::ImageShape shape;
   std::span<const float> images;      // NCHW; not copied
-  std::span<const int> labels;        // one for each image
-  std::span<const float> targets;     // equally many for each image
-  std::shared_ptr<const void> owner;  // keeps `images` alive; null if the caller does
+  std::span<const int> labels;        // equally many for each image
+  std::span<const float> targets;     // likewise
+  std::shared_ptr<const void> owner;  // keeps these alive; null if the caller does
+  std::vector<int64_t> pixel_axes;  // {H, W} or {C, H, W} for labels or targets that have pixels, which are not copied
+  config::LossSpec loss;
 };
 
 // Throws base::InputError for unequal counts and negative labels.

@@ -125,15 +125,19 @@ const nlohmann::json* find_field(const nlohmann::json& record, const std::string
   return outer == record.end() ? nullptr : find_field(*outer, name.substr(dot + 1));
 }
 
+std::string json_label_text(const nlohmann::json& value) {
+  return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : value.dump();
+}
+
 std::vector<std::string> json_labels(const FileBytes& tar, const TarMember& member,
-                                     const std::vector<std::string>& fields) {
+                                     const config::ColumnsSpec& columns) {
   if (member.content.size() > max_json_label_bytes) {
     tar.reject(fmt::format("{} is beyond the limit of {} bytes for a JSON label", member.name, max_json_label_bytes));
   }
   const auto record = nlohmann::json::parse(base::to_utf8(member.content), nullptr, false);
   if (!record.is_object()) tar.reject(member.name + " is not a valid JSON object");
   std::vector<std::string> labels;
-  for (const std::string& name : fields) {
+  for (const std::string& name : columns.label) {
     const nlohmann::json* const value = find_field(record, name);
     if (value == nullptr) {
       std::vector<std::string> names;
@@ -141,9 +145,19 @@ std::vector<std::string> json_labels(const FileBytes& tar, const TarMember& memb
       tar.reject(fmt::format("{} has no field '{}' for data.columns.label; {}", member.name, name,
                              names.empty() ? "it is empty" : base::suggest(name, names)));
     }
+    if (value->is_array() && !columns.separator.empty()) {
+      std::vector<std::string> tags;
+      for (const nlohmann::json& tag : *value) {
+        if (tag.is_structured())
+          tar.reject(fmt::format("the field '{}' of {} is not a list of tags", name, member.name));
+        tags.push_back(json_label_text(tag));
+      }
+      labels.push_back(base::join(tags, columns.separator));
+      continue;
+    }
     if (value->is_structured())
       tar.reject(fmt::format("the field '{}' of {} is not one name or number", name, member.name));
-    labels.push_back(value->is_string() ? value->get<std::string>() : value->is_null() ? "" : value->dump());
+    labels.push_back(json_label_text(*value));
   }
   return labels;
 }
@@ -161,7 +175,7 @@ std::vector<ShardSample> parse_shard(const FileBytes& tar, const config::Columns
   std::vector<ShardSample> samples;
   for (const auto& [image, label] : MemberPairs(tar, members, columns).in_order()) {
     const auto offset = static_cast<uint64_t>(image->content.data() - tar.bytes.data());
-    auto labels = columns.label.empty() ? std::vector{cls_label(tar, *label)} : json_labels(tar, *label, columns.label);
+    auto labels = columns.label.empty() ? std::vector{cls_label(tar, *label)} : json_labels(tar, *label, columns);
     samples.push_back({image->name, std::move(labels), offset, image->content.size()});
   }
   if (samples.empty()) tar.reject("holds no samples; each is KEY.jpg or KEY.png, with its class in KEY.cls");

@@ -11,6 +11,7 @@
 #include "core/data/sources/csv/csv.hpp"
 #include "core/data/sources/folders.hpp"
 #include "core/data/sources/image_set.hpp"
+#include "core/data/sources/mask_folders.hpp"
 #include "core/data/sources/paths.hpp"
 #include "core/data/sources/shards.hpp"
 
@@ -65,6 +66,7 @@ struct SplitReader {
   }
 
   LabelledImages folders() const {
+    if (!split.masks.empty()) return read_mask_folders(spec, split, fit(), options);
     const std::vector<std::string> roots = paths();
     return listed(RootKind::folder, roots, [&] { return list_class_folders(roots, options.log); });
   }
@@ -92,7 +94,13 @@ struct SplitReader {
 
 LabelledImages read_split(const config::DataSpec& spec, const config::SplitSpec& split, const OpenOptions& options,
                           const std::vector<std::string>& known_names) {
-  const SplitReader reader{spec, split, options, {options.log, options.wants_targets, known_names}};
+  const SplitReader reader{spec,
+                           split,
+                           options,
+                           {options.log, options.wants_targets, known_names, options.wants_tags, options.ignore_index,
+                            spec.columns.separator}};
+  base::require(spec.mask_colors.empty() || !split.masks.empty(),
+                "data.mask_colors: only a folder of masks takes it; leave it out");
   switch (spec.format) {
     case DataFormat::idx:
     case DataFormat::npy:

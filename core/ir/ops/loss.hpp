@@ -1,6 +1,11 @@
 #pragma once
 
-// A loss is where backward starts: it writes the gradient of its input, and every Total.
+// A loss is where backward starts: it writes the gradient of its input, and every Total. It divides that
+// gradient by the batch's samples. A weighted mean needs the weights of all micro-batches, so the update finishes it.
+//
+// Float targets are in C, H, W order, and a mask is a float target that holds class numbers.
+
+#include <vector>
 
 #include "core/ir/op.hpp"
 
@@ -24,6 +29,65 @@ struct SquaredError {
   ValueId y, targets, dy, totals;
 
   static constexpr auto plain_name = "plain_squared_error";
+  Operands operands() const;
+  std::string describe() const;
+  void plain(Recipe& recipe, const KernelContext& context) const;
+};
+
+// Quadratic up to an error of `delta` and linear beyond it. With a delta of 0 it is the absolute error.
+struct HuberError {
+  Extent extent;
+  double delta;
+  ValueId y, targets, dy, totals;
+
+  static constexpr auto plain_name = "plain_huber_error";
+  Operands operands() const;
+  std::string describe() const;
+  void plain(Recipe& recipe, const KernelContext& context) const;
+};
+
+// The next two may add `dice` times a Dice loss. It is found for each sample, so that it does not depend on how a batch
+// is cut, and a sample counts in it as much as it does in the cross-entropy.
+
+// Softmax and cross-entropy at each pixel, which leaves out config::no_class. `labels` are masks, or Labels if a sample
+// has one pixel.
+struct WeightedCrossEntropy {
+  Extent extent;
+  double label_smoothing, dice;
+  std::vector<double> class_weights;  // empty for equal ones
+  ValueId scores, labels, dscores, totals;
+
+  static constexpr auto plain_name = "plain_weighted_cross_entropy";
+  Operands operands() const;
+  std::string describe() const;
+  void plain(Recipe& recipe, const KernelContext& context) const;
+};
+
+// Sigmoid and cross-entropy on each score, which leaves out negative targets.
+struct BinaryCrossEntropy {
+  Extent extent;
+  double dice;
+  std::vector<double> pos_weight;  // empty, one, or one for each channel
+  ValueId scores, targets, dscores, totals;
+
+  static constexpr auto plain_name = "plain_binary_cross_entropy";
+  Operands operands() const;
+  std::string describe() const;
+  void plain(Recipe& recipe, const KernelContext& context) const;
+};
+
+// All that validation needs of a pixel's scores, so that they can stay on the device.
+struct PixelVerdict {
+  float cell;  // label * classes + predicted class, or config::no_class
+  float loss;
+};
+
+struct ScorePixels {
+  Extent extent;
+  bool binary;  // one logit stands for two classes
+  ValueId scores, masks, verdicts;
+
+  static constexpr auto plain_name = "plain_score_pixels";
   Operands operands() const;
   std::string describe() const;
   void plain(Recipe& recipe, const KernelContext& context) const;

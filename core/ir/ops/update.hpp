@@ -46,7 +46,7 @@ struct MeasureGradients {
 };
 
 // Updates weights, their bf16 copies, running statistics and the optimizer's state in place. Gradients are rescaled
-// by batch_samples / total_samples, so skipped samples leave a true mean; with no sample, nothing moves.
+// by batch_samples / divisor_of(totals), which leaves a true mean; with no sample, nothing moves.
 // A non-finite loss or gradient changes nothing. Under OnNonFinite::stop no later step changes anything either.
 struct ApplyGradients {
   UpdateBucket bucket;

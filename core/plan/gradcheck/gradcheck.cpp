@@ -183,14 +183,19 @@ void Checker::write_batch(const plan::Executable& plan) const {
   queue_.write_and_wait(plan.buffer(graph.state), 0, std::as_bytes(std::span(&state, 1)));
   base::Random random = stream_of(seed_, Draw::batch);
   write(plan.buffer(graph.images), normal_values<double>(random, graph.values[graph.images].count));
-  if (const auto* loss = graph.ops[graph.first_backward_op].as<ir::CrossEntropy>()) {
+  const ir::Op& loss = graph.ops[graph.first_backward_op];
+  const int classes = operands_of(loss).front().extent.channels;
+  if (graph.values[graph.labels].type == base::DType::i32) {
     std::vector<ir::Label> labels(graph.samples);
-    for (ir::Label& label : labels) label.first = label.second = static_cast<int32_t>(random.below(loss->classes));
-    queue_.write_and_wait(plan.buffer(graph.labels), 0, std::as_bytes(std::span(labels)));
-  } else {
-    const std::vector<float> targets = normal_values<float>(random, graph.values[graph.labels].count);
-    queue_.write_and_wait(plan.buffer(graph.labels), 0, std::as_bytes(std::span(targets)));
+    for (ir::Label& label : labels) label.first = label.second = static_cast<int32_t>(random.below(classes));
+    return queue_.write_and_wait(plan.buffer(graph.labels), 0, std::as_bytes(std::span(labels)));
   }
+  std::vector<float> targets = normal_values<float>(random, graph.values[graph.labels].count);
+  for (float& target : targets) {
+    if (loss.as<ir::BinaryCrossEntropy>() != nullptr) target = static_cast<float>(random.uniform());
+    if (loss.as<ir::WeightedCrossEntropy>() != nullptr) target = static_cast<float>(random.below(classes + 1)) - 1;
+  }
+  queue_.write_and_wait(plan.buffer(graph.labels), 0, std::as_bytes(std::span(targets)));
 }
 
 double Checker::run(const plan::Executable& plan) const {

@@ -113,7 +113,7 @@ TEST(ModelFiles, ComeBackAsWrittenEvenWithAClassNameThatIsNotUtf8) {
 TEST(ModelFiles, SayWhatIsWrongWithTheirMetadata) {
   const testing::ScratchFolder folder;
   const std::array<const char*, 3> edits[] = {
-      {"convoy_format", "2", "version 2, from a newer Convoy"},
+      {"convoy_format", "3", "version 3, from a newer Convoy"},
       {"input", "[1,0,2]", "'input' is malformed"},
       {"layers", R"([{"type":3}])", "'layers' is malformed"},
       {"layers", R"([{"type":"prelu"}])", "layers[0] (prelu): no layer 'prelu' is built in or registered"},

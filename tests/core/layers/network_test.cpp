@@ -8,6 +8,7 @@
 #include "core/formats/safetensors.hpp"
 #include "core/layers/option_table.hpp"
 #include "core/layers/summary.hpp"
+#include "core/layers/targets.hpp"
 #include "tests/support/folders.hpp"
 #include "tests/support/layer_specs.hpp"
 #include "tests/support/refusal.hpp"
@@ -74,13 +75,13 @@ TEST(NetworkErrors, NameTheCause) {
 
 TEST(NetworkErrors, CoverFreezingLabelsAndPresets) {
   const Specs specs{named("stem", conv(4, 1)), layer("global_avg_pool")};
-  const auto cross_entropy = config::LossType::cross_entropy, mse = config::LossType::mse;
+  const config::LossSpec cross_entropy, mse{config::LossType::mse};
   EXPECT_THAT([&] { network(specs, {3, 6, 5}, {"sten"}); }, refuses("did you mean 'stem'?"));
   EXPECT_THAT([&] { check_trainable(network(specs, {3, 6, 5}, {"s*"})); }, refuses("nothing to train"));
-  EXPECT_THAT([&] { check_labels(network(specs), cross_entropy, 5, 0); }, refuses("4 scores, but the data has 5"));
-  EXPECT_THAT([&] { check_labels(network({specs[0]}), cross_entropy, 4, 0); }, refuses("gives 4x6x5 images"));
-  EXPECT_THAT([&] { check_labels(network(specs), mse, 0, 3); }, refuses("a target has 3"));
-  EXPECT_THAT([&] { check_labels(network(specs), mse, 4, 0); }, refuses("mse needs float targets"));
+  EXPECT_THAT([&] { check_labels(network(specs), cross_entropy, {}, 5); }, refuses("4 scores, but the data has 5"));
+  EXPECT_THAT([&] { check_labels(network({specs[0]}), cross_entropy, {}, 4); }, refuses("gives 4x6x5 images"));
+  EXPECT_THAT([&] { check_labels(network(specs), mse, config::float_target({3}), 0); }, refuses("a target has 3"));
+  EXPECT_THAT([&] { check_labels(network(specs), mse, {}, 4); }, refuses("mse needs float targets"));
   EXPECT_THAT(
       [] {
         make_network({.preset = "resnet19"}, {3, 8, 8}, 2);

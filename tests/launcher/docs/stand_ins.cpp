@@ -17,6 +17,7 @@ using config::DataFormat;
 
 constexpr int samples = 8, classes = 2;
 constexpr int array_side = 8, photo_side = 32;  // the least that resnet9, and the other presets, halve down to 1
+constexpr int photo_height = 40, photo_width = 50;
 
 std::string noise_bytes(int count, int seed) {
   const std::vector<int> values = data::noise_picture(1, count, 1, seed).values;
@@ -38,6 +39,14 @@ std::string save_split(DataFormat format, const config::SplitSpec& split, const 
     save(moved(split.images), idx_bytes({samples, array_side, array_side}, pixels));
     save(moved(split.labels), idx_bytes({samples}, labels));
     return fmt::format("{{images: {}, labels: {}}}", in_quotes(moved(split.images)), in_quotes(moved(split.labels)));
+  }
+  if (!split.masks.empty()) {
+    for (int sample = 0; sample < samples; ++sample) {
+      save_photo(fmt::format("{}/{}.jpg", moved(split.images), sample), sample);
+      save(fmt::format("{}/{}.png", moved(split.masks), sample),
+           data::png_bytes(data::flat_picture(photo_height, photo_width, {sample % classes})));
+    }
+    return fmt::format("{{images: {}, masks: {}}}", in_quotes(moved(split.images)), in_quotes(moved(split.masks)));
   }
   const std::string pattern = moved(split.path.at(0));
   std::string match = pattern;
@@ -88,6 +97,8 @@ std::string shrunk_config(const fs::path& original, const fs::path& folder) {
       experiment.parallel.split * experiment.parallel.pipeline_stages);
 }
 
-void save_photo(const fs::path& path, int seed) { save(path, data::jpeg_bytes(data::noise_picture(40, 50, 3, seed))); }
+void save_photo(const fs::path& path, int seed) {
+  save(path, data::jpeg_bytes(data::noise_picture(photo_height, photo_width, 3, seed)));
+}
 
 }  // namespace convoy::launcher

@@ -48,12 +48,13 @@ std::vector<double> numbers_by_row(const Array& array, int64_t width) {
 
 Labels numbered_classes(const Array& array, const std::vector<double>& numbers, const LabelOptions& options) {
   // Listed classes may be numbers of any kind, such as -1 and 1.
-  if (!options.known_names.empty() && !std::ranges::all_of(numbers, is_class_number)) {
+  if (!options.known_names.empty() && !are_class_numbers(numbers, options.ignore_index)) {
     return labels_from_texts(array, options, [&](int64_t sample) { return fmt::format("{}", numbers[sample]); });
   }
   Labels labels;
   for (int64_t sample = 0; sample < std::ssize(numbers); ++sample) {
-    if (!add_class_number(labels, numbers[sample])) reject_class_number(element_place(array, sample), numbers[sample]);
+    if (!add_class_number(labels, numbers[sample], options.ignore_index))
+      reject_class_number(element_place(array, sample), numbers[sample]);
   }
   return labels;
 }
@@ -73,8 +74,9 @@ Labels one_hot_classes(std::span<const double> numbers, int width) {
 
 Labels labels_from_array(const Array& array, const LabelOptions& options) {
   if (array.sizes.size() > 2 || (array.type.is_text() && array.sizes.size() == 2 && array.sizes[1] > 1)) {
-    array.file.reject(fmt::format("the shape {} is not that of labels, which are N classes or N x K numbers",
-                                  base::format_shape(array.sizes)));
+    array.file.reject(
+        fmt::format("the shape {} is not that of labels, which are N classes, N x K numbers or N x H x W masks",
+                    base::format_shape(array.sizes)));
   }
   if (array.type.is_text()) {
     return labels_from_texts(array, options, [&](int64_t sample) { return text_element(array, sample); });
@@ -86,12 +88,12 @@ Labels labels_from_array(const Array& array, const LabelOptions& options) {
   if (width == 1 && !(floats && options.wants_targets) && std::ranges::none_of(numbers, has_fraction)) {
     return numbered_classes(array, numbers, options);
   }
-  if (width > 1 && !options.wants_targets) {
+  if (width > 1 && !options.wants_targets && !options.wants_tags) {
     Labels labels = one_hot_classes(numbers, width);
     if (std::ssize(labels.values) == array.sizes[0]) return labels;
     if (!floats) reject_not_one_hot(element_place(array, std::ssize(labels.values)));
   }
-  return {.targets = {numbers.begin(), numbers.end()}, .target_width = width};
+  return {.targets = {numbers.begin(), numbers.end()}, .target = config::float_target({width})};
 }
 
 LabelledImages pair_arrays(Array images, const Array& labels, const ArrayImageOptions& options,
@@ -100,7 +102,11 @@ LabelledImages pair_arrays(Array images, const Array& labels, const ArrayImageOp
     throw base::InputError(fmt::format("{} holds {} images but {} holds {} labels; they must be equally many",
                                        images.file.name, images.sizes[0], labels.file.name, labels.sizes[0]));
   }
-  return {images_from_array(std::move(images), options), labels_from_array(labels, label_options)};
+  LabelledImages set{images_from_array(std::move(images), options)};
+  const bool has_pixels = labels.sizes.size() > 2 && labels.sizes.size() <= 4 && !labels.type.is_text();
+  set.labels = has_pixels ? pixel_targets_from_array(labels, set.images->info().shape, label_options)
+                          : labels_from_array(labels, label_options);
+  return set;
 }
 
 }  // namespace convoy::data

@@ -18,6 +18,10 @@ std::shared_ptr<const Dataset> images_from_array(Array array, ArrayImageOptions 
 // targets.
 Labels labels_from_array(const Array& array, const LabelOptions& options);
 
+// The array is N x H x W, or has an axis of channels too. One channel of whole numbers is masks, unless targets are
+// wanted.
+Labels pixel_targets_from_array(const Array& array, base::ImageShape image, const LabelOptions& options);
+
 LabelledImages pair_arrays(Array images, const Array& labels, const ArrayImageOptions& options,
                            const LabelOptions& label_options);
 

@@ -38,12 +38,12 @@ struct CsvFile {
   CsvColumns columns;
 };
 
-void check_row(const CsvFile& file, const CsvRow& row) {
+void check_row(const CsvFile& file, const CsvRow& row, bool has_tags) {
   const CsvColumns& columns = file.columns;
   if (row.unclosed_quote) reject_line(file.text, row.line, "a quote opens here and is never closed");
-  // Of several label columns, the last may be blank.
+  // Of several label columns, the last may be blank, and so may a cell of tags.
   const size_t last_needed =
-      std::max(columns.labels.size() == 1 ? columns.labels[0] : 0, std::ranges::max(columns.image));
+      std::max(columns.labels.size() == 1 && !has_tags ? columns.labels[0] : 0, std::ranges::max(columns.image));
   if (row.cells.size() > columns.count || row.cells.size() <= last_needed) {
     reject_line(
         file.text, row.line,
@@ -108,11 +108,12 @@ class CsvTable {
 
  private:
   void add_row(CsvFile& file, const CsvRow& row) {
-    check_row(file, row);
+    check_row(file, row, !options_.labels.separator.empty());
     Cells labels;
     for (const size_t column : file.columns.labels) {
       std::string& label = labels.emplace_back(row.cell(column));
-      if (file.head.delimiter != ',' && parse_cell(label)) std::replace(label.begin(), label.end(), ',', '.');
+      if (file.head.delimiter != ',' && options_.labels.separator.empty() && parse_cell(label))
+        std::replace(label.begin(), label.end(), ',', '.');
     }
     labels_.add(labels, [&] { return fmt::format("{}:{}", file.text.name, row.line); });
     rows_.add(rows_.roots.size() - 1, lists_files_ ? image_path(file, row) : "", row.line);

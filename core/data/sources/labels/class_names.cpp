@@ -120,6 +120,26 @@ void report_missing_values(const LabelledImages& set, const std::set<std::string
   }
 }
 
+void map_tags(LabelledImages& set, const std::vector<std::string>& names, std::string_view owner) {
+  Labels& labels = set.labels;
+  if (names.empty()) return;
+  const ClassFinder finder(names);
+  std::vector<int> places;
+  for (const std::string& name : labels.names) places.push_back(finder.by_name(name));
+  std::vector<float> targets(labels.targets.size() / places.size() * names.size());
+  for (size_t at = 0; at < labels.targets.size(); ++at) {
+    if (labels.targets[at] == 0) continue;
+    const size_t sample = at / places.size(), tag = at % places.size();
+    if (places[tag] == unknown_class) {
+      reject_class(set.images->sample_name(static_cast<int64_t>(sample)), labels.names[tag], names, owner);
+    }
+    targets[sample * names.size() + places[tag]] = labels.targets[at];
+  }
+  labels.targets = std::move(targets);
+  labels.names = names;
+  labels.target.shape.channels = static_cast<int>(names.size());
+}
+
 }  // namespace
 
 bool has_doubtful_names(const Labels& labels) {
@@ -129,7 +149,7 @@ bool has_doubtful_names(const Labels& labels) {
 }
 
 void tidy_class_names(LabelledImages& set, const LabelOptions& options) {
-  if (set.labels.names_optional) return;
+  if (set.labels.names_optional || !set.labels.target.is_label()) return;
   const std::set<std::string> known(options.known_names.begin(), options.known_names.end());
   merge_spellings(set.labels, known);
   report_missing_values(set, known, options.log);
@@ -137,13 +157,19 @@ void tidy_class_names(LabelledImages& set, const LabelOptions& options) {
 
 void map_onto_classes(LabelledImages& set, const std::vector<std::string>& names, std::string_view owner) {
   Labels& labels = set.labels;
-  if (labels.target_width > 0) return;
+  if (labels.are_tags()) return map_tags(set, names, owner);
+  if (labels.target.is_mask()) {
+    labels.names = names;
+    labels.classes = std::max(labels.classes, static_cast<int>(names.size()));
+  }
+  if (!labels.target.is_label()) return;
   const ClassFinder finder(names);
   const bool numbered = labels.names.empty() || (labels.names_optional && names.empty());
   std::vector<int> places(labels.classes, unknown_class);
   labels.classes = static_cast<int>(names.size());
   for (int64_t sample = 0; sample < std::ssize(labels.values); ++sample) {
     int& value = labels.values[sample];
+    if (value == config::no_class) continue;
     int& place = places[value];
     if (place == unknown_class) place = numbered ? finder.by_number(value) : finder.by_name(labels.names[value]);
     if (place == unknown_class) {

@@ -23,11 +23,23 @@ std::optional<double> column_value(const std::string& cell, bool blank_is_zero) 
 LabelColumns::LabelColumns(std::vector<std::string> names, LabelOptions options)
     : names_(std::move(names)), options_(std::move(options)) {
   const int count = static_cast<int>(names_.size());
-  labels_ = options_.wants_targets ? Labels{.target_width = count}
-                                   : Labels{.names = names_, .classes = count, .names_optional = true};
+  base::require(options_.separator.empty() || (options_.wants_tags && count <= 1),
+                "data.columns.separator: tags need one label column, and the loss binary_cross_entropy");
+  if (!options_.wants_targets) labels_ = {.names = names_, .names_optional = true};
+  if (options_.wants_targets || options_.wants_tags) {
+    labels_.target = config::float_target({count});
+  } else {
+    labels_.classes = count;
+  }
+}
+
+Labels LabelColumns::resolve() const {
+  if (!options_.separator.empty()) return tags_.resolve(options_);
+  return names_.size() > 1 ? labels_ : texts_.resolve(options_);
 }
 
 void LabelColumns::add(std::span<const std::string> cells, const std::function<std::string()>& place) {
+  if (!options_.separator.empty()) return tags_.add(cells[0], options_, place);
   if (names_.size() <= 1) return texts_.add(cells[0], place);
   std::vector<double> row;
   for (const std::string& cell : cells) {
@@ -38,7 +50,7 @@ void LabelColumns::add(std::span<const std::string> cells, const std::function<s
     }
     row.push_back(*value);
   }
-  if (options_.wants_targets) {
+  if (labels_.target.has_floats()) {
     labels_.targets.insert(labels_.targets.end(), row.begin(), row.end());
   } else if (const std::optional<int> hot = hot_column(row)) {
     labels_.values.push_back(*hot);

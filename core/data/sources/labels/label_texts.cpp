@@ -59,16 +59,17 @@ Labels LabelTexts::resolve(const LabelOptions& options) const {
   }
   // Listed classes may be numbers of any kind, such as -1 and 1.
   const bool listed = !options.known_names.empty() && !options.wants_targets;
-  if (!words.empty() || (listed && !std::ranges::all_of(numbers, is_class_number))) {
+  if (!words.empty() || (listed && !are_class_numbers(numbers, options.ignore_index))) {
     return as_names(listed ? base::Log{} : options.log);
   }
   const bool are_targets =
       options.wants_targets || std::any_of(numbers.begin(), numbers.end(), [](double x) { return x != std::floor(x); });
-  Labels labels{.target_width = are_targets ? 1 : 0};
+  Labels labels;
+  if (are_targets) labels.target = config::float_target({1});
   for (const int id : ids_) {
     if (are_targets) {
       labels.targets.push_back(static_cast<float>(numbers[id]));
-    } else if (!add_class_number(labels, numbers[id])) {
+    } else if (!add_class_number(labels, numbers[id], options.ignore_index)) {
       reject_class_number(*places[id], numbers[id]);
     }
   }

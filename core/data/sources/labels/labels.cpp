@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/base/error.hpp"
+#include "core/base/random.hpp"
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 
@@ -28,7 +29,8 @@ class LabelledView final : public Dataset {
     }
     info_.classes = labels_.classes;
     info_.class_names = labels_.names;
-    info_.target_width = labels_.target_width;
+    info_.target = labels_.target;
+    if (labels_.read_pixels) info_.fingerprint = base::extend_key(info_.fingerprint, labels_.pixels_fingerprint);
     info_.fingerprint =
         hash_values(rows_, hash_values(labels_.values, hash_values(labels_.targets, info_.fingerprint)));
   }
@@ -36,8 +38,16 @@ class LabelledView final : public Dataset {
   const DatasetInfo& info() const override { return info_; }
   int label(int64_t index) const override { return labels_.values.empty() ? 0 : labels_.values[index]; }
   void read_target(int64_t index, std::span<float> target) const override {
-    std::copy_n(labels_.targets.begin() + index * labels_.target_width, labels_.target_width, target.begin());
+    if (labels_.read_pixels) return labels_.read_pixels(index, nullptr, target);
+    if (info_.target.has_pixels()) return images_->read_target(row(index), target);
+    const int width = info_.target.has_floats() ? info_.target.shape.channels : 0;
+    std::copy_n(labels_.targets.begin() + index * width, width, target.begin());
   }
+  void read_target_crop(int64_t index, const Crop& crop, std::span<float> target) const override {
+    if (labels_.read_pixels) return labels_.read_pixels(index, &crop, target);
+    images_->read_target_crop(row(index), crop, target);
+  }
+  std::optional<Box> original_box(int64_t index) const override { return images_->original_box(row(index)); }
   void read_image(int64_t index, std::span<float> pixels) const override { images_->read_image(row(index), pixels); }
   void read_stored(int64_t index, std::span<std::byte> pixels) const override {
     images_->read_stored(row(index), pixels);
@@ -59,11 +69,13 @@ class LabelledView final : public Dataset {
 
 Labels labels_at(const Dataset& dataset, int64_t count, const std::function<int64_t(int64_t)>& row) {
   const DatasetInfo& info = dataset.info();
-  Labels labels{.names = info.class_names, .classes = info.classes, .target_width = info.target_width};
-  labels.targets.resize(count * info.target_width);
+  Labels labels{.names = info.class_names, .classes = info.classes, .target = info.target};
+  if (info.target.has_pixels()) return labels;
+  const int width = info.target.has_floats() ? info.target.shape.channels : 0;
+  labels.targets.resize(count * width);
   for (int64_t place = 0; place < count; ++place) {
-    if (info.target_width > 0) {
-      dataset.read_target(row(place), std::span(labels.targets).subspan(place * info.target_width, info.target_width));
+    if (width > 0) {
+      dataset.read_target(row(place), std::span(labels.targets).subspan(place * width, width));
     } else if (info.classes > 0) {
       labels.values.push_back(dataset.label(row(place)));
     }
@@ -75,9 +87,14 @@ Labels labels_at(const Dataset& dataset, int64_t count, const std::function<int6
 
 bool is_class_number(double number) { return number >= 0 && number < max_classes && number == std::floor(number); }
 
-bool add_class_number(Labels& labels, double number) {
-  if (!is_class_number(number)) return false;
-  labels.values.push_back(static_cast<int>(number));
+bool are_class_numbers(std::span<const double> numbers, std::optional<int> ignore_index) {
+  return std::ranges::all_of(numbers, [&](double number) { return is_class_number(number) || number == ignore_index; });
+}
+
+bool add_class_number(Labels& labels, double number, std::optional<int> ignore_index) {
+  const bool is_ignored = ignore_index && number == *ignore_index;
+  if (!is_ignored && !is_class_number(number)) return false;
+  labels.values.push_back(is_ignored ? config::no_class : static_cast<int>(number));
   labels.classes = std::max(labels.classes, labels.values.back() + 1);
   return true;
 }
@@ -88,6 +105,10 @@ void reject_class_number(const std::string& place, double number) {
       number, max_classes - 1));
 }
 
+void leave_out_class(Labels& labels, std::optional<int> ignore_index) {
+  if (ignore_index) std::ranges::replace(labels.values, *ignore_index, config::no_class);
+}
+
 std::optional<int> hot_column(std::span<const double> row) {
   const auto hot = std::ranges::find(row, 1.0);
   if (hot == row.end() || std::ranges::count(row, 0.0) != std::ssize(row) - 1) return std::nullopt;
@@ -96,7 +117,9 @@ std::optional<int> hot_column(std::span<const double> row) {
 
 void reject_not_one_hot(const std::string& place) {
   throw base::InputError(
-      place + ": these labels are not one 1 among 0s, as a one-hot class is; for several targets, set the loss to mse");
+      place +
+      ": these labels are not one 1 among 0s, as a one-hot class is; for several targets, set the loss to mse, "
+      "and for several labels, to binary_cross_entropy");
 }
 
 Labels labels_of(const Dataset& dataset) {
