@@ -32,8 +32,14 @@ void check_class_keys(const DataSpec& spec) {
   }
 }
 
-void apply_listed_classes(const DataSpec& spec, LabelledImages& set) {
+void apply_listed_classes(const DataSpec& spec, const OpenOptions& options, LabelledImages& set) {
   if (spec.class_names.empty()) return;
+  if (Labels& labels = set.labels; options.wants_tags && labels.target.has_floats() && labels.names.empty()) {
+    base::require(std::ssize(spec.class_names) == labels.target.shape.channels,
+                  fmt::format("data.class_names: it lists {} names, but a sample has {} labels; name each",
+                              spec.class_names.size(), labels.target.shape.channels));
+    labels.names = spec.class_names;
+  }
   base::require(!set.labels.target.has_floats() || set.labels.are_tags(),
                 "data.class_names: the labels are float targets, not classes; leave it out");
   map_onto_classes(set, spec.class_names, "data.class_names");
@@ -49,7 +55,7 @@ bool resumes_as_spelt(const DataSpec& spec, const LabelledImages& train, const O
 
 LabelledImages read_training_split(const DataSpec& spec, const OpenOptions& options, const Names& known) {
   LabelledImages train = read_split(spec, spec.train, options, known);
-  apply_listed_classes(spec, train);
+  apply_listed_classes(spec, options, train);
   if (spec.class_names.empty() && !resumes_as_spelt(spec, train, options)) {
     tidy_class_names(train, {.log = options.log, .known_names = known});
   }
@@ -150,7 +156,7 @@ std::shared_ptr<const Dataset> open_validation(const DataSpec& spec, const OpenO
   LabelledImages val;
   if (spec.val && spec.format != DataFormat::synthetic) {
     val = read_split(spec, *spec.val, options, known);
-    apply_listed_classes(spec, val);
+    apply_listed_classes(spec, options, val);
   } else if (spec.val_split > 0) {
     val.images = read_splits(spec, options, known).val;
     val.labels = labels_of(*val.images);

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdint>
+
 namespace convoy::launcher {
 namespace {
 
@@ -61,6 +64,19 @@ std::string html_table(const std::vector<std::vector<std::string>>& rows) {
 std::string html_card(std::string_view title, std::string_view note, std::string_view body) {
   return fmt::format("<section><h2>{}<small>{}</small></h2>\n{}</section>\n", escape_html(title), escape_html(note),
                      body);
+}
+
+std::string html_png(std::string_view bytes, std::string_view description) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string base64;
+  for (size_t at = 0; at < bytes.size(); at += 3) {
+    const size_t count = std::min<size_t>(3, bytes.size() - at);
+    uint32_t bits = 0;
+    for (size_t i = 0; i < 3; ++i) bits = bits << 8 | (i < count ? static_cast<uint8_t>(bytes[at + i]) : 0U);
+    for (size_t i = 0; i < 4; ++i) base64 += i <= count ? digits[bits >> (18 - 6 * i) & 63] : '=';
+  }
+  return fmt::format(R"(<img style="width:100%" alt="{}" src="data:image/png;base64,{}">)", escape_html(description),
+                     base64);
 }
 
 std::string html_page(std::string_view title, std::string_view body) {

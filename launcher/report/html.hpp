@@ -15,6 +15,9 @@ std::string html_table(const std::vector<std::vector<std::string>>& rows);
 // `title` and `note` are text, and `body` is HTML.
 std::string html_card(std::string_view title, std::string_view note, std::string_view body);
 
+// The image is part of the page.
+std::string html_png(std::string_view bytes, std::string_view description);
+
 std::string html_page(std::string_view title, std::string_view body);
 
 // Told apart with the common kinds of colour blindness too.

@@ -122,6 +122,11 @@ std::string report_page(const Runs& runs) {
                        fmt::format("epoch {}; a row for each true class", runs[i].confusion.epoch),
                        confusion_html(runs[i].confusion, i));
   }
+  for (const RunData& run : runs) {
+    if (run.overlays.empty()) continue;
+    cards += html_card("Masks: " + run.name, "validation: image, truth, prediction",
+                       html_png(run.overlays, "validation images under their true and predicted masks"));
+  }
   cards += time_card(runs) + differences_card(runs);
   return html_page("Convoy report", summary_card(runs) + R"(<div class="grid">)" + cards + "</div>\n");
 }

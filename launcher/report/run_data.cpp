@@ -70,6 +70,8 @@ RunData read_run(const std::filesystem::path& folder) {
   read_metric_rows(folder / run_files::metrics, run);
   if (std::filesystem::exists(folder / run_files::confusion))
     run.confusion = read_confusion(folder / run_files::confusion);
+  if (std::filesystem::exists(folder / run_files::overlays))
+    run.overlays = base::read_file(folder / run_files::overlays);
   if (auto record = read_run_record(folder / run_files::record)) {
     run.settings = record->settled;
     run.settings.merge(record->asked);

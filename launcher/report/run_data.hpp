@@ -30,6 +30,7 @@ struct RunData {
   double steps_per_epoch = 0;                                           // 0 before the first epoch has ended
   Confusion confusion;
   config::Settings settings;
+  std::string overlays;  // a PNG, under segmentation
 };
 
 // Throws base::InputError.

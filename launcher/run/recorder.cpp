@@ -8,6 +8,7 @@
 #include "launcher/console.hpp"
 #include "launcher/json.hpp"
 #include "launcher/run/file_names.hpp"
+#include "launcher/run/overlays.hpp"
 
 namespace convoy::launcher {
 
@@ -42,6 +43,10 @@ void Recorder::on_epoch(const parallel::EpochReport& report) {
   if (report.validation) require_some_read(report.validation->samples, "data.val");
   if (report.validation && report.best) save_model(run_files::best_model);
   if (report.validation && !report.validation->confusion.empty()) save_confusion(report);
+  if (report.validation && !report.validation->examples.empty()) {
+    base::write_atomically(path_ / run_files::overlays, overlay_sheet(*workload_.data.val, report.validation->examples),
+                           base::Durability::cache);
+  }
   metrics_->add(report);
   progress_->show(report);
 }

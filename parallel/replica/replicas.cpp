@@ -60,6 +60,15 @@ base::NamedTensors Replicas::weights() const {
   return tensors;
 }
 
+std::array<float, ir::total_count> Replicas::totals() const {
+  const Stage& stage = all.front().front();
+  const plan::ParameterLayout::Place place = stage.parameters.layout.totals;
+  std::array<float, ir::total_count> values{};
+  stage.queue.read_and_wait(stage.parameters.buckets[place.bucket].gradient, place.offset * sizeof(float),
+                            std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
 base::NamedTensors Replicas::gradients() const {
   base::NamedTensors tensors;
   for (const Stage& stage : all.front()) {
@@ -67,6 +76,12 @@ base::NamedTensors Replicas::gradients() const {
     for (const ir::Parameter& parameter : stage.parameters.layout.parameters) {
       if (parameter.role == ir::ParameterRole::running_statistic) tensors.erase(parameter.name);
     }
+  }
+  // The update has yet to finish a weighted mean.
+  const std::array<float, ir::total_count> sums = totals();
+  if (!(sums[ir::total_weight] > 0)) return tensors;
+  for (auto& entry : tensors) {
+    for (float& value : entry.second.values) value *= sums[ir::total_samples] / sums[ir::total_weight];
   }
   return tensors;
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
+#include "core/ir/step_state.hpp"
 #include "core/plan/optimizer_state.hpp"
 #include "parallel/replica/stages.hpp"
 #include "parallel/setup/job_context.hpp"
@@ -25,7 +27,8 @@ struct Replicas {
 
   void upload(const base::NamedTensors& weights) const;
   base::NamedTensors weights() const;
-  base::NamedTensors gradients() const;  // of what is trained
+  base::NamedTensors gradients() const;               // of what is trained
+  std::array<float, ir::total_count> totals() const;  // that were summed with those
 
   // Allocates the optimizer's state, unless that is done.
   void start_optimizer(const config::OptimizerSpec& spec);

@@ -17,6 +17,12 @@ struct StepReport {
   std::map<std::string, double> gradient_norms, activation_norms;  // under train.log_norms, on logged steps
 };
 
+// A validation sample's mask, and the model's. Both have config::no_class where the first has.
+struct MaskExample {
+  int64_t index = 0;
+  std::vector<float> truth, predicted;
+};
+
 struct Evaluation {
   int64_t samples = 0;
   double loss = 0;
@@ -26,6 +32,7 @@ struct Evaluation {
   std::optional<double> mean_iou, mean_average_precision;
   std::vector<std::optional<double>> class_iou;          // none for a class that is in no mask and no prediction
   std::vector<std::optional<double>> average_precision;  // under binary cross-entropy; none for a tag of no sample
+  std::vector<MaskExample> examples;                     // the first few, on the first rank
 };
 
 }  // namespace convoy::parallel

@@ -16,6 +16,7 @@ using config::LossType;
 // The matrix of 21,000 classes would take gigabytes.
 constexpr int64_t most_classes_in_confusion = 4096;
 
+constexpr int64_t mask_examples = 4;
 constexpr size_t verdict_floats = sizeof(ir::PixelVerdict) / sizeof(float);
 
 double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
@@ -88,6 +89,7 @@ void Scorer::add(int replica, int64_t index, std::span<const float> values) {
   std::vector<SampleScore>& scores = scores_[replica];
   if (target_.is_mask()) {
     scores.push_back(score_pixels(values));
+    if (index < mask_examples) keep_example(index, values);
   } else if (dataset_.info().target.is_label() && dataset_.label(index) == config::no_class) {
     scores.push_back({.counted = 0});
   } else {
@@ -106,6 +108,15 @@ SampleScore Scorer::score_pixels(std::span<const float> verdicts) {
     score.loss += verdict.loss;
   }
   return score;
+}
+
+void Scorer::keep_example(int64_t index, std::span<const float> verdicts) {
+  MaskExample& example = examples_.emplace_back(MaskExample{index});
+  for (size_t at = 0; at < verdicts.size(); at += verdict_floats) {
+    const auto cell = static_cast<int64_t>(verdicts[at]);
+    example.truth.push_back(static_cast<float>(cell < 0 ? cell : cell / classes_));
+    example.predicted.push_back(static_cast<float>(cell < 0 ? cell : cell % classes_));
+  }
 }
 
 SampleScore Scorer::score_floats(int replica, int64_t index, std::span<const float> scores) {
@@ -145,6 +156,7 @@ Evaluation Scorer::summarize(Communicator& communicator) const {
     evaluation.accuracy = static_cast<double>(correct) / static_cast<double>(counted);
     evaluation.class_iou = intersection_over_union(evaluation.confusion, classes_);
     evaluation.mean_iou = mean_of_known(evaluation.class_iou);
+    evaluation.examples = examples_;
   } else if (classes_ > 0) {
     summarize_classes(scores, classes_, evaluation);
   }

@@ -31,6 +31,7 @@ class Scorer {
   };
 
   SampleScore score_pixels(std::span<const float> verdicts);
+  void keep_example(int64_t index, std::span<const float> verdicts);
   SampleScore score_floats(int replica, int64_t index, std::span<const float> scores);
 
   const config::LossSpec& loss_;
@@ -41,6 +42,7 @@ class Scorer {
   std::vector<std::vector<SampleScore>> scores_;  // by replica
   std::vector<std::vector<Ranked>> tags_;         // by replica: [sample][tag]
   std::vector<int64_t> pixel_confusion_;
+  std::vector<MaskExample> examples_;
 };
 
 }  // namespace convoy::parallel

@@ -1,7 +1,5 @@
 #include "parallel/train/manual_step.hpp"
 
-#include <array>
-
 #include "parallel/comm/bytes.hpp"
 #include "parallel/step/step_loop.hpp"
 
@@ -77,12 +75,7 @@ Trainer::BatchResult ManualStep::compute_gradients(const std::shared_ptr<const d
     train_step.compute(batch, state, collector, inspection.begin(calls_));
     train_step.finish_allreduce([] { return ControlFlags{}; });
   });
-  const Stage& stage = plans_.replicas().all.front().front();
-  const plan::ParameterLayout::Place place = stage.parameters.layout.totals;
-  std::array<float, ir::total_count> totals{};
-  stage.queue.read_and_wait(stage.parameters.buckets[place.bucket].gradient, place.offset * sizeof(float),
-                            std::as_writable_bytes(std::span(totals)));
-  gradient_scale_ = static_cast<float>(static_cast<double>(samples) / ir::divisor_of(totals));
+  const auto totals = plans_.replicas().totals();
   state_ = state;
   applied_ = false;
   return {totals[ir::total_loss] / ir::divisor_of(totals), gather_values(*job_.communicator, collector.own_outputs())};
@@ -90,11 +83,7 @@ Trainer::BatchResult ManualStep::compute_gradients(const std::shared_ptr<const d
 
 base::NamedTensors ManualStep::gradients() const {
   if (!state_) throw base::InputError("there are no gradients yet; compute them from a batch first");
-  base::NamedTensors gradients = plans_.replicas().gradients();
-  for (auto& entry : gradients) {
-    for (float& value : entry.second.values) value *= gradient_scale_;
-  }
-  return gradients;
+  return plans_.replicas().gradients();
 }
 
 void ManualStep::apply_gradients(double learning_rate) {

@@ -21,7 +21,6 @@ class ManualStep {
   PlanCache& plans_;
   int calls_ = 0;
   std::optional<ir::StepState> state_;  // of the gradients that the devices hold
-  float gradient_scale_ = 1;            // what the update will multiply them by
   bool applied_ = false;
 };
 

@@ -1,4 +1,5 @@
 #include "core/data/images/decode.hpp"
+#include "core/data/images/mask.hpp"
 #include "tests/fuzz/target.hpp"
 
 void convoy::fuzz::parse(const data::FileBytes& input) {
@@ -10,4 +11,5 @@ void convoy::fuzz::parse(const data::FileBytes& input) {
     return data::Box{height / 3, width / 3, (height + 1) / 2, (width + 1) / 2};
   };
   data::fitted(data::decode_image(input, middle, {config::Rgb{255, 9, 0}}), {3, 8, 8}, std::nullopt);
+  data::decode_mask(input, {});
 }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/files.hpp"
+#include "core/data/images/decode.hpp"
 #include "core/data/images/mask.hpp"
 #include "core/formats/safetensors.hpp"
 #include "tests/data/support/makers.hpp"
@@ -61,6 +62,13 @@ TEST_F(TaskCommands, SegmentationTrainsScoresAndPredicts) {
   const std::string model = run.folder() / "model.safetensors";
   EXPECT_EQ(formats::read_safetensors(model).metadata.at("convoy_format"), "1");
 
+  output_of({"report", run.folder()});
+  EXPECT_THAT(base::read_file(run.folder() / "report.html"), HasSubstr("image/png;base64,iVBORw0KGgo"));
+  // The model is right, so the second and third pictures of a row are alike.
+  const data::Image sheet = data::decode_image(data::map_file(run.folder() / "overlays.png"));
+  const auto picture = [&](int column) { return data::values_of(sheet.cropped({0, 260 * column, 192, 256})); };
+  EXPECT_TRUE(picture(1) == picture(2) && picture(0) != picture(1));
+
   const std::string bare = write("val.yaml", "data: {format: folder, val: {images: images, masks: masks}}");
   const Json scores = Json::parse(output_of({"eval", model, bare, "--json"}));
   EXPECT_EQ(scores.at("miou"), run.rows().back().values.at("val_miou"));
@@ -95,7 +103,11 @@ TEST_F(TaskCommands, TagsTrainScoreAndPredict) {
   write("x.npy", data::npy_bytes("<f4", "4, 2", data::raw_bytes<float>({1, 1, 1, -1, -1, 1, -1, -1})));
   write("y.npy", data::npy_bytes("|b1", "4, 2", data::raw_bytes<char>({1, 1, 1, 0, 0, 1, 0, 0})));
   const std::string config = write("config.yaml", R"(
-data: {format: npy, train: {images: x.npy, labels: y.npy}, val: {images: x.npy, labels: y.npy}}
+data:
+  format: npy
+  train: {images: x.npy, labels: y.npy}
+  val: {images: x.npy, labels: y.npy}
+  class_names: [right, up]
 model: {layers: [{dense: {units: 2}}]}
 loss: binary_cross_entropy
 optimizer: {type: sgd, lr: 5}
@@ -106,7 +118,8 @@ train: {epochs: 5}
   EXPECT_EQ(run.rows().back().values.at("val_map"), 1);
   const std::string model = run.folder() / "model.safetensors";
   EXPECT_EQ(formats::read_safetensors(model).metadata.at("convoy_format"), "2");
-  EXPECT_EQ(Json::parse(output_of({"eval", model, config, "--json"})).at("labels").at(1).at("average_precision"), 1);
+  EXPECT_EQ(Json::parse(output_of({"eval", model, config, "--json"})).at("labels").at(1),
+            Json({{"name", "up"}, {"average_precision", 1}}));
   std::istringstream rows(output_of({"predict", model, path("x.npy"), "--json"}));
   std::vector<size_t> counts;
   for (std::string row; std::getline(rows, row);) counts.push_back(Json::parse(row).at("labels").size());

@@ -24,6 +24,9 @@ struct Image {
   Image cropped(const Box& box) const;
 };
 
+// Of a whole gray or RGB image.
+std::string encode_png(const Image& image);
+
 // To 1 (gray) or 3 (RGB) channels, with Pillow's arithmetic.
 Image with_channels(const Image& image, int channels);
 

@@ -1,12 +1,10 @@
 #include "core/data/images/mask.hpp"
 
 #include <fmt/core.h>
-#include <png.h>
 
 #include <algorithm>
 #include <cstdint>
 
-#include "core/base/error.hpp"
 #include "core/data/images/decode.hpp"
 #include "core/data/limits.hpp"
 
@@ -51,20 +49,11 @@ std::vector<Between> places_along(int size, int resized, int start, int seen, in
 }
 
 template <typename Value>
-std::string gray_png(const Mask& mask, png_uint_32 format) {
-  std::vector<Value> values;
-  for (const float value : mask.classes) values.push_back(static_cast<Value>(static_cast<int>(value)));
-  png_image image{.version = PNG_IMAGE_VERSION,
-                  .width = static_cast<png_uint_32>(mask.width),
-                  .height = static_cast<png_uint_32>(mask.height),
-                  .format = format};
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string bytes(size, '\0');
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, values.data(), 0, nullptr) == 0) {
-    throw base::RunError(fmt::format("a mask cannot be encoded: {}", static_cast<const char*>(image.message)));
-  }
-  bytes.resize(size);
-  return bytes;
+Image gray_image(const Mask& mask) {
+  Image image = Image::allocate(mask.height, mask.width, 1, sizeof(Value));
+  std::ranges::transform(mask.classes, image.row<Value>(0),
+                         [](float c) { return static_cast<Value>(static_cast<int>(c)); });
+  return image;
 }
 
 }  // namespace
@@ -90,8 +79,7 @@ Mask decode_mask(const FileBytes& file, const std::vector<config::Rgb>& colors) 
 }
 
 std::string encode_mask(const Mask& mask, int classes) {
-  return classes <= UINT8_MAX ? gray_png<uint8_t>(mask, PNG_FORMAT_GRAY)
-                              : gray_png<uint16_t>(mask, PNG_FORMAT_LINEAR_Y);
+  return encode_png(classes <= UINT8_MAX ? gray_image<uint8_t>(mask) : gray_image<uint16_t>(mask));
 }
 
 void fit_mask(const Mask& mask, const Crop& crop, const Box& place, base::ImageShape shape, float padding,

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "core/base/error.hpp"
 #include "core/data/images/decode.hpp"
 #include "core/data/limits.hpp"
 
@@ -96,5 +97,20 @@ class PngReader {
 Image decode_png(const FileBytes& file, const BoxChooser& choose) { return PngReader(file).read(choose, true); }
 
 Image decode_png_numbers(const FileBytes& file) { return PngReader(file).read(nullptr, false); }
+
+std::string encode_png(const Image& image) {
+  png_image png{.version = PNG_IMAGE_VERSION,
+                .width = static_cast<png_uint_32>(image.width),
+                .height = static_cast<png_uint_32>(image.height),
+                .format = (image.channels == 3 ? PNG_FORMAT_FLAG_COLOR : 0) |
+                          (image.value_bytes == 2 ? PNG_FORMAT_FLAG_LINEAR : 0)};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, image.row(0), 0, nullptr) == 0) {
+    throw base::RunError(fmt::format("a PNG image cannot be encoded: {}", static_cast<const char*>(png.message)));
+  }
+  bytes.resize(size);
+  return bytes;
+}
 
 }  // namespace convoy::data

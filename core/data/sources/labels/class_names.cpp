@@ -122,7 +122,7 @@ void report_missing_values(const LabelledImages& set, const std::set<std::string
 
 void map_tags(LabelledImages& set, const std::vector<std::string>& names, std::string_view owner) {
   Labels& labels = set.labels;
-  if (names.empty()) return;
+  if (names.empty() || labels.target.has_pixels()) return;
   const ClassFinder finder(names);
   std::vector<int> places;
   for (const std::string& name : labels.names) places.push_back(finder.by_name(name));
