@@ -128,7 +128,7 @@ TEST(PlainKernels, CrossEntropyIsStableForExtremeScores) {
   const CrossEntropy& op = *graph.ops[0].as<CrossEntropy>();
   const HostValues inputs{{op.scores, {1e4, -1e4, -HUGE_VAL}}, {op.labels, plan::label_values({{.first = 1}})}};
   const HostValues outputs = run_plain(graph, inputs, {.live = 1});
-  EXPECT_THAT(outputs.at(op.totals), ElementsAre(2e4, 0, 1));
+  EXPECT_THAT(outputs.at(op.totals), ElementsAre(2e4, 0, 1, 0, 0));
   EXPECT_THAT(outputs.at(op.dscores), ElementsAre(1, -1, 0));
 }
 

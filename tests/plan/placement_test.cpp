@@ -4,6 +4,7 @@
 
 #include "core/base/random.hpp"
 #include "core/ir/graph.hpp"
+#include "core/ir/step_state.hpp"
 #include "tests/plan/support.hpp"
 
 namespace convoy::plan {
@@ -76,7 +77,7 @@ TEST(ParameterLayout, KeepsParametersApartAndFrozenOnesLast) {
   layers::Network network = samples::small_network();
   network.freeze = {"0"};
   const ParameterLayout layout = lay_out_parameters(layers::training_graph(network, {}, {}), {3000, 1024});
-  std::vector<Spot> taken{{size_t(layout.totals.bucket), uint64_t(layout.totals.offset), 4}};
+  std::vector<Spot> taken{{size_t(layout.totals.bucket), uint64_t(layout.totals.offset), ir::total_count}};
   for (size_t i = 0; i < layout.parameters.size(); ++i) {
     const ParameterLayout::Place& place = layout.places[i];
     const Spot spot{size_t(place.bucket), uint64_t(place.offset), uint64_t(layout.parameters[i].count())};
