@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+
+#include "core/ir/ops/custom.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -106,6 +109,28 @@ Profile make_profile(const std::vector<std::vector<LaunchRecord>>& steps, const 
   }
   credit_longest_launches(profile.launches);
   return profile;
+}
+
+std::map<std::string, double> reference_shares(const std::vector<std::pair<runtime::Device, Executable>>& plans) {
+  std::map<std::string, double> shares;
+  double total = 0;
+  for (const auto& [device, plan] : plans) {
+    // A user's own kernel has no faster one to wish for.
+    std::set<std::string_view> names;
+    for (const ir::Op& op : plan.graph().ops) {
+      if (op.as<ir::Custom>() == nullptr) names.insert(op.plain_name());
+    }
+    const runtime::Queue queue = device.make_queue(true);
+    std::vector<LaunchRecord> records;
+    plan.enqueue_all(queue, &records);
+    queue.finish();
+    for (const LaunchRecord& record : records) {
+      total += seconds_of(record.event);
+      if (names.contains(record.variant)) shares[record.variant] += seconds_of(record.event);
+    }
+  }
+  for (auto& [name, share] : shares) share = total > 0 ? share / total : 0;
+  return shares;
 }
 
 }  // namespace convoy::plan

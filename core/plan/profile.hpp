@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
+
 #include "core/base/numbers.hpp"
-#include "core/plan/launch_record.hpp"
+#include "core/plan/executable.hpp"
 
 namespace convoy::plan {
 
@@ -35,5 +37,8 @@ struct Profile {
 
 // Each launch's median time, over the steps that have as many launches as the last.
 Profile make_profile(const std::vector<std::vector<LaunchRecord>>& steps, const Ceilings& ceilings);
+
+// By name, each reference kernel's share of the time that these plans take. Runs each once more, on its last inputs.
+std::map<std::string, double> reference_shares(const std::vector<std::pair<runtime::Device, Executable>>& plans);
 
 }  // namespace convoy::plan

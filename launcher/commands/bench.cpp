@@ -17,7 +17,8 @@ std::string bench_as_json(const parallel::BenchReport& report, const plan::Profi
   Json json{{"images_per_second", report.images_per_second},
             {"step_ms", report.step_ms},
             {"device_bytes", report.device_bytes},
-            {"launches_per_step", report.launches_per_step}};
+            {"launches_per_step", report.launches_per_step},
+            {"reference_shares", report.reference_shares}};
   if (profile != nullptr) json["profile"] = profile_as_json(*profile);
   return json_line(json);
 }
@@ -28,6 +29,14 @@ std::string bench_as_text(const parallel::BenchReport& report, const parallel::J
       format_replicas(job) + format_transport(job), batch_size, job.micro_batch, precision_name(job.precision),
       base::format_count(std::llround(report.images_per_second)), report.step_ms, report.launches_per_step,
       base::format_bytes(report.device_bytes));
+}
+
+std::string reference_shares_as_text(const std::map<std::string, double>& shares) {
+  std::multimap<double, std::string, std::greater<>> largest_first;
+  for (const auto& [name, share] : shares) largest_first.emplace(share, name);
+  std::vector<std::string> parts;
+  for (const auto& [share, name] : largest_first) parts.push_back(fmt::format("{} {:.1f}%", name, 100 * share));
+  return parts.empty() ? "" : "\nleft on reference kernels, with their share of the time: " + base::join(parts, ", ");
 }
 
 ExitStatus run_bench(const Arguments& arguments) {
@@ -43,7 +52,8 @@ ExitStatus run_bench(const Arguments& arguments) {
     if (rank.leads()) {
       if (profile != nullptr && !arguments.has("--json")) print_line(format_profile(*profile));
       print_line(arguments.has("--json") ? bench_as_json(report, profile)
-                                         : bench_as_text(report, trainer.job(), experiment.train.batch_size));
+                                         : bench_as_text(report, trainer.job(), experiment.train.batch_size) +
+                                               reference_shares_as_text(report.reference_shares));
     }
     return ExitStatus::done;
   });

@@ -39,6 +39,15 @@ plan::Profile profile_steps(JobContext& job, StepLoop& loop, const TrainStep& tr
   return plan::make_profile(steps, plan::find_ceilings(first.device, first.parameters.storage_type, with_matrix_units));
 }
 
+// On a queue of its own, since one that keeps times launches more slowly and would lower the figure.
+std::map<std::string, double> reference_shares_of(const TrainStep& train_step) {
+  std::vector<std::pair<runtime::Device, plan::Executable>> stages;
+  for (const Stage& stage : train_step.replicas().all.front()) {
+    stages.emplace_back(stage.device, train_step.plan(0).stage(static_cast<int>(stages.size())));
+  }
+  return plan::reference_shares(stages);
+}
+
 }  // namespace
 
 BenchReport run_bench(JobContext& job, PlanCache& plans, const std::shared_ptr<const data::Dataset>& data,
@@ -75,7 +84,8 @@ BenchReport run_bench(JobContext& job, PlanCache& plans, const std::shared_ptr<c
   return {.images_per_second = static_cast<double>(batch_size) / seconds,
           .step_ms = 1000 * seconds,
           .device_bytes = largest_of_ranks(*job.communicator, train_step.device_bytes()),
-          .launches_per_step = largest_of_ranks(*job.communicator, train_step.launch_count())};
+          .launches_per_step = largest_of_ranks(*job.communicator, train_step.launch_count()),
+          .reference_shares = reference_shares_of(train_step)};
 }
 
 }  // namespace convoy::parallel

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,7 @@ struct BenchReport {
   double images_per_second = 0, step_ms = 0;
   uint64_t device_bytes = 0;
   size_t launches_per_step = 0;
+  std::map<std::string, double> reference_shares;  // of the forward and backward passes' time, by reference kernel
 };
 
 // Called on every rank with the same values, in order, on the thread that called fit(). Steps are reported a few late.

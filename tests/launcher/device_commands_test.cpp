@@ -70,6 +70,18 @@ TEST(BenchCommand, ProfilesEachLaunch) {
   EXPECT_EQ(profile.back().at("kernel"), "apply_gradients");
 }
 
+TEST(BenchCommand, NamesTheReferenceKernelsThatItUses) {
+  const testing::ScratchFolder folder;
+  const testing::Arguments command{"bench", write_dense_config(folder),   "--steps", "1",
+                                   "--set", "train.conv_algorithm=direct"};
+  EXPECT_THAT(run_convoy(command).out, AllOf(HasSubstr("left on reference kernels"), HasSubstr("direct_forward")));
+  using testing::operator+;
+  const nlohmann::json shares =
+      nlohmann::json::parse(run_convoy(command + testing::Arguments{"--json"}).out).at("reference_shares");
+  EXPECT_GT(shares.at("direct_weight_gradient"), 0);
+  EXPECT_LT(shares.at("direct_weight_gradient"), 1);
+}
+
 TEST(TuneCommand, PrintsItsFindsAndWritesThemAsATable) {
   const testing::ScratchFolder folder;
   const testing::ProgramResult result =
