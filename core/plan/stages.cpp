@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/plan/placement.hpp"
-#include "core/plan/rewrite.hpp"
+#include "core/plan/rewrite/rewrite.hpp"
 
 namespace convoy::plan {
 namespace {

@@ -11,14 +11,33 @@ INLINE float8 widen_chunk(uint4 pairs) {
   return as_float8((uint8)(low.x, high.x, low.y, high.y, low.z, high.z, low.w, high.w));
 }
 
+// NVIDIA's sm_80 and later round two values in one instruction.
+INLINE uint pack_pair(float low, float high) {
+#if ROUNDS_IN_HARDWARE
+  uint packed;
+  __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(high), "f"(low));
+  return packed;
+#else
+  return to_bf16(low) | (uint)to_bf16(high) << 16;
+#endif
+}
+
+INLINE uint4 pack_chunk(float8 v) {
+  return (uint4)(pack_pair(v.s0, v.s1), pack_pair(v.s2, v.s3), pack_pair(v.s4, v.s5), pack_pair(v.s6, v.s7));
+}
+
 #if STORAGE_BF16
 typedef uint4 Chunk;
 INLINE float8 from_chunk(Chunk chunk) { return widen_chunk(chunk); }
+#if ROUNDS_IN_HARDWARE
+INLINE Chunk to_chunk(float8 values) { return pack_chunk(values); }
+#else
 INLINE Chunk to_chunk(float8 values) {
   const uint8 bits = as_uint8(values);
   const uint8 rounded = select(bits + 0x7fffu + (bits >> 16 & 1u), (uint8)(0x7fc00000u), isnan(values));
   return rounded.even >> 16 | (rounded.odd & 0xffff0000u);
 }
+#endif
 #else
 typedef float8 Chunk;
 INLINE float8 from_chunk(Chunk chunk) { return chunk; }

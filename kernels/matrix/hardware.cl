@@ -1,6 +1,6 @@
 // The instructions of NVIDIA's sm_80 and later that these kernels share.
 // Under EMULATED they are standard OpenCL C, so that tests can run the tile's indexing on any device.
-#include "common/types.cl"
+#include "common/chunks.cl"
 
 typedef __local uchar* Shared;
 
@@ -21,7 +21,6 @@ INLINE void copy_values(Shared to, __global const ushort* from, bool valid, uint
 #define AWAIT_COPIES(pending)
 INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 INLINE void prefetch_line(__global const void* address) {}
-INLINE uint pack_pair(float low, float high) { return to_bf16(low) | (uint)to_bf16(high) << 16; }
 
 #else
 
@@ -79,14 +78,4 @@ INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
 }
 
-INLINE uint pack_pair(float low, float high) {
-  uint packed;
-  __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(high), "f"(low));
-  return packed;
-}
-
 #endif
-
-INLINE uint4 pack_chunk(float8 v) {
-  return (uint4)(pack_pair(v.s0, v.s1), pack_pair(v.s2, v.s3), pack_pair(v.s4, v.s5), pack_pair(v.s6, v.s7));
-}

@@ -12,6 +12,13 @@ KERNEL void load_moments(__global const real* mean, __global const real* varianc
   moments[2L * channels + c] = 0;
 }
 
+KERNEL void join_moments(__global const real* first, __global const real* second, __global real* moments,
+                         int first_channels, int second_channels) {
+  const long i = get_global_id(0), channels = (long)first_channels + second_channels, row = i / channels, c = i % channels;
+  if (row >= 3) return;
+  moments[i] = c < first_channels ? first[row * first_channels + c] : second[row * second_channels + c - first_channels];
+}
+
 // Needs a work-item for each element, and at least channels + 1 of them.
 KERNEL void normalize_batch(__global const storage* x, __global const real* moments, __global const real* scale,
                             __global const real* shift, __global storage* y, __global real* mean_update,

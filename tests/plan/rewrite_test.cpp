@@ -1,4 +1,4 @@
-#include "core/plan/rewrite.hpp"
+#include "core/plan/rewrite/rewrite.hpp"
 
 #include <gmock/gmock.h>
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/ir/ops/folded_norm.hpp"
 #include "core/ir/step_state.hpp"
 
 namespace convoy::backends::cases {
@@ -114,6 +115,37 @@ Chain& Chain::moments() {
 Chain& Chain::load_moments() {
   moments_ = real_output(int64_t{3} * extent_.channels);
   return push(LoadMoments{extent_.channels, channel_input(), channel_input(), moments_});
+}
+
+Chain& Chain::join_moments(int more_channels) {
+  return push(JoinMoments{extent_.channels, more_channels, channel_input(3),
+                          input(graph_.real_type(), int64_t{3} * more_channels),
+                          real_output(int64_t{3} * (extent_.channels + more_channels))});
+}
+
+Chain& Chain::fold_moments(int filters) {
+  const FoldedShape size{filters, extent_.channels, extent_.pixels()};
+  const int64_t squared = int64_t{size.channels} * size.channels;
+  const auto reals = [&](int64_t count) { return input(graph_.real_type(), count); };
+  const FoldMoments fold{size,
+                         case_eps,
+                         input(graph_.storage_type, size.weights()),
+                         real_output(squared),
+                         real_output(size.channels),
+                         reals(filters),
+                         reals(filters),
+                         output(graph_.storage_type, size.weights()),
+                         real_output(filters),
+                         real_output(size.weights()),
+                         real_output(filters),
+                         real_output(filters + 1),
+                         real_output(filters + 1)};
+  push(ConvWeightGradient{{extent_, extent_}, result_, result_, fold.products, fold.sums});
+  push(fold);
+  return push(FoldMomentsGradient{size, fold.weight, fold.sums, fold.covariances, fold.inverse_deviations, fold.scale,
+                                  reals(size.weights()), reals(filters), real_output(size.weights()),
+                                  real_output(filters), real_output(filters), output(graph_.storage_type, squared),
+                                  real_output(size.channels)});
 }
 
 Chain& Chain::normalize(bool updates) {

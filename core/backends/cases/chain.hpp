@@ -28,6 +28,9 @@ class Chain {
   Chain& pool_gradient(const PoolShape& shape);
   Chain& moments();  // leaves the result in place
   Chain& load_moments();
+  Chain& join_moments(int more_channels);
+  Chain& fold_moments(
+      int filters);                // both passes' ops on the small matrices, with the result as the convolution's input
   Chain& normalize(bool updates);  // by the moments of an earlier op, if there is one
   Chain& normalize_sums();         // leaves the result in place
   Chain& normalize_gradient();     // with the sums of an earlier op, if there is one

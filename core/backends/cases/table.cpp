@@ -162,6 +162,9 @@ void add_normalization_runs(CaseTable& table) {
   table.add("frozen normalize", odd_extent, [](Chain& c) { c.load_moments().normalize(false); });
   table.add("frozen normalize gradient", vector_extent, [](Chain& c) { c.normalize_gradient(); });
   table.add("normalize one value", {1, 1, 1, 64}, [](Chain& c) { c.moments().normalize(true); });
+  table.add("join moments", odd_extent, [](Chain& c) { c.join_moments(8); });
+  table.add("fold moments, 24 to 40", vector_extent, [](Chain& c) { c.fold_moments(40); });
+  table.add("fold moments, 136 to 520", {3, 9, 9, 136}, [](Chain& c) { c.fold_moments(520); });
   table.add("fold normalization", odd_extent, [](Chain& c) { c.fold_normalization(true); });
 }
 

@@ -22,11 +22,11 @@ uint64_t key_of(const Operand& operand) {
 
 Extent normalized_extent(const Op& op) { return operands_of(op).front().extent; }
 
-std::vector<double> made_up_moments(const Extent& extent, int live, base::Random& random) {
-  std::vector<double> values(3 * size_t(extent.channels), static_cast<double>(live * extent.pixels()));
-  for (int channel = 0; channel < extent.channels && live > 0; ++channel) {
+std::vector<double> made_up_moments(int64_t channels, int64_t rows, base::Random& random) {
+  std::vector<double> values(3 * channels, static_cast<double>(rows));
+  for (int channel = 0; channel < channels && rows > 0; ++channel) {
     values[channel] = random.uniform(-0.5, 0.5);
-    values[extent.channels + channel] = random.uniform(0.5, 1.5);
+    values[channels + channel] = random.uniform(0.5, 1.5);
   }
   return values;
 }
@@ -140,7 +140,8 @@ void CheckKernels::make_up(const Op& reader, const Operand& operand, const runti
   if (operand.content == Content::labels)
     return write(made_up_labels(operands_of(reader).front().extent.channels, live_, random));
   if (operand.content == Content::moments) {
-    const std::vector<double> moments = made_up_moments(normalized_extent(reader), live_, random);
+    const std::vector<double> moments =
+        made_up_moments(operand.count / 3, live_ * normalized_extent(reader).pixels(), random);
     return type == base::DType::f64 ? write(moments) : write(std::vector<float>(moments.begin(), moments.end()));
   }
   const int64_t count = base::ceil_div(live_count(operand), operand.content == Content::mask ? 8 : 1);

@@ -34,7 +34,7 @@ Recipe build_deep_dense(const Site& site, const Tuning& /*tuning*/) {
   const DenseRun match{OpRun(site)};
   runtime::ProgramSource source = site.source("matrix/deep_dense.cl");
   define_shape(source, match.dense->shape);
-  source.define("EMULATED", 0).define("ACTIVATION", activation_code(match.activate));
+  source.define("EMULATED", 0).define("ROUNDS_IN_HARDWARE").define("ACTIVATION", activation_code(match.activate));
   return {{KernelLaunch{source,
                         "deep_dense",
                         {Tensor{match.dense->x}, Tensor{match.dense->weight}, Tensor{match.dense->bias},

@@ -79,7 +79,7 @@ runtime::ProgramSource tile_source(const Site& site, const std::string& file, In
   source.define("BANDED", band.groups > 1).define("BAND", band.channels).define("WHOLE_BANDS", band.whole);
   source.define("GROUPS", band.groups).define("SOURCE_GROUP", band.source_group);
   source.define("RESULT_GROUP", band.result_group).define("PRODUCT_COLUMNS", product_columns);
-  source.define("HELD_WEIGHTS", tile.held_weights);
+  source.define("HELD_WEIGHTS", tile.held_weights).define("ROUNDS_IN_HARDWARE", instruction != Instruction::emulated);
   source.define("WARPGROUPS", tile.warpgroups).define("BLOCKS", tile.blocks).define("COLUMNS", tile.columns);
   source.define("STAGES", tile.stages).define("LAG", tile.lag).define("THROUGH_L1", tile.through_l1);
   // Two batches of two slices take 16 registers for each block, and may have a third of the spare ones.

@@ -19,6 +19,10 @@ Recipe build_moments(const Site& site, const Tuning& tuning);
 PartialSums sum_moments(Recipe& recipe, const Site& site, const Tuning& tuning, const Extent& extent, int groups,
                         ValueId x);
 
+// FoldMoments or FoldMomentsGradient
+size_t covers_folded_norm(const Site& site);
+Recipe build_folded_norm(const Site& site, const Tuning& tuning);
+
 // Convolve with a tiny filter, max Pool, [Activate]
 size_t covers_pooled_stem(const Site& site);
 Recipe build_pooled_stem(const Site& site, const Tuning& tuning);

@@ -37,6 +37,8 @@ KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tunin
   runtime::ProgramSource source = site.source(pass.file);
   source.define("LANES", lanes).define("LINES", lines).define("BATCH", batch).define("DESCENDING", pass.descending);
   source.define("WIDTH", width).define("GROUP_C", pass.groups > 0 ? pass.extent.channels / pass.groups : 0);
+  source.define("ROUNDS_IN_HARDWARE", site.target.device.has(runtime::MatrixInstruction::mma) &&
+                                          site.target.kernels != config::KernelSet::portable);
   source.define("POOL", pass.pool == nullptr ? 0 : pass.pool->kind == PoolKind::max ? 1 : 2);
   if (pass.pool != nullptr) define_window(source, pass.pool->input, pass.pool->output, pass.pool->window);
   return {source,

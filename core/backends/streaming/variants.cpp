@@ -9,6 +9,7 @@ constexpr Variant table[] = {
     {"pooled_stem", covers_pooled_stem, build_pooled_stem},
     {"pooled_stem_gradient", covers_pooled_stem_gradient, build_pooled_stem_gradient},
     {"classifier", covers_classifier, build_classifier},
+    {"folded_norm", covers_folded_norm, build_folded_norm},
     {"stream_backward", covers_backward, build_backward, span_tunings},
     {"stream_forward", covers_forward, build_forward, span_tunings},
     {"stream_moments", covers_moments, build_moments, span_tunings},

@@ -44,6 +44,19 @@ void plain::append_moments_merge(Recipe& recipe, const KernelContext& context, c
   if (runs > 1) append_moments_merge(recipe, context, op, merged, run_slices * slice_rows);
 }
 
+Operands JoinMoments::operands() const {
+  return {in(first, 3 * int64_t{first_channels}, Content::moments),
+          in(second, 3 * int64_t{second_channels}, Content::moments),
+          out(moments, 3 * (int64_t{first_channels} + second_channels), Content::moments)};
+}
+
+std::string JoinMoments::describe() const { return fmt::format("join_moments {} {}", first_channels, second_channels); }
+
+void JoinMoments::plain(Recipe& recipe, const KernelContext& context) const {
+  recipe.add(batch_norm_launch(context, 3 * (int64_t{first_channels} + second_channels), "join_moments",
+                               {Tensor{first}, Tensor{second}, Tensor{moments}, first_channels, second_channels}));
+}
+
 Operands LoadMoments::operands() const {
   return {in(running_mean, channels, Content::offset), in(running_variance, channels, Content::variance),
           out(moments, 3 * int64_t{channels}, Content::moments)};

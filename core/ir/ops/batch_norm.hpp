@@ -15,6 +15,17 @@ struct Moments {
   void plain(Recipe& recipe, const KernelContext& context) const;
 };
 
+// The moments of two tensors that are joined by channel, from those of each.
+struct JoinMoments {
+  int first_channels, second_channels;
+  ValueId first, second, moments = new_value;
+
+  static constexpr auto plain_name = "plain_join_moments";
+  Operands operands() const;
+  std::string describe() const;
+  void plain(Recipe& recipe, const KernelContext& context) const;
+};
+
 // Running statistics as moments, for a frozen or inferring batch norm.
 struct LoadMoments {
   int channels;

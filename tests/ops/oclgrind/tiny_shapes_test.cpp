@@ -44,6 +44,7 @@ std::vector<OpCase> other_cases() {
                      [=](Chain& c) {
                        c.pool_gradient(pool).activate_gradient(relu, true).normalize_sums().normalize_gradient();
                      }),
+          chain_case("folded norm", image, [](Chain& c) { c.fold_moments(4); }),
           chain_case("sums", image, [](Chain& c) { c.normalize_sums().normalize_gradient(); }),
           chain_case("group norm", image,
                      [](Chain& c) { c.group_normalize(2).group_normalize_gradient(2).fold_normalization(true); }),

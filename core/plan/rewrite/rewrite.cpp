@@ -1,6 +1,9 @@
-#include "core/plan/rewrite.hpp"
+#include "core/plan/rewrite/rewrite.hpp"
 
 #include <algorithm>
+
+#include "core/plan/rewrite/folds.hpp"
+#include "core/plan/rewrite/joins.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -113,6 +116,9 @@ Graph rewrite(Graph graph, const backends::Target& target) {
   if (target.device.kind == runtime::DeviceKind::cpu) return graph;
   sum_before_unpooling(graph);
   keep_masks_as_bits(graph);
+  fold_training_norms(graph, [&](const ConvShape& shape) { return folding_pays(shape, graph.storage_type, target); });
+  take_moments_by_part(graph);
+  slice_before_adding(graph);
   return graph;
 }
 

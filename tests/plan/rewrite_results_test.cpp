@@ -1,0 +1,151 @@
+// The rewrites that change a graph's arithmetic, against the graph as it was. Both run on the reference kernels.
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/random.hpp"
+#include "core/ir/ops/folded_norm.hpp"
+#include "core/plan/harness.hpp"
+#include "core/plan/host_values.hpp"
+#include "core/plan/rewrite/folds.hpp"
+#include "core/plan/rewrite/rewrite.hpp"
+#include "core/plan/selection.hpp"
+#include "tests/support/device.hpp"
+#include "tests/support/layer_specs.hpp"
+
+namespace convoy::plan {
+namespace {
+
+namespace specs = testing::specs;
+
+const backends::Target rewriting_gpu{
+    {.kind = runtime::DeviceKind::gpu,
+     .compute_units = 132,
+     .max_work_group = 1024,
+     .local_bytes = 48 << 10,
+     .max_allocation = uint64_t{16} << 30,
+     .matrix_instructions = {runtime::MatrixInstruction::mma, runtime::MatrixInstruction::wgmma}}};
+
+layers::Network classifier_of(specs::Specs body, std::vector<std::string> freeze = {}) {
+  body.insert(body.end(), {specs::layer("flatten"), specs::dense(5)});
+  return layers::make_network({.layers = std::move(body), .freeze = std::move(freeze)}, {8, 5, 4}, 5);
+}
+
+// With the running statistics' updates. Samples past `live` hold NaN, and no parameter is at its neutral value.
+base::NamedTensors gradients_by(const layers::Network& network, const ir::Graph& graph, int live) {
+  const runtime::Device& device = testing::test_device();
+  const runtime::Queue& queue = testing::test_queue();
+  base::Random random(1, base::RandomUse::synthetic);
+  base::NamedTensors weights = layers::initial_weights(network, 1);
+  for (auto& [name, tensor] : weights) {
+    for (float& value : tensor.values) value += static_cast<float>(random.uniform(0, 0.1));
+  }
+  const DeviceParameters parameters =
+      allocate_parameters(device, lay_out_parameters(graph, {4096}), graph.storage_type);
+  upload_weights(queue, parameters, weights);
+  const Executable executable = Executable::compile(graph, device, parameters, {.fuse = false, .plain_only = true});
+
+  std::vector<float> images(graph.values[graph.images].count, NAN);
+  std::generate_n(images.begin(), images.size() / graph.samples * live,
+                  [&] { return static_cast<float>(1 + random.normal()); });
+  write_as<float>(queue, executable.buffer(graph.images), graph.storage_type, images);
+  write_as<double>(queue, executable.buffer(graph.labels), base::DType::i32,
+                   label_values({{1, 1}, {4, 4}, {0, 0}, {2, 2}}));
+  const ir::StepState state{.live = live, .batch_samples = live};
+  queue.write_and_wait(executable.buffer(graph.state), 0, std::as_bytes(std::span(&state, 1)));
+  executable.enqueue_prepare(queue);
+  executable.enqueue_all(queue);
+  return download_gradients(queue, parameters);
+}
+
+void expect_same_gradients(const layers::Network& network, const ir::Graph& graph, const ir::Graph& rewritten) {
+  for (const int live : {4, 3, 0}) {
+    const base::NamedTensors actual = gradients_by(network, rewritten, live);
+    for (const auto& [name, expected] : gradients_by(network, graph, live)) {
+      EXPECT_THAT(actual.at(name).values, ::testing::Pointwise(::testing::FloatNear(1e-4F), expected.values))
+          << name << " of " << live;
+    }
+  }
+}
+
+template <typename Kind>
+int count_of(const ir::Graph& graph) {
+  return static_cast<int>(std::ranges::count_if(graph.ops, [](const ir::Op& op) { return op.as<Kind>() != nullptr; }));
+}
+
+config::LayerSpec pointwise(int filters) { return specs::conv(filters, 1, {{"bias", false}}); }
+
+ir::Graph all_folded(ir::Graph graph) {
+  fold_training_norms(graph, [](const ir::ConvShape&) { return true; });
+  return graph;
+}
+
+// The first fold needs no data gradient, the second has an Add after its own, and the third has none.
+TEST(FoldedNorm, GivesTheGradientsAndStatisticsOfTheTwoLayers) {
+  const config::LayerSpec norm = specs::layer("batch_norm"), relu = specs::layer("relu");
+  const layers::Network network =
+      classifier_of({pointwise(6), norm, relu, specs::residual({pointwise(20), norm, relu, pointwise(6), norm}), relu});
+  const ir::Graph graph = layers::training_graph(network, {}, {.samples = 4}), folded = all_folded(graph);
+  EXPECT_EQ(count_of<ir::FoldMomentsGradient>(folded), 3);
+  EXPECT_EQ(count_of<ir::Normalize>(folded), 0);
+  expect_same_gradients(network, graph, folded);
+}
+
+TEST(FoldedNorm, LeavesFrozenAndSynchronisedLayers) {
+  const specs::Specs body{specs::conv(8, 3), specs::named("conv", pointwise(16)),
+                          specs::named("norm", specs::layer("batch_norm"))};
+  const auto folds = [&](std::vector<std::string> freeze, bool sync) {
+    const layers::Network network = classifier_of(body, std::move(freeze));
+    return count_of<ir::FoldMoments>(
+        all_folded(layers::training_graph(network, {}, {.samples = 4, .sync_batch_norm = sync})));
+  };
+  EXPECT_EQ(folds({}, false), 1);
+  EXPECT_EQ(folds({}, true), 0);
+  EXPECT_EQ(folds({"conv"}, false), 0);
+  EXPECT_EQ(folds({"norm"}, false), 0);
+}
+
+TEST(FoldedNorm, IsChosenForTheLargeWideningLayersOfResNet50InBf16) {
+  const layers::Network network = layers::make_network({.preset = "resnet50"}, {3, 224, 224}, 1000);
+  const auto folds = [&](int samples, base::DType type) {
+    return count_of<ir::FoldMoments>(
+        rewrite(layers::training_graph(network, {}, {.samples = samples, .storage_type = type}), rewriting_gpu));
+  };
+  EXPECT_EQ(folds(256, base::DType::bf16), 14);
+  EXPECT_EQ(folds(2, base::DType::bf16), 0);
+  EXPECT_EQ(folds(256, base::DType::f32), 0);
+}
+
+layers::Network dense_block() {
+  const config::LayerSpec norm = specs::layer("batch_norm"), relu = specs::layer("relu");
+  const config::LayerSpec grow = specs::concat({}, {norm, relu, specs::conv(8, 3, {{"padding", 1}, {"bias", false}})});
+  return classifier_of({specs::conv(8, 1), grow, grow, grow, norm, relu});
+}
+
+TEST(JoinedParts, HaveTheirMomentsTakenOnce) {
+  const ir::Graph graph = layers::training_graph(dense_block(), {}, {.samples = 4}),
+                  rewritten = rewrite(graph, rewriting_gpu);
+  for (const ir::Op& op : rewritten.ops) {
+    const auto* moments = op.as<ir::Moments>();
+    EXPECT_TRUE(moments == nullptr || moments->extent.channels == 8) << describe(op);
+  }
+  EXPECT_EQ(count_of<ir::Moments>(rewritten), 4);
+  expect_same_gradients(dense_block(), graph, rewritten);
+
+  const ir::Graph synchronised = layers::training_graph(dense_block(), {}, {.samples = 4, .sync_batch_norm = true});
+  EXPECT_EQ(count_of<ir::JoinMoments>(rewrite(synchronised, rewriting_gpu)), 0);
+}
+
+TEST(JoinedParts, AreCopiedAndAddedInsideTheNormsPasses) {
+  const ir::Graph graph = rewrite(layers::training_graph(dense_block(), {}, {.samples = 4}), rewriting_gpu);
+  const backends::Sites sites(graph, rewriting_gpu);
+  const std::string choices = describe(graph, select(sites, {variants_for(rewriting_gpu)}));
+  EXPECT_THAT(choices, ::testing::HasSubstr("join_channels 4x5x4x24 from 16 8 | normalize 4x5x4x24 +updates | relu"));
+  EXPECT_THAT(choices,
+              ::testing::HasSubstr("normalize_gradient 4x5x4x16 +sums | slice_channels 4x5x4x16 at 0 of 24 | add"));
+}
+
+}  // namespace
+}  // namespace convoy::plan
