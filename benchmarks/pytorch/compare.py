@@ -13,6 +13,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 RESNETS = ("resnet9", "resnet18", "resnet50")
+OTHERS = ("resnet50_gn", "resnext50_32x4d", "densenet121", "mobilenet_v2")
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ BF16 = ("train.precision=bf16",)
 PORTABLE = ("train.precision=fp32", "train.kernels=portable")
 CPU = ("parallel.devices=cpu",)
 TABLES = {
-    "bf16": [Contest(name, "best", BF16) for name in ("small_cnn", *RESNETS)]
-    + [Contest(name, "bf16", BF16) for name in ("mobilenet_v2", "vgg16")],
+    "bf16": [Contest(name, "best", BF16) for name in ("small_cnn", *RESNETS, *OTHERS)]
+    + [Contest("vgg16", "bf16", BF16)],
     "fp32": [Contest(name, "fp32", PORTABLE) for name in RESNETS],
     "cpu": [Contest("small_cnn", "cpu", CPU)]
     + [Contest(name, "cpu", (*CPU, "train.batch_size=32")) for name in ("resnet9", "resnet18")],

@@ -1,0 +1,92 @@
+data: {format: synthetic, shape: [3, 224, 224], classes: 1000}
+model:
+  layers:
+    - conv: {filters: 64, kernel: 7, stride: 2, padding: 3, bias: false}
+    - batch_norm
+    - relu
+    - max_pool: {size: 3, stride: 2, padding: 1}
+    - &grow
+      concat:
+        branches:
+          - []
+          - - batch_norm
+            - relu
+            - conv: {filters: 128, kernel: 1, bias: false}
+            - batch_norm
+            - relu
+            - conv: {filters: 32, kernel: 3, padding: 1, bias: false}
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - batch_norm
+    - relu
+    - conv: {filters: 128, kernel: 1, bias: false}
+    - avg_pool: {size: 2}
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - batch_norm
+    - relu
+    - conv: {filters: 256, kernel: 1, bias: false}
+    - avg_pool: {size: 2}
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - batch_norm
+    - relu
+    - conv: {filters: 512, kernel: 1, bias: false}
+    - avg_pool: {size: 2}
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - *grow
+    - batch_norm
+    - relu
+    - global_avg_pool
+    - dense: {units: 1000}
+optimizer: {type: sgd, lr: 0.01, momentum: 0.9, weight_decay: 5.0e-4}
+train: {epochs: 1, batch_size: 256}
