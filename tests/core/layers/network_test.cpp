@@ -6,6 +6,7 @@
 #include "core/base/random.hpp"
 #include "core/formats/pretrained.hpp"
 #include "core/formats/safetensors.hpp"
+#include "core/layers/norm_warnings.hpp"
 #include "core/layers/option_table.hpp"
 #include "core/layers/summary.hpp"
 #include "core/layers/targets.hpp"
@@ -175,6 +176,53 @@ TEST_F(Pretrained, AnotherClassCountResetsOnlyTheHead) {
     EXPECT_EQ(tensor, name.starts_with("fc.") ? fresh.at(name) : stored.at(name)) << name;
   }
   EXPECT_THAT(said, HasSubstr("has 7 classes and the model has 3, so the head (fc) is reset"));
+}
+
+TEST_F(Pretrained, LoadUnderAnyWrappersPrefix) {
+  const base::NamedTensors clean = stored;
+  for (const std::string prefix : {"module.", "_orig_mod.", "model.module."}) {
+    stored.clear();
+    for (const auto& [name, tensor] : clean) stored[prefix + name] = tensor;
+    EXPECT_EQ(load(classifier(4, 7)), clean) << prefix;
+  }
+  EXPECT_EQ(said, "");
+}
+
+TEST_F(Pretrained, ABackboneGetsAFreshHead) {
+  stored.erase("fc.bias");
+  EXPECT_THAT([&] { load(classifier(4, 7)); }, refuses("'fc.bias' [7] is missing"));
+  stored.erase("fc.weight");
+  const Network deep_head = network({conv(4, 3), layer("batch_norm"), layer("flatten"), dense(5), dense(2)});
+  const base::NamedTensors fresh = initial_weights(deep_head, 2);
+  for (const auto& [name, tensor] : load(deep_head))
+    EXPECT_EQ(tensor, (stored.contains(name) ? stored : fresh).at(name));
+  EXPECT_THAT(said, HasSubstr("has no head (3, 4)"));
+  std::erase_if(stored, [](const auto& entry) { return entry.first.starts_with("1."); });
+  EXPECT_THAT([&] { load(deep_head); }, refuses("'1.weight' [4] is missing"));
+}
+
+TEST_F(Pretrained, ColourFiltersAreSummedForGrayImages) {
+  stored = {{"0.weight", {{2, 3, 1, 1}, {1, 2, 4, 8, 16, 32}}}, {"0.bias", {{2}, {0, 0}}}};
+  EXPECT_EQ(load(network({conv(2, 1)}, {1, 6, 5})).at("0.weight"), (base::HostTensor{{2, 1, 1, 1}, {7, 56}}));
+  EXPECT_THAT(said, HasSubstr("the filters of 0 are summed"));
+}
+
+TEST(Norms, OverOneValueDrawAWarning) {
+  const auto warning = [](const Specs& specs, int batch, int micro_batch, bool synchronised = false) {
+    std::string said;
+    warn_of_norms_over_one_value(network(specs), batch, micro_batch, synchronised,
+                                 {[&](base::Severity, std::string_view text) { said += text; }});
+    return said;
+  };
+  const Specs of_features{layer("flatten"), dense(3), layer("batch_norm")};
+  EXPECT_THAT(warning(of_features, 4, 1), HasSubstr("layer 2 (batch_norm)"));
+  EXPECT_THAT(warning(of_features, 9, 4), HasSubstr("train.micro_batch"));
+  EXPECT_THAT(warning(of_features, 1, 8), HasSubstr("layer 2 (batch_norm)"));
+  EXPECT_EQ(warning(of_features, 8, 4), "");
+  EXPECT_EQ(warning(of_features, 4, 1, true), "");
+  EXPECT_EQ(warning({conv(2, 1), layer("batch_norm")}, 4, 1), "");
+  EXPECT_THAT(warning({layer("flatten"), dense(3), layer("group_norm", {{"groups", 3}})}, 8, 8),
+              HasSubstr("fewer groups"));
 }
 
 TEST_F(Pretrained, AnyOtherMismatchNamesTheTensor) {
