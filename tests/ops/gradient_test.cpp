@@ -55,10 +55,11 @@ double live_dot(const std::vector<double>& weights, const std::vector<double>& v
 
 // Checks the slope of dy . y along a random direction in each input. False if the case does not end in a forward op.
 bool expect_true_gradients(const OpCase& op_case) {
-  const Graph forward = op_case.graph(DType::f64);
+  Graph forward = op_case.graph(DType::f64);
   if (forward.ops.size() > 1 && !(forward.ops.size() == 2 && forward.ops[1].as<Normalize>())) return false;
   // Add makes no op for its gradient, so there is nothing to run.
   if (!forward.ops.back().has_gradient_rule() || forward.ops.back().as<Add>()) return false;
+  forward.values[outputs_of(forward.ops.back()).front()].type = DType::f64;  // a Convert would round to f32
   const BothWays both(forward);
 
   const StepState state = state_with_live(std::max(forward.samples - 1, 1));
