@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/layers/norm_warnings.hpp"
 #include "parallel/replica/snapshot.hpp"
 
 namespace convoy::parallel {
@@ -72,6 +73,8 @@ TrainStep& PlanCache::train_step(TrainStep::Shape shape, const MemoryUse& use) {
     return *train_step_;
   }
   layers::check_trainable(job_.network);
+  layers::warn_of_norms_over_one_value(job_.network, use.batch_size, shape.micro_batch,
+                                       job_.experiment.parallel.sync_batch_norm, job_.job_log);
   train_step_.reset();
   if (!use.infers || (evaluator_ && evaluator_->capacity() != shape.micro_batch)) evaluator_.reset();
   const Watchdog::Watch watching = job_.watch_building();
