@@ -42,6 +42,7 @@ int main(int argc, char** argv) {
     plug_closed_streams();
     convoy::runtime::serve_as_build_helper_if_asked();
     convoy::runtime::give_pocl_a_writable_cache();
+    convoy::runtime::name_pocl_cache_on_crash();
     convoy::parallel::limit_pocl_threads();
     const ExitStatus status = run_command_line({argv + 1, argv + argc});
     if (std::ferror(stdout) != 0) throw std::runtime_error("standard output cannot be written; is its disk full?");

@@ -1,14 +1,21 @@
 #include "core/runtime/pocl_cache.hpp"
 
 #include <elf.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <mutex>
+#include <tuple>
 
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
 #include "core/runtime/disk_cache.hpp"
 
 namespace convoy::runtime {
@@ -55,13 +62,37 @@ bool is_whole_bitcode(std::ifstream& file, uint64_t size) {
   return false;
 }
 
-bool is_truncated(const fs::path& path) {
+bool is_damaged(const fs::path& path) {
   const bool is_library = path.extension() == ".so";
   if (!is_library && path.filename() != "program.bc") return false;
+  // PoCL moves a file into its folder once it is whole, so a later change to it is not PoCL's.
+  std::error_code gone;
+  const auto changed = fs::last_write_time(path, gone);
+  if (const auto moved = fs::last_write_time(path.parent_path(), gone); !gone && changed > moved) return true;
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (!file) return false;
   const auto size = static_cast<uint64_t>(file.tellg());
   return !(is_library ? is_whole_library(file, size) : is_whole_bitcode(file, size));
+}
+
+void remove_damaged_pocl_files(const fs::path& folder) {
+  std::error_code error, ignored;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error), end;
+       !error && entry != end; entry.increment(error)) {
+    // Finished files lie below two folders that spell a program's hash. Those above may be in the making.
+    if (entry.depth() == 0 && entry->path().filename().native().size() != 2) entry.disable_recursion_pending();
+    if (entry.depth() >= 2 && is_damaged(entry->path())) fs::remove(entry->path(), ignored);
+  }
+}
+
+// Set once PoCL builds a program, and never freed, since a crash may come during exit.
+std::atomic<const char*> crash_advice = nullptr;
+
+void advise_and_crash(int number) {
+  if (const char* advice = crash_advice.exchange(nullptr))
+    std::ignore = write(STDERR_FILENO, advice, std::strlen(advice));
+  std::signal(number, SIG_DFL);
+  std::raise(number);
 }
 
 }  // namespace
@@ -79,14 +110,35 @@ void give_pocl_a_writable_cache() {
   if (!no_folder && make_private_folder(spare)) setenv("POCL_CACHE_DIR", spare.c_str(), 1);
 }
 
-void remove_truncated_pocl_files(const fs::path& folder) {
-  std::error_code error, ignored;
-  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error), end;
-       !error && entry != end; entry.increment(error)) {
-    // Finished files lie below two folders that spell a program's hash. Those above may be in the making.
-    if (entry.depth() == 0 && entry->path().filename().native().size() != 2) entry.disable_recursion_pending();
-    if (entry.depth() >= 2 && is_truncated(entry->path())) fs::remove(entry->path(), ignored);
+void name_pocl_cache_on_crash() {
+  for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGABRT}) std::signal(number, advise_and_crash);
+}
+
+void prepare_pocl_cache() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    remove_damaged_pocl_files(pocl_cache_folder());
+    crash_advice = strdup(
+        fmt::format("error: convoy crashed. PoCL does that when its kernel cache, {}, is damaged or its disk is full; "
+                    "remove that folder, and the kernels are built again\n",
+                    pocl_cache_folder().string())
+            .c_str());
+  });
+}
+
+void require_room_in_pocl_cache() {
+  constexpr size_t room_for_a_program = 4 << 20;
+  const fs::path probe = pocl_cache_folder() / "convoy-probe";
+  try {
+    base::write_atomically(probe, std::string(room_for_a_program, ' '));
+  } catch (const base::RunError& error) {
+    const std::string_view message = error.what();
+    throw base::RunError(
+        fmt::format("{}: PoCL's kernel cache{}; make room there, or name another folder in POCL_CACHE_DIR",
+                    pocl_cache_folder().string(), message.substr(probe.native().size() + 1)));
   }
+  std::error_code ignored;
+  fs::remove(probe, ignored);
 }
 
 }  // namespace convoy::runtime

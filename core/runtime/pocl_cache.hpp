@@ -1,7 +1,7 @@
 #pragma once
 
 // PoCL keeps compiled kernels in a folder of its own. It offers no device if that folder cannot be written, and it
-// aborts the process on a file that was cut short, as after a power cut.
+// takes the process down on a damaged file, as after a power cut.
 
 #include <filesystem>
 
@@ -9,11 +9,14 @@ namespace convoy::runtime {
 
 std::filesystem::path pocl_cache_folder();
 
-// If need be, points PoCL at a private temporary folder. It sets an environment variable, so it is for the start of
-// main(), before any thread or OpenCL call.
-void give_pocl_a_writable_cache();
+// These two change the environment and signal handlers, so they are for the start of main().
+void give_pocl_a_writable_cache();  // a private temporary folder, if need be
+void name_pocl_cache_on_crash();    // for damage that cannot be seen beforehand
 
-// PoCL then builds them again.
-void remove_truncated_pocl_files(const std::filesystem::path& folder);
+// Before a build. The first call removes files that were cut short or written over, and PoCL builds them again.
+void prepare_pocl_cache();
+
+// After a failed build, since PoCL does not say that its disk is full. Throws base::RunError then.
+void require_room_in_pocl_cache();
 
 }  // namespace convoy::runtime

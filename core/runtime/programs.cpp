@@ -118,13 +118,12 @@ bool awaits_disk_cache(const Device::State& device, const ProgramSource& source)
 }
 
 cl::Program build_program(const Device::State& device, const ProgramSource& source) {
-  static std::once_flag pocl_cache_checked;
-  if (is_pocl(device.abilities))
-    std::call_once(pocl_cache_checked, [] { remove_truncated_pocl_files(pocl_cache_folder()); });
+  if (is_pocl(device.abilities)) prepare_pocl_cache();
   const ProgramBuild build(device, source);
   Context::Program& slot = program_slot(device, build.key());
   const std::lock_guard lock(slot.building);
   const auto failure = [&](std::string_view reason) {
+    if (is_pocl(device.abilities)) require_room_in_pocl_cache();
     return BuildError(fmt::format("{} does not build on {}: {}", source.file, device.abilities.name, reason));
   };
   try {

@@ -1,9 +1,13 @@
 #include <gmock/gmock.h>
 
+#include <csignal>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "core/backends/tuning_table.hpp"
 #include "core/base/files.hpp"
+#include "core/runtime/pocl_cache.hpp"
+#include "tests/support/device.hpp"
 #include "tests/support/program.hpp"
 
 namespace convoy::launcher {
@@ -11,6 +15,7 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::HasSubstr;
+using ::testing::Not;
 using testing::run_convoy;
 
 const testing::Arguments one_check{"devices", "--only", "plain_add f32", "--json"};
@@ -47,6 +52,48 @@ TEST(DevicesCommand, NeedsOnlyARebuildAfterEveryCachedFileIsTruncated) {
   EXPECT_GE(files, 2U);
   const testing::ProgramResult result = run_convoy(one_check, options);
   EXPECT_EQ(result.status, 0) << result.err;
+}
+
+TEST(DevicesCommand, NeedsOnlyARebuildAfterPoclsFilesAreWrittenOver) {
+  const testing::ScratchFolder cache;
+  const testing::ProgramOptions options{.environment = {{"POCL_CACHE_DIR", cache.path()}}};
+  ASSERT_EQ(run_convoy(one_check, options).status, 0);
+  size_t files = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(cache.path())) {
+    if (entry.path().extension() != ".so" && entry.path().extension() != ".bc") continue;
+    const auto quarter = static_cast<std::streamoff>(entry.file_size() / 4);
+    std::fstream(entry.path()).seekp(quarter) << std::string(2 * quarter, '\xff');
+    ++files;
+  }
+  if (files == 0) GTEST_SKIP() << "needs PoCL";
+  const testing::ProgramResult result = run_convoy(one_check, options);
+  EXPECT_EQ(result.status, 0) << result.err;
+}
+
+TEST(PoclCache, IsNamedWithTheCureInACrash) {
+  const testing::ScratchFolder cache;
+  const testing::ScopedVariable variable{"POCL_CACHE_DIR", cache.path()};
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto crash = [] {
+    runtime::name_pocl_cache_on_crash();
+    runtime::prepare_pocl_cache();
+    std::filesystem::remove(runtime::pocl_cache_folder());
+    std::raise(SIGSEGV);
+  };
+  EXPECT_EXIT(crash(), ::testing::KilledBySignal(SIGSEGV), "kernel cache, /.*, is damaged.*remove that folder");
+}
+
+TEST(PoclCache, IsNamedWhenItHasNoRoom) {
+  const testing::ScratchFolder cache;
+  // A limit on the size of files stands in for a full disk.
+  const testing::Arguments limited{"sh", "-c", R"(trap '' XFSZ; ulimit -f 2; exec "$@")", "sh"};
+  const testing::ProgramResult result =
+      testing::Program(
+          testing::operator+(limited, testing::convoy_command({"bench", write_dense_config(cache), "--steps", "1"})),
+          {.environment = {{"POCL_CACHE_DIR", cache.path()}}})
+          .wait();
+  if (result.status == 0) GTEST_SKIP() << "needs PoCL";
+  EXPECT_THAT(result.err, AllOf(HasSubstr(cache.path()), HasSubstr("kernel cache"), Not(HasSubstr("does not build"))));
 }
 
 TEST(DevicesCommand, WorksWhereNoCacheCanBeWritten) {
