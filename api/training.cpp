@@ -11,7 +11,8 @@ namespace convoy {
 namespace {
 
 Evaluation evaluation_of(const parallel::Evaluation& result) {
-  return {result.samples, result.loss, result.accuracy, result.mean_iou, result.mean_average_precision};
+  return {result.samples,           result.loss,    result.accuracy, result.mean_iou, result.mean_average_precision,
+          result.balanced_accuracy, result.macro_f1};
 }
 
 Tensor outputs_of(const layers::Network& network, int64_t samples, std::vector<float> values) {

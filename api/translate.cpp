@@ -7,6 +7,8 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/config/conflicts.hpp"
+#include "core/config/keys.hpp"
 
 namespace convoy {
 namespace {
@@ -180,10 +182,14 @@ config::Experiment with_fit_options(config::Experiment experiment, const FitOpti
   require_at_least("fit: epochs", options.epochs, 1);
   require_at_least("fit: batch_size", options.batch_size, 1);
   require_at_least("fit: patience", options.patience.value_or(1), 1);
-  if (options.patience && !options.validation) throw base::InputError("fit: patience needs validation samples");
+  config::TrainSpec& train = experiment.train;
+  train.monitor = named<config::Monitor>("fit: monitor", options.monitor, config::monitor_field(train.monitor).choices);
+  base::require(!options.patience || options.validation || options.monitor != "auto",
+                "fit: patience needs validation samples");
   experiment.train.epochs = options.epochs;
   experiment.train.batch_size = options.batch_size;
   experiment.train.patience = options.patience;
+  config::require_validation_for_monitor(train, static_cast<bool>(options.validation));
   experiment.schedule = schedule_spec(options.schedule);
   experiment.data.shuffle = options.shuffle;
   experiment.data.augment = augment_specs(options.augment);

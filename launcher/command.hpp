@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -44,6 +45,10 @@ struct Command {
   ExitStatus (*run)(const Arguments&) = nullptr;
 };
 
+// Throws base::InputError unless its folder exists and it has this extension, so swapped arguments replace nothing.
+void check_file_to_write(const std::filesystem::path& target, const std::string& extension);
+
+inline Option model_option() { return {"MODEL", "A model.safetensors, a best.safetensors or a checkpoint"}; }
 inline Option json_option() { return {"--json", "Print only JSON on standard output", Takes::nothing}; }
 
 }  // namespace convoy::launcher

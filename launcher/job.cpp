@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "core/config/conflicts.hpp"
 #include "core/config/settings.hpp"
 #include "core/data/sources/synthetic.hpp"
 #include "core/data/targets.hpp"
@@ -54,6 +54,7 @@ Workload make_workload(const config::Experiment& experiment, const data::OpenOpt
   layers::Network network = layers::make_network(experiment.model, info.shape, outputs_for(info, experiment.loss.type));
   if (experiment.data.format == config::DataFormat::synthetic) data = synthetic_data_for(network, experiment);
   layers::check_trainable(network);
+  config::require_monitored_field(experiment.train.monitor, experiment.loss.type, data.train->info().target);
   warn_of_likely_mistakes(experiment, info, network, options.log);
   const data::PixelRange pixel_range = data::pixel_range(*data.train);
   return {std::move(data), std::move(network), pixel_range};
@@ -164,10 +165,6 @@ std::string format_transport(const parallel::JobReport& job) {
 
 std::string precision_name(config::Precision precision) {
   return precision == config::Precision::bf16 ? "bf16" : "fp32";
-}
-
-size_t confusion_side(const parallel::Evaluation& evaluation) {
-  return std::llround(std::sqrt(evaluation.confusion.size()));
 }
 
 std::string class_name(const std::vector<std::string>& names, size_t index) {

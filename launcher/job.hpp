@@ -62,8 +62,6 @@ std::string format_transport(const parallel::JobReport& job);
 
 std::string precision_name(config::Precision precision);
 
-size_t confusion_side(const parallel::Evaluation& evaluation);
-
 // Classes that have no names go by their numbers.
 std::string class_name(const std::vector<std::string>& names, size_t index);
 

@@ -8,4 +8,8 @@ namespace convoy::config {
 // on any devices.
 void refuse_conflicts(const TrainSpec& train, const ParallelSpec& parallel);
 
+// The same for a train.monitor or early stopping that has no figure to go by.
+void require_validation_for_monitor(const TrainSpec& train, bool has_validation);
+void require_monitored_field(Monitor monitor, LossType loss, const TargetInfo& target);
+
 }  // namespace convoy::config

@@ -122,6 +122,18 @@ struct ScheduleSpec {
 };
 
 enum class OnNonFinite { stop, skip };
+enum class Monitor {
+  automatic,
+  val_loss,
+  val_accuracy,
+  val_top5_accuracy,
+  val_balanced_accuracy,
+  val_macro_f1,
+  val_miou,
+  val_map,
+  train_loss,
+  train_accuracy
+};
 
 struct TrainSpec {
   int epochs = 1;
@@ -132,6 +144,7 @@ struct TrainSpec {
   KernelSet kernels = KernelSet::automatic;
   bool deterministic = false;
   std::optional<int> patience;  // early_stopping.patience
+  Monitor monitor = Monitor::automatic;
   OnNonFinite on_non_finite = OnNonFinite::stop;
   int log_every = 50;
   std::optional<int64_t> checkpoint_every, stop_after_steps;

@@ -120,6 +120,7 @@ Field train_field(TrainSpec& train) {
       {"early_stopping", "stop when validation no longer improves",
        section_field({{"patience", "epochs without a better result", optional_integer(train.patience, positive)}}),
        adjustable},
+      {"monitor", "the epoch field that decides the best model and early stopping", monitor_field(train.monitor)},
       {"on_non_finite", "what a NaN or infinite step does", enum_field(train.on_non_finite, {"stop", "skip"}),
        adjustable},
       {"log_every", "steps between step rows", integer_field(train.log_every, positive), adjustable},
@@ -170,6 +171,11 @@ Field parallel_field(ParallelSpec& parallel) {
       {"timeout", "seconds without progress before a stalled rank is named",
        real_field(parallel.timeout, {.high = 1e9, .low_open = true}), adjustable},
   });
+}
+
+Field monitor_field(Monitor& monitor) {
+  return enum_field(monitor, {"auto", "val_loss", "val_accuracy", "val_top5_accuracy", "val_balanced_accuracy",
+                              "val_macro_f1", "val_miou", "val_map", "train_loss", "train_accuracy"});
 }
 
 Field experiment_field(Experiment& experiment, const LayerCatalog& catalog) {

@@ -19,5 +19,6 @@ Field experiment_field(Experiment& experiment, const LayerCatalog& catalog);
 
 Field data_field(DataSpec& data);
 Field parallel_field(ParallelSpec& parallel);
+Field monitor_field(Monitor& monitor);
 
 }  // namespace convoy::config

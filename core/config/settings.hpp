@@ -17,8 +17,9 @@ Role role_of(std::string_view key);
 
 // What run.json and each checkpoint say of their run.
 struct RunRecord {
-  Settings asked;    // with paths replaced by hashes of their content
-  Settings settled;  // what the trainer chose for the keys that may be left to it
+  Settings asked;      // with paths replaced by hashes of their content
+  Settings settled;    // what the trainer chose for the keys that may be left to it
+  std::string ending;  // why the last start stopped short, if it could say
 };
 
 struct SettingChange {

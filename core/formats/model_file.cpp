@@ -114,11 +114,12 @@ void read_entry(const std::filesystem::path& path, const Safetensors& contents, 
 }
 
 void check_version(const std::filesystem::path& path, const Safetensors& contents) {
-  if (is_checkpoint(contents)) {
-    throw base::InputError(
-        fmt::format("{}: it is a checkpoint, not a model; use the run's final or best model", path.string()));
+  if (is_checkpoint(contents) && !describes_a_model(contents)) {
+    throw base::InputError(fmt::format(
+        "{}: it is a checkpoint, not a model, and too old to hold its layers; use the run's final or best model",
+        path.string()));
   }
-  if (!contents.metadata.contains(version_key)) {
+  if (!describes_a_model(contents)) {
     throw base::InputError(
         fmt::format("{}: it holds weights but no Convoy model; name it as model.weights in a config that gives its "
                     "layers or preset",
@@ -147,10 +148,14 @@ std::map<std::string, std::string> model_metadata(const ModelFile& model) {
           {"preprocessing", json_text(preprocessing)}};
 }
 
-ModelFile read_model(const std::filesystem::path& path) {
-  Safetensors contents = read_safetensors(path);
+bool describes_a_model(const Safetensors& contents) { return contents.metadata.contains(version_key); }
+
+ModelFile read_model(const std::filesystem::path& path) { return model_of(read_safetensors(path), path); }
+
+ModelFile model_of(Safetensors contents, const std::filesystem::path& path) {
   check_version(path, contents);
-  ModelFile model{.tensors = std::move(contents.tensors)};
+  ModelFile model{.tensors = is_checkpoint(contents) ? take_with_prefix(contents.tensors, checkpoint_weights)
+                                                     : std::move(contents.tensors)};
   read_entry(path, contents, "layers",
              [&](const Json& json) { model.layers = layers_from_json(json, path.string() + ": layers"); });
   read_entry(path, contents, "input", [&](const Json& json) {
@@ -180,11 +185,16 @@ ModelFile read_model(const std::filesystem::path& path) {
   return model;
 }
 
+std::map<std::string, std::string> stored_metadata(const ModelFile& model) {
+  std::map<std::string, std::string> metadata = model_metadata(model);
+  if (model.pixel_range) metadata["pixel_range"] = json_text(*model.pixel_range);
+  if (model.ignore_index) metadata["ignore_index"] = json_text(*model.ignore_index);
+  if (model.loss == config::LossType::huber) metadata["huber_delta"] = json_text(model.huber_delta);
+  return metadata;
+}
+
 void write_model(const std::filesystem::path& path, const ModelFile& model) {
-  Safetensors contents{model.tensors, model_metadata(model)};
-  if (model.pixel_range) contents.metadata["pixel_range"] = json_text(*model.pixel_range);
-  if (model.ignore_index) contents.metadata["ignore_index"] = json_text(*model.ignore_index);
-  if (model.loss == config::LossType::huber) contents.metadata["huber_delta"] = json_text(model.huber_delta);
+  Safetensors contents{model.tensors, stored_metadata(model)};
   contents.metadata["format"] = "pt";  // Hugging Face's loaders ask for it
   write_safetensors(path, contents);
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "core/formats/safetensors.hpp"
 #include "core/layers/network.hpp"
 
 namespace convoy::formats {
@@ -28,9 +29,13 @@ struct ModelFile {
 
 // All but the tensors, each entry as JSON text.
 std::map<std::string, std::string> model_metadata(const ModelFile& model);
+// That, and what only Convoy reads. A checkpoint holds it too, and can thus be read as a model.
+std::map<std::string, std::string> stored_metadata(const ModelFile& model);
+bool describes_a_model(const Safetensors& contents);
 
 // Throws base::InputError. network_of checks the layers, and the tensors against them.
 ModelFile read_model(const std::filesystem::path& path);
+ModelFile model_of(Safetensors contents, const std::filesystem::path& path);
 void write_model(const std::filesystem::path& path, const ModelFile& model);
 
 // A saved model's network, checked against its tensors. `label` names the file in messages.

@@ -1,125 +1,40 @@
 #include <fmt/core.h>
 
-#include <span>
-
+#include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/data/checks.hpp"
 #include "core/formats/model_file.hpp"
 #include "core/layers/targets.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
+#include "launcher/evaluation_view.hpp"
 #include "launcher/job.hpp"
-#include "launcher/json.hpp"
 #include "launcher/run/saved_model.hpp"
 #include "parallel/train/trainer.hpp"
 
 namespace convoy::launcher {
 namespace {
 
-struct ClassFigures {
-  std::string name;
-  std::span<const int64_t> predictions;  // its row of the confusion matrix
-  int64_t samples = 0;
-  double precision = 0, recall = 0, f1 = 0;  // 0 where there is nothing to divide by
-  std::optional<double> iou;
-};
-
-std::vector<ClassFigures> class_figures(const parallel::Evaluation& evaluation, const std::vector<std::string>& names) {
-  const auto ratio = [](int64_t part, int64_t whole) {
-    return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
-  };
-  const size_t classes = confusion_side(evaluation);
-  std::vector<ClassFigures> all;
-  for (size_t i = 0; i < classes; ++i) {
-    const auto row = std::span(evaluation.confusion).subspan(i * classes, classes);
-    int64_t samples = 0, predicted = 0;
-    for (size_t j = 0; j < classes; ++j) {
-      samples += row[j];
-      predicted += evaluation.confusion[j * classes + i];
+void check_samples_target(const std::filesystem::path& target, const config::DataSpec& data) {
+  check_file_to_write(target, ".csv");
+  std::vector<std::string> inputs = data.train.path;
+  if (data.val) inputs.insert(inputs.end(), data.val->path.begin(), data.val->path.end());
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(target, input, absent)) {
+      throw base::InputError(
+          fmt::format("--samples: {} holds this config's labels; name another file", target.string()));
     }
-    all.push_back({class_name(names, i), row, samples, ratio(row[i], predicted), ratio(row[i], samples),
-                   ratio(2 * row[i], samples + predicted)});
-    if (!evaluation.class_iou.empty()) all.back().iou = evaluation.class_iou[i];
   }
-  return all;
-}
-
-// One logit for two named classes is the second one's.
-std::string tag_name(const std::vector<std::string>& names, size_t tag, size_t tags) {
-  return class_name(names, tags == 1 && names.size() != 1 ? 1 : tag);
-}
-
-std::string percent_or_dash(std::optional<double> share) { return share ? format_percent(*share) : "-"; }
-
-std::string evaluation_as_json(const parallel::Evaluation& evaluation, const std::vector<ClassFigures>& classes,
-                               const std::vector<std::string>& names) {
-  Json json{
-      {"samples", evaluation.samples}, {"loss", evaluation.loss}, {"accuracy", value_or_null(evaluation.accuracy)}};
-  const std::vector<std::optional<double>>& precisions = evaluation.average_precision;
-  if (!precisions.empty()) json["map"] = value_or_null(evaluation.mean_average_precision);
-  for (size_t tag = 0; tag < precisions.size(); ++tag) {
-    json["labels"].push_back(
-        {{"name", tag_name(names, tag, precisions.size())}, {"average_precision", value_or_null(precisions[tag])}});
-  }
-  if (!evaluation.accuracy) return json_line(json);
-  if (evaluation.top5_accuracy) json["top5_accuracy"] = *evaluation.top5_accuracy;
-  if (!evaluation.class_iou.empty()) json["miou"] = value_or_null(evaluation.mean_iou);
-  json["classes"] = Json::array();
-  json["confusion"] = Json::array();
-  for (const ClassFigures& one : classes) {
-    json["classes"].push_back({{"name", one.name},
-                               {"samples", one.samples},
-                               {"precision", one.precision},
-                               {"recall", one.recall},
-                               {"f1", one.f1}});
-    if (!evaluation.class_iou.empty()) json["classes"].back()["iou"] = value_or_null(one.iou);
-    json["confusion"].push_back(one.predictions);
-  }
-  return json_line(json);
-}
-
-std::string evaluation_as_text(const parallel::Evaluation& evaluation, const std::vector<ClassFigures>& classes,
-                               const std::vector<std::string>& names) {
-  constexpr size_t widest_matrix = 20;
-  std::string text = fmt::format("{} samples, loss {:.4f}", base::format_count(evaluation.samples), evaluation.loss);
-  const std::vector<std::optional<double>>& precisions = evaluation.average_precision;
-  if (!precisions.empty()) text += ", mAP " + percent_or_dash(evaluation.mean_average_precision);
-  if (!evaluation.accuracy && precisions.empty()) return text;
-  if (!evaluation.accuracy) {
-    std::vector<std::vector<std::string>> rows{{"label", "average precision"}};
-    for (size_t tag = 0; tag < precisions.size(); ++tag) {
-      rows.push_back({class_name(names, tag), percent_or_dash(precisions[tag])});
-    }
-    return text + "\n\n" + format_table(rows, "lr");
-  }
-  const bool has_pixels = !evaluation.class_iou.empty();
-  text += has_pixels ? fmt::format(", pixel accuracy {}, mean IoU {}", format_percent(*evaluation.accuracy),
-                                   percent_or_dash(evaluation.mean_iou))
-                     : fmt::format(", top-1 {}, top-5 {}", format_percent(*evaluation.accuracy),
-                                   format_percent(evaluation.top5_accuracy.value()));
-  if (classes.empty()) return text;
-  std::vector<std::vector<std::string>> figures{
-      {"class", has_pixels ? "pixels" : "samples", "precision", "recall", "f1"}},
-      matrix{{"", ""}};
-  if (has_pixels) figures.back().emplace_back("IoU");
-  for (const ClassFigures& one : classes) {
-    figures.push_back({one.name, base::format_count(one.samples), format_percent(one.precision),
-                       format_percent(one.recall), format_percent(one.f1)});
-    if (has_pixels) figures.back().push_back(percent_or_dash(one.iou));
-  }
-  text += "\n\n" + format_table(figures, has_pixels ? "lrrrrr" : "lrrrr");
-  if (classes.size() > widest_matrix) return text + "\n\nThe confusion matrix is too wide to print; --json has it.";
-  for (size_t i = 0; i < classes.size(); ++i) {
-    matrix.front().push_back(std::to_string(i));
-    matrix.push_back({std::to_string(i), classes[i].name == std::to_string(i) ? "" : classes[i].name});
-    for (const int64_t count : classes[i].predictions) matrix.back().push_back(std::to_string(count));
-  }
-  return text + "\n\nConfusion: a row for each true class, a column for each predicted one\n" +
-         format_table(matrix, "rl" + std::string(classes.size(), 'r'));
 }
 
 ExitStatus run_eval(const Arguments& arguments) {
   return run_with_config(arguments, Purpose::evaluation, [&](const Rank& rank, const config::Experiment& configured) {
+    if (arguments.has("--samples")) {
+      parallel::on_first_rank(*rank.world, [&] {
+        check_samples_target(arguments.text("--samples"), configured.data);
+        return "";
+      });
+    }
     const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
     const config::Experiment experiment = with_model_settings(configured, model);
     const layers::Network network = formats::network_of(model, arguments.text("MODEL"));
@@ -133,8 +48,20 @@ ExitStatus run_eval(const Arguments& arguments) {
     parallel::Trainer trainer(experiment, network, model.tensors, rank.world, console_log());
     const parallel::Evaluation evaluation = trainer.evaluate(samples);
     require_some_read(evaluation.samples, "data.val");
-    const auto describe = arguments.has("--json") ? evaluation_as_json : evaluation_as_text;
-    if (rank.leads()) print_line(describe(evaluation, class_figures(evaluation, model.class_names), model.class_names));
+    const bool lists_outputs =
+        arguments.has("--samples") && !evaluation.accuracy && !samples->info().target.has_pixels();
+    const std::vector<float> outputs = lists_outputs ? trainer.predict(samples) : std::vector<float>();
+    if (!rank.leads()) return ExitStatus::done;
+    print_line((arguments.has("--json") ? evaluation_as_json : evaluation_as_text)(evaluation, model.class_names));
+    if (evaluation.accuracy && evaluation.confusion.empty()) {
+      console_log().notice(
+          fmt::format("there is no confusion matrix above {} classes; --samples gives each sample's result",
+                      base::format_count(parallel::most_classes_in_confusion)));
+    }
+    if (arguments.has("--samples")) {
+      base::write_atomically(arguments.text("--samples"),
+                             samples_as_csv(evaluation, model.class_names, *samples, outputs));
+    }
     return ExitStatus::done;
   });
 }
@@ -142,8 +69,9 @@ ExitStatus run_eval(const Arguments& arguments) {
 }  // namespace
 
 Command eval_command() {
-  std::vector<Option> options = config_options({json_option()});
-  options.insert(options.begin(), {"MODEL", "A model.safetensors or best.safetensors"});
+  std::vector<Option> options = config_options(
+      {{"--samples", "Also write a row for each sample to this file", Takes::one, "OUT.csv"}, json_option()});
+  options.insert(options.begin(), model_option());
   return {"eval", "Score a trained model on a config's validation samples",
           "convoy eval runs/fashion_cnn/model.safetensors configs/fashion_cnn.yaml", options, run_eval};
 }

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/formats/onnx_export.hpp"
@@ -13,19 +12,9 @@
 namespace convoy::launcher {
 namespace {
 
-void check_export_target(const std::filesystem::path& target) {
-  // This also keeps swapped arguments from replacing a model.
-  if (base::lower_case(target.extension().string()) != ".onnx") {
-    throw base::InputError(fmt::format("{}: the file to write must end in .onnx", target.string()));
-  }
-  if (target.has_parent_path() && !std::filesystem::is_directory(target.parent_path())) {
-    throw base::InputError(fmt::format("{}: its folder does not exist; make it first", target.string()));
-  }
-}
-
 ExitStatus run_export(const Arguments& arguments) {
   const std::string source = arguments.text("MODEL"), target = arguments.text("OUT.onnx");
-  check_export_target(target);
+  check_file_to_write(target, ".onnx");
   const layers::OnnxGraph graph = formats::onnx_graph(read_saved_model(source), source);
   const std::string bytes = onnx_bytes(graph);
   base::write_atomically(target, bytes);
@@ -41,7 +30,7 @@ Command export_command() {
   return {"export",
           "Write a trained model as ONNX",
           "convoy export runs/fashion_cnn/model.safetensors fashion.onnx",
-          {{"MODEL", "A model.safetensors or best.safetensors"}, {"OUT.onnx", "The file to write"}},
+          {model_option(), {"OUT.onnx", "The file to write"}},
           run_export};
 }
 

@@ -139,7 +139,7 @@ Command predict_command() {
   return {"predict",
           "Run a trained model on images; one row each, in input order",
           "convoy predict runs/fashion_cnn/model.safetensors shirt.jpg wardrobe/ --json",
-          {{"MODEL", "A model.safetensors or best.safetensors"},
+          {model_option(),
            {"INPUT", "Image files, folders, .npy arrays or FILE.npz:NAME", Takes::many},
            {"--batch-size", "Images at a time (64, or 8 for masks)", Takes::one, "N"},
            {"--masks", "Write a PNG of class numbers for each input, at its size", Takes::one, "DIR"},

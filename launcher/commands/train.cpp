@@ -6,6 +6,7 @@
 #include "launcher/console.hpp"
 #include "launcher/run/file_names.hpp"
 #include "launcher/run/recorder.hpp"
+#include "launcher/run/saved_model.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -40,7 +41,8 @@ ExitStatus train_in_folder(const Rank& rank, const config::Experiment& experimen
   const auto check_resume = [&](const parallel::Checkpoint& checkpoint) { folder->check_checkpoint(checkpoint); };
   const parallel::FitResult result =
       trainer.fit(workload.data, recorder ? *recorder : watcher,
-                  {path / run_files::checkpoints, path / run_files::trace, identity, check_resume});
+                  {path / run_files::checkpoints, path / run_files::trace, identity, check_resume,
+                   formats::stored_metadata(model_description(experiment, workload))});
   if (recorder) recorder->on_end(result);
   std::clearerr(stdout);  // the results are in the folder, so a lost line of progress is no failure
   return result == parallel::FitResult::interrupted ? ExitStatus::stopped_early : ExitStatus::done;
@@ -56,6 +58,7 @@ ExitStatus train_as_rank(const Rank& rank, const config::Experiment& experiment,
           "{}: this job's run folder was deleted, so it stops; it has written nothing there since", experiment.output));
     }
     const std::string message = with_folder_name(error.what(), experiment.output);
+    if (folder) folder->note_ending("failed: " + message);
     if (status_of(error) == ExitStatus::bad_input) throw base::InputError(message);
     throw base::RunError(message);
   }

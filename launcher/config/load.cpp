@@ -43,8 +43,7 @@ void check_between_keys(const config::Experiment& experiment, Purpose purpose) {
           "optimizer.nesterov: needs a momentum above 0");
   require(experiment.schedule.type != config::ScheduleType::step || !experiment.schedule.milestones.empty(),
           "schedule.type: step needs 'milestones', the epochs after which the rate drops");
-  require(!experiment.train.patience || data.val || data.val_split > 0,
-          "train.early_stopping: needs validation samples; give data.val or data.val_split");
+  config::require_validation_for_monitor(experiment.train, data.val || data.val_split > 0);
   config::refuse_conflicts(experiment.train, experiment.parallel);
 }
 

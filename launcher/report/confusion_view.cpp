@@ -5,10 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "launcher/console.hpp"
 #include "launcher/report/html.hpp"
+#include "parallel/step/reports.hpp"
 
 namespace convoy::launcher {
 namespace {
+
+constexpr size_t most_tabled = 24;
 
 // By a cell's share of its true class. The root keeps rare mistakes visible.
 class Shading {
@@ -75,9 +79,28 @@ std::string commonest_mistakes(Confusion confusion) {
 }  // namespace
 
 std::string confusion_html(const Confusion& confusion, size_t colour) {
-  constexpr size_t most_tabled = 24;
   if (confusion.classes.size() <= most_tabled) return matrix_table(confusion, series_colour(colour));
   return matrix_picture(confusion, series_colour(colour)) + commonest_mistakes(confusion);
+}
+
+std::string class_figures_html(const Confusion& confusion) {
+  std::vector<std::pair<std::string, parallel::ClassCounts>> classes;
+  for (const std::string& name : confusion.classes) classes.push_back({name, {}});
+  for (const Confusion::Cell& cell : confusion.cells) {
+    classes[cell.actual].second.samples += cell.count;
+    classes[cell.predicted].second.predicted += cell.count;
+    if (cell.actual == cell.predicted) classes[cell.actual].second.correct += cell.count;
+  }
+  std::erase_if(classes, [](const auto& one) { return one.second.samples + one.second.predicted == 0; });
+  std::ranges::stable_sort(classes, {}, [](const auto& one) { return one.second.f1(); });
+  const size_t others = classes.size() - std::min(classes.size(), most_tabled);
+  classes.resize(classes.size() - others);
+  std::vector<std::vector<std::string>> rows{{"class", "samples", "precision", "recall", "F1"}};
+  for (const auto& [name, counts] : classes) {
+    rows.push_back({class_label(name), std::to_string(counts.samples), format_percent(counts.precision()),
+                    format_percent(counts.recall()), format_percent(counts.f1())});
+  }
+  return html_table(rows) + (others > 0 ? fmt::format("<p>and {} more, which convoy eval lists</p>", others) : "");
 }
 
 }  // namespace convoy::launcher

@@ -49,21 +49,9 @@ std::string curves_card(const Runs& runs, const char* title, const char* note, c
 }
 
 std::string summary_card(const Runs& runs) {
-  const auto as_count = [](double value) { return base::format_count(std::llround(value)); };
-  const auto as_loss = [](double value) { return fmt::format("{:.4f}", value); };
-  std::vector<std::vector<std::string>> rows{
-      {"run", "epochs", "training loss", "validation loss", "accuracy", "best accuracy", "images/s"}};
-  for (size_t i = 0; i < runs.size(); ++i) {
-    const auto last = [&](const char* field, auto format) -> std::string {
-      const std::vector<Point> points = points_of(runs[i], RowKind::epoch, field);
-      return points.empty() ? "-" : format(points.back().y);
-    };
-    const std::vector<Point> accuracy = points_of(runs[i], RowKind::epoch, "val_accuracy");
-    rows.push_back({colour_swatch(i) + escape_html(runs[i].name), last("epoch", as_count), last("train_loss", as_loss),
-                    last("val_loss", as_loss), last("val_accuracy", format_percent),
-                    accuracy.empty() ? "-" : format_percent(std::ranges::max(accuracy, {}, &Point::y).y),
-                    last("images_per_second", as_count)});
-  }
+  std::vector<std::vector<std::string>> rows = summary_rows(runs);
+  for (auto& row : rows) std::ranges::transform(row, row.begin(), escape_html);
+  for (size_t i = 0; i < runs.size(); ++i) rows[i + 1].front().insert(0, colour_swatch(i));
   return html_card("Runs", "at the last epoch", html_table(rows));
 }
 
@@ -103,6 +91,25 @@ std::string differences_card(const Runs& runs) {
 
 }  // namespace
 
+std::vector<std::vector<std::string>> summary_rows(const Runs& runs) {
+  const auto as_count = [](double value) { return base::format_count(std::llround(value)); };
+  const auto as_loss = [](double value) { return fmt::format("{:.4f}", value); };
+  std::vector<std::vector<std::string>> rows{{"run", "epochs", "training loss", "validation loss", "accuracy",
+                                              "best accuracy", "balanced", "images/s", "state"}};
+  for (const RunData& run : runs) {
+    const auto last = [&](const char* field, auto format) -> std::string {
+      const std::vector<Point> points = points_of(run, RowKind::epoch, field);
+      return points.empty() ? "-" : format(points.back().y);
+    };
+    const std::vector<Point> accuracy = points_of(run, RowKind::epoch, "val_accuracy");
+    rows.push_back({run.name, last("epoch", as_count), last("train_loss", as_loss), last("val_loss", as_loss),
+                    last("val_accuracy", format_percent),
+                    accuracy.empty() ? "-" : format_percent(std::ranges::max(accuracy, {}, &Point::y).y),
+                    last("val_balanced_accuracy", format_percent), last("images_per_second", as_count), run.ending});
+  }
+  return rows;
+}
+
 std::string report_page(const Runs& runs) {
   constexpr RowKind step = RowKind::step, epoch = RowKind::epoch;
   std::string cards = curves_card(runs, "Loss", "faint: training; bold: validation",
@@ -121,6 +128,7 @@ std::string report_page(const Runs& runs) {
     cards += html_card("Confusion: " + runs[i].name,
                        fmt::format("epoch {}; a row for each true class", runs[i].confusion.epoch),
                        confusion_html(runs[i].confusion, i));
+    cards += html_card("Classes: " + runs[i].name, "the lowest F1 first", class_figures_html(runs[i].confusion));
   }
   for (const RunData& run : runs) {
     if (run.overlays.empty()) continue;

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/config/scalars.hpp"
 #include "launcher/run/file_names.hpp"
 #include "launcher/run/record.hpp"
 
@@ -59,13 +61,50 @@ Confusion read_confusion(const std::filesystem::path& path) {
   return confusion;
 }
 
+bool is_run_folder(const std::filesystem::path& folder) {
+  std::error_code unreadable;
+  return std::filesystem::exists(folder / run_files::metrics, unreadable);
+}
+
+[[noreturn]] void refuse_folder(const std::filesystem::path& folder) {
+  throw base::InputError(
+      fmt::format("{}: has no {}; name a folder that 'convoy train' wrote, or one that holds such folders",
+                  folder.string(), run_files::metrics));
+}
+
+std::string describe_ending(const std::filesystem::path& folder, const RunData& run) {
+  if (!std::filesystem::exists(folder / run_files::final_model)) {
+    return run.ending.empty() ? "still running, or killed" : run.ending;
+  }
+  const auto planned = run.settings.find("train.epochs"), patience = run.settings.find("train.early_stopping.patience");
+  const auto epochs = run.epoch_values.find("epoch");
+  if (planned == run.settings.end() || patience == run.settings.end() || epochs == run.epoch_values.end() ||
+      config::parse_real(planned->second) <= epochs->second.back().y) {
+    return "finished";
+  }
+  return fmt::format("stopped early by train.early_stopping (patience {})", patience->second);
+}
+
 }  // namespace
 
-RunData read_run(const std::filesystem::path& folder) {
-  if (std::error_code error; !std::filesystem::exists(folder / run_files::metrics, error)) {
-    throw base::InputError(
-        fmt::format("{}: has no {}; name a folder that 'convoy train' wrote", folder.string(), run_files::metrics));
+std::vector<std::filesystem::path> find_runs(const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  constexpr int deepest = 3;  // so that a folder of data, named by mistake, is not searched through
+  if (is_run_folder(folder)) return {folder};
+  std::vector<fs::path> runs;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (is_run_folder(*entry)) runs.push_back(*entry);
+    if (entry.depth() + 1 == deepest) entry.disable_recursion_pending();
   }
+  if (runs.empty()) refuse_folder(folder);
+  std::ranges::sort(runs);
+  return runs;
+}
+
+RunData read_run(const std::filesystem::path& folder) {
+  if (!is_run_folder(folder)) refuse_folder(folder);
   RunData run{folder.string()};
   read_metric_rows(folder / run_files::metrics, run);
   if (std::filesystem::exists(folder / run_files::confusion))
@@ -75,7 +114,9 @@ RunData read_run(const std::filesystem::path& folder) {
   if (auto record = read_run_record(folder / run_files::record)) {
     run.settings = record->settled;
     run.settings.merge(record->asked);
+    run.ending = record->ending;
   }
+  run.ending = describe_ending(folder, run);
   return run;
 }
 

@@ -31,9 +31,13 @@ struct RunData {
   Confusion confusion;
   config::Settings settings;
   std::string overlays;  // a PNG, under segmentation
+  std::string ending;    // "finished", or why it is not
 };
 
 // Throws base::InputError.
 RunData read_run(const std::filesystem::path& folder);
+
+// The folder itself if it is a run's, and else the runs below it, sorted. Throws base::InputError if there are none.
+std::vector<std::filesystem::path> find_runs(const std::filesystem::path& folder);
 
 }  // namespace convoy::launcher

@@ -156,7 +156,7 @@ void RunFolder::prepare() const {
   }
 }
 
-void RunFolder::begin(const parallel::JobReport& job, int64_t steps_done) const {
+void RunFolder::begin(const parallel::JobReport& job, int64_t steps_done) {
   if (steps_done == 0 && fs::exists(path_ / run_files::final_model)) {
     refuse("train.epochs cannot be changed: this finished run has no checkpoint to go on from");
   }
@@ -179,6 +179,16 @@ void RunFolder::begin(const parallel::JobReport& job, int64_t steps_done) const 
                     {"replicas", replicas_as_json(job.replicas)},
                     {"transport", job.transport.empty() ? "none" : job.transport}});
   base::write_atomically(path_ / run_files::config, experiment_yaml(resolved));
+  has_begun_ = true;
+}
+
+void RunFolder::note_ending(const std::string& reason) const {
+  if (!has_begun_) return;
+  try {
+    add_run_ending(path_ / run_files::record, reason);
+  } catch (const std::exception&) {
+    // A full disk may be the very reason, and that is the error to show.
+  }
 }
 
 }  // namespace convoy::launcher

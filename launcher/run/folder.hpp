@@ -36,7 +36,10 @@ class RunFolder {
   void check_checkpoint(const parallel::Checkpoint& checkpoint);
 
   // Once the trainer has found its checkpoint: records the settings. Throws base::InputError if the run cannot go on.
-  void begin(const parallel::JobReport& job, int64_t steps_done) const;
+  void begin(const parallel::JobReport& job, int64_t steps_done);
+
+  // For reports: records why this start stopped short, if it has begun and the folder can still be written.
+  void note_ending(const std::string& reason) const;
 
  private:
   bool holds_progress() const;
@@ -52,7 +55,7 @@ class RunFolder {
   std::filesystem::path path_;
   std::optional<config::RunRecord> resumed_;
   std::vector<config::SettingChange> changes_;
-  bool has_record_ = false, finished_ = false;
+  bool has_record_ = false, has_begun_ = false, finished_ = false;
 };
 
 }  // namespace convoy::launcher

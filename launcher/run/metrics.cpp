@@ -74,6 +74,8 @@ void MetricsLog::add(const parallel::EpochReport& report) const {
     add_curve("val_loss", report.validation->loss);
     add_curve("val_accuracy", report.validation->accuracy);
     add_curve("val_top5_accuracy", report.validation->top5_accuracy);
+    add_curve("val_balanced_accuracy", report.validation->balanced_accuracy);
+    add_curve("val_macro_f1", report.validation->macro_f1);
     add_curve("val_miou", report.validation->mean_iou);
     add_curve("val_map", report.validation->mean_average_precision);
   }

@@ -12,6 +12,12 @@ constexpr int record_version = 1;
 
 }  // namespace
 
+void add_run_ending(const std::filesystem::path& path, const std::string& ending) {
+  Json json = Json::parse(base::read_file(path));
+  json["ending"] = ending;
+  base::write_atomically(path, indented_json(json) + "\n");
+}
+
 std::optional<config::RunRecord> read_run_record(const std::filesystem::path& path) {
   if (!std::filesystem::exists(path)) return std::nullopt;
   try {
@@ -19,7 +25,7 @@ std::optional<config::RunRecord> read_run_record(const std::filesystem::path& pa
     if (json.at("convoy_run_version").get<int>() > record_version) {
       throw base::InputError(fmt::format("{}: this run is from a newer version of Convoy; use that", path.string()));
     }
-    return config::RunRecord{json.at("asked"), json.at("settled")};
+    return config::RunRecord{json.at("asked"), json.at("settled"), json.value("ending", "")};
   } catch (const Json::exception&) {
     throw base::InputError(fmt::format("{}: is damaged, or not Convoy's; choose another --output", path.string()));
   }

@@ -10,6 +10,9 @@
 
 namespace convoy::launcher {
 
+// It stays until the record is written again.
+void add_run_ending(const std::filesystem::path& path, const std::string& ending);
+
 // Nothing if there is no such file. Throws base::InputError if it is not a record, or is from a newer version.
 std::optional<config::RunRecord> read_run_record(const std::filesystem::path& path);
 // `job` says where the latest start ran. It is for people, and is never read back.

@@ -4,15 +4,15 @@
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
-#include "core/formats/model_file.hpp"
 #include "launcher/console.hpp"
 #include "launcher/json.hpp"
 #include "launcher/run/file_names.hpp"
 #include "launcher/run/overlays.hpp"
+#include "launcher/run/saved_model.hpp"
 
 namespace convoy::launcher {
 
-Recorder::Recorder(const RunFolder& folder, const config::Experiment& experiment, const Workload& workload,
+Recorder::Recorder(RunFolder& folder, const config::Experiment& experiment, const Workload& workload,
                    const parallel::Trainer& trainer)
     : folder_(folder), experiment_(experiment), workload_(workload), trainer_(trainer), path_(folder.path()) {}
 
@@ -41,7 +41,7 @@ void Recorder::on_step(const parallel::StepReport& report) {
 void Recorder::on_epoch(const parallel::EpochReport& report) {
   require_some_read(report.train_samples, "data.train");
   if (report.validation) require_some_read(report.validation->samples, "data.val");
-  if (report.validation && report.best) save_model(run_files::best_model);
+  if (report.best) save_model(run_files::best_model);
   if (report.validation && !report.validation->confusion.empty()) save_confusion(report);
   if (report.validation && !report.validation->examples.empty()) {
     base::write_atomically(path_ / run_files::overlays, overlay_sheet(*workload_.data.val, report.validation->examples),
@@ -53,6 +53,11 @@ void Recorder::on_epoch(const parallel::EpochReport& report) {
 
 void Recorder::on_end(parallel::FitResult result) const {
   if (result == parallel::FitResult::interrupted) {
+    const config::TrainSpec& train = experiment_.train;
+    const char* cause = train.stop_after_steps == steps_done_       ? "train.stop_after_steps"
+                        : train.time_limit && !stop_was_signalled() ? "train.time_limit"
+                                                                    : "a signal";
+    folder_.note_ending(fmt::format("stopped after step {} by {}", steps_done_, cause));
     print_line(fmt::format("stopped after step {} with a checkpoint; the same command resumes", steps_done_));
     return;
   }
@@ -69,23 +74,15 @@ void Recorder::on_end(parallel::FitResult result) const {
 }
 
 void Recorder::save_model(const char* name) const {
-  formats::write_model(path_ / name, {.layers = workload_.network.layers,
-                                      .input = workload_.network.input,
-                                      .loss = experiment_.loss.type,
-                                      .class_names = workload_.data.train->info().class_names,
-                                      .normalize = experiment_.data.normalize,
-                                      .resize = experiment_.data.resize,
-                                      .tensors = trainer_.weights(),
-                                      .background = experiment_.data.background,
-                                      .pixel_range = workload_.pixel_range,
-                                      .ignore_index = experiment_.loss.ignore_index,
-                                      .huber_delta = experiment_.loss.delta});
+  formats::ModelFile model = model_description(experiment_, workload_);
+  model.tensors = trainer_.weights();
+  formats::write_model(path_ / name, model);
 }
 
 // Only the cells that are not zero, since most of a thousand classes are never confused.
 void Recorder::save_confusion(const parallel::EpochReport& report) const {
   const std::vector<int64_t>& matrix = report.validation->confusion;
-  const size_t classes = confusion_side(*report.validation);
+  const size_t classes = report.validation->classes.size();
   Json names = Json::array(), cells = Json::array();
   for (size_t i = 0; i < classes; ++i) names.push_back(class_name(workload_.data.train->info().class_names, i));
   for (size_t i = 0; i < matrix.size(); ++i) {

@@ -18,7 +18,7 @@ class SignalWatcher : public parallel::Observer {
 // The first rank also writes the run folder and shows progress. Its arguments must outlive it.
 class Recorder final : public SignalWatcher {
  public:
-  Recorder(const RunFolder& folder, const config::Experiment& experiment, const Workload& workload,
+  Recorder(RunFolder& folder, const config::Experiment& experiment, const Workload& workload,
            const parallel::Trainer& trainer);
 
   void on_start(int64_t steps_done, int epochs_done, int64_t steps_per_epoch) override;
@@ -30,7 +30,7 @@ class Recorder final : public SignalWatcher {
   void save_model(const char* name) const;
   void save_confusion(const parallel::EpochReport& report) const;
 
-  const RunFolder& folder_;
+  RunFolder& folder_;
   const config::Experiment& experiment_;
   const Workload& workload_;
   const parallel::Trainer& trainer_;

@@ -66,6 +66,7 @@ void write_checkpoint(const std::filesystem::path& path, Checkpoint checkpoint) 
   file.metadata = {{"format", formats::checkpoint_format},
                    {"format_version", std::to_string(checkpoint_version)},
                    {"state", state.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)}};
+  file.metadata.merge(checkpoint.model);
   move_with_prefix(checkpoint.weights, formats::checkpoint_weights, file.tensors);
   move_with_prefix(checkpoint.optimizer, formats::checkpoint_optimizer, file.tensors);
   file.metadata["checksum"] = checksum_of(file);

@@ -37,7 +37,8 @@ struct Checkpoint {
   int micro_batch = 0;
   std::string transport;  // empty for a job of one replica
   std::string kernel_choices;
-  config::Settings settings;  // the caller's, by which it knows its run
+  config::Settings settings;                 // the caller's, by which it knows its run
+  std::map<std::string, std::string> model;  // formats::stored_metadata; written, but not read back
   base::NamedTensors weights;
   base::NamedTensors optimizer;  // named as "momentum/0.weight"
 };

@@ -5,6 +5,47 @@
 #include <functional>
 
 namespace convoy::parallel {
+namespace {
+
+double ratio(int64_t part, int64_t whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+}  // namespace
+
+double ClassCounts::precision() const { return ratio(correct, predicted); }
+
+double ClassCounts::recall() const { return ratio(correct, samples); }
+
+double ClassCounts::f1() const { return ratio(2 * correct, samples + predicted); }
+
+std::vector<ClassCounts> class_counts(const std::vector<int64_t>& confusion, int64_t classes) {
+  std::vector<ClassCounts> counts(classes);
+  for (int64_t label = 0; label < classes; ++label) {
+    counts[label].correct = confusion[label * classes + label];
+    for (int64_t predicted = 0; predicted < classes; ++predicted) {
+      counts[label].samples += confusion[label * classes + predicted];
+      counts[predicted].predicted += confusion[label * classes + predicted];
+    }
+  }
+  return counts;
+}
+
+std::optional<double> balanced_accuracy(const std::vector<ClassCounts>& classes) {
+  std::vector<std::optional<double>> recalls;
+  for (const ClassCounts& one : classes) {
+    if (one.samples > 0) recalls.emplace_back(one.recall());
+  }
+  return mean_of_known(recalls);
+}
+
+std::optional<double> macro_f1(const std::vector<ClassCounts>& classes) {
+  std::vector<std::optional<double>> scores;
+  for (const ClassCounts& one : classes) {
+    if (one.samples + one.predicted > 0) scores.emplace_back(one.f1());
+  }
+  return mean_of_known(scores);
+}
 
 std::vector<std::optional<double>> intersection_over_union(const std::vector<int64_t>& confusion, int64_t classes) {
   std::vector<std::optional<double>> ratios(classes);

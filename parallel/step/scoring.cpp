@@ -13,9 +13,6 @@ namespace {
 
 using config::LossType;
 
-// The matrix of 21,000 classes would take gigabytes.
-constexpr int64_t most_classes_in_confusion = 4096;
-
 constexpr int64_t mask_examples = 4;
 constexpr size_t verdict_floats = sizeof(ir::PixelVerdict) / sizeof(float);
 
@@ -47,17 +44,22 @@ SampleScore score_class(std::span<const float> scores, int label) {
   double sum = 0;
   for (const float value : scores) sum += std::exp(value - highest);
   score.loss = std::log(sum) + highest - own;
+  score.probability = 1 / sum;
   return score;
 }
 
 void summarize_classes(const std::vector<SampleScore>& scores, int64_t classes, Evaluation& evaluation) {
   if (classes <= most_classes_in_confusion) evaluation.confusion.resize(classes * classes);
+  evaluation.classes.resize(classes);
   double counted = 0, first = 0, top_five = 0;
   for (const SampleScore& score : scores) {
     if (score.counted == 0) continue;
     ++counted;
     first += score.place < 1 ? 1 : 0;
     top_five += score.place < 5 ? 1 : 0;
+    ++evaluation.classes[score.label].samples;
+    ++evaluation.classes[score.predicted].predicted;
+    evaluation.classes[score.label].correct += score.place < 1 ? 1 : 0;
     if (!evaluation.confusion.empty()) ++evaluation.confusion[score.label * classes + score.predicted];
   }
   evaluation.accuracy = first / counted;
@@ -96,6 +98,7 @@ void Scorer::add(int replica, int64_t index, std::span<const float> values) {
     scores.push_back(target_.is_label() ? score_class(values, dataset_.label(index))
                                         : score_floats(replica, index, values));
   }
+  scores.back().index = index;
 }
 
 SampleScore Scorer::score_pixels(std::span<const float> verdicts) {
@@ -126,8 +129,10 @@ SampleScore Scorer::score_floats(int replica, int64_t index, std::span<const flo
   if (classes_ > std::ssize(scores)) {
     score = {.label = target[0] > 0.5F ? 1 : 0, .predicted = scores[0] > 0 ? 1 : 0};
     score.place = score.label != score.predicted ? 1 : 0;
+    score.probability = 1 / (1 + std::exp(-std::abs(scores[0])));
   } else if (classes_ > 0) {
     score = score_class(scores, dataset_.label(index));
+    score.probability = 0;
   }
   double sum = 0;
   for (size_t i = 0; i < scores.size(); ++i) {
@@ -140,7 +145,7 @@ SampleScore Scorer::score_floats(int replica, int64_t index, std::span<const flo
 
 Evaluation Scorer::summarize(Communicator& communicator) const {
   const std::vector<SampleScore> scores = gather_parts(communicator, scores_);
-  Evaluation evaluation{.samples = std::ssize(scores)};
+  Evaluation evaluation{.samples = std::ssize(scores), .scores = scores};
   int64_t counted = 0;
   for (const SampleScore& score : scores) {
     evaluation.loss += score.loss;
@@ -151,14 +156,19 @@ Evaluation Scorer::summarize(Communicator& communicator) const {
     const std::vector<int64_t> by_rank = gather_values(communicator, pixel_confusion_);
     evaluation.confusion.resize(pixel_confusion_.size());
     for (size_t at = 0; at < by_rank.size(); ++at) evaluation.confusion[at % pixel_confusion_.size()] += by_rank[at];
+    evaluation.classes = class_counts(evaluation.confusion, classes_);
     int64_t correct = 0;
-    for (int64_t c = 0; c < classes_; ++c) correct += evaluation.confusion[c * classes_ + c];
+    for (const ClassCounts& counts : evaluation.classes) correct += counts.correct;
     evaluation.accuracy = static_cast<double>(correct) / static_cast<double>(counted);
     evaluation.class_iou = intersection_over_union(evaluation.confusion, classes_);
     evaluation.mean_iou = mean_of_known(evaluation.class_iou);
     evaluation.examples = examples_;
   } else if (classes_ > 0) {
     summarize_classes(scores, classes_, evaluation);
+  }
+  if (evaluation.accuracy) {
+    evaluation.balanced_accuracy = balanced_accuracy(evaluation.classes);
+    evaluation.macro_f1 = macro_f1(evaluation.classes);
   }
   if (!ranks_tags_) return evaluation;
   const std::vector<Ranked> tags = gather_parts(communicator, tags_);

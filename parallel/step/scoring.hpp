@@ -6,13 +6,6 @@
 
 namespace convoy::parallel {
 
-struct SampleScore {
-  double loss = 0;
-  int32_t label = 0, predicted = 0;
-  int64_t place = 0;    // of the true class among the scores, from 0
-  int64_t counted = 1;  // the pixels that `loss` is summed over; 0 for an ignored sample
-};
-
 // A validation pass's results, from the scores of one sample after another. The loss has no smoothing, weights or Dice
 // term.
 class Scorer {

@@ -1,11 +1,13 @@
 #include "parallel/train/fit.hpp"
+#include "core/config/conflicts.hpp"
 
 #include <fmt/core.h>
 
-#include <cmath>
+#include <algorithm>
 
 #include "parallel/comm/bytes.hpp"
 #include "parallel/step/step_loop.hpp"
+#include "parallel/train/best_epoch.hpp"
 #include "parallel/train/checkpointer.hpp"
 #include "parallel/train/epoch_clock.hpp"
 #include "parallel/train/learning_rate.hpp"
@@ -16,19 +18,6 @@ namespace {
 
 constexpr double seconds_between_checkpoints = 600;
 constexpr int traced_steps = 8;
-
-// The higher mean IoU, accuracy or mean average precision wins, and between equals the lower loss.
-bool note_if_best(RunProgress& progress, int epoch, const Evaluation& validation) {
-  const double accuracy =
-      validation.mean_iou.value_or(validation.accuracy.value_or(validation.mean_average_precision.value_or(0)));
-  const bool better = progress.best_epoch == 0 || accuracy > progress.best_accuracy ||
-                      (accuracy == progress.best_accuracy && validation.loss < progress.best_loss);
-  if (!better || !std::isfinite(validation.loss)) return false;
-  progress.best_epoch = epoch;
-  progress.best_accuracy = accuracy;
-  progress.best_loss = validation.loss;
-  return true;
-}
 
 // One call of fit(). The observer hears of everything before a checkpoint that covers it is written, so a run that is
 // killed at any moment loses nothing that it will not report again.
@@ -104,7 +93,8 @@ class Fit {
                                      .micro_batch = plans_.report().micro_batch,
                                      .transport = plans_.report().transport,
                                      .kernel_choices = choices,
-                                     .settings = options_.settings});
+                                     .settings = options_.settings,
+                                     .model = options_.model});
   }
 
   FitResult train() {
@@ -178,8 +168,8 @@ class Fit {
       evaluator_->adopt_speeds(train_step_->seconds_each());
       report.validation = evaluator_->evaluate([this] { return observer_.wants_stop(); });
       if (!report.validation) return false;
-      report.best = note_if_best(progress_, report.epoch, *report.validation);
     }
+    report.best = note_if_best(progress_, report, train_.monitor);
     job_.in_step_with_others([&] { observer_.on_epoch(report); });
     progress_.epochs_done = report.epoch;
     progress_.samples = progress_.applied_samples = 0;
@@ -230,6 +220,7 @@ FitResult run_fit(JobContext& job, PlanCache& plans, const data::Splits& data, O
   if (epochs.steps_each() * train.epochs > INT32_MAX) {
     throw base::InputError(fmt::format("train.epochs: a run can have at most {} steps; lower it", INT32_MAX));
   }
+  config::require_monitored_field(train.monitor, job.experiment.loss.type, data.train->info().target);
   return Fit(job, plans, data, observer, options).run();
 }
 

@@ -26,7 +26,7 @@ struct EpochReport {
   double train_loss = 0, images_per_second = 0;
   std::optional<double> train_accuracy;
   std::optional<Evaluation> validation;
-  bool best = false;  // the best validation result so far
+  bool best = false;  // by train.monitor, so far
   double data_seconds = 0, compute_seconds = 0, communication_seconds = 0;
   int slowest_rank = 0;
 };

@@ -23,6 +23,7 @@ struct FitOptions {
   config::Settings settings;          // stored in checkpoints
   // Called on rank 0 before a checkpoint is resumed. It throws base::InputError if that is of another run.
   std::function<void(const Checkpoint&)> check_resume;
+  std::map<std::string, std::string> model;  // for Checkpoint::model
 };
 
 enum class FitResult { finished, stopped_by_patience, interrupted };

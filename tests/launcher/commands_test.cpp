@@ -1,15 +1,15 @@
+#include <fmt/core.h>
+
 #include <csignal>
-#include <nlohmann/json.hpp>
 
 #include "core/formats/model_file.hpp"
+#include "launcher/json.hpp"
 #include "tests/data/support/makers.hpp"
 #include "tests/launcher/support.hpp"
 #include "tests/support/program.hpp"
 
 namespace convoy::launcher {
 namespace {
-
-using Json = nlohmann::json;
 
 class CommandsTest : public ::testing::Test {
  protected:
@@ -156,6 +156,101 @@ TEST_F(CommandsTest, EvalAndPredictAgreeWithTraining) {
   EXPECT_EQ(scores.at("confusion"), Json(confusion));
   EXPECT_NEAR(scores.at("loss"), loss, 1e-5);
   EXPECT_DOUBLE_EQ(scores.at("classes")[1].at("recall"), confusion[1][1] / 3.0);
+
+  run({"eval", "runs/tiny/model.safetensors", "val.yaml", "--samples", "out.csv", "--set", "train.batch_size=4"}, 0, 2);
+  const auto table = lines_of(base::read_file(folder / "out.csv"));
+  ASSERT_EQ(table.size(), 10U);
+  EXPECT_EQ(table[0], "input,label,predicted,probability,loss");
+  for (int i = 0; i < 9; ++i) {
+    const Json row = Json::parse(rows[i]);
+    const std::string start = fmt::format("x.npy[{}],{},{},", i, i % 3, row.at("class").get<std::string>());
+    ASSERT_THAT(table[i + 1], HasSubstr(start));
+    EXPECT_NEAR(std::stod(table[i + 1].substr(table[i + 1].find(start) + start.size())), row.at("probability"), 1e-5);
+  }
+}
+
+TEST_F(CommandsTest, SamplesKeepNamesAsTextAndSpareTheLabels) {
+  for (const char* name : {"1.png", "2.png", "3.png"})
+    save(folder / name, data::png_bytes(data::noise_picture(4, 4, 1)));
+  save(folder / "labels.csv", "image,label\n1.png,=1+1\n2.png,\"a, \"\"b\"\"\"\n3.png,-1\n");
+  save(folder / "table.yaml", "extends: tiny.yaml\ndata: {format: csv, train: &a {path: labels.csv}, val: *a}");
+  run({"train", "table.yaml"});
+  run({"eval", "runs/table/model.safetensors", "table.yaml", "--samples", "out.csv"});
+  EXPECT_THAT(lines_of(base::read_file(folder / "out.csv")),
+              ::testing::ElementsAre(HasSubstr("input"), HasSubstr("1.png,'=1+1,"), HasSubstr(R"(2.png,"a, ""b""",)"),
+                                     HasSubstr("3.png,-1,")));
+  EXPECT_THAT(run({"eval", "runs/table/model.safetensors", "table.yaml", "--samples", "labels.csv"}, 2).err,
+              HasSubstr("holds this config's labels"));
+}
+
+TEST_F(CommandsTest, SamplesOfFloatTargetsListTheValues) {
+  save(folder / "x.npy", data::npy_bytes("|u1", "1, 4, 4", std::string(16, '\0')));
+  save(folder / "y.npy", data::npy_bytes("<f4", "1, 3", data::raw_bytes(std::vector<float>{0.5, -2, 1})));
+  save(folder / "mse.yaml",
+       "extends: tiny.yaml\nloss: mse\noptimizer: {lr: 0}\n"
+       "data: {format: npy, train: &a {images: x.npy, labels: y.npy}, val: *a}");
+  run({"train", "mse.yaml"});
+  run({"eval", "runs/mse/model.safetensors", "mse.yaml", "--samples", "out.csv"});
+  EXPECT_THAT(base::read_file(folder / "out.csv"), ::testing::EndsWith("x.npy[0],0.5 -2 1,0 0 0,,1.75\n"));
+  EXPECT_THAT(run({"check", "mse.yaml", "--set", "train.monitor=val_macro_f1"}, 2).err,
+              HasSubstr("no such figure under mse"));
+}
+
+TEST_F(CommandsTest, ManyClassesHaveFiguresButNoMatrix) {
+  save(folder / "many.yaml",
+       "extends: tiny.yaml\nmodel: {layers: [flatten, dense: {units: 4097}]}\ntrain: {epochs: 1}");
+  run({"train", "many.yaml"});
+  const testing::ProgramResult result = run({"eval", "runs/many/model.safetensors", "many.yaml", "--json"});
+  const Json classes = Json::parse(result.out).at("classes");
+  ASSERT_EQ(classes.size(), 4097U);
+  EXPECT_EQ(
+      classes[0].at("samples").get<int>() + classes[1].at("samples").get<int>() + classes[2].at("samples").get<int>(),
+      8);
+  EXPECT_THAT(result.err, HasSubstr("no confusion matrix above 4,096 classes"));
+}
+
+TEST_F(CommandsTest, TheMonitoredFieldDecidesTheBestModel) {
+  // So high a rate makes the figures jump about.
+  run({"train", "tiny.yaml", "--set", "train={epochs: 8, batch_size: 9, monitor: val_loss}", "--set",
+       "optimizer.lr=3"});
+  const std::vector<Json> epochs = metric_rows("runs/tiny");
+  const Json best = std::ranges::min(epochs, {}, [](const Json& row) { return row.at("val_loss").get<double>(); });
+  const Json scores = Json::parse(run({"eval", "runs/tiny/best.safetensors", "tiny.yaml", "--json"}).out);
+  EXPECT_NEAR(scores.at("loss"), best.at("val_loss"), 1e-5);
+  EXPECT_EQ(scores.at("balanced_accuracy"), best.at("val_balanced_accuracy"));
+  EXPECT_EQ(scores.at("macro_f1"), best.at("val_macro_f1"));
+  EXPECT_THAT(run({"check", "tiny.yaml", "--set", "train.monitor=val_loss", "--set", "data.val_split=0"}, 2).err,
+              HasSubstr("train.monitor: needs validation samples"));
+}
+
+TEST_F(CommandsTest, ACheckpointServesAsAModel) {
+  run({"train", "tiny.yaml", "--set", "data.normalize={mean: 0.4, std: 0.3}"});
+  std::filesystem::copy(folder / "runs/tiny/checkpoints/step-0000000012.safetensors", folder / "last.safetensors");
+  EXPECT_EQ(run({"eval", "last.safetensors", "tiny.yaml"}).out,
+            run({"eval", "runs/tiny/model.safetensors", "tiny.yaml"}).out);
+  std::string damaged = base::read_file(folder / "last.safetensors");
+  damaged.back() ^= 1;
+  save(folder / "last.safetensors", damaged);
+  EXPECT_THAT(run({"eval", "last.safetensors", "tiny.yaml"}, 2).err, HasSubstr("this checkpoint is damaged"));
+}
+
+TEST_F(CommandsTest, AReportOfAFolderSaysHowEachRunEnded) {
+  run({"train", "tiny.yaml", "--output", "runs/a", "--set", "train.stop_after_steps=2"}, 75);
+  run({"train", "tiny.yaml", "--output", "runs/a"});
+  run({"train", "tiny.yaml", "--output", "runs/b", "--set", "train.stop_after_steps=2"}, 75);
+  run({"train", "tiny.yaml", "--output", "runs/c", "--set", "optimizer.lr=3e38", "--set", "optimizer.weight_decay=1"},
+      1);
+  run({"train", "tiny.yaml", "--output", "runs/d/e", "--set", "optimizer.lr=0", "--set",
+       "train.early_stopping.patience=1"});
+  using ::testing::MatchesRegex;
+  EXPECT_THAT(
+      lines_of(run({"report", "runs", "--output", "all.html"}).out),
+      ::testing::ElementsAre(HasSubstr("best accuracy"), MatchesRegex("runs/a +4 .* finished"),
+                             MatchesRegex("runs/b .* stopped after step 2 by train.stop_after_steps"),
+                             MatchesRegex("runs/c .* failed: step .* not finite.*"),
+                             MatchesRegex("runs/d/e +2 .* stopped early by train.early_stopping.*"), "saved all.html"));
+  EXPECT_THAT(base::read_file(folder / "all.html"), HasSubstr("not finite"));
+  EXPECT_THAT(run({"report", "runs", "--output", "tiny.yaml"}, 2).err, HasSubstr("must end in .html"));
 }
 
 TEST_F(CommandsTest, BenchPrintsOneObjectForTheWholeJob) {

@@ -1,4 +1,5 @@
 #include "launcher/report/chart.hpp"
+#include "launcher/report/confusion_view.hpp"
 #include "launcher/report/page.hpp"
 #include "tests/launcher/support.hpp"
 
@@ -22,12 +23,20 @@ TEST(Report, NamesStayText) {
   const std::string markup = R"("><i>&)";
   for (const size_t classes : {3, 100}) {
     RunData run = stored_run();
-    run.name = run.settings["model.freeze"] = markup;
+    run.name = run.ending = run.settings["model.freeze"] = markup;
     run.confusion.classes.assign(classes, markup);
     run.confusion.cells.push_back({0, 1, 5});
     EXPECT_THAT(report_page({run, stored_run()}),
                 AllOf(HasSubstr("&#34;&#62;&#60;i&#62;&#38;"), Not(HasSubstr("<i>"))));
   }
+}
+
+TEST(Report, GivesEachClassItsFigures) {
+  const std::string html =
+      class_figures_html({.classes = {"a", "b", "unseen"}, .cells = {{0, 0, 3}, {0, 1, 1}, {1, 1, 1}}});
+  EXPECT_THAT(html, ::testing::ContainsRegex(
+                        ">b<.*>1<.*>50.00%<.*>100.00%<.*>66.67%<.*>a<.*>4<.*>100.00%<.*>75.00%<.*>85.71%<"));
+  EXPECT_THAT(html, Not(HasSubstr("unseen")));
 }
 
 TEST(Report, TakesARunThatIsStillBeingWritten) {

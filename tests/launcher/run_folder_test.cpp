@@ -16,7 +16,7 @@ class RunFolderTest : public ::testing::Test {
     return std::make_unique<RunFolder>(experiment, run_identity(experiment, data::open_splits(experiment.data, {})),
                                        overwrite, log);
   }
-  void begin(const RunFolder& folder, int64_t steps_done) {
+  void begin(RunFolder& folder, int64_t steps_done) {
     folder.prepare();
     folder.begin({.micro_batch = 9}, steps_done);
   }

@@ -3,8 +3,10 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
 #include "core/base/files.hpp"
@@ -67,6 +69,15 @@ TEST_P(Released, AModelPredictsTheSame) {
     const std::vector<double> outputs = rows[i].at("outputs"), wanted = expected[i].at("outputs");
     EXPECT_THAT(outputs, ::testing::Pointwise(::testing::DoubleNear(tolerance), wanted));
   }
+}
+
+TEST_P(Released, ACheckpointServesAsAModel) {
+  const std::set<fs::path> checkpoints(fs::directory_iterator(folder / "run/checkpoints"), {});
+  const ProgramResult result = run({"eval", *checkpoints.begin(), "config.yaml", "--json"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  const auto rows = json_lines(base::read_file(folder / "run/metrics.jsonl"));
+  const auto epoch = std::ranges::find_if(rows, [](const nlohmann::json& row) { return row.at("kind") == "epoch"; });
+  EXPECT_NEAR(nlohmann::json::parse(result.out).at("loss"), epoch->at("val_loss"), tolerance);
 }
 
 TEST_P(Released, ARunResumesToTheSameResult) {

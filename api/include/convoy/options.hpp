@@ -92,11 +92,12 @@ struct FitOptions {
   Schedule schedule{};
   Augment augment{};
   Samples validation{};
-  std::optional<int> patience{};  // stop after so many epochs with no better validation result
+  std::optional<int> patience{};  // stop after so many epochs with no better result
   // Called on the thread that called fit, steps a few late. They may call the model's stop_training, and on_epoch
   // also its weights and save.
   std::function<void(const StepReport&)> on_step{};
   std::function<void(const EpochReport&)> on_epoch{};
+  std::string monitor = "auto";  // the figure that `patience` goes by, such as "val_loss" or "val_macro_f1"
 };
 
 // The processes that train a model together: this one alone, unless it comes from convoy/mpi.hpp.

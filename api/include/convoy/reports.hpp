@@ -23,6 +23,7 @@ struct Evaluation {
   double loss = 0;
   std::optional<double> accuracy{};                            // absent for float targets; with masks it counts pixels
   std::optional<double> mean_iou{}, mean_average_precision{};  // with masks, and under binary cross-entropy
+  std::optional<double> balanced_accuracy{}, macro_f1{};       // wherever there is an accuracy
 };
 
 struct EpochReport {
