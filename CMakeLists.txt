@@ -4,6 +4,7 @@ project(convoy VERSION 0.1.0 LANGUAGES C CXX)
 option(CONVOY_WITH_MPI "Train across ranks with MPI" ON)
 option(CONVOY_WITH_LAUNCHER "Build the convoy program" ${PROJECT_IS_TOP_LEVEL})
 option(CONVOY_WITH_READERS "Use libcsv, utf8proc, libtiff, libwebp and libzip where they are installed" ${PROJECT_IS_TOP_LEVEL})
+option(CONVOY_WITH_ONNX "Read and write ONNX files, where ONNX and protobuf are installed" ${PROJECT_IS_TOP_LEVEL})
 option(CONVOY_WITH_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(CONVOY_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 

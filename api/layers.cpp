@@ -69,6 +69,21 @@ Layer Conv2D(int filters, Size2D kernel, const Conv2DOptions& options) {
                                        options.activation));
 }
 
+Layer Conv2DTranspose(int filters, Size2D kernel, const Conv2DTransposeOptions& options) {
+  return Layer("conv_transpose", with_activation({{"filters", filters},
+                                                  {"kernel", option_of(kernel)},
+                                                  {"stride", option_of(options.stride)},
+                                                  {"padding", option_of(options.padding)},
+                                                  {"output_padding", option_of(options.output_padding)},
+                                                  {"bias", options.bias},
+                                                  {"init", options.init}},
+                                                 options.activation));
+}
+
+Layer UpSampling2D(Size2D scale, const std::string& mode) {
+  return Layer("upsample", {{"scale", option_of(scale)}, {"mode", mode}});
+}
+
 Layer Dense(int units, const DenseOptions& options) {
   return Layer("dense",
                with_activation({{"units", units}, {"bias", options.bias}, {"init", options.init}}, options.activation));
@@ -90,9 +105,19 @@ Layer BatchNorm(double eps, double momentum) { return Layer("batch_norm", {{"eps
 
 Layer GroupNorm(int groups, double eps) { return Layer("group_norm", {{"groups", groups}, {"eps", eps}}); }
 
+Layer LayerNorm(double eps) { return Layer("layer_norm", {{"eps", eps}}); }
+
+Layer SelfAttention(int heads) { return Layer("attention", {{"heads", heads}}); }
+
+Layer PositionEmbedding() { return Layer("position_embedding"); }
+
+Layer ChannelScale(double init) { return Layer("scale", {{"init", init}}); }
+
 Layer Activation(const std::string& function) { return Layer(function); }
 
 Layer Dropout(double rate) { return Layer("dropout", {{"rate", rate}}); }
+
+Layer DropPath(double rate) { return Layer("drop_path", {{"rate", rate}}); }
 
 Layer Residual(const std::vector<Layer>& body, const std::vector<Layer>& shortcut) {
   Layer layer("residual");

@@ -5,6 +5,7 @@
 #include "api/internals.hpp"
 #include "api/translate.hpp"
 #include "core/base/error.hpp"
+#include "core/formats/onnx/import.hpp"
 #include "core/layers/tensor_info.hpp"
 
 namespace convoy {
@@ -20,9 +21,10 @@ void Sequential::State::build(base::ImageShape input, const std::string& call) {
     throw base::InputError(fmt::format("{}: the samples are {}, but the model was built for {}", call,
                                        layers::TensorInfo{input}.text(), layers::TensorInfo{network->input}.text()));
   }
-  if (experiment.model.layers.empty()) throw base::InputError(call + ": the model has no layers; call add first");
+  base::require(!experiment.model.layers.empty() || !experiment.model.onnx.empty(),
+                call + ": the model has no layers; call add first");
   check_normalize(experiment.data.normalize, input);
-  layers::Network made = layers::make_network(experiment.model, input, 0);
+  layers::Network made = formats::open_network(experiment.model, input, 0, experiment.seed, log);
   host_weights = layers::initial_weights(made, experiment.seed);
   network = std::move(made);
 }

@@ -48,7 +48,16 @@ Sequential Sequential::load(const std::filesystem::path& path, const ModelOption
   return model;
 }
 
+Sequential Sequential::from_onnx(const std::filesystem::path& path, std::optional<int> classes,
+                                 const ModelOptions& options) {
+  if (classes) require_at_least("from_onnx: classes", *classes, 1);
+  Sequential model(options);
+  model.state().experiment.model = {.classes = classes, .onnx = path.string()};
+  return model;
+}
+
 Sequential& Sequential::add(const Layer& layer) {
+  base::require(state().experiment.model.onnx.empty(), "add: an imported model takes no more layers");
   if (state().network) throw base::InputError("add: the model is built already; add every layer before its first use");
   state().experiment.model.layers.push_back(Internals::spec_of(layer));
   return *this;
@@ -73,8 +82,10 @@ void Sequential::freeze(const std::vector<std::string>& names_or_globs) {
   State& model = state();
   model.require_idle("freeze");
   if (model.network) {
-    model.network =
-        layers::make_network({.layers = model.network->layers, .freeze = names_or_globs}, model.network->input, 0);
+    layers::Network frozen = *model.network;
+    frozen.freeze = names_or_globs;
+    layers::output_shape(frozen);  // checks the names
+    model.network = std::move(frozen);
   }
   model.retire_trainer();
   model.experiment.model.freeze = names_or_globs;
@@ -126,7 +137,7 @@ void Sequential::save(const std::filesystem::path& path) const {
   formats::write_model(
       path, {network.layers, network.input, experiment.loss.type, model.class_names, experiment.data.normalize,
              experiment.data.resize, model.current_weights(), experiment.data.background, std::nullopt,
-             experiment.loss.ignore_index, experiment.loss.delta});
+             experiment.loss.ignore_index, experiment.loss.delta, network.imported});
 }
 
 std::vector<std::string> Sequential::class_names() const { return state().class_names; }

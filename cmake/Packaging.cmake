@@ -9,7 +9,7 @@ install(DIRECTORY api/include/convoy TYPE INCLUDE)
 configure_package_config_file(cmake/convoy-config.cmake.in convoy-config.cmake INSTALL_DESTINATION ${package_folder})
 write_basic_package_version_file(convoy-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/convoy-config.cmake ${PROJECT_BINARY_DIR}/convoy-config-version.cmake
-        cmake/Readers.cmake DESTINATION ${package_folder})
+        cmake/Onnx.cmake cmake/Readers.cmake DESTINATION ${package_folder})
 install(FILES LICENSE TYPE DOC)
 install(DIRECTORY docs/ TYPE DOC)
 

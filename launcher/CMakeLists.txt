@@ -2,8 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 # All but main(), so that tests can call it.
-convoy_room(convoy_launcher EXCEPT "^main\\.cpp$|^onnx/")
-add_subdirectory(onnx)
+convoy_room(convoy_launcher EXCEPT "^main\\.cpp$")
 # Nothing here is hot, and more optimisation only slows the build.
 target_compile_options(convoy_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 # yaml-cpp 0.8 put its target in a namespace.

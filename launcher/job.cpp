@@ -8,6 +8,7 @@
 #include "core/config/settings.hpp"
 #include "core/data/sources/synthetic.hpp"
 #include "core/data/targets.hpp"
+#include "core/formats/onnx/import.hpp"
 #include "core/formats/pretrained.hpp"
 #include "core/layers/targets.hpp"
 #include "launcher/config/layer_keys.hpp"
@@ -51,7 +52,8 @@ int outputs_for(const data::DatasetInfo& info, config::LossType loss) {
 Workload make_workload(const config::Experiment& experiment, const data::OpenOptions& options) {
   data::Splits data = data::open_splits(experiment.data, options);
   const data::DatasetInfo info = data.train->info();
-  layers::Network network = layers::make_network(experiment.model, info.shape, outputs_for(info, experiment.loss.type));
+  layers::Network network = formats::open_network(experiment.model, info.shape, outputs_for(info, experiment.loss.type),
+                                                  experiment.seed, options.log);
   if (experiment.data.format == config::DataFormat::synthetic) data = synthetic_data_for(network, experiment);
   layers::check_trainable(network);
   config::require_monitored_field(experiment.train.monitor, experiment.loss.type, data.train->info().target);

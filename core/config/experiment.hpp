@@ -77,6 +77,7 @@ struct ModelSpec {
   std::optional<int> classes;
   std::string weights;
   std::vector<std::string> freeze;
+  std::string onnx;
 };
 
 enum class LossType { cross_entropy, mse, binary_cross_entropy, l1, huber };

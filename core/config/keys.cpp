@@ -17,7 +17,9 @@ Field model_field(ModelSpec& model, const LayerCatalog& catalog) {
   return section_field({
       {"layers", "the layers, in order", layers},
       {"preset", "a well-known network, in place of layers", preset},
-      {"classes", "the preset's outputs, if not the data's classes", optional_integer(model.classes, positive)},
+      {"onnx", "an ONNX file, in place of layers", path_field(model.onnx), Role::location},
+      {"classes", "the outputs of a preset or an ONNX file, if not the data's classes",
+       optional_integer(model.classes, positive)},
       {"weights", "a safetensors file to start from", path_field(model.weights), Role::location},
       {"freeze", "names or globs of tensors that are not trained", list_of(model.freeze, text_field, 0, true)},
   });

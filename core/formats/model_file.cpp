@@ -1,15 +1,16 @@
 // Version 1 keeps these in the safetensors metadata, each as JSON text:
 //   convoy_format  1
-//   layers         [{"type", "name", "from", "options": {...}, "lists": [{"name", "layers"}]}], less empty fields
+//   layers         [{"type", "name", "options": {...}, "lists": [{"name", "layers"}]}], less empty fields
 //   input          [channels, height, width]
 //   loss           "cross_entropy" or "mse"
 //   class_names    [...]
-//   preprocessing  {"mean": [...], "std": [...], "resize": n, "background": [r, g, b]}; the last two are optional
+//   preprocessing  {"mean": [...], "std": [...], "resize": n}; the last is optional
 //   pixel_range    [least, greatest]; optional
 //   ignore_index   n; optional
 //
-// Version 2 adds the losses "binary_cross_entropy", "l1" and "huber", the last with its `huber_delta`. A model that
-// needs none of that is written as version 1.
+// Version 2 adds a layer's "from", the preprocessing's "background": [r, g, b], and the losses "binary_cross_entropy",
+// "l1" and "huber", the last with its `huber_delta`. It also adds an imported model's `graph`, in place of layers: see
+// graph_json.cpp. A model that needs none of that is written as version 1.
 
 #include "core/formats/model_file.hpp"
 
@@ -20,7 +21,7 @@
 #include <limits>
 
 #include "core/formats/checkpoint_names.hpp"
-#include "core/formats/json.hpp"
+#include "core/formats/graph_json.hpp"
 #include "core/formats/safetensors.hpp"
 
 namespace convoy::formats {
@@ -98,6 +99,17 @@ void read_preprocessing(const Json& json, ModelFile& model) {
   require(std::ranges::all_of(*model.background, [](int value) { return value >= 0 && value <= 255; }));
 }
 
+std::shared_ptr<const layers::OnnxGraph> read_graph(const Json& json, const base::NamedTensors& tensors,
+                                                    const std::filesystem::path& path) {
+  try {
+    auto graph = std::make_shared<layers::OnnxGraph>(graph_from_json(json, tensors));
+    graph->origin = path.string();
+    return graph;
+  } catch (const base::InputError&) {
+    throw Malformed{};
+  }
+}
+
 template <typename Reader>
 void read_entry(const std::filesystem::path& path, const Safetensors& contents, const std::string& key, Reader read) {
   const std::string what = fmt::format("{}: its metadata entry '{}'", path.string(), key);
@@ -133,14 +145,26 @@ void check_version(const std::filesystem::path& path, const Safetensors& content
   });
 }
 
+bool is_chain(const std::vector<config::LayerSpec>& layers) {
+  return std::ranges::all_of(layers, [](const config::LayerSpec& layer) {
+    return layer.from.empty() &&
+           std::ranges::all_of(layer.lists, [](const auto& list) { return is_chain(list.second); });
+  });
+}
+
+// A reader of version 1 skips the fields that it does not know, and would then give wrong results.
+bool fits_version_1(const ModelFile& model) {
+  const bool old_loss = model.loss == config::LossType::cross_entropy || model.loss == config::LossType::mse;
+  return old_loss && !model.imported && !model.background && is_chain(model.layers);
+}
+
 }  // namespace
 
 std::map<std::string, std::string> model_metadata(const ModelFile& model) {
   Json preprocessing{{"mean", model.normalize.mean}, {"std", model.normalize.std}};
   if (model.resize) preprocessing["resize"] = *model.resize;
   if (model.background) preprocessing["background"] = *model.background;
-  const bool fits_version_1 = model.loss == config::LossType::cross_entropy || model.loss == config::LossType::mse;
-  return {{version_key, std::to_string(fits_version_1 ? 1 : model_version)},
+  return {{version_key, std::to_string(fits_version_1(model) ? 1 : model_version)},
           {"layers", json_text(layers_to_json(model.layers))},
           {"input", json_text({model.input.channels, model.input.height, model.input.width})},
           {"loss", json_text(name_of(model.loss))},
@@ -158,6 +182,10 @@ ModelFile model_of(Safetensors contents, const std::filesystem::path& path) {
                                                      : std::move(contents.tensors)};
   read_entry(path, contents, "layers",
              [&](const Json& json) { model.layers = layers_from_json(json, path.string() + ": layers"); });
+  if (contents.metadata.contains("graph")) {
+    read_entry(path, contents, "graph",
+               [&](const Json& json) { model.imported = read_graph(json, model.tensors, path); });
+  }
   read_entry(path, contents, "input", [&](const Json& json) {
     require(json.size() == 3);
     model.input = {positive_int(json.at(0)), positive_int(json.at(1)), positive_int(json.at(2))};
@@ -190,6 +218,7 @@ std::map<std::string, std::string> stored_metadata(const ModelFile& model) {
   if (model.pixel_range) metadata["pixel_range"] = json_text(*model.pixel_range);
   if (model.ignore_index) metadata["ignore_index"] = json_text(*model.ignore_index);
   if (model.loss == config::LossType::huber) metadata["huber_delta"] = json_text(model.huber_delta);
+  if (model.imported) metadata["graph"] = json_text(graph_to_json(*model.imported, model.tensors));
   return metadata;
 }
 
@@ -199,8 +228,17 @@ void write_model(const std::filesystem::path& path, const ModelFile& model) {
   write_safetensors(path, contents);
 }
 
+void read_exported_metadata(ModelFile& model) {
+  const Safetensors contents{.metadata = model.imported->metadata};
+  if (!contents.metadata.contains("class_names") || !contents.metadata.contains("preprocessing")) return;
+  const std::filesystem::path path = model.imported->origin;
+  read_entry(path, contents, "class_names", [&](const Json& json) { json.get_to(model.class_names); });
+  read_entry(path, contents, "preprocessing", [&](const Json& json) { read_preprocessing(json, model); });
+  model.normalize = {};  // the graph does it
+}
+
 layers::Network network_of(const ModelFile& model, const std::string& label) {
-  layers::Network network{model.layers, model.input};
+  layers::Network network{model.layers, model.input, {}, model.imported};
   layers::check_weights(network, model.tensors, label);
   return network;
 }

@@ -22,6 +22,7 @@ struct ModelFile {
   std::optional<std::array<float, 2>> pixel_range;  // of the training data, before it was normalised
   std::optional<int> ignore_index;
   double huber_delta = 1;
+  std::shared_ptr<const layers::OnnxGraph> imported;  // in place of `layers`
 
   // All of the loss that validation uses.
   config::LossSpec loss_spec() const { return {.type = loss, .ignore_index = ignore_index, .delta = huber_delta}; }
@@ -37,6 +38,9 @@ bool describes_a_model(const Safetensors& contents);
 ModelFile read_model(const std::filesystem::path& path);
 ModelFile model_of(Safetensors contents, const std::filesystem::path& path);
 void write_model(const std::filesystem::path& path, const ModelFile& model);
+
+// Fills in the class names and the resizing that Convoy's own export left in an imported graph's metadata.
+void read_exported_metadata(ModelFile& model);
 
 // A saved model's network, checked against its tensors. `label` names the file in messages.
 layers::Network network_of(const ModelFile& model, const std::string& label);

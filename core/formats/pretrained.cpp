@@ -135,6 +135,13 @@ class Fitter {
                        base::join(summed, ", "));
   }
 
+  // An imported model brings tensors of its own, which the file need not override.
+  void keep_imported_tensors() const {
+    for (size_t index = 0; index < model_.parameters.size(); ++index) {
+      if (model_.initializers[index].given && !weights_.contains(model_.parameters[index].name)) draw(index);
+    }
+  }
+
  private:
   void draw(size_t index) const { weights_[model_.parameters[index].name] = draw_parameter(model_, index, seed_); }
 
@@ -156,6 +163,7 @@ base::NamedTensors initial_weights(const layers::Network& network, uint64_t seed
   const Model model = layers::resolve(network);
   base::NamedTensors weights = under_the_models_names(model, read_weights(weights_file));
   const Fitter fitter(model, seed, weights);
+  fitter.keep_imported_tensors();
   const std::string notices[] = {fitter.sum_colour_filters(), fitter.reset_other_head(), fitter.add_missing_head()};
   check_weights(model, weights, weights_file);
   for (const std::string& notice : notices) {

@@ -42,6 +42,8 @@ struct Parameter {
   int64_t taps = 1;
   bool frozen = false;
   double momentum = 0;  // a running statistic's
+  // Files hold [inputs][outputs], as ONNX's MatMul wants, and devices its transpose. `taps` is then the outputs.
+  bool transposed = false;
 
   int64_t count() const {
     int64_t product = 1;

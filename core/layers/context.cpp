@@ -152,8 +152,8 @@ base::ImageShape LayerContext::output_shape(int64_t channels, int64_t height, in
 }
 
 int LayerContext::declare(ir::Parameter parameter, const Initializer& initializer) const {
-  check_elements(*this, parameter.name, parameter.shape);
-  parameter.name = path + "." + parameter.name;
+  check_elements(*this, parameter.name.empty() ? "tensor" : parameter.name, parameter.shape);
+  parameter.name = parameter.name.empty() ? path : path + "." + parameter.name;
   if (!model.parameter_names.insert(parameter.name).second) {
     fail(fmt::format("an earlier layer also has a tensor '{}'; give each layer a name of its own", parameter.name));
   }

@@ -39,7 +39,7 @@ struct LayerContext {
 
   // Fails if it is too large.
   base::ImageShape output_shape(int64_t channels, int64_t height, int64_t width) const;
-  // `parameter.name` is its last part, as "weight". Returns its index in the graph.
+  // `parameter.name` is its last part, as "weight", or empty for the layer's own name. Returns its index.
   int declare(ir::Parameter parameter, const Initializer& initializer) const;
   void count_flops(double flops) const;
 

@@ -34,6 +34,7 @@ struct Initializer {
   enum class Noise { none, normal, uniform } noise = Noise::none;
   double centre = 0;
   double deviation = 0;
+  std::shared_ptr<const OnnxTensor> given;  // an imported model's own values, in place of the rest
 };
 
 // A network as a graph of named tensors, with every option checked and every shape known. It holds for any batch size

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -9,11 +10,14 @@
 
 namespace convoy::layers {
 
-// A layer list with its input's size: all that decides a model's graphs.
+struct OnnxGraph;
+
+// A layer list, or an imported graph, with its input's size: all that decides a model's graphs.
 struct Network {
   std::vector<config::LayerSpec> layers;
   base::ImageShape input;
   std::vector<std::string> freeze;
+  std::shared_ptr<const OnnxGraph> imported;  // in place of `layers`
 };
 
 // Expands a preset, for `data_classes` unless the spec says otherwise, and checks every option and shape.

@@ -8,15 +8,24 @@ namespace convoy::layers {
 struct Norm {
   static OptionRule eps_option() { return {"eps", OptionType::real, "added to the variance", false, 1e-5}; }
 
-  explicit Norm(const LayerContext& layer)
-      : shape(layer.input.stored),
-        eps(layer.positive_real("eps")),
-        scale(layer.declare({"weight", {shape.channels}, ir::ParameterRole::bias_or_norm}, {.centre = 1})),
-        shift(layer.declare({"bias", {shape.channels}, ir::ParameterRole::bias_or_norm}, {})) {}
+  static Norm declare(const LayerContext& layer) {
+    const base::ImageShape shape = layer.input.stored;
+    return {shape, layer.positive_real("eps"),
+            layer.declare({"weight", {shape.channels}, ir::ParameterRole::bias_or_norm}, {.centre = 1}),
+            layer.declare({"bias", {shape.channels}, ir::ParameterRole::bias_or_norm}, {})};
+  }
 
   base::ImageShape shape;
   double eps;
   int scale, shift;
+};
+
+// A frozen or inferring one uses its running statistics.
+struct BatchNorm : Norm {
+  ValueId lower(ir::Builder& builder, ValueId x) const;
+
+  bool frozen;
+  int mean, variance;
 };
 
 }  // namespace convoy::layers

@@ -53,4 +53,23 @@ decltype(Node::lower) convolution(const ir::ConvShape& shape, base::ImageShape i
   };
 }
 
+decltype(Node::lower) transposed_convolution(const ir::ConvShape& shape, base::ImageShape input,
+                                             base::ImageShape output, int weight) {
+  return [=](ir::Builder& builder, const Values& x) {
+    const ir::ConvShape back{builder.extent(output), builder.extent(input), shape.window, shape.groups};
+    return builder.apply(ir::ConvDataGradient{back, x[0], builder.operand(weight)});
+  };
+}
+
+TensorInfo at_each_position(const LayerContext& layer, const TensorInfo& x, int units,
+                            const ProductParameters& parameters) {
+  const base::ImageShape input = x.stored, output = layer.output_shape(units, input.height, input.width);
+  return layer.add(
+      {{x}, {output}, convolution({}, input, output, parameters), [=](OnnxBuilder& onnx, const Names& names) {
+         Names inputs = parameters.onnx_inputs(onnx, names[0]);
+         inputs[1] = onnx.reshape(inputs[1], {units, input.channels, 1, 1});
+         return onnx.node("Conv", inputs);
+       }});
+}
+
 }  // namespace convoy::layers

@@ -24,8 +24,14 @@ struct ProductParameters {
 ProductParameters declare_product(const LayerContext& layer, const std::vector<int64_t>& weight_shape, int64_t taps,
                                   int filters, int64_t positions);
 
-// A Node::lower. The extents of `shape` are filled in for each graph.
+// Each is a Node::lower. The extents of `shape` are filled in for each graph.
 decltype(Node::lower) convolution(const ir::ConvShape& shape, base::ImageShape input, base::ImageShape output,
                                   const ProductParameters& parameters);
+decltype(Node::lower) transposed_convolution(const ir::ConvShape& shape, base::ImageShape input,
+                                             base::ImageShape output, int weight);
+
+// Applies a weight of [units][channels] at each position of an image.
+TensorInfo at_each_position(const LayerContext& layer, const TensorInfo& x, int units,
+                            const ProductParameters& parameters);
 
 }  // namespace convoy::layers

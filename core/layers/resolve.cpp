@@ -7,6 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/layers/conform.hpp"
+#include "core/layers/imported/graph.hpp"
 #include "core/layers/layer_table.hpp"
 
 namespace convoy::layers {
@@ -129,9 +130,13 @@ TensorInfo LayerContext::add_list(const std::string& name) const {
 Model resolve(const Network& network) {
   check_input(network.input);
   Model model{.input = {network.input}, .freeze = network.freeze};
-  model.named.emplace("input", model.input);
-  model.output = add_layers(model, network.layers, "", model.input, 0);
-  model.ends_in_softmax = !network.layers.empty() && is_softmax(network.layers.back());
+  if (network.imported) {
+    imported::add_graph(model, *network.imported);
+  } else {
+    model.named.emplace("input", model.input);
+    model.output = add_layers(model, network.layers, "", model.input, 0);
+    model.ends_in_softmax = !network.layers.empty() && is_softmax(network.layers.back());
+  }
   check_freeze(model);
   return model;
 }

@@ -18,10 +18,25 @@ std::string with_prefix(double number) {
   return fmt::format("{:.1f} {}", number, prefixes[prefix]);
 }
 
+std::vector<TensorSummary> summarize_tensors(const OnnxGraph& graph, const Model& model) {
+  std::map<std::string, std::string> states;
+  for (const ir::Parameter& parameter : model.parameters) {
+    if (parameter.frozen) continue;
+    states[parameter.name] = parameter.role == ir::ParameterRole::running_statistic ? "running" : "trained";
+  }
+  std::vector<TensorSummary> tensors;
+  for (const auto& [name, tensor] : graph.initializers) {
+    if (tensor->is_real()) tensors.push_back({name, tensor->shape, states.contains(name) ? states[name] : "fixed"});
+  }
+  return tensors;
+}
+
 }  // namespace
 
 Summary summarize(const Network& network) {
-  Summary summary{.layers = resolve(network).rows};
+  const Model model = resolve(network);
+  Summary summary{.layers = model.rows};
+  if (network.imported) summary.tensors = summarize_tensors(*network.imported, model);
   for (const LayerSummary& layer : summary.layers) {
     summary.parameters += layer.parameters;
     summary.trainable += layer.trainable;
@@ -50,6 +65,10 @@ std::string describe(const Summary& summary) {
     add_row(std::string(2 * layer.depth, ' ') + layer.name, layer.type, format_sizes(layer.output),
             layer.parameters > 0 ? base::format_count(layer.parameters) : "",
             layer.flops > 0 ? with_prefix(layer.flops) : "");
+  }
+  if (!summary.tensors.empty()) text += '\n';
+  for (const TensorSummary& tensor : summary.tensors) {
+    text += fmt::format("{:<8} {} {}\n", tensor.state, tensor.name, base::format_shape(tensor.shape));
   }
   return text + fmt::format("{} parameters ({} trainable), {} FLOPs for one sample's forward pass\n",
                             base::format_count(summary.parameters), base::format_count(summary.trainable),

@@ -17,10 +17,17 @@ struct LayerSummary {
   double flops = 0;  // of convolutions and dense layers, forward, for one sample; a multiply-add counts as two
 };
 
+struct TensorSummary {
+  std::string name;
+  std::vector<int64_t> shape;
+  std::string state;  // "trained", "running" for a statistic that moves, or "fixed"
+};
+
 struct Summary {
   std::vector<LayerSummary> layers;
   int64_t parameters = 0, trainable = 0;
   double flops = 0;
+  std::vector<TensorSummary> tensors;  // an imported model's
 };
 
 Summary summarize(const Network& network);

@@ -13,6 +13,7 @@ namespace convoy::layers {
 base::HostTensor draw_parameter(const Model& model, size_t index, uint64_t seed) {
   const ir::Parameter& parameter = model.parameters[index];
   const Initializer& start = model.initializers[index];
+  if (start.given) return {parameter.shape, start.given->floats};
   base::HostTensor tensor{parameter.shape, std::vector<float>(parameter.count(), static_cast<float>(start.centre))};
   if (start.noise == Initializer::Noise::none) return tensor;
   base::Random random(seed, base::RandomUse::weights, {index});

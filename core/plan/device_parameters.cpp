@@ -9,6 +9,10 @@
 namespace convoy::plan {
 namespace {
 
+int64_t filter_size(const ir::Parameter& parameter) {
+  return parameter.transposed ? parameter.count() : parameter.count() / parameter.shape[0];
+}
+
 // Each of the parameter's filters is a matrix with `columns` columns in `from`, and is transposed into `to`.
 void transpose_filters(const ir::Parameter& parameter, int64_t columns, const float* from, float* to) {
   const int64_t count = parameter.count();
@@ -16,7 +20,7 @@ void transpose_filters(const ir::Parameter& parameter, int64_t columns, const fl
     std::copy_n(from, count, to);
     return;
   }
-  const int64_t size = count / parameter.shape[0], rows = size / columns;
+  const int64_t size = filter_size(parameter), rows = size / columns;
   for (int64_t start = 0; start < count; start += size) {
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t column = 0; column < columns; ++column) {
@@ -84,7 +88,7 @@ base::NamedTensors unflatten(const ParameterLayout& layout, std::span<const std:
     const ParameterLayout::Place& place = layout.places[i];
     if (place.bucket >= std::ssize(buckets) || buckets[place.bucket].empty()) continue;
     base::HostTensor& tensor = tensors[parameter.name] = {parameter.shape, std::vector<float>(parameter.count())};
-    const int64_t channels = parameter.count() / parameter.shape[0] / parameter.taps;
+    const int64_t channels = filter_size(parameter) / parameter.taps;
     transpose_filters(parameter, channels, &buckets[place.bucket][place.offset], tensor.values.data());
   }
   return tensors;

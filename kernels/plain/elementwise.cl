@@ -42,6 +42,14 @@ KERNEL void dropout(__global const storage* x, __global storage* y, __global con
   y[i] = to_storage(kept ? to_real(x[i]) * gain : 0);
 }
 
+KERNEL void drop_samples(__global const storage* x, __global storage* y, __global const StepState* state, long count,
+                         long sample_size, int stream, float rate, real gain) {
+  const long i = get_global_id(0);
+  if (i >= count) return;
+  const ulong sample_key = extend_key(extend_key(state->random_key, stream), state->first_sample + i / sample_size);
+  y[i] = to_storage(uniform_from(sample_key) >= rate ? to_real(x[i]) * gain : 0);
+}
+
 // Copies `channels` columns between two matrices, each with its own width and first column.
 KERNEL void copy_channels(__global const storage* from, __global storage* to, long count, int channels, int from_width,
                           int from_first, int to_width, int to_first) {

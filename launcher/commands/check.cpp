@@ -84,6 +84,9 @@ std::string findings_as_json(const Findings& findings, const data::DatasetInfo& 
             {"flops", std::llround(findings.summary.flops)},
             {"device_bytes", findings.parameter_bytes + findings.activation_bytes}};
   if (findings.bad_samples) json["bad_samples"] = *findings.bad_samples;
+  for (const layers::TensorSummary& tensor : findings.summary.tensors) {
+    json["tensors"].push_back({{"name", tensor.name}, {"shape", tensor.shape}, {"state", tensor.state}});
+  }
   for (const layers::LayerSummary& layer : findings.summary.layers) {
     json["layers"].push_back({{"name", layer.name},
                               {"type", layer.type},

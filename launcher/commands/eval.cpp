@@ -35,7 +35,7 @@ ExitStatus run_eval(const Arguments& arguments) {
         return "";
       });
     }
-    const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
+    const formats::ModelFile model = read_saved_model(arguments.text("MODEL"), configured.data.shape);
     const config::Experiment experiment = with_model_settings(configured, model);
     const layers::Network network = formats::network_of(model, arguments.text("MODEL"));
     auto samples = data::open_validation(experiment.data, rank.open_options(experiment), model.class_names);

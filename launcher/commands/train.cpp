@@ -42,7 +42,7 @@ ExitStatus train_in_folder(const Rank& rank, const config::Experiment& experimen
   const parallel::FitResult result =
       trainer.fit(workload.data, recorder ? *recorder : watcher,
                   {path / run_files::checkpoints, path / run_files::trace, identity, check_resume,
-                   formats::stored_metadata(model_description(experiment, workload))});
+                   formats::stored_metadata(trained_model(experiment, workload, trainer.weights()))});
   if (recorder) recorder->on_end(result);
   std::clearerr(stdout);  // the results are in the folder, so a lost line of progress is no failure
   return result == parallel::FitResult::interrupted ? ExitStatus::stopped_early : ExitStatus::done;

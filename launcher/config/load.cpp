@@ -37,8 +37,10 @@ void check_between_keys(const config::Experiment& experiment, Purpose purpose) {
   if (purpose == Purpose::evaluation) return;
 
   const config::ModelSpec& model = experiment.model;
-  require(!model.layers.empty() || !model.preset.empty(), "model: needs 'layers' or a 'preset'");
-  require(!model.classes || !model.preset.empty(), "model.classes: is for a preset; with layers, size the last one");
+  const bool is_ready_made = !model.preset.empty() || !model.onnx.empty();
+  require(!model.layers.empty() || is_ready_made, "model: needs 'layers' or a 'preset', or an 'onnx' file");
+  require(!model.classes || is_ready_made,
+          "model.classes: is for a preset or an ONNX file; with layers, size the last one");
   require(!experiment.optimizer.nesterov || experiment.optimizer.momentum > 0,
           "optimizer.nesterov: needs a momentum above 0");
   require(experiment.schedule.type != config::ScheduleType::step || !experiment.schedule.milestones.empty(),
@@ -81,6 +83,7 @@ std::vector<Option> config_options(std::vector<Option> more) {
 ConfigFile::ConfigFile(const std::filesystem::path& path, const std::vector<std::string>& assignments, Purpose purpose)
     : root_(read_document(path, assignments)) {
   keep_one_of(root_.find("model"), "layers", "preset");
+  for (const char* other : {"layers", "preset"}) keep_one_of(root_.find("model"), other, "onnx");
   keep_one_of(root_.find("data"), "val", "val_split");
   config::experiment_field(experiment, layer_catalog()).read(root_);
   if (experiment.output.empty()) experiment.output = ("runs" / path.stem()).string();

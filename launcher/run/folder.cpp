@@ -51,6 +51,9 @@ config::Settings run_identity(const config::Experiment& experiment, const data::
   if (const std::string& weights = experiment.model.weights; !weights.empty()) {
     settings["model.weights"] = fmt::format("a file with hash {:016x}", base::hash_bytes(base::read_file(weights)));
   }
+  if (const std::string& onnx = experiment.model.onnx; !onnx.empty()) {
+    settings["model.onnx"] = fmt::format("a file with hash {:016x}", base::hash_bytes(base::read_file(onnx)));
+  }
   return settings;
 }
 

@@ -74,9 +74,7 @@ void Recorder::on_end(parallel::FitResult result) const {
 }
 
 void Recorder::save_model(const char* name) const {
-  formats::ModelFile model = model_description(experiment_, workload_);
-  model.tensors = trainer_.weights();
-  formats::write_model(path_ / name, model);
+  formats::write_model(path_ / name, trained_model(experiment_, workload_, trainer_.weights()));
 }
 
 // Only the cells that are not zero, since most of a thousand classes are never confused.

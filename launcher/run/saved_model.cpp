@@ -4,7 +4,9 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/text.hpp"
 #include "core/formats/checkpoint_names.hpp"
+#include "core/formats/onnx/import.hpp"
 #include "launcher/run/file_names.hpp"
 #include "parallel/checkpoint/checkpoint.hpp"
 
@@ -30,21 +32,24 @@ void borrow_description(const std::filesystem::path& run, formats::Safetensors& 
 
 }  // namespace
 
-formats::ModelFile model_description(const config::Experiment& experiment, const Workload& workload) {
+formats::ModelFile trained_model(const config::Experiment& experiment, const Workload& workload,
+                                 base::NamedTensors weights) {
   return {.layers = workload.network.layers,
           .input = workload.network.input,
           .loss = experiment.loss.type,
           .class_names = workload.data.train->info().class_names,
           .normalize = experiment.data.normalize,
           .resize = experiment.data.resize,
-
+          .tensors = std::move(weights),
           .background = experiment.data.background,
           .pixel_range = workload.pixel_range,
           .ignore_index = experiment.loss.ignore_index,
-          .huber_delta = experiment.loss.delta};
+          .huber_delta = experiment.loss.delta,
+          .imported = workload.network.imported};
 }
 
-formats::ModelFile read_saved_model(const std::filesystem::path& path) {
+formats::ModelFile read_saved_model(const std::filesystem::path& path, std::optional<base::ImageShape> free_size) {
+  if (base::lower_case(path.extension().string()) == ".onnx") return formats::read_onnx_model(path, free_size);
   std::error_code unknown;
   if (is_directory(path, unknown)) {
     throw base::InputError(fmt::format("{}: it is a folder, not a model; use a run's {} or {}", path.string(),

@@ -9,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/config/settings.hpp"
+#include "core/layers/onnx_graph.hpp"
 #include "parallel/comm/bytes.hpp"
 
 namespace convoy::parallel {
@@ -95,6 +96,7 @@ config::Settings job_settings(const config::Experiment& experiment, const layers
   config::Settings settings = config::shared_settings(experiment, {});
   settings["data.shape"] = base::format_shape(network.input);
   settings["model.layers"] = digest_text(base::hash_bytes(layers_text(network.layers)));
+  if (network.imported) settings["model.onnx"] = digest_text(layers::structure_hash(*network.imported));
   settings["model.freeze"] = fmt::format("{}", network.freeze);
   return settings;
 }

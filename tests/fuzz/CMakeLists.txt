@@ -23,7 +23,7 @@ function(fuzzers_over library)
   endforeach()
 endfunction()
 
-fuzzers_over(convoy_core idx npy npz cifar csv tar image model checkpoint)
+fuzzers_over(convoy_core idx npy npz cifar csv tar image model onnx checkpoint)
 # Without the rest of its library, so that the fuzzer can replace the checksum.
 target_sources(fuzz_checkpoint PRIVATE ${PROJECT_SOURCE_DIR}/parallel/checkpoint/checkpoint.cpp)
 if(CONVOY_WITH_LAUNCHER)

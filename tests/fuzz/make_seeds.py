@@ -114,6 +114,10 @@ def model() -> Iterator[bytes]:
     yield from (path.read_bytes() for path in PROJECT.glob("tests/**/*.safetensors") if path.stat().st_size < 1 << 14)
 
 
+def onnx() -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in PROJECT.glob("tests/reference/files/*/model.onnx"))
+
+
 def config() -> Iterator[bytes]:
     yield from (path.read_bytes() for path in PROJECT.glob("configs/*.yaml"))
     shards = b"data: {format: tar, train: {path: 'a{0..3}.tar'}, shape: [1, 8, 8]}\n"
@@ -121,7 +125,7 @@ def config() -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    for make in (idx, npy, npz, cifar, csv, tar, image, model, checkpoint, config):
+    for make in (idx, npy, npz, cifar, csv, tar, image, model, onnx, checkpoint, config):
         folder = Path(sys.argv[1]) / make.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(make()):

@@ -45,13 +45,25 @@ CASES = {
     "vgg16": Case("vgg16", ("features", "classifier.[03]")),
     "vgg16_small": Case("vgg16", ("features", "classifier.[03]"), (70, 33)),
     "timm_vgg16": Case("vgg16", ("features", "classifier.[03]"), timm_name="vgg16"),
+    "resnet101": Case("resnet101", RESNET_BODY, (65, 47)),
+    "resnet152": Case("resnet152", RESNET_BODY, (65, 47)),
+    "resnext50_32x4d": Case("resnext50_32x4d", RESNET_BODY, (65, 47)),
+    "densenet121": Case("densenet121", ("features",), (65, 47)),
+    "efficientnet_b0": Case("efficientnet_b0", ("features",), (65, 47)),
+    "mobilenet_v3_small": Case("mobilenet_v3_small", ("features",), (65, 47)),
+    "mobilenet_v3_large": Case("mobilenet_v3_large", ("features",), (65, 47)),
+    "convnext_tiny": Case("convnext_tiny", ("features",), (65, 47)),
+    "vit_b_16": Case("vit_b_16", ("conv_proj", "class_token", "encoder")),
+    "vit_small_patch16_224": Case(
+        "vit_small_patch16_224", ("patch_embed", "cls_token", "pos_embed", "blocks"), timm_name="vit_small_patch16_224"
+    ),
 }
 
 
 def randomise(model: torch.nn.Module, size: tuple[int, int]) -> None:
     """Gives biases, scales and running statistics values that matter, as training would."""
     for parameter in model.parameters():
-        if parameter.dim() == 1:
+        if parameter.dim() == 1 or parameter.std() == 0:
             parameter.add_(0.1 * torch.randn_like(parameter))
     norms = [module for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)]
     for norm in norms:
@@ -105,10 +117,11 @@ def check(program: Path, name: str, folder: Path) -> bool:
     np.save(folder / "images.npy", images.numpy())
     rows = run(program, "predict", saved, folder / "images.npy", "--json").splitlines()
     ours = relative_error(torch.tensor([json.loads(row)["outputs"] for row in rows]), expected)
-    reloaded = torchvision.models.get_model(case.preset).eval()
+    in_torchvision = case.preset in torchvision.models.list_models()
+    reloaded = (torchvision.models.get_model if in_torchvision else timm.create_model)(case.preset).eval()
     reloaded.load_state_dict(load_file(saved))
     theirs = relative_error(reloaded(images), expected)
-    print(f"{name}: convoy predict {ours:.1e}, Convoy's file in torchvision {theirs:.1e}", flush=True)
+    print(f"{name}: convoy predict {ours:.1e}, Convoy's file in PyTorch {theirs:.1e}", flush=True)
     return ours < TOLERANCE and theirs < TOLERANCE
 
 

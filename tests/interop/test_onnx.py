@@ -86,6 +86,38 @@ def test_every_layer(convoy: Convoy, tmp_path: Path) -> None:
     assert (tmp_path / MODEL).read_bytes() == before
 
 
+TRANSFORMER_LAYERS: list[Any] = [
+    {"conv_transpose": {"filters": 6, "kernel": 3, "stride": 2, "padding": 1, "output_padding": [1, 0]}},
+    {"upsample": {"size": [5, 7], "mode": "bilinear"}},
+    {"upsample": {"scale": [2, 1]}},
+    "position_embedding",
+    {"residual": {"body": ["layer_norm", {"attention": {"heads": 2}}, {"scale": {"init": 0.5}}]}},
+    {"class_token": {"name": "token"}},
+    "token_embedding",
+    {"attention": {"heads": 3, "names": "timm"}},
+    {"linear": {"units": 5}},
+    "layer_scale",
+    {"drop_path": {"rate": 0.2}},
+    "first_token",
+    "layer_norm",
+    "scale",
+    {"scale": {"by": 2}},
+    {"dense": {"units": 4}},
+]
+
+
+def test_transformer_layers(convoy: Convoy, tmp_path: Path) -> None:
+    train(convoy, tmp_path, synthetic([3, 4, 3]), {"layers": TRANSFORMER_LAYERS})
+    check_export(convoy, tmp_path, [3, 4, 3])
+
+
+@pytest.mark.parametrize(("case", "shape"), [("onnx_mobile", [3, 14, 12]), ("onnx_vit", [3, 12, 8])])
+def test_an_imported_model(convoy: Convoy, tmp_path: Path, case: str, shape: list[int]) -> None:
+    source = Path(__file__).parents[1] / "reference/files" / case / "model.onnx"
+    train(convoy, tmp_path, synthetic(shape), {"onnx": str(source), "classes": 6})
+    assert check_export(convoy, tmp_path, shape).get_outputs()[0].shape == ["batch", 6]
+
+
 def test_a_model_that_gives_images(convoy: Convoy, tmp_path: Path) -> None:
     random = np.random.default_rng(2)
     np.save(tmp_path / "x.npy", random.random((7, 3, 7, 5), dtype=np.float32))

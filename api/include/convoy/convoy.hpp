@@ -1,7 +1,7 @@
 #pragma once
 
-// The whole API but convoy/mpi.hpp. Bad arguments, data and files throw std::invalid_argument, and failures while
-// running throw std::runtime_error.
+// The whole API but convoy/mpi.hpp and convoy/functional.hpp. Bad arguments, data and files throw
+// std::invalid_argument, and failures while running throw std::runtime_error.
 
 #include "convoy/custom_layer.hpp"
 #include "convoy/dataset.hpp"

@@ -5,6 +5,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <string>
@@ -12,6 +13,8 @@
 #include <vector>
 
 namespace convoy {
+
+class Symbol;
 
 // A layer's description. It holds no weights, so it can be added any number of times.
 class Layer {
@@ -28,6 +31,10 @@ class Layer {
   [[nodiscard]] Layer named(const std::string& name) const;
   // A copy that reads these earlier layers, by name, in place of the previous one. "input" is the model's input.
   [[nodiscard]] Layer from(const std::vector<std::string>& names) const;
+
+  // Applies the layer in a graph: see convoy/functional.hpp.
+  Symbol operator()(const Symbol& input) const;
+  Symbol operator()(std::initializer_list<Symbol> inputs) const;
 
  private:
   friend struct Internals;
@@ -69,6 +76,18 @@ Layer Conv2D(int filters, Size2D kernel, const Text& activation, Size2D stride =
   return Conv2D(filters, kernel, Conv2DOptions{.activation = activation, .stride = stride, .padding = padding});
 }
 
+struct Conv2DTransposeOptions {
+  std::string activation{};
+  Size2D stride = 1;
+  Size2D padding = 0;
+  Size2D output_padding = 0;
+  bool bias = true;
+  std::string init = "he_normal";
+};
+
+Layer Conv2DTranspose(int filters, Size2D kernel, const Conv2DTransposeOptions& options = {});
+Layer UpSampling2D(Size2D scale, const std::string& mode = "nearest");  // or "bilinear"
+
 struct DenseOptions {
   std::string activation{};
   bool bias = true;
@@ -91,9 +110,14 @@ Layer GlobalAvgPool2D();
 Layer Flatten();
 Layer BatchNorm(double eps = 1e-5, double momentum = 0.1);
 Layer GroupNorm(int groups, double eps = 1e-5);
+Layer LayerNorm(double eps = 1e-5);
+Layer SelfAttention(int heads);
+Layer PositionEmbedding();
+Layer ChannelScale(double init = 1);
 // "relu", "relu6", "leaky_relu", "sigmoid", "tanh", "silu", "gelu", "hard_sigmoid", "hard_swish" or "softmax".
 Layer Activation(const std::string& function);
 Layer Dropout(double rate);
+Layer DropPath(double rate);
 
 // An empty list is the identity.
 Layer Residual(const std::vector<Layer>& body, const std::vector<Layer>& shortcut = {});

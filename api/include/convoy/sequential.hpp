@@ -24,6 +24,9 @@ class Sequential {
   explicit Sequential(const ModelOptions& options = {});
   static Sequential preset(const std::string& name, int classes, const ModelOptions& options = {});
   static Sequential load(const std::filesystem::path& path, const ModelOptions& options = {});
+  // As a config's model.onnx. With `classes` other than the file's, the last layer is replaced.
+  static Sequential from_onnx(const std::filesystem::path& path, std::optional<int> classes = {},
+                              const ModelOptions& options = {});
   Sequential(Sequential&&) noexcept;
   Sequential& operator=(Sequential&&) noexcept;
   ~Sequential();

@@ -1,7 +1,12 @@
 #include "core/backends/cases.hpp"
 #include "core/backends/cases/chain.hpp"
+#include "core/ir/ops/attention.hpp"
+#include "core/ir/ops/drop_samples.hpp"
+#include "core/ir/ops/layer_norm.hpp"
 #include "core/ir/ops/loss.hpp"
+#include "core/ir/ops/matmul.hpp"
 #include "core/ir/ops/multiply.hpp"
+#include "core/ir/ops/pointwise.hpp"
 #include "core/ir/ops/resample.hpp"
 #include "core/ir/ops/view.hpp"
 
@@ -259,6 +264,30 @@ void add_views(CaseTable& table) {
   }
 }
 
+void add_formulas(CaseTable& table) {
+  using enum Formula::Kind;
+  // The logarithm is left out, since made-up values may be negative.
+  const Formula formulas[] = {{affine, -0.7, 0.4}, {power, 3},   {exp},     {erf},
+                              {clamp, -0.5, 1},    {leaky, 0.2}, {softplus}};
+  for (const Formula& formula : formulas) {
+    const Pointwise op{formula, odd_extent};
+    table.add(op.describe(), op);
+  }
+  table.add("power: gradient", PointwiseGradient{{power, 3}, odd_extent});
+}
+
+void add_transformer_ops(CaseTable& table) {
+  table.add("layer normalize", LayerNormalize{vector_extent, 1e-5});
+  table.add("layer normalize: gradient", LayerNormalizeGradient{vector_extent, 1e-5});
+  table.add("attend", Attend{{3, 2, 7, 15}, 3, 0.4});
+  table.add("attend: gradient", AttendGradient{{3, 2, 7, 15}, 3, 0.4});
+  table.add("drop samples", DropSamples{{9, 2, 3, 5}, 0.4});
+  for (int flips = 0; flips < 4; ++flips) {
+    const MatMul op{{3, 2, 7, 5}, 6, flips % 2 == 1, flips / 2 == 1};
+    table.add(op.describe(), op);
+  }
+}
+
 void add_losses(CaseTable& table) {
   table.add("softmax", odd_extent, [](Chain& c) { c.softmax(); });
   table.add("softmax: gradient", odd_extent, [](Chain& c) { c.softmax_gradient(); });
@@ -298,6 +327,8 @@ const std::vector<OpCase>& op_cases() {
     add_elementwise(table);
     add_resampling(table);
     add_views(table);
+    add_formulas(table);
+    add_transformer_ops(table);
     add_losses(table);
     return std::move(table.rows);
   }();

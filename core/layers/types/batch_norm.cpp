@@ -1,5 +1,4 @@
-// Normalises each channel over the micro-batch, or over the whole batch when synchronised. A frozen or inferring one
-// uses its running statistics.
+// Normalises each channel over the micro-batch, or over the whole batch when synchronised.
 
 #include "core/ir/ops/batch_norm.hpp"
 
@@ -10,57 +9,54 @@
 namespace convoy::layers {
 namespace {
 
-struct BatchNorm : Norm {
-  explicit BatchNorm(const LayerContext& layer) : Norm(layer), frozen(layer.model.is_frozen(layer.path)) {
-    const double momentum = layer.real("momentum");
-    if (momentum < 0 || momentum > 1) layer.fail(fmt::format("momentum must be from 0 to 1, not {}", momentum));
-    const auto statistic = [&](const char* name, double start) {
-      return layer.declare({name, {shape.channels}, ir::ParameterRole::running_statistic, 1, frozen, momentum},
-                           {.centre = start});
-    };
-    mean = statistic("running_mean", 0);
-    variance = statistic("running_var", 1);
-  }
+BatchNorm declare_batch_norm(const LayerContext& layer) {
+  const Norm norm = Norm::declare(layer);
+  const bool frozen = layer.model.is_frozen(layer.path);
+  const double momentum = layer.real("momentum");
+  if (momentum < 0 || momentum > 1) layer.fail(fmt::format("momentum must be from 0 to 1, not {}", momentum));
+  const auto statistic = [&](const char* name, double start) {
+    return layer.declare({name, {norm.shape.channels}, ir::ParameterRole::running_statistic, 1, frozen, momentum},
+                         {.centre = start});
+  };
+  return {norm, frozen, statistic("running_mean", 0), statistic("running_var", 1)};
+}
 
-  ValueId moments_of(ir::Builder& builder, ValueId x) const {
-    if (frozen || !builder.mode.training) {
-      const ir::LoadMoments load{shape.channels, builder.master(mean), builder.master(variance)};
-      return builder.mode.training ? builder.apply(load) : builder.prepare(load);
-    }
-    const ValueId moments = builder.apply(ir::Moments{builder.extent(shape), x});
-    if (builder.mode.sync_batch_norm) builder.apply(ir::Exchange{ir::Exchange::Merge::moments, moments});
-    return moments;
+ValueId moments_for(const BatchNorm& norm, ir::Builder& builder, ValueId x) {
+  if (norm.frozen || !builder.mode.training) {
+    const ir::LoadMoments load{norm.shape.channels, builder.master(norm.mean), builder.master(norm.variance)};
+    return builder.mode.training ? builder.apply(load) : builder.prepare(load);
   }
+  const ValueId moments = builder.apply(ir::Moments{builder.extent(norm.shape), x});
+  if (builder.mode.sync_batch_norm) builder.apply(ir::Exchange{ir::Exchange::Merge::moments, moments});
+  return moments;
+}
 
-  ValueId lower(ir::Builder& builder, ValueId x) const {
-    ir::Normalize normalize{builder.extent(shape), eps, x, moments_of(builder, x), builder.master(scale),
-                            builder.master(shift)};
-    if (builder.mode.training) {
-      normalize.mean_update = builder.gradient(mean);
-      normalize.variance_update = builder.gradient(variance);
-    }
-    return builder.apply(normalize);
-  }
-
-  std::string to_onnx(OnnxBuilder& onnx, const std::string& x) const {
-    return onnx.node("BatchNormalization",
-                     {x, onnx.parameter(scale), onnx.parameter(shift), onnx.parameter(mean), onnx.parameter(variance)},
-                     {{"epsilon", static_cast<float>(eps)}});
-  }
-
-  bool frozen;
-  int mean, variance;
-};
+std::string batch_norm_in_onnx(OnnxBuilder& onnx, const BatchNorm& norm, const std::string& x) {
+  return onnx.node("BatchNormalization",
+                   {x, onnx.parameter(norm.scale), onnx.parameter(norm.shift), onnx.parameter(norm.mean),
+                    onnx.parameter(norm.variance)},
+                   {{"epsilon", static_cast<float>(norm.eps)}});
+}
 
 TensorInfo batch_norm(const LayerContext& layer) {
-  const BatchNorm norm(layer);
+  const BatchNorm norm = declare_batch_norm(layer);
   return layer.add({{layer.input},
                     layer.input,
                     [=](ir::Builder& builder, const Values& x) { return norm.lower(builder, x[0]); },
-                    [=](OnnxBuilder& onnx, const Names& x) { return norm.to_onnx(onnx, x[0]); }});
+                    [=](OnnxBuilder& onnx, const Names& x) { return batch_norm_in_onnx(onnx, norm, x[0]); }});
 }
 
 }  // namespace
+
+ValueId BatchNorm::lower(ir::Builder& builder, ValueId x) const {
+  ir::Normalize normalize{builder.extent(shape), eps, x, moments_for(*this, builder, x), builder.master(scale),
+                          builder.master(shift)};
+  if (builder.mode.training) {
+    normalize.mean_update = builder.gradient(mean);
+    normalize.variance_update = builder.gradient(variance);
+  }
+  return builder.apply(normalize);
+}
 
 void list_batch_norm(LayerTypes& types) {
   const OptionRule momentum{"momentum", OptionType::real, "how far running statistics move in a step", false, 0.1};

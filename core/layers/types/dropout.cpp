@@ -1,9 +1,10 @@
-// While training, zeroes a share of the values and scales up the rest.
+// While training, zeroes a share of the values, or of the samples, and scales up the rest.
 
 #include "core/ir/ops/dropout.hpp"
 
 #include <fmt/core.h>
 
+#include "core/ir/ops/drop_samples.hpp"
 #include "core/layers/context.hpp"
 
 namespace convoy::layers {
@@ -17,13 +18,14 @@ double drop_rate(const LayerContext& layer) {
   return rate;
 }
 
+template <typename Kind>
 TensorInfo dropout(const LayerContext& layer) {
   return layer.add({{layer.input},
                     layer.input,
                     [rate = drop_rate(layer), shape = layer.input.stored](ir::Builder& builder, const Values& x) {
                       const int stream = builder.next_random_stream();
                       if (!builder.mode.training || rate == 0) return x[0];
-                      return builder.apply(ir::Dropout{builder.extent(shape), rate, stream, x[0]});
+                      return builder.apply(Kind{builder.extent(shape), rate, stream, x[0]});
                     }});
 }
 
@@ -33,7 +35,12 @@ void list_dropout(LayerTypes& types) {
   types.push_back(
       {{"dropout", "zeroes values at random while training", {{"rate", OptionType::real, "the share to zero", true}}},
        Takes::anything,
-       dropout});
+       dropout<ir::Dropout>});
+  types.push_back({{"drop_path",
+                    "zeroes whole samples at random while training",
+                    {{"rate", OptionType::real, "the share to zero", true}}},
+                   Takes::anything,
+                   dropout<ir::DropSamples>});
 }
 
 }  // namespace convoy::layers

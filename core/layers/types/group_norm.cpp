@@ -25,7 +25,7 @@ std::string group_norm_in_onnx(OnnxBuilder& onnx, const std::string& x, const No
 }
 
 TensorInfo group_norm(const LayerContext& layer) {
-  const Norm norm(layer);
+  const Norm norm = Norm::declare(layer);
   const int groups = layer.count("groups");
   if (norm.shape.channels % groups != 0) {
     layer.fail(fmt::format("groups ({}) must divide its {} channels", groups, norm.shape.channels));

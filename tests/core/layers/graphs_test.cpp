@@ -119,7 +119,7 @@ TEST(Graphs, SamePaddingPutsTheExtraAtTheEnd) {
 
 TEST(Graphs, EveryTemporaryOfEveryPresetIsWrittenOnceBeforeItIsRead) {
   for (const std::string& name : preset_names()) {
-    const Network model = make_network({.preset = name}, {3, 65, 47}, 10);
+    const Network model = make_network({.preset = name}, {3, name == "unet" ? 64 : 65, name == "unet" ? 48 : 47}, 10);
     for (const Graph& graph : {training(model), inference_graph(model, {})}) {
       std::vector<int> writes(graph.values.size());
       for (const Op& op : graph.ops) {
@@ -142,6 +142,18 @@ TEST(Presets, HaveTorchvisionsParameterAndOperationCounts) {
     const Summary summary = summarize(make_network({.preset = name}, {3, 224, 224}, 1000));
     EXPECT_EQ(summary.parameters, parameters) << name;
     EXPECT_NEAR(summary.flops / 2e9, billion_multiplications, 0.001) << name;
+  }
+}
+
+TEST(Presets, HaveThePublishedParameterCounts) {
+  const std::pair<const char*, int64_t> published[] = {
+      {"resnet101", 44'549'160},         {"resnet152", 60'192'808},
+      {"resnext50_32x4d", 25'028'904},   {"densenet121", 7'978'856},
+      {"efficientnet_b0", 5'288'548},    {"mobilenet_v3_small", 2'542'856},
+      {"mobilenet_v3_large", 5'483'032}, {"convnext_tiny", 28'589'128},
+      {"vit_b_16", 86'567'656},          {"vit_small_patch16_224", 22'050'664}};
+  for (const auto& [name, parameters] : published) {
+    EXPECT_EQ(summarize(make_network({.preset = name}, {3, 224, 224}, 1000)).parameters, parameters) << name;
   }
 }
 

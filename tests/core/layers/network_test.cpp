@@ -35,6 +35,9 @@ TEST(NetworkErrors, NameTheCause) {
   constexpr int huge = 1 << 24;
   const LayerSpec flatten = layer("flatten");
   const std::pair<Specs, const char*> cases[] = {
+      {{layer("attention", {{"heads", 7}})}, "heads (7) must divide"},
+      {{layer("upsample")}, "either 'scale' or 'size'"},
+      {{layer("conv_transpose", {{"filters", 2}, {"kernel", 2}, {"output_padding", 1}})}, "less than its stride"},
       {{layer("conw")}, "did you mean 'conv'?"},
       {{conv(4, 3, {{"strides", 2}})}, "did you mean 'stride'?"},
       {{layer("conv", {{"filters", 4}})}, "it needs 'kernel'"},

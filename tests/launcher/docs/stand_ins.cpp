@@ -8,6 +8,7 @@
 #include "launcher/config/load.hpp"
 #include "tests/data/support/makers.hpp"
 #include "tests/launcher/support.hpp"
+#include "tests/support/folders.hpp"
 
 namespace convoy::launcher {
 namespace {
@@ -88,12 +89,17 @@ std::string save_weights(const config::Experiment& experiment, const fs::path& f
 }  // namespace
 
 std::string shrunk_config(const fs::path& original, const fs::path& folder) {
-  const config::Experiment experiment = ConfigFile(original).experiment;
+  config::Experiment experiment = ConfigFile(original).experiment;
+  std::string model = experiment.model.weights.empty() ? "" : save_weights(experiment, folder), shape;
+  if (!experiment.model.onnx.empty()) {
+    model = "onnx: " + in_quotes((testing::source_folder() / "tests/reference/files/onnx_mobile/model.onnx").string());
+    shape = ", shape: [3, 14, 12]";  // that file's
+    experiment.data.shape.reset();
+  }
   return fmt::format(
       "extends: {}\ndata: {{{}}}\nmodel: {{{}}}\ntrain: {{epochs: 1, batch_size: {}}}\n"
       "parallel: {{split: {}}}\n",
-      in_quotes(original.string()), shrunk_data(experiment.data, folder),
-      experiment.model.weights.empty() ? "" : save_weights(experiment, folder), samples,
+      in_quotes(original.string()), shrunk_data(experiment.data, folder) + shape, model, samples,
       experiment.parallel.split * experiment.parallel.pipeline_stages);
 }
 

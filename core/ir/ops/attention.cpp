@@ -1,0 +1,83 @@
+#include "core/ir/ops/attention.hpp"
+
+#include <fmt/core.h>
+
+#include "core/ir/backward.hpp"
+#include "core/ir/ops/matmul.hpp"
+#include "core/ir/plain.hpp"
+
+namespace convoy::ir {
+namespace {
+
+// The launches that both passes are made of. A "square" is a tokens x tokens matrix for each head.
+struct AttentionSteps {
+  using Matrices = plain::Matrices;
+  enum Part { query, key, value };
+
+  Recipe& recipe;
+  const KernelContext& context;
+  Extent extent;
+  int heads;
+  int tokens = extent.width, depth = extent.channels / heads;
+  int64_t sequences = int64_t{extent.samples} * extent.height, square_rows = sequences * heads * tokens;
+
+  Matrices heads_of(ValueId y) const { return {Tensor{y}, 0, tokens * extent.channels, depth, extent.channels}; }
+  Matrices part_of(ValueId qkv, Part part) const {
+    return {Tensor{qkv}, part * extent.channels, 3 * tokens * extent.channels, depth, 3 * extent.channels};
+  }
+
+  // scale * a b', as a new square.
+  Matrices compare(const Matrices& a, const Matrices& b, double scale) const {
+    const size_t bytes = static_cast<size_t>(square_rows) * tokens * base::size_of(context.graph.storage_type);
+    const Matrices square{recipe.scratch(bytes), 0, heads * tokens * tokens, tokens * tokens, tokens};
+    plain::append_products(recipe, context, {sequences, heads, tokens, tokens, depth, scale}, a, b.transposed(),
+                           square);
+    return square;
+  }
+  void mix(const Matrices& square, const Matrices& from, const Matrices& to, double scale = 1) const {
+    plain::append_products(recipe, context, {sequences, heads, tokens, depth, tokens, scale}, square, from, to);
+  }
+  void on_rows(const char* kernel, const Arguments& memory) const {
+    recipe.add(
+        plain::RowTeams(context.device, square_rows, tokens)
+            .launch(context.source("plain/softmax.cl"), kernel, memory + Arguments{plain::as_long(square_rows)}));
+  }
+  Matrices probabilities(ValueId qkv, double scale) const {
+    const Matrices square = compare(part_of(qkv, query), part_of(qkv, key), scale);
+    on_rows("softmax", {square.memory, square.memory});
+    return square;
+  }
+};
+
+}  // namespace
+
+std::string Attend::describe() const { return fmt::format("attend {} heads {}", text_of(extent), heads); }
+
+void Attend::backward(Backward& pass, ValueId dy) { pass.give(qkv, AttendGradient{extent, heads, scale, dy, qkv}); }
+
+void Attend::plain(Recipe& recipe, const KernelContext& context) const {
+  const AttentionSteps steps{recipe, context, extent, heads};
+  steps.mix(steps.probabilities(qkv, scale), steps.part_of(qkv, AttentionSteps::value), steps.heads_of(y));
+}
+
+Operands AttendGradient::operands() const {
+  const Extent packed = extent.with_channels(3 * extent.channels);
+  return {in(dy, extent), in(qkv, packed), out(dqkv, packed)};
+}
+
+std::string AttendGradient::describe() const {
+  return fmt::format("attend_gradient {} heads {}", text_of(extent), heads);
+}
+
+void AttendGradient::plain(Recipe& recipe, const KernelContext& context) const {
+  using enum AttentionSteps::Part;
+  const AttentionSteps steps{recipe, context, extent, heads};
+  const plain::Matrices probabilities = steps.probabilities(qkv, scale);
+  steps.mix(probabilities.transposed(), steps.heads_of(dy), steps.part_of(dqkv, value));
+  const plain::Matrices dscores = steps.compare(steps.heads_of(dy), steps.part_of(qkv, value), 1);
+  steps.on_rows("softmax_gradient", {dscores.memory, probabilities.memory, dscores.memory});
+  steps.mix(dscores, steps.part_of(qkv, key), steps.part_of(dqkv, query), scale);
+  steps.mix(dscores.transposed(), steps.part_of(qkv, query), steps.part_of(dqkv, key), scale);
+}
+
+}  // namespace convoy::ir

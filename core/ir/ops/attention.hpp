@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/ir/op.hpp"
+
+namespace convoy::ir {
+
+// Self-attention, softmax(scale * q k') v, for each head. A sample of `extent` holds `height` sequences of `width`
+// tokens. A token's channels are [heads][depth] in `y`, and [q, k, v][heads][depth] in `qkv`.
+struct Attend {
+  Extent extent;
+  int heads;
+  double scale;
+  ValueId qkv, y = new_value;
+
+  static constexpr auto plain_name = "plain_attend";
+  Operands operands() const { return {in(qkv, extent.with_channels(3 * extent.channels)), out(y, extent)}; }
+  std::string describe() const;
+  double flops() const { return 4.0 * static_cast<double>(extent.count()) * extent.width; }
+  void backward(Backward& pass, ValueId dy);
+  void plain(Recipe& recipe, const KernelContext& context) const;
+};
+
+// It finds the probabilities again, so that no tokens x tokens matrix lives from one pass to the other.
+struct AttendGradient {
+  Extent extent;
+  int heads;
+  double scale;
+  ValueId dy, qkv, dqkv = new_value;
+
+  static constexpr auto plain_name = "plain_attend_gradient";
+  Operands operands() const;
+  std::string describe() const;
+  double flops() const { return 10.0 * static_cast<double>(extent.count()) * extent.width; }
+  void plain(Recipe& recipe, const KernelContext& context) const;
+};
+
+}  // namespace convoy::ir

@@ -1,0 +1,308 @@
+// ONNX's ops that move values without changing them. They serve constants, weights and activations alike.
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/text.hpp"
+#include "core/ir/ops/channels.hpp"
+#include "core/layers/imported/call.hpp"
+#include "core/layers/imported/primitives.hpp"
+
+namespace convoy::layers::imported {
+namespace {
+
+// The permutation that brings an axis to the front.
+Shape axis_first(size_t axis, size_t rank) {
+  Shape permutation = identity(rank);
+  std::swap(permutation[0], permutation[axis]);
+  return permutation;
+}
+
+Tensor concat_known(Lowering& to, const std::vector<Tensor>& parts, const Shape& shape, size_t axis) {
+  const Shape swap = axis_first(axis, shape.size());
+  to.spend(checked_count(shape));
+  Numbers values;
+  for (const Tensor& part : parts) {
+    const Numbers more = to.numbers(part.transposed(swap));
+    values.insert(values.end(), more.begin(), more.end());
+  }
+  return to.constant(permuted(shape, swap), values, parts[0].host->type).transposed(swap);
+}
+
+Tensor reshape_node(Call& call) {
+  const Shape old = call.file_shape(call[0]);
+  Shape shape = call.integers(1);
+  for (size_t axis = 0; axis < std::min(shape.size(), old.size()); ++axis) {
+    if (shape[axis] == 0 && call.integer("allowzero") == 0) shape[axis] = old[axis];
+  }
+  if (const auto rest = std::ranges::find(shape, -1); rest != shape.end()) {
+    *rest = 1;
+    *rest = checked_count(old) / std::max<int64_t>(checked_count(shape), 1);
+  }
+  return call.reshape_as_file(call[0], shape);
+}
+
+Tensor flatten(Call& call) {
+  const Shape shape = call.file_shape(call[0]);
+  const int64_t given = call.integer("axis", 1);
+  const size_t axis = given == std::ssize(shape) ? shape.size() : checked_axis(given, shape.size());
+  checked_count(shape);
+  return call.reshape_as_file(call[0], {product(shape, 0, axis), product(shape, axis, shape.size())});
+}
+
+Tensor squeeze(Call& call) {
+  const Shape old = call.file_shape(call[0]), axes = call.axes(call[0], call.integers(1));
+  Shape shape;
+  for (int64_t axis = 0; axis < std::ssize(old); ++axis) {
+    if (axes.empty() ? old[axis] != 1 : std::ranges::count(axes, axis) == 0) shape.push_back(old[axis]);
+  }
+  return call.reshape_as_file(call[0], shape);
+}
+
+Tensor unsqueeze(Call& call) {
+  Shape shape = call.file_shape(call[0]);
+  const Shape given = call.integers(1);
+  std::set<size_t> axes;
+  for (const int64_t axis : given) axes.insert(checked_axis(axis, shape.size() + given.size()));
+  base::require(axes.size() == given.size(), "it names an axis twice");
+  for (const size_t axis : axes) shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), 1);
+  return call.reshape_as_file(call[0], shape);
+}
+
+Tensor transpose(Call& call) {
+  const Shape axes = identity(call[0].rank()), permutation = call.attribute("perm", Shape(axes.rbegin(), axes.rend()));
+  base::require(std::ranges::is_permutation(permutation, axes), "its perm does not list each axis once");
+  if (call.batch.from_end > 0)
+    call.batch.from_end = std::ssize(axes) - inverse(permutation)[axes.size() - call.batch.from_end];
+  return call[0].transposed(permutation);
+}
+
+Tensor expand(Call& call) {
+  Shape shape = broadcast_shapes(call.file_shape(call[0]), call.integers(1));
+  if (call.batch.from_end > 0) shape[shape.size() - call.batch.from_end] /= call.scope.batch;
+  return call[0].broadcast(shape);
+}
+
+Tensor tile(Call& call) {
+  const Shape shape = call[0].shape(), repeats = call.integers(1);
+  base::require(repeats.size() == shape.size(), "it needs a number of repeats for each axis");
+  Layout layout = call[0].layout;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (repeats[axis] == 1) continue;
+    checked_count({repeats[axis], shape[call.axis(call[0], axis)]});
+    layout.axes[axis].insert(layout.axes[axis].begin(), {repeats[axis], 0});
+  }
+  return call[0].viewed(layout);
+}
+
+Tensor slice_node(Call& call) {
+  Tensor x = call[0];
+  const Shape starts = call.integers(1), ends = call.integers(2);
+  const Shape axes = call.has(3) ? call.integers(3) : identity(starts.size());
+  const Shape steps = call.has(4) ? call.integers(4) : Shape(starts.size(), 1);
+  base::require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size() &&
+                    std::ranges::count(steps, 0) == 0,
+                "it needs a start, an end and a step other than 0 for each axis");
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t axis = checked_axis(axes[i], x.rank());
+    x.batch = call[0].batch;
+    const int64_t size = call.file_shape(x)[axis], step = steps[i], back = step < 0 ? 1 : 0;
+    if (size == 0) continue;
+    const int64_t first = std::clamp<int64_t>(starts[i] + (starts[i] < 0 ? size : 0), 0, size - back);
+    const int64_t end = std::clamp<int64_t>(ends[i] + (ends[i] < 0 ? size : 0), -back, size - back);
+    const int64_t length = std::max<int64_t>(base::ceil_div(step > 0 ? end - first : first - end, std::abs(step)), 0);
+    if (length == size && step > 0) continue;
+    call.axis(x, axes[i]);
+    Shape backwards;
+    call.to.spend(length * back);
+    for (int64_t index = 0; index < length * back; ++index) backwards.push_back(first + index * step);
+    x = step > 0 ? call.to.slice(x, axis, first, length, step) : take(call.to, x, axis, backwards);
+  }
+  return x;
+}
+
+Tensor split(Call& call) {
+  Tensor x = call[0];
+  x.sole = false;
+  const size_t axis = call.axis(x, call.integer("axis"));
+  const int64_t size = x.shape()[axis], parts = std::ssize(call.node.outputs);
+  const Shape lengths = call.has(1) ? call.integers(1) : Shape(parts, base::ceil_div(size, parts));
+  base::require(std::ssize(lengths) == parts, "it needs a length for each output");
+  std::vector<Tensor> results;
+  for (int64_t part = 0, first = 0; part < parts; ++part) {
+    const int64_t length = call.has(1) ? lengths[part] : std::min(lengths[part], size - first);
+    base::require(length >= 0 && length <= size - first, "its lengths do not fit its input");
+    results.push_back(call.to.slice(x, axis, first, length));
+    first += length;
+  }
+  call.later_results.assign(results.begin() + 1, results.end());
+  return results[0];
+}
+
+Tensor gather(Call& call) {
+  const size_t axis = call.axis(call[0], call.integer("axis"));
+  Shape shape = call[0].shape();
+  const Shape picked = call[1].shape();
+  if (call.batch.from_end > static_cast<int64_t>(shape.size() - axis)) call.batch.from_end += std::ssize(picked) - 1;
+  const auto place = shape.erase(shape.begin() + static_cast<ptrdiff_t>(axis));
+  shape.insert(place, picked.begin(), picked.end());
+  return call.to.reshape(take(call.to, call[0], axis, call.integers(1)), shape);
+}
+
+// Indexing with one list of indices, as table[index] is exported.
+Tensor gather_nd(Call& call) {
+  const Shape old = call[0].shape();
+  Shape shape = call[1].shape();
+  base::require(!shape.empty() && shape.back() == 1 && call.integer("batch_dims") == 0 && call.batch.from_end == 0,
+                "it is supported with constant indices into one axis");
+  const Tensor rows = take(call.to, call[0], call.axis(call[0], 0), call.integers(1));
+  shape.pop_back();
+  shape.insert(shape.end(), old.begin() + 1, old.end());
+  return call.to.reshape(rows, shape);
+}
+
+Tensor concat_node(Call& call) {
+  std::vector<Tensor> parts;
+  size_t axis = call.axis(call[0], call.integer("axis"));
+  for (size_t input = 0; input < call.node.inputs.size(); ++input) {
+    axis = call.axis(call[input], call.integer("axis"));
+    parts.push_back(call.operand(input));
+  }
+  return concat(call.to, parts, axis);
+}
+
+Tensor pad_axis(Call& call, Tensor x, size_t axis, int64_t before, int64_t after) {
+  const int64_t cut = std::max<int64_t>(-before, 0), size = x.shape()[axis] - cut - std::max<int64_t>(-after, 0);
+  base::require(size > 0, "it cuts away all of its input");
+  x = call.to.slice(x, axis, cut, size);
+  before = std::max<int64_t>(before, 0), after = std::max<int64_t>(after, 0);
+  const std::string mode = call.text("mode", "constant");
+  if (mode == "constant") {
+    const auto border = [&](int64_t length) {
+      Shape shape = x.shape();
+      shape[axis] = length;
+      return call.to.constant({}, {call.number(2, 0)}, x.host ? x.host->type : OnnxTensor::float32).broadcast(shape);
+    };
+    return concat(call.to, {border(before), x, border(after)}, axis);
+  }
+  call.to.spend(before + size + after);
+  Shape indices;
+  for (int64_t index = -before; index < size + after; ++index) {
+    const int64_t reflected = index < size ? std::abs(index) : 2 * (size - 1) - index;
+    indices.push_back(mode == "reflect" ? reflected
+                      : mode == "edge"  ? std::clamp<int64_t>(index, 0, size - 1)
+                                        : (index + size) % size);
+  }
+  return take(call.to, x, axis, indices);
+}
+
+Tensor pad(Call& call) {
+  Tensor x = call[0];
+  const Shape pads = call.integers(1), axes = call.has(3) ? call.integers(3) : identity(x.rank());
+  base::require(pads.size() == 2 * axes.size(), "it needs two pads for each axis");
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t before = pads[i], after = pads[axes.size() + i];
+    if (before != 0 || after != 0) x = pad_axis(call, x, call.axis(call[0], axes[i]), before, after);
+  }
+  return x;
+}
+
+Tensor depth_to_space(Call& call) {
+  const Shape s = call[0].shape();
+  const int64_t block = call.integer("blocksize");
+  base::require(s.size() == 4 && block > 0 && block <= s[1], "it needs images, and a block that fits their channels");
+  const int64_t channels = s[1] / block / block;
+  const Tensor blocks =
+      call.text("mode", "DCR") == "DCR"
+          ? call.to.reshape(call[0], {s[0], block, block, channels, s[2], s[3]}).transposed({0, 3, 4, 1, 5, 2})
+          : call.to.reshape(call[0], {s[0], channels, block, block, s[2], s[3]}).transposed({0, 1, 4, 2, 5, 3});
+  return call.to.reshape(blocks, {s[0], channels, s[2] * block, s[3] * block});
+}
+
+}  // namespace
+
+TensorInfo join(Lowering& to, const std::vector<TensorInfo>& parts, base::ImageShape rows) {
+  const int64_t pixels = int64_t{rows.height} * rows.width;
+  std::vector<int> widths;
+  int64_t channels = 0;
+  for (const TensorInfo& part : parts) channels += widths.emplace_back(part.stored.count() / pixels);
+  return to.add(parts, image_shape({rows.height, rows.width, channels}), [=](auto&, auto& extent, auto& x) {
+    return ir::JoinChannels{extent, x, widths};
+  });
+}
+
+Tensor concat(Lowering& to, std::vector<Tensor> parts, size_t axis) {
+  Shape shape = parts[0].shape();
+  int64_t length = 0;
+  for (const Tensor& part : parts) {
+    Shape own = part.shape();
+    if (own.size() == shape.size() && axis < own.size()) length += std::exchange(own[axis], shape[axis]);
+    base::require(own == shape && axis < own.size(),
+                  "it cannot join " + base::format_shape(shape) + " and " + base::format_shape(part.shape()));
+  }
+  shape[axis] = length;
+  if (std::ranges::all_of(parts, &Tensor::is_known)) return concat_known(to, parts, shape, axis);
+  base::require(checked_count(shape) > 0, "it works on a tensor with no values");
+  std::erase_if(parts, [](const Tensor& part) { return part.count() == 0; });
+  if (parts.size() == 1) return parts[0];
+
+  const auto merit = [](const Tensor& x) { return std::pair(!x.host, x.count()); };
+  Shape order = std::ranges::max_element(parts, {}, merit)->layout.axes_by_stride();
+  // Single channels, as those of an input that was normalised one by one, belong side by side.
+  if (shape.size() == 4 && axis == 1 && std::cmp_equal(length, parts.size())) order = {0, 2, 3, 1};
+  const size_t place = inverse(order)[axis];
+  std::vector<TensorInfo> rows;
+  base::ImageShape row_shape;
+  for (const Tensor& part : parts) {
+    Shape sizes = permuted(part.shape(), order);
+    sizes[place] = product(sizes, place, sizes.size());
+    sizes.resize(place + 1);
+    rows.push_back(to.dense(part.transposed(order), row_shape = image_shape(sizes)));
+  }
+  return {.layout = Layout::dense(permuted(shape, order)).transposed(inverse(order)),
+          .stored = join(to, rows, row_shape)};
+}
+
+Tensor take(Lowering& to, const Tensor& x, size_t axis, const Shape& indices) {
+  Shape shape = x.shape(), places;
+  const int64_t size = std::exchange(shape[axis], std::ssize(indices));
+  for (const int64_t index : indices) {
+    if (index < -size || index >= size)
+      throw base::InputError("its index " + std::to_string(index) + " is out of range");
+    places.push_back(index < 0 ? index + size : index);
+  }
+  const auto leaps = [](int64_t a, int64_t b) { return b != a + 1; };
+  if (std::ranges::adjacent_find(places, leaps) == places.end()) {
+    return to.slice(x, axis, places.empty() ? 0 : places[0], std::ssize(places));
+  }
+  if (x.is_known()) {
+    std::vector<Tensor> parts;
+    for (const int64_t place : places) parts.push_back(to.slice(x, axis, place, 1));
+    return concat_known(to, parts, shape, axis);
+  }
+  // As a product, its gradient needs no atomic sums.
+  to.spend(size * std::ssize(places));
+  Numbers selection(size * places.size());
+  for (size_t row = 0; row < places.size(); ++row) selection[row * size + places[row]] = 1;
+  return mix(to, x, axis, selection);
+}
+
+void list_shape_rules(Rules& rules) {
+  rules["Identity"] = [](Call& c) { return c[0]; };
+  rules["Reshape"] = reshape_node;
+  rules["Flatten"] = flatten;
+  rules["Squeeze"] = squeeze;
+  rules["Unsqueeze"] = unsqueeze;
+  rules["Transpose"] = transpose;
+  rules["Expand"] = expand;
+  rules["Tile"] = tile;
+  rules["Slice"] = slice_node;
+  rules["Split"] = split;
+  rules["Gather"] = gather;
+  rules["GatherND"] = gather_nd;
+  rules["Concat"] = concat_node;
+  rules["Pad"] = pad;
+  rules["DepthToSpace"] = depth_to_space;
+}
+
+}  // namespace convoy::layers::imported
