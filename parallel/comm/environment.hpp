@@ -14,4 +14,8 @@ inline int number_in_environment(const char* name) {
 
 inline bool started_by_open_mpi() { return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr; }
 
+inline bool under_launcher() {
+  return started_by_open_mpi() || std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+}
+
 }  // namespace convoy::parallel

@@ -16,12 +16,6 @@ namespace {
 
 constexpr double error_grace_seconds = 2;
 
-// Without a launcher, starting MPI is slow, and fails where there is no ssh.
-[[maybe_unused]] bool under_launcher() {
-  const auto names = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
-  return std::any_of(names.begin(), names.end(), [](const char* name) { return std::getenv(name) != nullptr; });
-}
-
 int launched_tasks() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (const int tasks = number_in_environment(name); tasks > 0) return tasks;
@@ -66,6 +60,7 @@ Session::Session(std::function<void(const std::string&)> report_error, const bas
   const StallHandler on_stall = [state = state_.get()](const std::string& reason) { state->end_job(reason, 1); };
   state_->world = single_process(on_stall);
   if constexpr (CONVOY_WITH_MPI) {
+    // Without a launcher, starting MPI is slow, and fails where there is no ssh.
     if (under_launcher()) {
       state_->mpi = std::make_shared<mpi::World>(on_stall);
       state_->world = state_->mpi->communicator();

@@ -118,7 +118,7 @@ size_t mailbox_count(const StagedGraph& graph, const Crossing& crossing) {
 uint64_t mailbox_bytes(const StagedGraph& graph, int stage) {
   uint64_t bytes = 0;
   for (const Crossing& crossing : graph.crossings) {
-    if (crossing.from == stage)
+    if (crossing.from == stage && crossing.to == stage)
       bytes += mailbox_count(graph, crossing) * graph.graphs[stage].values[crossing.value].bytes();
   }
   return bytes;

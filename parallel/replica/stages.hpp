@@ -35,7 +35,8 @@ std::string layer_of(const std::string& parameter);
 
 StagedGraph split_graph(const ir::Graph& graph, const StageCuts& cuts);
 
-// The copies of a crossing value that can be on their way at once, and all that a stage holds for sending.
+// The copies of a crossing value that can be on their way at once, and the device memory that a stage's take. Those
+// between two stages lie in host memory.
 size_t mailbox_count(const StagedGraph& graph, const Crossing& crossing);
 uint64_t mailbox_bytes(const StagedGraph& graph, int stage);
 

@@ -30,7 +30,7 @@ std::vector<json> gather_json(Communicator& communicator, const json& mine) {
 bool is_bound_to_one_core(const runtime::HostCores& cores) {
   int hyperthreads = 0;
   std::ifstream("/sys/devices/system/cpu/smt/active") >> hyperthreads;
-  const bool launched = started_by_open_mpi() || std::getenv("SLURM_STEP_ID") != nullptr;
+  const bool launched = under_launcher() || std::getenv("SLURM_STEP_ID") != nullptr;
   return launched && cores.own <= 1 + hyperthreads && cores.own < sysconf(_SC_NPROCESSORS_ONLN);
 }
 

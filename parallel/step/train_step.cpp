@@ -84,6 +84,7 @@ void TrainStep::compute(const Batch& batch, const ir::StepState& state, StepHook
   state_ = state;
   hooks_ = &hooks;
   inspection_ = inspection;
+  begin_gpu_turn();
   for (size_t replica = 0; replica < workers_.size(); ++replica) {
     workers_[replica].next_action = 0;
     for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
@@ -130,7 +131,6 @@ void TrainStep::perform(int replica, const Action& action) {
       const Stopwatch waited;
       prefetchers_[replica].deliver(queue, state_);
       work.data_seconds += waited.seconds();
-      if (gpu_turns_ && action.turn == 0) gpu_turns_->lock();
       return hooks_->after_delivery(replica, action.turn);
     }
     case Action::Kind::receive:
@@ -166,10 +166,7 @@ void TrainStep::exchange_statistics() {
 }
 
 ControlFlags TrainStep::finish_allreduce(const std::function<ControlFlags()>& my_flags) {
-  if (gpu_turns_) {
-    replicas_.all.front().front().queue.finish();
-    gpu_turns_->unlock();
-  }
+  end_gpu_turn();
   reducer_.finish();
   ControlFlags raised;
   if (job_.communicator->size() == 1) return raised;
@@ -180,8 +177,20 @@ ControlFlags TrainStep::finish_allreduce(const std::function<ControlFlags()>& my
   return raised;
 }
 
+void TrainStep::begin_gpu_turn() {
+  if (gpu_turns_) gpu_turns_->lock();
+}
+
+void TrainStep::end_gpu_turn() {
+  if (!gpu_turns_) return;
+  replicas_.all.front().front().queue.finish();
+  gpu_turns_->unlock();
+}
+
 void TrainStep::update() {
+  begin_gpu_turn();
   on_launching_threads([this](int replica) { workers_[replica].update->enqueue(job_.timeline); });
+  end_gpu_turn();
 }
 
 void TrainStep::set_state(const ir::StepState& state) const {

@@ -78,6 +78,8 @@ class TrainStep {
   using Schedules = std::map<Assignment, std::vector<Schedule>>;  // by replica
 
   void assign(const Batch& batch);
+  void begin_gpu_turn();
+  void end_gpu_turn();
   void on_launching_threads(const std::function<void(int replica)>& work);
   void run_all_until_exchange();
   void run_until_exchange(int replica);
