@@ -1,8 +1,8 @@
 """A step's time from its compute time, its gradients and the cluster.
 
-Backward releases buckets as it works through the layers' FLOPs. One thread sums them in order, first within a host and
-then across hosts. The step ends when backward and the last sum have. Stragglers, data loading and contention in the
-network are left out.
+Backward releases buckets as it works through the layers' FLOPs. Each is added up within a host and then across hosts,
+and the host takes the next while the link carries the last. The step ends when backward and the last allreduce have.
+Stragglers, data loading and contention in the network are left out.
 """
 
 import math
@@ -27,13 +27,16 @@ class Cluster:
     link_gbit: float = math.inf  # of each host, each way
     latency_ms: float = 0.01  # of a message between hosts
 
-    def sum_ms(self, size: int) -> float:
-        mib = size / MIB
-        # A reduce-scatter and an allgather move this much over each link.
-        sent_bits = 8 * size * 2 * (self.hosts - 1) / self.hosts
-        # Each MiB has a barrier and those two collectives, each of log2(hosts) rounds.
-        messages = math.ceil(mib) * 3 * math.ceil(math.log2(self.hosts))
-        return mib * self.host_ms_per_mib + sent_bits / (self.link_gbit * 1e6) + messages * self.latency_ms
+    def host_ms(self, size: int) -> float:
+        return size / MIB * self.host_ms_per_mib
+
+    def link_ms(self, size: int) -> float:
+        """A reduce-scatter and an allgather move this much over each link."""
+        return 8 * size * 2 * (self.hosts - 1) / self.hosts / (self.link_gbit * 1e6)
+
+    def delay_ms(self) -> float:
+        """A bucket waits for a barrier of log2(hosts) rounds, and for those two collectives."""
+        return (math.ceil(math.log2(self.hosts)) + 2) * self.latency_ms if self.hosts > 1 else 0
 
 
 def buckets_of(layers: list[dict[str, Any]], bucket_mib: float = DEFAULT_BUCKET_MIB) -> list[Bucket]:
@@ -53,7 +56,8 @@ def buckets_of(layers: list[dict[str, Any]], bucket_mib: float = DEFAULT_BUCKET_
 
 
 def step_ms(compute_ms: float, buckets: list[Bucket], cluster: Cluster, overlap: bool = True) -> float:
-    clock = 0.0 if overlap else compute_ms
+    host_free = link_free = 0.0 if overlap else compute_ms
     for bucket in buckets:
-        clock = max(clock, bucket.ready * compute_ms) + cluster.sum_ms(bucket.bytes)
-    return max(clock, compute_ms)
+        host_free = max(host_free, bucket.ready * compute_ms) + cluster.host_ms(bucket.bytes)
+        link_free = max(link_free, host_free) + cluster.link_ms(bucket.bytes)
+    return max(link_free + cluster.delay_ms(), compute_ms)

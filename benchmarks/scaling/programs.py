@@ -39,7 +39,7 @@ def output_of(command: list[Any]) -> str:
     return result.stdout
 
 
-def json_lines(command: list[Any]) -> list[dict[str, Any]]:
+def json_lines(command: list[Any]) -> list[Any]:
     return [json.loads(line) for line in output_of(command).splitlines()]
 
 

@@ -87,7 +87,7 @@ def measure_scaling(options: argparse.Namespace, allreduce: list[Row]) -> list[R
         replicas, alone = ranks * devices, small if kind == "weak" else large
         machine_limit = apart[1] / apart[replicas]
         compute_ms = (times[1, 1, small] + image_ms * (batch / replicas - small)) / machine_limit
-        # A CPU's sums run on the cores that compute, so overlap hides none of them.
+        # A CPU's allreduces run on the cores that compute, so overlap hides none of them.
         cluster = cost_model.Cluster(host_ms_per_mib.get(replicas, 0))
         model_ms = cost_model.step_ms(compute_ms, buckets, cluster, overlap=options.devices == "gpu")
         speed = 1000 * batch / times[run]
