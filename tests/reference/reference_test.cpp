@@ -68,6 +68,17 @@ INSTANTIATE_TEST_SUITE_P(Reference, EveryCase,
                                            "sync_batch_norm", "graph_gates"),
                          case_name);
 
+// Transformers, U-Nets and imported models.
+class EveryGraph : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(EveryGraph, OnOneRank) { expect_case(GetParam(), {1, 1}); }
+TEST_P(EveryGraph, OnThreeRanks) { expect_case(GetParam(), {3, 1}); }
+
+INSTANTIATE_TEST_SUITE_P(Reference, EveryGraph,
+                         ::testing::Values("graph_attention", "graph_unet", "onnx_convnext", "onnx_mobile", "onnx_unet",
+                                           "onnx_vit", "onnx_vit_opset14"),
+                         case_name);
+
 class EveryLayout : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(EveryLayout, OnTwoPartsOfADevice) { expect_case(GetParam(), {1, 2}); }
