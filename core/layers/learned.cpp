@@ -5,8 +5,8 @@ namespace convoy::layers {
 decltype(Node::lower) spreading(int parameter, const ir::View& view, base::ImageShape output) {
   return [=](ir::Builder& builder, const Values&) {
     const base::ImageShape whole{static_cast<int>(builder.graph.parameters[parameter].count())};
-    return builder.apply(
-        ir::Gather{{builder.extent(whole), builder.extent(output), view, true}, builder.master(parameter)});
+    const ir::ViewShape shape{builder.extent(whole), builder.extent(output), view, true};
+    return builder.apply(ir::Gather{shape, builder.master(parameter)});
   };
 }
 

@@ -153,7 +153,7 @@ void TrainStep::perform(int replica, const Action& action) {
 
 void TrainStep::exchange_statistics() {
   std::vector<StatisticsExchange::Value> values;
-  ir::Exchange exchange;
+  ir::Exchange exchange{};
   size_t count = 0;
   for (size_t replica = 0; replica < workers_.size(); ++replica) {
     const Action& action = current_->second[replica][workers_[replica].next_action++];

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/formats/json.hpp"
 #include "core/formats/safetensors.hpp"
 #include "core/layers/network.hpp"
 #include "launcher/config/load.hpp"
@@ -19,6 +20,8 @@ using config::DataFormat;
 constexpr int samples = 8, classes = 2;
 constexpr int array_side = 8, photo_side = 32;  // the least that resnet9, and the other presets, halve down to 1
 constexpr int photo_height = 40, photo_width = 50;
+
+std::string in_quotes(const std::string& text) { return formats::json_text(text); }
 
 std::string noise_bytes(int count, int seed) {
   const std::vector<int> values = data::noise_picture(1, count, 1, seed).values;
