@@ -74,7 +74,7 @@ bool parse_words(CLI::App& app, std::vector<std::string> words) {
 }
 
 void answer_without_command(const std::vector<Command>& commands, std::vector<std::string> words) {
-  CLI::App app("Trains convolutional networks on OpenCL devices, alone or under mpirun.", "convoy");
+  CLI::App app("Trains vision models on OpenCL devices, alone or under mpirun.", "convoy");
   app.set_version_flag("--version", fmt::format("convoy {}", base::version()));
   app.footer("Each command has its own --help, with an example.");
   for (const Command& command : commands) app.add_subcommand(command.name, command.summary);

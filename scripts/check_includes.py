@@ -11,7 +11,7 @@ from pathlib import Path
 
 # A folder may include itself and those before it.
 ORDER = [
-    *(f"core/{name}" for name in "base config runtime ir layers backends plan optim data formats".split()),
+    *(f"core/{name}" for name in "base config runtime ir layers backends plan data formats".split()),
     *(f"parallel/{name}" for name in "comm setup replica reduce step checkpoint train".split()),
     "api",
     "launcher",

@@ -19,7 +19,7 @@ void compare(parallel::Communicator& world, config::DeviceChoice devices, size_t
       parallel::survey_transports({.devices = devices}, world, mebibytes << 20, {});
   std::string times;
   for (const parallel::TransportSurvey::Row& row : survey.transports) {
-    if (row.wrong > 0) throw base::RunError(row.name + " gives wrong sums");
+    if (row.wrong > 0) throw base::RunError(row.name + " gives wrong values");
     if (row.obstacle.empty()) times += fmt::format(", \"{}_ms\": {:.3f}", row.name, row.milliseconds);
     if (row.name == survey.chosen) times += fmt::format(", \"convoy_ms\": {:.3f}", row.milliseconds);
   }

@@ -11,7 +11,7 @@ struct StepState {
   uint64_t random_key = 0;    // Random(seed, RandomUse::dropout, {epoch}).key()
   uint64_t first_sample = 0;  // the micro-batch's position in the epoch
   int32_t live = 0;           // samples at and past this index are padding
-  int32_t batch_samples = 1;  // the whole step's samples as dealt; the loss gradient is divided by it
+  int32_t batch_samples = 1;  // the whole step's samples, over all replicas; the loss gradient is divided by it
   int32_t step = 1;           // counts from 1
   float learning_rate = 0;
 };

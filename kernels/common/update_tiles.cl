@@ -2,7 +2,7 @@
 // depend on the model alone.
 //
 // Replicas on unlike devices must stay equal to the bit, so nothing is contracted and a sum has one order everywhere:
-// element i joins lane i % LANES, and the lanes are then folded in halves. WIDTH and GROUP_SIZE only deal out lanes.
+// element i joins lane i % LANES, and the lanes are then folded in halves. WIDTH and GROUP_SIZE only share out lanes.
 #ifndef COMMON_UPDATE_TILES
 #define COMMON_UPDATE_TILES
 #include "common/step_state.cl"

@@ -76,7 +76,7 @@ ExitStatus run_doctor(const Arguments& arguments) {
     for (const TransportSurvey::Row& row : survey.transports) {
       if (row.wrong == 0) continue;
       throw base::RunError(
-          fmt::format("the {} transport gives wrong sums here; please report it, with this output", row.name));
+          fmt::format("the {} transport gives wrong values here; please report it, with this output", row.name));
     }
     if (survey.chosen.empty()) throw base::RunError("no transport works here");
     return ExitStatus::done;

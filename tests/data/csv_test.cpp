@@ -144,11 +144,11 @@ TEST_F(Csv, NamesTheLineAndTheCause) {
 }
 
 TEST_F(Csv, WarnsOfClassesThatLookAlike) {
-  for (const std::string twin : {"CAFé", "café.", "ｃａｆé", "cake"}) {
+  for (const std::string other : {"CAFé", "café.", "ｃａｆé", "cake"}) {
     messages.clear();
-    use("a.jpg,café\nb.jpg," + twin);
+    use("a.jpg,café\nb.jpg," + other);
     EXPECT_EQ(open().train->info().classes, 2);
-    EXPECT_EQ(messages.find("look alike") != std::string::npos, twin != "cake") << twin;
+    EXPECT_EQ(messages.find("look alike") != std::string::npos, other != "cake") << other;
   }
 }
 

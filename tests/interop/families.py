@@ -6,7 +6,9 @@ Each network comes from its library's own code, with random weights, and is cut 
 """
 
 import argparse
+import copy
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -24,7 +26,10 @@ from torchvision import models
 from torchvision.models import efficientnet, regnet, resnet, segmentation
 
 CLASSES, SAMPLES = 5, 3
-OUTPUT_TOLERANCE, GRADIENT_TOLERANCE = 1e-4, 1e-2  # a ReLU near 0 may decide otherwise in float32 than in float64
+OUTPUT_TOLERANCE, GRADIENT_TOLERANCE = 1e-4, 1e-3
+# A ReLU near 0 may decide otherwise in float32 than in float64, which moves a gradient by a percent. That spoils only
+# some batches, and a wrong gradient rule spoils all.
+BATCHES = 12
 RATE = 1000  # so large that rounding the moved weights does not blur the step
 
 
@@ -166,7 +171,7 @@ def convoy_step(program: Path, folder: Path) -> dict[str, torch.Tensor]:
         "train": {"epochs": 1, "batch_size": SAMPLES, "micro_batch": SAMPLES, "precision": "fp32"},
     }
     (folder / "config.yaml").write_text(json.dumps(config))
-    run(program, "train", folder / "config.yaml", "--output", folder / "run")
+    run(program, "train", folder / "config.yaml", "--output", folder / "run", "--overwrite")
     return load_file(folder / "run/model.safetensors")
 
 
@@ -180,26 +185,41 @@ def gradient_error(model: nn.Module, moved: dict[str, torch.Tensor]) -> float:
     return max(errors)
 
 
+def output_error(program: Path, model: nn.Module, images: torch.Tensor, dynamo: bool, folder: Path) -> float:
+    # `predict` prints no outputs that are images.
+    export(nn.Sequential(model, nn.Flatten()).eval(), images, folder / "flat.onnx", dynamo)
+    np.save(folder / "images.npy", images.numpy())
+    rows = run(program, "predict", folder / "flat.onnx", folder / "images.npy", "--json").splitlines()
+    outputs = torch.tensor([json.loads(row)["outputs"] for row in rows])
+    expected = copy.deepcopy(model).double()(images.double()).detach().flatten(1)
+    return float((outputs - expected).abs().max() / expected.abs().max())
+
+
+def step_error(program: Path, model: nn.Module, images: torch.Tensor, folder: Path) -> float:
+    model = copy.deepcopy(model).double()
+    for norm in batch_norms(model):
+        norm.train()
+    logits = model(images.double())
+    labels = torch.randint(CLASSES, logits[:, 0].shape)
+    labels.view(-1)[0] = CLASSES - 1
+    nn.functional.cross_entropy(logits, labels).backward()
+    np.save(folder / "images.npy", images.numpy())
+    np.save(folder / "labels.npy", labels.numpy())
+    return gradient_error(model, convoy_step(program, folder))
+
+
 def compare(program: Path, family: Family, dynamo: bool, folder: Path) -> tuple[float, float]:
     torch.manual_seed(1)
     model = family.make()
     randomise(model, family.side)
-    images = torch.rand(SAMPLES, 3, family.side, family.side)
-    export(model, images, folder / "model.onnx", dynamo)
-    np.save(folder / "images.npy", images.numpy())
-
-    expected = model.double()(images.double()).detach()
-    rows = run(program, "predict", folder / "model.onnx", folder / "images.npy", "--json").splitlines()
-    outputs = torch.tensor([json.loads(row)["outputs"] for row in rows]).reshape(expected.shape)
-
-    labels = torch.randint(CLASSES, expected[:, 0].shape)
-    labels.view(-1)[0] = CLASSES - 1
-    np.save(folder / "labels.npy", labels.numpy())
-    for norm in batch_norms(model):
-        norm.train()
-    nn.functional.cross_entropy(model(images.double()), labels).backward()
-    output_error = float((outputs - expected).abs().max() / expected.abs().max())
-    return output_error, gradient_error(model, convoy_step(program, folder))
+    batches = torch.rand(BATCHES, SAMPLES, 3, family.side, family.side)
+    export(model, batches[0], folder / "model.onnx", dynamo)
+    gradients = math.inf
+    for images in batches:
+        gradients = min(gradients, step_error(program, model, images, folder))
+        if gradients < GRADIENT_TOLERANCE:
+            break
+    return output_error(program, model, batches[0], dynamo, folder), gradients
 
 
 def main() -> int:

@@ -79,7 +79,9 @@ TEST(PlainKernels, LossesMatchHostArithmeticInAGpusTeams) {
 TEST(PlainKernels, SumNothingWhenNoSampleIsLive) {
   for (const OpCase& op_case : op_cases()) {
     const Graph graph = op_case.graph(DType::f32);
-    if (graph.ops[0].as<FoldNormalization>() || graph.ops[0].as<LoadMoments>()) continue;
+    const Op& first = graph.ops[0];
+    const bool reads_no_samples = first.as<FoldNormalization>() || first.as<FoldMoments>() || first.as<LoadMoments>();
+    if (reads_no_samples) continue;
     const HostValues outputs = run_plain(graph, random_inputs(graph, 0), {.live = 0});
     for (const Op& op : graph.ops) {
       for (const Operand& operand : operands_of(op)) {

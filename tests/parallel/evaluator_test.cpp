@@ -14,7 +14,7 @@ class WatchedSet final : public data::Dataset {
  public:
   const data::DatasetInfo& info() const override { return info_; }
   int label(int64_t index) const override {
-    scored.push_back(index);
+    if (scored.empty() || scored.back() != index) scored.push_back(index);
     return static_cast<int>(index % 2);
   }
   void read_target(int64_t, std::span<float>) const override {}

@@ -113,12 +113,12 @@ Augmentation::Augmentation(const std::vector<AugmentSpec>& specs, const DatasetI
   for (size_t place = 0; place < specs.size(); ++place) {
     check_augment(specs[place], place, info);
     const Stage stage{stage_kind(specs[place].type), place, {specs[place]}};
-    const auto twin =
+    const auto earlier =
         std::find_if(stages_.begin(), stages_.end(), [&](const Stage& s) { return s.kind == stage.kind; });
     if (stage.kind == StageKind::zoom && decoder_may_crop) {
       decoder_stage_ = stage;
-    } else if (stage.kind == StageKind::blend && twin != stages_.end()) {
-      twin->choices.push_back(specs[place]);
+    } else if (stage.kind == StageKind::blend && earlier != stages_.end()) {
+      earlier->choices.push_back(specs[place]);
     } else {
       stages_.push_back(stage);
     }

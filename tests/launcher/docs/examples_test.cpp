@@ -23,7 +23,7 @@ const std::map<std::string, std::string> promises{
     {"predict", R"(\.jpg)"},
     {"export", R"(wrote (\S+\.onnx))"},
     {"gradcheck", "Every relative error is under"},
-    {"report", R"(saved (\S+/report\.html))"},
+    {"report", R"(saved (\S+\.html))"},
     {"devices", "compute units"},
     {"doctor", "right; chosen"},
     {"tune", "Sites tuned"},

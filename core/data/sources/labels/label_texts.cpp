@@ -83,10 +83,10 @@ Labels LabelTexts::as_names(const base::Log& log) const {
   for (const auto& [text, spelling] : spellings_) {
     classes[spelling.id] = labels.classes++;
     labels.names.push_back(text);
-    const auto [twin, fresh] = by_rough_spelling.emplace(rough_spelling(text), text);
-    if (!fresh && !twin->first.empty() && canonical_name(text) != canonical_name(twin->second)) {
+    const auto [earlier, fresh] = by_rough_spelling.emplace(rough_spelling(text), text);
+    if (!fresh && !earlier->first.empty() && canonical_name(text) != canonical_name(earlier->second)) {
       log.warning(fmt::format("{}: '{}' and '{}' look alike, but are taken as two classes", spelling.first_place,
-                              excerpt(text), excerpt(twin->second)));
+                              excerpt(text), excerpt(earlier->second)));
     }
   }
   for (const int id : ids_) labels.values.push_back(classes[id]);
