@@ -3,7 +3,7 @@
 #include "common/lanes.cl"
 
 // The order is that of ir::Formula::Kind.
-enum { AFFINE, POWER, EXPONENTIAL, LOGARITHM, ERROR_FUNCTION, CLAMP, LEAKY, SOFTPLUS };
+enum { AFFINE, POWER, EXPONENTIAL, LOGARITHM, ERROR_FUNCTION, CLAMP, LEAKY, SOFTPLUS, STEP };
 
 INLINE real value_at(real x, real a, real b) {
   switch (KIND) {
@@ -14,6 +14,7 @@ INLINE real value_at(real x, real a, real b) {
     case ERROR_FUNCTION: return erf(x);
     case CLAMP: return x < a ? a : x > b ? b : x;
     case LEAKY: return x < 0 ? a * x : x;
+    case STEP: return x > 0;
     default: return (x < 0 ? 0 : x) + log1p(exp(-fabs(x)));
   }
 }
@@ -27,6 +28,7 @@ INLINE real slope_at(real x, real a, real b) {
     case ERROR_FUNCTION: return exp(-x * x) * REAL_LITERAL(1.1283791670955126);
     case CLAMP: return x >= a && x <= b;
     case LEAKY: return x > 0 ? 1 : a;
+    case STEP: return 0;
     default: return logistic(x);
   }
 }

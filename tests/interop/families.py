@@ -53,7 +53,7 @@ class RareOps(nn.Module):
         self.norm = nn.Sequential(nn.InstanceNorm2d(8, affine=True), nn.Mish(), nn.Conv2d(8, 16, 1), nn.ELU())
         self.line = nn.Conv1d(1, 1, 3, padding=1)
         self.tied = nn.Linear(4, 4)
-        self.head = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8), nn.LeakyReLU(0.2), nn.Linear(8, CLASSES))
+        self.head = nn.Sequential(nn.Linear(8, 8, False), nn.BatchNorm1d(8), nn.LeakyReLU(0.2), nn.Linear(8, CLASSES))
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         f = nn.functional

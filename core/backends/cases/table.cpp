@@ -267,8 +267,8 @@ void add_views(CaseTable& table) {
 void add_formulas(CaseTable& table) {
   using enum Formula::Kind;
   // The logarithm is left out, since made-up values may be negative.
-  const Formula formulas[] = {{affine, -0.7, 0.4}, {power, 3},   {exp},     {erf},
-                              {clamp, -0.5, 1},    {leaky, 0.2}, {softplus}};
+  const Formula formulas[] = {{affine, -0.7, 0.4}, {power, 3},   {exp},      {erf},
+                              {clamp, -0.5, 1},    {leaky, 0.2}, {softplus}, {step}};
   for (const Formula& formula : formulas) {
     const Pointwise op{formula, odd_extent};
     table.add(op.describe(), op);

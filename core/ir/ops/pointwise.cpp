@@ -9,7 +9,7 @@ namespace convoy::ir {
 namespace {
 
 std::string formula_text(std::string_view suffix, const Formula& formula, const Extent& extent) {
-  constexpr const char* names[] = {"affine", "power", "exp", "log", "erf", "clamp", "leaky", "softplus"};
+  constexpr const char* names[] = {"affine", "power", "exp", "log", "erf", "clamp", "leaky", "softplus", "step"};
   return fmt::format("{}{} {} with {:g},{:g}", names[static_cast<int>(formula.kind)], suffix, text_of(extent),
                      formula.a, formula.b);
 }

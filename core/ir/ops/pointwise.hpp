@@ -15,6 +15,7 @@ struct Formula {
     clamp,  // to a..b
     leaky,  // x, or a x below 0
     softplus,
+    step,  // 1 above 0, else 0
   };
 
   Kind kind = Kind::affine;

@@ -65,7 +65,9 @@ using Rules = std::map<std::string, Rule>;
 
 void list_constant_rules(Rules& rules);
 void list_shape_rules(Rules& rules);
+void list_indexing_rules(Rules& rules);
 void list_arithmetic_rules(Rules& rules);
+void list_condition_rules(Rules& rules);
 void list_product_rules(Rules& rules);
 void list_norm_rules(Rules& rules);
 void list_window_rules(Rules& rules);

@@ -12,7 +12,7 @@ using Scalars = const Numbers&;
 
 struct Folding {
   const char* type;
-  size_t inputs;
+  size_t inputs;  // 0 for any number
   double (*function)(Scalars x);
   bool gives_truth = false;
 };
@@ -24,14 +24,16 @@ constexpr Folding foldings[] = {
     {"Div", 2, [](Scalars x) { return x[0] / x[1]; }},
     {"Mod", 2, [](Scalars x) { return x[0] - x[1] * std::floor(x[0] / x[1]); }},
     {"Pow", 2, [](Scalars x) { return std::pow(x[0], x[1]); }},
-    {"Max", 2, [](Scalars x) { return std::max(x[0], x[1]); }},
-    {"Min", 2, [](Scalars x) { return std::min(x[0], x[1]); }},
+    {"Max", 0, [](Scalars x) { return std::ranges::max(x); }},
+    {"Min", 0, [](Scalars x) { return std::ranges::min(x); }},
     {"Neg", 1, [](Scalars x) { return -x[0]; }},
     {"Abs", 1, [](Scalars x) { return std::abs(x[0]); }},
     {"Sqrt", 1, [](Scalars x) { return std::sqrt(x[0]); }},
     {"Reciprocal", 1, [](Scalars x) { return 1 / x[0]; }},
     {"Floor", 1, [](Scalars x) { return std::floor(x[0]); }},
     {"Ceil", 1, [](Scalars x) { return std::ceil(x[0]); }},
+    {"Round", 1, [](Scalars x) { return std::nearbyint(x[0]); }},
+    {"Sign", 1, [](Scalars x) -> double { return (x[0] > 0) - (x[0] < 0); }},
     {"Exp", 1, [](Scalars x) { return std::exp(x[0]); }},
     {"Log", 1, [](Scalars x) { return std::log(x[0]); }},
     {"Sin", 1, [](Scalars x) { return std::sin(x[0]); }},
@@ -48,16 +50,16 @@ constexpr Folding foldings[] = {
 };
 
 Tensor fold(Call& call, const Folding& folding) {
-  base::require(call.node.inputs.size() == folding.inputs, "it has the wrong number of inputs");
+  const size_t inputs = call.node.inputs.size();
+  base::require(inputs > 0 && (inputs == folding.inputs || folding.inputs == 0), "it has the wrong number of inputs");
   Shape shape;
-  for (size_t input = 0; input < folding.inputs; ++input) shape = broadcast_shapes(shape, call[input].shape());
+  for (size_t input = 0; input < inputs; ++input) shape = broadcast_shapes(shape, call[input].shape());
   std::vector<Numbers> operands;
-  for (size_t input = 0; input < folding.inputs; ++input)
-    operands.push_back(call.to.numbers(call[input].broadcast(shape)));
-  Numbers results(operands[0].size()), scalars(folding.inputs);
-  const bool truncates = call.integer("fmod") != 0 && folding.inputs == 2;
+  for (size_t input = 0; input < inputs; ++input) operands.push_back(call.to.numbers(call[input].broadcast(shape)));
+  Numbers results(operands[0].size()), scalars(inputs);
+  const bool truncates = call.integer("fmod") != 0 && inputs == 2;
   for (size_t index = 0; index < results.size(); ++index) {
-    for (size_t input = 0; input < folding.inputs; ++input) scalars[input] = operands[input][index];
+    for (size_t input = 0; input < inputs; ++input) scalars[input] = operands[input][index];
     results[index] = truncates ? std::fmod(scalars[0], scalars[1]) : folding.function(scalars);
   }
   const int type = call[folding.inputs == 3 ? 1 : 0].host->type;
@@ -112,20 +114,14 @@ Tensor cast(Call& call, int64_t type) {
   return call.to.constant(call[0].shape(), call.to.numbers(call[0]), kept);
 }
 
-Tensor scatter_nd(Call& call) {
+Tensor cumulative_sum(Call& call) {
+  base::require(call.integer("exclusive") == 0 && call.integer("reverse") == 0, "it is supported in its plain form");
+  const Shape shape = call[0].shape();
+  const size_t axis = checked_axis(std::llround(call.number(1, 0)), shape.size());
+  const int64_t stride = product(shape, axis + 1, shape.size());
   Numbers values = call.to.numbers(call[0]);
-  const Numbers updates = call.to.numbers(call[2]);
-  const Shape shape = call[0].shape(), indices = call.to.integers(call[1]);
-  const size_t depth = call[1].rank() > 0 ? call[1].shape().back() : 0;
-  base::require(depth > 0 && depth <= shape.size() && call.text("reduction", "none") == "none",
-                "its form is not supported");
-  const size_t run = product(shape, depth, shape.size());
-  base::require(indices.size() / depth * run == updates.size(), "its indices and its updates differ in number");
-  for (size_t update = 0; update < indices.size() / depth; ++update) {
-    size_t at = 0;
-    for (size_t axis = 0; axis < depth; ++axis)
-      at = at * shape[axis] + checked_axis(indices[update * depth + axis], shape[axis]);
-    std::copy_n(updates.data() + update * run, run, values.data() + at * run);
+  for (int64_t index = 0; index < std::ssize(values); ++index) {
+    if (index / stride % shape[axis] > 0) values[index] += values[index - stride];
   }
   return call.to.constant(shape, values, call[0].host->type);
 }
@@ -144,7 +140,7 @@ void list_constant_rules(Rules& rules) {
   for (const Folding& folding : foldings) {
     rules[folding.type] = [&folding, on_device = rules[folding.type]](Call& call) {
       bool known = true;
-      for (size_t input = 0; input < folding.inputs; ++input) known = known && call[input].is_known();
+      for (size_t input = 0; input < call.node.inputs.size(); ++input) known = known && call[input].is_known();
       return known || !on_device ? fold(call, folding) : on_device(call);
     };
   }
@@ -157,7 +153,7 @@ void list_constant_rules(Rules& rules) {
   rules["Range"] = range;
   rules["Cast"] = [](Call& c) { return cast(c, c.integer("to")); };
   rules["CastLike"] = [](Call& c) { return cast(c, c[1].host ? c[1].host->type : OnnxTensor::float32); };
-  rules["ScatterND"] = scatter_nd;
+  rules["CumSum"] = cumulative_sum;
   rules["ReduceProd"] = reduce_product;
 }
 

@@ -70,16 +70,22 @@ Tensor combine_elements(Lowering& to, Tensor a, Tensor b, int Slots::*slot) {
   return {.layout = order.restore(shape), .stored = result, .is_input = a.is_input && b.is_known()};
 }
 
-// Known values are worked out at import, so that x - mean and x / deviation stay one op.
-Tensor inverted(Call& call, const ir::Formula& formula) {
-  const Tensor x = fixed_beside(call.to, call[0], call.operand(1));
-  if (!x.is_known()) return apply(call.to, x, formula);
-  Numbers values = call.to.numbers(x);
-  for (double& value : values) value = formula.kind == Kind::power ? 1 / value : -value;
-  return call.to.constant(x.shape(), values);
+Tensor second_operand(Call& call) { return fixed_beside(call.to, call[0], call.operand(1)); }
+
+// Known values are worked out at import, so that x / deviation stays one op.
+Tensor reciprocal(Lowering& to, const Tensor& x) {
+  if (!x.is_known()) return apply(to, x, {Kind::power, -1});
+  Numbers values = to.numbers(x);
+  for (double& value : values) value = 1 / value;
+  return to.constant(x.shape(), values);
 }
 
 Tensor clamped(Lowering& to, const Tensor& x, double least, double most) {
+  if (x.is_known()) {
+    Numbers values = to.numbers(x);
+    for (double& value : values) value = std::min(std::max(value, least), most);
+    return to.constant(x.shape(), values, x.host->type);
+  }
   if (least == 0 && (most == 6 || most == unbounded))
     return activate(to, x, most == 6 ? Activation::relu6 : Activation::relu);
   return apply(to, x, {Kind::clamp, least, most});
@@ -87,7 +93,8 @@ Tensor clamped(Lowering& to, const Tensor& x, double least, double most) {
 
 // max(a, b) is b + relu(a - b), and min(a, b) is b - relu(b - a).
 Tensor extreme(Call& call, double sign) {
-  base::require(call.node.inputs.size() == 2, "it is supported with two inputs");
+  if (call.node.inputs.size() == 1) return call[0];
+  base::require(call.node.inputs.size() == 2, "it is supported with at most two inputs");
   const size_t bound = call[0].is_known() ? 0 : 1;
   Tensor a = call.operand(1 - bound), b = call.operand(bound);
   if (const auto value = call.to.uniform_value(b)) {
@@ -95,7 +102,7 @@ Tensor extreme(Call& call, double sign) {
         .broadcast(broadcast_shapes(a.shape(), b.shape()));
   }
   a.sole = b.sole = false;
-  const Tensor difference = plus(call.to, a, apply(call.to, b, {.a = -1}));
+  const Tensor difference = minus(call.to, a, b);
   return plus(call.to, b, clamped(call.to, difference, sign > 0 ? 0 : -unbounded, sign > 0 ? unbounded : 0));
 }
 
@@ -126,21 +133,11 @@ Tensor bent(Call& call, const std::function<Tensor(const Tensor&)>& below) {
   return plus(call.to, above, below(clamped(call.to, call[0], -unbounded, 0)));
 }
 
-Tensor elu(Call& call) {
-  const double alpha = call.real("alpha", 1);
-  return bent(
-      call, [&](const Tensor& x) { return apply(call.to, apply(call.to, x, {Kind::exp}), {.a = alpha, .b = -alpha}); });
-}
-
-Tensor where(Call& call) {
-  Lowering& to = call.to;
-  const Tensor condition = call.operand(0), a = call.operand(1), b = call.operand(2);
-  const Shape shape = broadcast_shapes(condition.shape(), broadcast_shapes(a.shape(), b.shape()));
-  if (const auto value = to.uniform_value(condition)) return (*value != 0 ? a : b).broadcast(shape);
-  Numbers others = to.numbers(condition);
-  for (double& value : others) value = 1 - value;
-  const Tensor chosen = times(to, a, condition);
-  return plus(to, chosen, times(to, b, to.constant(condition.shape(), others)));
+// Below 0 it is alpha (exp(rate x) - 1).
+Tensor elu(Call& call, double alpha, double rate = 1) {
+  return bent(call, [&](const Tensor& x) {
+    return apply(call.to, apply(call.to, apply(call.to, x, {.a = rate}), {Kind::exp}), {.a = alpha, .b = -alpha});
+  });
 }
 
 Tensor dropout(Call& call) {
@@ -175,6 +172,11 @@ Tensor activate(Lowering& to, const Tensor& x, Activation function) {
 Tensor apply(Lowering& to, const Tensor& x, const ir::Formula& formula) {
   const bool is_affine = formula.kind == Kind::affine;
   if (is_affine && formula.a == 1 && formula.b == 0) return x;
+  if (is_affine && x.is_known()) {
+    Numbers values = to.numbers(x);
+    for (double& value : values) value = formula.a * value + formula.b;
+    return to.constant(x.shape(), values);
+  }
   Tensor y = map_elements(to, x, [=](auto&, auto& extent, auto& values) {
     return ir::Pointwise{formula, extent, values[0]};
   });
@@ -185,6 +187,8 @@ Tensor apply(Lowering& to, const Tensor& x, const ir::Formula& formula) {
 Tensor plus(Lowering& to, const Tensor& a, const Tensor& b) {
   return combine_elements<ir::Add>(to, a, b, &Slots::shift);
 }
+
+Tensor minus(Lowering& to, const Tensor& a, const Tensor& b) { return plus(to, a, apply(to, b, {.a = -1})); }
 
 Tensor times(Lowering& to, const Tensor& a, const Tensor& b) {
   return combine_elements<ir::Multiply>(to, a, b, &Slots::scale);
@@ -206,8 +210,8 @@ void list_arithmetic_rules(Rules& rules) {
   }
   rules["Add"] = [](Call& c) { return plus(c.to, c.operand(0), c.operand(1)); };
   rules["Mul"] = [](Call& c) { return times(c.to, c.operand(0), c.operand(1)); };
-  rules["Sub"] = [](Call& c) { return plus(c.to, c.operand(0), inverted(c, {.a = -1})); };
-  rules["Div"] = [](Call& c) { return times(c.to, c.operand(0), inverted(c, {Kind::power, -1})); };
+  rules["Sub"] = [](Call& c) { return minus(c.to, c.operand(0), second_operand(c)); };
+  rules["Div"] = [](Call& c) { return times(c.to, c.operand(0), reciprocal(c.to, second_operand(c))); };
   rules["Pow"] = [](Call& c) { return apply(c.to, c[0], {Kind::power, c.number(1, 1)}); };
   rules["Max"] = [](Call& c) { return extreme(c, 1); };
   rules["Min"] = [](Call& c) { return extreme(c, -1); };
@@ -219,13 +223,17 @@ void list_arithmetic_rules(Rules& rules) {
   rules["Mish"] = [](Call& c) {
     return times(c.to, c[0], activate(c.to, apply(c.to, c[0], {Kind::softplus}), Activation::tanh));
   };
-  // Exporters guard a softmax with it, against rows that are wholly masked. A real NaN stops the run anyway.
-  rules["IsNaN"] = [](Call& c) { return c.to.constant({}, {0}, OnnxTensor::boolean).broadcast(c.file_shape(c[0])); };
-  rules["Elu"] = elu;
+  rules["Elu"] = [](Call& c) { return elu(c, c.real("alpha", 1)); };
+  rules["Celu"] = [](Call& c) { return elu(c, c.real("alpha", 1), 1 / c.real("alpha", 1)); };
+  rules["Selu"] = [](Call& c) {
+    return apply(c.to, elu(c, c.real("alpha", 1.67326319F)), {.a = c.real("gamma", 1.05070102F)});
+  };
+  rules["Softsign"] = [](Call& c) {
+    return times(c.to, c[0], reciprocal(c.to, apply(c.to, apply(c.to, c[0], {Kind::leaky, -1}), {.b = 1})));
+  };
   rules["Gelu"] = gelu;
   rules["HardSigmoid"] = hard_sigmoid;
   rules["LeakyRelu"] = leaky_relu;
-  rules["Where"] = where;
   rules["Dropout"] = dropout;
 }
 

@@ -18,8 +18,9 @@ constexpr size_t most_axes = 16;
 const Rules& all_rules() {
   static const Rules rules = [] {
     Rules listed;
-    for (const auto list : {list_shape_rules, list_arithmetic_rules, list_product_rules, list_norm_rules,
-                            list_window_rules, list_resize_rules, list_constant_rules}) {
+    for (const auto list :
+         {list_shape_rules, list_indexing_rules, list_arithmetic_rules, list_condition_rules, list_product_rules,
+          list_norm_rules, list_window_rules, list_resize_rules, list_constant_rules}) {
       list(listed);
     }
     return listed;

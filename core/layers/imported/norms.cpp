@@ -141,12 +141,18 @@ Tensor rms_norm(Call& call) {
   return times(to, times(to, call[0], factor), call[1]);
 }
 
+Tensor log_sum_exp(Lowering& to, const Tensor& x, const Shape& axes) {
+  const Tensor largest = reduce(to, x, axes, ir::PoolKind::max);
+  const Tensor total = sum(to, apply(to, minus(to, x, largest), {ir::Formula::Kind::exp}), axes);
+  return plus(to, largest, apply(to, total, {ir::Formula::Kind::log}));
+}
+
 Tensor log_softmax(Call& call) {
   Lowering& to = call.to;
   const Shape axes = call.axes(call[0], {call.integer("axis", -1)});
-  const Tensor shifted = plus(to, call[0], apply(to, reduce(to, call[0], axes, ir::PoolKind::max), {.a = -1}));
+  const Tensor shifted = minus(to, call[0], reduce(to, call[0], axes, ir::PoolKind::max));
   const Tensor total = sum(to, apply(to, shifted, {ir::Formula::Kind::exp}), axes);
-  return plus(to, shifted, apply(to, apply(to, total, {ir::Formula::Kind::log}), {.a = -1}));
+  return minus(to, shifted, apply(to, total, {ir::Formula::Kind::log}));
 }
 
 Rule reduction(const std::function<Tensor(Lowering&, const Tensor&, const Shape&)>& over) {
@@ -234,6 +240,13 @@ void list_norm_rules(Rules& rules) {
   rules["ReduceMean"] =
       reduction([](auto& to, auto& x, auto& axes) { return reduce(to, x, axes, ir::PoolKind::average); });
   rules["ReduceMax"] = reduction([](auto& to, auto& x, auto& axes) { return reduce(to, x, axes, ir::PoolKind::max); });
+  rules["ReduceMin"] = reduction([](Lowering& to, const Tensor& x, const Shape& axes) {
+    return apply(to, reduce(to, apply(to, x, {.a = -1}), axes, ir::PoolKind::max), {.a = -1});
+  });
+  rules["ReduceLogSumExp"] = reduction(log_sum_exp);
+  rules["ReduceL1"] = reduction([](Lowering& to, const Tensor& x, const Shape& axes) {
+    return sum(to, apply(to, x, {ir::Formula::Kind::leaky, -1}), axes);
+  });
   rules["ReduceL2"] = reduction([](Lowering& to, const Tensor& x, const Shape& axes) {
     // The small term keeps the gradient at 0 finite.
     return apply(to, apply(to, sum(to, squared(to, x), axes), {.b = 1e-30}), {ir::Formula::Kind::power, 0.5});

@@ -14,6 +14,7 @@ Tensor map_elements(Lowering& to, const Tensor& x, const MakeOp& make);
 Tensor activate(Lowering& to, const Tensor& x, ir::Activation function);
 Tensor apply(Lowering& to, const Tensor& x, const ir::Formula& formula);
 Tensor plus(Lowering& to, const Tensor& a, const Tensor& b);
+Tensor minus(Lowering& to, const Tensor& a, const Tensor& b);
 Tensor times(Lowering& to, const Tensor& a, const Tensor& b);
 
 // Gives `make` rows of the elements along `axes`. It may change their length, if there is one axis.

@@ -95,72 +95,6 @@ Tensor tile(Call& call) {
   return call[0].viewed(layout);
 }
 
-Tensor slice_node(Call& call) {
-  Tensor x = call[0];
-  const Shape starts = call.integers(1), ends = call.integers(2);
-  const Shape axes = call.has(3) ? call.integers(3) : identity(starts.size());
-  const Shape steps = call.has(4) ? call.integers(4) : Shape(starts.size(), 1);
-  base::require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size() &&
-                    std::ranges::count(steps, 0) == 0,
-                "it needs a start, an end and a step other than 0 for each axis");
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const size_t axis = checked_axis(axes[i], x.rank());
-    x.batch = call[0].batch;
-    const int64_t size = call.file_shape(x)[axis], step = steps[i], back = step < 0 ? 1 : 0;
-    if (size == 0) continue;
-    const int64_t first = std::clamp<int64_t>(starts[i] + (starts[i] < 0 ? size : 0), 0, size - back);
-    const int64_t end = std::clamp<int64_t>(ends[i] + (ends[i] < 0 ? size : 0), -back, size - back);
-    const int64_t length = std::max<int64_t>(base::ceil_div(step > 0 ? end - first : first - end, std::abs(step)), 0);
-    if (length == size && step > 0) continue;
-    call.axis(x, axes[i]);
-    Shape backwards;
-    call.to.spend(length * back);
-    for (int64_t index = 0; index < length * back; ++index) backwards.push_back(first + index * step);
-    x = step > 0 ? call.to.slice(x, axis, first, length, step) : take(call.to, x, axis, backwards);
-  }
-  return x;
-}
-
-Tensor split(Call& call) {
-  Tensor x = call[0];
-  x.sole = false;
-  const size_t axis = call.axis(x, call.integer("axis"));
-  const int64_t size = x.shape()[axis], parts = std::ssize(call.node.outputs);
-  const Shape lengths = call.has(1) ? call.integers(1) : Shape(parts, base::ceil_div(size, parts));
-  base::require(std::ssize(lengths) == parts, "it needs a length for each output");
-  std::vector<Tensor> results;
-  for (int64_t part = 0, first = 0; part < parts; ++part) {
-    const int64_t length = call.has(1) ? lengths[part] : std::min(lengths[part], size - first);
-    base::require(length >= 0 && length <= size - first, "its lengths do not fit its input");
-    results.push_back(call.to.slice(x, axis, first, length));
-    first += length;
-  }
-  call.later_results.assign(results.begin() + 1, results.end());
-  return results[0];
-}
-
-Tensor gather(Call& call) {
-  const size_t axis = call.axis(call[0], call.integer("axis"));
-  Shape shape = call[0].shape();
-  const Shape picked = call[1].shape();
-  if (call.batch.from_end > static_cast<int64_t>(shape.size() - axis)) call.batch.from_end += std::ssize(picked) - 1;
-  const auto place = shape.erase(shape.begin() + static_cast<ptrdiff_t>(axis));
-  shape.insert(place, picked.begin(), picked.end());
-  return call.to.reshape(take(call.to, call[0], axis, call.integers(1)), shape);
-}
-
-// Indexing with one list of indices, as table[index] is exported.
-Tensor gather_nd(Call& call) {
-  const Shape old = call[0].shape();
-  Shape shape = call[1].shape();
-  base::require(!shape.empty() && shape.back() == 1 && call.integer("batch_dims") == 0 && call.batch.from_end == 0,
-                "it is supported with constant indices into one axis");
-  const Tensor rows = take(call.to, call[0], call.axis(call[0], 0), call.integers(1));
-  shape.pop_back();
-  shape.insert(shape.end(), old.begin() + 1, old.end());
-  return call.to.reshape(rows, shape);
-}
-
 Tensor concat_node(Call& call) {
   std::vector<Tensor> parts;
   size_t axis = call.axis(call[0], call.integer("axis"));
@@ -219,6 +153,15 @@ Tensor depth_to_space(Call& call) {
   return call.to.reshape(blocks, {s[0], channels, s[2] * block, s[3] * block});
 }
 
+Tensor space_to_depth(Call& call) {
+  const Shape s = call[0].shape();
+  const int64_t block = call.integer("blocksize");
+  base::require(s.size() == 4 && block > 0 && block <= s[2], "it needs images, and a block that fits them");
+  const int64_t height = s[2] / block, width = s[3] / block;
+  const Tensor blocks = call.to.reshape(call[0], {s[0], s[1], height, block, width, block});
+  return call.to.reshape(blocks.transposed({0, 3, 5, 1, 2, 4}), {s[0], s[1] * block * block, height, width});
+}
+
 }  // namespace
 
 TensorInfo join(Lowering& to, const std::vector<TensorInfo>& parts, base::ImageShape rows) {
@@ -263,30 +206,6 @@ Tensor concat(Lowering& to, std::vector<Tensor> parts, size_t axis) {
           .stored = join(to, rows, row_shape)};
 }
 
-Tensor take(Lowering& to, const Tensor& x, size_t axis, const Shape& indices) {
-  Shape shape = x.shape(), places;
-  const int64_t size = std::exchange(shape[axis], std::ssize(indices));
-  for (const int64_t index : indices) {
-    if (index < -size || index >= size)
-      throw base::InputError("its index " + std::to_string(index) + " is out of range");
-    places.push_back(index < 0 ? index + size : index);
-  }
-  const auto leaps = [](int64_t a, int64_t b) { return b != a + 1; };
-  if (std::ranges::adjacent_find(places, leaps) == places.end()) {
-    return to.slice(x, axis, places.empty() ? 0 : places[0], std::ssize(places));
-  }
-  if (x.is_known()) {
-    std::vector<Tensor> parts;
-    for (const int64_t place : places) parts.push_back(to.slice(x, axis, place, 1));
-    return concat_known(to, parts, shape, axis);
-  }
-  // As a product, its gradient needs no atomic sums.
-  to.spend(size * std::ssize(places));
-  Numbers selection(size * places.size());
-  for (size_t row = 0; row < places.size(); ++row) selection[row * size + places[row]] = 1;
-  return mix(to, x, axis, selection);
-}
-
 void list_shape_rules(Rules& rules) {
   rules["Identity"] = [](Call& c) { return c[0]; };
   rules["Reshape"] = reshape_node;
@@ -296,13 +215,10 @@ void list_shape_rules(Rules& rules) {
   rules["Transpose"] = transpose;
   rules["Expand"] = expand;
   rules["Tile"] = tile;
-  rules["Slice"] = slice_node;
-  rules["Split"] = split;
-  rules["Gather"] = gather;
-  rules["GatherND"] = gather_nd;
   rules["Concat"] = concat_node;
   rules["Pad"] = pad;
   rules["DepthToSpace"] = depth_to_space;
+  rules["SpaceToDepth"] = space_to_depth;
 }
 
 }  // namespace convoy::layers::imported

@@ -132,6 +132,28 @@ OnnxGraph::Node node_from(const onnx::NodeProto& proto, const fs::path& model) {
   return node;
 }
 
+// The older exporter spells `squeeze(axis)` as an If wherever it cannot tell that the axis has a size of 1.
+const onnx::GraphProto* squeezing_branch(const onnx::NodeProto& node) {
+  if (node.op_type() != "If" || node.output_size() != 1) return nullptr;
+  std::map<std::string, const onnx::GraphProto*> by_last_op;
+  for (const onnx::AttributeProto& branch : node.attribute()) {
+    const auto& nodes = branch.g().node();
+    if (!nodes.empty() && nodes.size() <= 2) by_last_op[nodes.rbegin()->op_type()] = &branch.g();
+  }
+  return by_last_op.contains("Identity") ? by_last_op["Squeeze"] : nullptr;
+}
+
+void read_nodes(const onnx::GraphProto& proto, const fs::path& model, OnnxGraph& graph) {
+  for (const onnx::NodeProto& node : proto.node()) {
+    if (const onnx::GraphProto* branch = squeezing_branch(node)) {
+      read_nodes(*branch, model, graph);
+      graph.nodes.back().outputs = {node.output(0)};
+    } else {
+      graph.nodes.push_back(node_from(node, model));
+    }
+  }
+}
+
 void read_ports(const onnx::GraphProto& proto, OnnxGraph& graph) {
   std::vector<std::string> inputs, outputs;
   const onnx::ValueInfoProto* input = nullptr;
@@ -169,7 +191,7 @@ OnnxGraph graph_from(const std::string& bytes, const fs::path& path) {
     require(graph.initializers.emplace(tensor.name(), named_tensor(tensor, tensor.name(), path)).second,
             fmt::format("it has two tensors called '{}'", tensor.name()));
   }
-  for (const onnx::NodeProto& node : model.graph().node()) graph.nodes.push_back(node_from(node, path));
+  read_nodes(model.graph(), path, graph);
   read_ports(model.graph(), graph);
   return graph;
 }

@@ -1,0 +1,61 @@
+"""Graphs as exporters spell them, in ONNX's text form. Convoy must give ONNX Runtime's outputs for each."""
+
+import json
+
+import numpy as np
+import onnx.parser
+import onnxruntime
+import pytest
+
+# Each turns `x`, of 2 x 2 x 4 x 4, into `z`. `w` is a weight of 4 values.
+GRAPHS = {
+    "chunks_as_a_sequence": """
+        three = Constant<value_int=3>()  zero = Constant<value_int=0>()  last = Constant<value_int=-1>()
+        parts = SplitToSequence<axis=3>(x, three)  a = SequenceAt(parts, zero)  b = SequenceAt(parts, last)
+        z = Mul(a, b)""",
+    "listed_parts_as_a_sequence": """
+        lengths = Constant<value_ints=[1, 3]>()  one = Constant<value_int=1>()
+        parts = SplitToSequence<axis=2>(x, lengths)  z = SequenceAt(parts, one)""",
+    "as_strided": """
+        all = Constant<value_ints=[-1]>()  picks = Constant<value=int64[2, 3] {5, 0, 31, 37, 32, 63}>()
+        flat = Reshape(x, all)  z = Gather(flat, picks)""",
+    "squeeze_under_an_if": """
+        m = ReduceMin<axes=[1]>(x)  yes = Constant<value=bool {1}>()
+        z = If(yes) <then_branch = squeezed () => (float[] s) { axis = Constant<value_ints=[1]>()  s = Squeeze(m, axis) },
+                     else_branch = kept () => (float[] k) { k = Identity(m) }>""",
+    "conditions": """
+        half = Constant<value_float=0.5>()  above = Greater(x, w)  small = LessOrEqual(x, half)  large = Not(small)
+        both = And(above, small)  either = Or(both, large)  signs = Sign(x)  z = Where(either, x, signs)""",
+    "assignment_to_a_weight": """
+        places = Constant<value=int64[2, 1] {2, 1}>()  updates = Constant<value_floats=[7.0, 0.0]>()
+        bias = ScatterND(w, places, updates)  z = Add(x, bias)""",
+    "arithmetic_on_constants": """
+        c = Constant<value_floats=[-1.5, 2.5, 0.4, 3.0]>()  zero = Constant<value_float=0.0>()
+        axis = Constant<value_int=0>()  clipped = Clip(c, zero)  sums = CumSum(clipped, axis)  same = Max(sums)
+        whole = Round(same)  counts = Cast<to=7>(whole)  factors = Cast<to=1>(counts)  z = Mul(x, factors)""",
+    "activations": "a = Selu(x)  b = Celu<alpha=2.0>(a)  z = Softsign(b)",
+    "reductions": """
+        blocks = SpaceToDepth<blocksize=2>(x)  a = ReduceL1<axes=[2]>(blocks)  z = ReduceLogSumExp<axes=[3]>(a)""",
+}
+
+
+def save_graph(path, body):
+    head = '<ir_version: 8, opset_import: ["" : 17]> net (float[2, 2, 4, 4] x) => (float[2, K] y)'
+    model = onnx.parser.parse_model(f"{head} <float[4] w = {{0.3, -0.2, 0.1, -0.6}}> {{ {body}\n y = Flatten(z) }}")
+    onnx.save(model, path)
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_outputs(convoy, tmp_path, name):
+    save_graph(tmp_path / "net.onnx", GRAPHS[name])
+    images = np.random.default_rng(1).uniform(-1, 1, (2, 2, 4, 4)).astype(np.float32)
+    np.save(tmp_path / "x.npy", images)
+    expected = onnxruntime.InferenceSession(tmp_path / "net.onnx").run(None, {"x": images})[0]
+    rows = convoy("predict", "net.onnx", "x.npy", "--json").splitlines()
+    np.testing.assert_allclose([json.loads(row)["outputs"] for row in rows], expected, atol=1e-5)
+
+
+def test_indices_into_another_sample_are_refused(convoy, tmp_path):
+    save_graph(tmp_path / "net.onnx", GRAPHS["as_strided"].replace("37", "5"))
+    np.save(tmp_path / "x.npy", np.zeros((2, 2, 4, 4), np.float32))
+    convoy("predict", "net.onnx", "x.npy", status=2)
