@@ -12,4 +12,4 @@ model: {preset: unet}
 loss: {cross_entropy: {ignore_index: 11}}
 optimizer: {type: adamw, lr: 1.0e-3, weight_decay: 0.01}
 schedule: {type: cosine, warmup_epochs: 1}
-train: {epochs: 30, batch_size: 8}
+train: {epochs: 20, batch_size: 8}

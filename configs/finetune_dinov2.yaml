@@ -11,4 +11,4 @@ data:
 model: {onnx: ../data/dinov2.onnx}
 optimizer: {type: adamw, lr: 2.0e-5, weight_decay: 0.01}
 schedule: {type: cosine, warmup_epochs: 0.5}
-train: {epochs: 3, batch_size: 64}
+train: {epochs: 2, batch_size: 64}

@@ -16,3 +16,5 @@ target_link_libraries(convoy_program PRIVATE convoy_launcher)
 # MPI's C++ bindings come with its link flags, and many clusters lack them.
 target_link_options(convoy_program PRIVATE LINKER:--as-needed)
 set_target_properties(convoy_program PROPERTIES OUTPUT_NAME convoy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Whoever builds only the program can then run `cmake --install`, which needs the library too.
+add_dependencies(convoy_program convoy)

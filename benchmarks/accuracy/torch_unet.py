@@ -9,7 +9,7 @@ from recipe import DeviceBatches, Recipe, he_normal, predictions_and_labels, rea
 from torch import nn
 
 CLASSES, HEIGHT, WIDTH, BATCH = 11, 176, 240, 8
-RECIPE = Recipe(epochs=30, warmup_epochs=1, lr=1e-3, ignore_index=CLASSES)
+RECIPE = Recipe(epochs=20, warmup_epochs=1, lr=1e-3, ignore_index=CLASSES)
 WIDTHS = (64, 128, 256, 512, 1024)
 
 

@@ -1,4 +1,4 @@
-"""Hosts made from network namespaces, joined by a switch and with no route to anywhere else. Needs root and iproute2."""
+"""Hosts made from network namespaces, joined by a switch, with no route to anywhere else. Needs root and iproute2."""
 
 import contextlib
 import os
@@ -54,7 +54,7 @@ class Hosts:
             output_of(f"tc -n {namespace} qdisc replace dev uplink root {limit}".split())
 
     def bytes_sent(self) -> list[int]:
-        links = [json_lines(f"ip -n {namespace} -json -stats link show uplink".split()) for namespace in self.namespaces]
+        links = [json_lines(f"ip -n {name} -json -stats link show uplink".split()) for name in self.namespaces]
         return [lines[0][0]["stats64"]["tx"]["bytes"] for lines in links]
 
     def launcher(self) -> list[str]:

@@ -35,7 +35,7 @@ def main() -> None:
     stand_in = ["env", f"LD_PRELOAD={build}/benchmarks/scaling/libstand_in.so"]
     stand_in += ["STAND_IN_COPIES=1", *bench] if options.copies else bench
     together = json_lines([*MPIRUN, "-np", 1, *bench, ":", "-np", options.ranks - 1, *stand_in])[0]["step_ms"]
-    print(f"alone: {alone:.1f} ms a step; beside {options.ranks - 1} stand-ins: {together:.1f}, or {alone / together:.0%}")
+    print(f"alone: {alone:.1f} ms a step; beside the stand-ins: {together:.1f}, or {alone / together:.0%}")
 
 
 if __name__ == "__main__":

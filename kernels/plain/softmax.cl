@@ -1,3 +1,4 @@
+// Softmax of [rows][width], with a team of lanes for each row.
 #include "common/rows.cl"
 
 KERNEL void softmax(__global const storage* x, __global storage* y, long rows, int width, int lanes) {

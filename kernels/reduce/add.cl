@@ -1,3 +1,4 @@
+// The additions of an allreduce that run on a device.
 #include "common/types.cl"
 
 // into += from, over two flat f32 buckets of one layout. A work-item takes four neighbours.

@@ -62,8 +62,8 @@ TEST_F(Csv, ListsOfFilesReadTheSameHoweverTheyWereSaved) {
   const std::string savings[] = {
       "path,label\n\"img/a, b.png\",\"ox, \"\"old\"\"\"\nimg/é.PNG,cat\n",
       "img/a, b.png;ox, \"old\"\nimg/é.PNG;cat",
-      "My pictures;;\r\n;;\r\nClass Name;Note;File\r\nox, \"old\";\"two\nlines\";img\\a, b.png\r\n"
-      "cat\xa0;;img\\\xe9.PNG\r\n",
+      ("My pictures;;\r\n;;\r\nClass Name;Note;File\r\nox, \"old\";\"two\nlines\";img\\a, b.png\r\n"
+       "cat\xa0;;img\\\xe9.PNG\r\n"),
       "img/a, b.png  \"ox, \"\"old\"\"\"\nimg/é.PNG cat\n",
       "\"img/a,\" b.png;ox, \"old\";\nimg/é.PNG;cat",
       "id;picture;animal\n7;img/a, b;ox, \"old\"\n8;img/é;cat\n",

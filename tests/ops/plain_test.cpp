@@ -5,6 +5,7 @@
 
 #include "core/backends/cases/chain.hpp"
 #include "core/ir/ops/custom.hpp"
+#include "core/ir/ops/folded_norm.hpp"
 #include "tests/ops/host_inputs.hpp"
 #include "tests/ops/host_ops.hpp"
 #include "tests/ops/random_cases.hpp"
