@@ -37,6 +37,12 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   return status;
 }
 
+// The events of what it skips have no times.
+cl_int clGetEventProfilingInfo(cl_event, cl_profiling_info, size_t room, void* value, size_t*) {
+  std::memset(value, 0, room);
+  return CL_SUCCESS;
+}
+
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel, cl_uint, const size_t*, const size_t*, const size_t*,
                               cl_uint, const cl_event*, cl_event* done) {
   static const bool copies = std::getenv("STAND_IN_COPIES") != nullptr;

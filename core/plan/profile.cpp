@@ -70,10 +70,13 @@ double Ceilings::floor_seconds(double flops, double bytes) const {
   return std::max(flops_per_second > 0 ? flops / flops_per_second : 0, bytes / bytes_per_second);
 }
 
+double peak_flops_per_second(const runtime::Abilities& device, base::DType storage_type, bool with_matrix_units) {
+  const double per_clock = flops_per_clock(device, with_matrix_units && storage_type == base::DType::bf16);
+  return 1e6 * device.clock_mhz * device.compute_units * per_clock;
+}
+
 Ceilings find_ceilings(const runtime::Device& device, base::DType storage_type, bool with_matrix_units) {
-  const runtime::Abilities& abilities = device.abilities();
-  const double per_clock = flops_per_clock(abilities, with_matrix_units && storage_type == base::DType::bf16);
-  return {1e6 * abilities.clock_mhz * abilities.compute_units * per_clock, copy_bytes_per_second(device)};
+  return {peak_flops_per_second(device.abilities(), storage_type, with_matrix_units), copy_bytes_per_second(device)};
 }
 
 std::vector<ProfileRow> Profile::by_kernel() const {

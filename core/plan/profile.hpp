@@ -14,7 +14,9 @@ struct Ceilings {
   double floor_seconds(double flops, double bytes) const;
 };
 
-// Arithmetic is estimated from the compute units and their clock. Memory is measured with a large copy.
+// Estimated from the compute units and their clock.
+double peak_flops_per_second(const runtime::Abilities& device, base::DType storage_type, bool with_matrix_units);
+// Memory is measured with a large copy.
 Ceilings find_ceilings(const runtime::Device& device, base::DType storage_type, bool with_matrix_units);
 
 // A launch, or a sum of launches.

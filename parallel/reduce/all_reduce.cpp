@@ -10,11 +10,11 @@ AllReduce::AllReduce(const Participants& participants, OpenTransport& open) : en
   do {
     const int lane = static_cast<int>(lanes_.size());
     lanes_.emplace_back().transport = open(participants, lane);
-  } while (lanes_.front().transport->overlaps_backward() && std::ssize(lanes_) < participants.topology.lanes);
+  } while (overlaps_backward() && std::ssize(lanes_) < participants.topology.lanes);
 }
 
 std::vector<Run> AllReduce::group_buckets(int buckets) const {
-  const int each = lanes_.front().transport->overlaps_backward() ? 1 : buckets;
+  const int each = overlaps_backward() ? 1 : buckets;
   std::vector<Run> groups;
   for (int first = 0; first < buckets; first += each) groups.push_back({first, first + each});
   return groups;

@@ -15,6 +15,7 @@ class AllReduce {
   AllReduce(const Participants& participants, OpenTransport& open);
   ~AllReduce() { settle(); }
 
+  bool overlaps_backward() const { return lanes_.front().transport->overlaps_backward(); }
   // The buckets, in the groups that should be one message each.
   std::vector<Run> group_buckets(int buckets) const;
   uint64_t device_bytes() const { return lanes_.size() * lanes_.front().transport->device_bytes(); }

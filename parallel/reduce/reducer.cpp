@@ -7,7 +7,7 @@
 
 namespace convoy::parallel {
 
-Reducer::Reducer(JobContext& job, const Replicas& replicas)
+Reducer::Reducer(JobContext& job, const Replicas& replicas, double backward_milliseconds)
     : job_(job),
       replicas_(replicas),
       is_alone_(job.topology.replicas() == 1),
@@ -29,7 +29,7 @@ Reducer::Reducer(JobContext& job, const Replicas& replicas)
     }
   }
   if (!is_alone_) {
-    all_reduces_ = choose_transport(job, stages_);
+    all_reduces_ = choose_transport(job, stages_, backward_milliseconds);
   } else if (const std::string named = transport_name(job.experiment.parallel.transport); !named.empty()) {
     // A lone replica needs none, but a trial run on one device should show that the job's choice cannot work.
     require_working(try_transport(named, stages_, 0));

@@ -12,8 +12,8 @@ namespace convoy::parallel {
 // Replicas are numbered within the rank.
 class Reducer {
  public:
-  // Collective.
-  Reducer(JobContext& job, const Replicas& replicas);
+  // Collective. An estimate of the backward pass's time helps to choose the transport.
+  Reducer(JobContext& job, const Replicas& replicas, double backward_milliseconds);
   ~Reducer() { abandon_step(); }
 
   int buckets(int stage) const { return static_cast<int>(buckets_.front()[stage].size()); }

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/base/text.hpp"
+#include "parallel/comm/bytes.hpp"
 #include "parallel/reduce/host/host_transport.hpp"
 #include "parallel/reduce/nccl/nccl_transport.hpp"
 #include "parallel/reduce/peer/peer_transport.hpp"
@@ -46,7 +47,9 @@ std::string objection_to(const TransportKind& kind, const JobContext& job) {
 std::string verdict_on(const TriedTransport& tried) {
   if (!tried.obstacle.empty()) return fmt::format("not {}: {}", tried.name, tried.obstacle);
   if (tried.wrong > 0) return fmt::format("not {}: {} known values came out wrong", tried.name, tried.wrong);
-  return fmt::format("{} took {:.2f} ms", tried.name, tried.milliseconds);
+  const std::string hidden = fmt::format(", of which the backward pass hides about {:.2f}", tried.hidden_milliseconds);
+  return fmt::format("{} took {:.2f} ms{}", tried.name, tried.milliseconds,
+                     tried.hidden_milliseconds >= 0.01 ? hidden : "");
 }
 
 // What the job has settled on already, or else a transport whose order of sums no other can continue.
@@ -58,7 +61,8 @@ const TransportKind* kind_to_keep(const JobContext& job) {
   return kind != nullptr && objection_to(*kind, job).empty() ? kind : nullptr;
 }
 
-TriedTransport choose_automatically(JobContext& job, const std::vector<Participants>& stages) {
+TriedTransport choose_automatically(JobContext& job, const std::vector<Participants>& stages,
+                                    double backward_milliseconds) {
   if (const TransportKind* kind = kind_to_keep(job)) {
     TriedTransport kept = try_transport(kind->name, stages, checked_bytes);
     if (job.transport.name.empty()) job.transport.reason = "this run began with it";
@@ -75,7 +79,14 @@ TriedTransport choose_automatically(JobContext& job, const std::vector<Participa
   const bool has_rivals = std::ranges::count_if(tried, &TriedTransport::works) > 1;
   std::vector<std::string> verdicts;
   for (TriedTransport& each : tried) {
-    if (has_rivals && each.works()) time_transport(each, stages, timed_bytes, timed_repeats);
+    if (has_rivals && each.works()) {
+      time_transport(each, stages, timed_bytes, timed_repeats);
+      const bool overlaps = job.experiment.parallel.overlap && each.of_stage.front()->overlaps_backward();
+      // Ranks may have other devices, and must still agree.
+      each.hidden_milliseconds = largest_of_ranks(
+          *job.communicator, hidden_milliseconds(each.milliseconds, stages.front().endpoints.front().buckets.size(),
+                                                 overlaps ? backward_milliseconds : 0));
+    }
     if (has_rivals || !each.works()) verdicts.push_back(verdict_on(each));
   }
   job.transport.reason = base::join(verdicts, "; ");
@@ -119,7 +130,7 @@ void time_transport(TriedTransport& tried, const std::vector<Participants>& stag
 
 TriedTransport& fastest_transport(std::vector<TriedTransport>& tried) {
   TriedTransport& fastest = *std::ranges::min_element(
-      tried, {}, [](const TriedTransport& each) { return std::pair(!each.works(), each.milliseconds); });
+      tried, {}, [](const TriedTransport& each) { return std::pair(!each.works(), each.exposed_milliseconds()); });
   if (fastest.works()) return fastest;
   std::vector<std::string> verdicts;
   for (const TriedTransport& each : tried) verdicts.push_back(verdict_on(each));
@@ -136,10 +147,16 @@ void require_working(const TriedTransport& tried) {
                                    tried.name, tried.wrong));
 }
 
-std::vector<std::unique_ptr<AllReduce>> choose_transport(JobContext& job, const std::vector<Participants>& stages) {
+double hidden_milliseconds(double allreduce_milliseconds, size_t buckets, double backward_milliseconds) {
+  const double last_bucket = allreduce_milliseconds / static_cast<double>(std::max<size_t>(buckets, 1));
+  return std::min(backward_milliseconds, allreduce_milliseconds - last_bucket);
+}
+
+std::vector<std::unique_ptr<AllReduce>> choose_transport(JobContext& job, const std::vector<Participants>& stages,
+                                                         double backward_milliseconds) {
   const std::string named = transport_name(job.experiment.parallel.transport);
-  TriedTransport chosen =
-      named.empty() ? choose_automatically(job, stages) : try_transport(named, stages, checked_bytes);
+  TriedTransport chosen = named.empty() ? choose_automatically(job, stages, backward_milliseconds)
+                                        : try_transport(named, stages, checked_bytes);
   require_working(chosen);
   job.transport.name = chosen.name;
   return std::move(chosen.of_stage);

@@ -2,18 +2,31 @@
 
 #include <algorithm>
 
+#include "core/layers/summary.hpp"
+#include "core/plan/profile.hpp"
 #include "parallel/comm/bytes.hpp"
 #include "parallel/comm/clock.hpp"
 #include "parallel/replica/memory_check.hpp"
 
 namespace convoy::parallel {
+namespace {
+
+// It has twice the forward pass's arithmetic, and no whole model runs above two thirds of a device's peak.
+double least_backward_milliseconds(const JobContext& job, const Replicas& replicas, int micro_batch) {
+  const double flops = 2 * layers::summarize(job.network).flops * micro_batch;
+  const Stage& stage = replicas.all.front().front();
+  const double peak = plan::peak_flops_per_second(stage.device.abilities(), stage.parameters.storage_type, true);
+  return peak > 0 ? 1000 * flops / (peak * 2 / 3) : 0;
+}
+
+}  // namespace
 
 TrainStep::TrainStep(JobContext& job, const Replicas& replicas, Shape shape)
     : job_(job),
       replicas_(replicas),
       shape_(shape),
       assigner_(job.topology.replicas(), shape.micro_batch),
-      reducer_(job, replicas),
+      reducer_(job, replicas, least_backward_milliseconds(job, replicas, shape.micro_batch)),
       gpu_turns_(gpu_turns_for(job)),
       prefetchers_(job, replicas, assigner_) {
   const config::Experiment& experiment = job.experiment;

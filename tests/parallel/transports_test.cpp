@@ -3,6 +3,7 @@
 #include "core/base/files.hpp"
 #include "core/base/version.hpp"
 #include "parallel/comm/communicator.hpp"
+#include "parallel/reduce/transport_choice.hpp"
 #include "tests/parallel/small_run.hpp"
 #include "tests/support/device.hpp"
 
@@ -102,6 +103,20 @@ TEST(AutomaticTransport, PassesOverOneThatIsWrongAndSaysWhy) {
   ASSERT_THAT(result, Exits(0));
   EXPECT_THAT(result.out, ContainsRegex("transport: host .*not peer: [0-9]+ known values came out wrong; "
                                         "not nccl: train.deterministic"));
+}
+
+TEST(AutomaticTransport, CountsOnlyWhatTheBackwardPassDoesNotHide) {
+  const auto chosen = [](size_t buckets, double backward_milliseconds) {
+    std::vector<parallel::TriedTransport> tried(2);
+    tried[0] = {.name = "overlapping",
+                .milliseconds = 7,
+                .hidden_milliseconds = parallel::hidden_milliseconds(7, buckets, backward_milliseconds)};
+    tried[1] = {.name = "afterwards", .milliseconds = 3};
+    return parallel::fastest_transport(tried).name;
+  };
+  EXPECT_EQ(chosen(25, 6), "overlapping");
+  EXPECT_EQ(chosen(25, 2), "afterwards");
+  EXPECT_EQ(chosen(1, 100), "afterwards");
 }
 
 ProgramResult doctor_on_two_ranks(const Arguments& environment, const Arguments& flags) {
