@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "core/plan/executable.hpp"
 
@@ -13,14 +14,22 @@ namespace {
 // A parameter comes with its gradient, a sum of those, and the optimizer's state.
 constexpr uint64_t bytes_for_each_weight = 4 * sizeof(float);
 
-// A place before a convolution where a single tensor carries the whole forward pass, and the ops since the last one.
+// A place before a convolution where a stage may start, and the ops since the last one.
 struct Gap {
   size_t op = 0;
   uint64_t crossing_bytes = 0, held_bytes = 0, largest_bytes = 0;
 };
 
+// Whether the layers of the forward ops before this one all precede those of the rest.
+bool divides_layers(const ir::Graph& graph, size_t op) {
+  const auto ops = std::span(graph.ops).first(graph.first_backward_op);
+  const int layer = ops[op].layer_index;
+  return op > 0 && std::ranges::all_of(ops.first(op), [&](const ir::Op& x) { return x.layer_index < layer; }) &&
+         std::ranges::all_of(ops.subspan(op), [&](const ir::Op& x) { return x.layer_index >= layer; });
+}
+
 // Starts with the beginning and ends with the end.
-std::vector<Gap> find_gaps(const ir::Graph& graph) {
+std::vector<Gap> find_gaps(const ir::Graph& graph, bool across_skips) {
   std::vector<size_t> last_forward_reader(graph.values.size());
   std::vector<bool> is_saved(graph.values.size());
   for (size_t i = 0; i < graph.ops.size(); ++i) {
@@ -34,9 +43,8 @@ std::vector<Gap> find_gaps(const ir::Graph& graph) {
   for (size_t i = 0; i < graph.first_backward_op; ++i) {
     const ir::Op& op = graph.ops[i];
     std::erase_if(live, [&](ir::ValueId value) { return last_forward_reader[value] < i; });
-    const bool starts_layer = i > 0 && op.layer_index != graph.ops[i - 1].layer_index;
-    if (starts_layer && live.size() == 1 && op.as<ir::Convolve>() != nullptr) {
-      gaps.back().crossing_bytes = graph.values[*live.begin()].bytes();
+    if ((across_skips || live.size() == 1) && op.as<ir::Convolve>() != nullptr && divides_layers(graph, i)) {
+      for (const ir::ValueId value : live) gaps.back().crossing_bytes += graph.values[value].bytes();
       gaps.emplace_back();
     }
     Gap& gap = gaps.back();
@@ -92,30 +100,7 @@ StageCuts cut_at(const ir::Graph& graph, const std::vector<Gap>& gaps, const std
   return cuts;
 }
 
-}  // namespace
-
-uint64_t fullest_stage_bytes(const ir::Graph& training, const StageCuts& cuts) {
-  const StagedGraph staged = split_graph(training, cuts);
-  const runtime::Abilities device{.max_allocation = uint64_t{1} << 40};
-  uint64_t fullest = 0;
-  for (int stage = 0; stage < cuts.stages; ++stage) {
-    const ir::Graph& graph = staged.graphs[stage];
-    uint64_t bytes = plan::planned_bytes(graph, device, {.deterministic = true}) + mailbox_bytes(staged, stage);
-    for (const ir::Parameter& parameter : graph.parameters) bytes += bytes_for_each_weight * parameter.count();
-    fullest = std::max(fullest, bytes);
-  }
-  return fullest;
-}
-
-StageCuts choose_cuts(const ir::Graph& training, int stages) {
-  if (stages == 1) return {};
-  const std::vector<Gap> gaps = find_gaps(training);
-  if (std::ssize(gaps) <= stages) {
-    throw base::InputError(
-        fmt::format("parallel.pipeline_stages: this model can be cut into at most {} stage(s), not {}; a stage starts "
-                    "at a conv or dense layer, or a block that starts with one",
-                    gaps.size() - 1, stages));
-  }
+StageCuts best_cuts(const ir::Graph& training, const std::vector<Gap>& gaps, int stages) {
   // The estimate knows nothing of fusion and reuse, so the planner has the last word on the neighbouring gaps.
   std::vector<size_t> chosen = best_gaps(gaps, stages);
   uint64_t least = fullest_stage_bytes(training, cut_at(training, gaps, chosen));
@@ -134,6 +119,38 @@ StageCuts choose_cuts(const ir::Graph& training, int stages) {
     }
   }
   return cut_at(training, gaps, chosen);
+}
+
+}  // namespace
+
+uint64_t fullest_stage_bytes(const ir::Graph& training, const StageCuts& cuts) {
+  const StagedGraph staged = split_graph(training, cuts);
+  const runtime::Abilities device{.max_allocation = uint64_t{1} << 40};
+  uint64_t fullest = 0;
+  for (int stage = 0; stage < cuts.stages; ++stage) {
+    const ir::Graph& graph = staged.graphs[stage];
+    uint64_t bytes = plan::planned_bytes(graph, device, {.deterministic = true}) + mailbox_bytes(staged, stage);
+    for (const ir::Parameter& parameter : graph.parameters) bytes += bytes_for_each_weight * parameter.count();
+    fullest = std::max(fullest, bytes);
+  }
+  return fullest;
+}
+
+StageCuts choose_cuts(const ir::Graph& training, int stages) {
+  if (stages == 1) return {};
+  const std::vector<Gap> all = find_gaps(training, true), narrow = find_gaps(training, false);
+  if (std::ssize(all) <= stages) {
+    throw base::InputError(
+        fmt::format("parallel.pipeline_stages: this model can be cut into at most {} stage(s), not {}; a stage starts "
+                    "at a conv or dense layer",
+                    all.size() - 1, stages));
+  }
+  StageCuts across_skips = best_cuts(training, all, stages);
+  if (std::ssize(narrow) <= stages) return across_skips;
+  // Each tensor that crosses costs a transfer, so a skip connection is cut only where that saves much memory.
+  StageCuts between_blocks = best_cuts(training, narrow, stages);
+  const bool pays = 5 * fullest_stage_bytes(training, across_skips) < 4 * fullest_stage_bytes(training, between_blocks);
+  return pays ? across_skips : between_blocks;
 }
 
 }  // namespace convoy::parallel

@@ -25,7 +25,7 @@ class Splitter {
     for (size_t i = 0; i < whole_.ops.size(); ++i) {
       const ir::Op& op = whole_.ops[i];
       const Pass pass = i < whole_.first_backward_op ? Pass::forward : Pass::backward;
-      const int stage = cuts_.stage_of(op);
+      const int stage = pass == Pass::forward ? cuts_.stage_of(op) : backward_stage_of(op);
       ir::Graph& graph = staged_.graphs[stage];
       graph.ops.push_back(op);
       if (pass == Pass::forward) graph.first_backward_op = graph.ops.size();
@@ -39,6 +39,17 @@ class Splitter {
   }
 
  private:
+  // Gradients flow only toward the first stage, so two of them are added where the earlier one arises.
+  int backward_stage_of(const ir::Op& op) const {
+    int stage = cuts_.stage_of(op);
+    for (const ir::ValueId value : inputs_of(op)) {
+      const auto maker = makers_.find(value);
+      if (maker != makers_.end() && maker->second.second == Pass::backward)
+        stage = std::min(stage, maker->second.first);
+    }
+    return stage;
+  }
+
   void place_inputs() {
     staged_.graphs.front().images = whole_.images;
     staged_.graphs.front().labels = staged_.graphs.back().labels = whole_.labels;

@@ -192,7 +192,8 @@ TEST(DeviceChoice, SharesAContextExceptAmongNvidiaGpus) {
 }
 
 TEST(Stages, TwoHoldAtMostThreeQuartersEach) {
-  const std::map<std::string, int> sides{{"resnet9", 32}, {"resnet18", 224}, {"resnet50", 224}, {"mobilenet_v2", 224}};
+  const std::map<std::string, int> sides{
+      {"resnet9", 32}, {"resnet18", 224}, {"resnet50", 224}, {"mobilenet_v2", 224}, {"vit_small_patch16_224", 224}};
   for (const auto& [preset, side] : sides) {
     const layers::Network network = layers::make_network({.preset = preset}, {3, side, side}, 10);
     for (const int samples : {8, 64}) {

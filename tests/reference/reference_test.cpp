@@ -108,6 +108,8 @@ TEST(Reference, InThreeStages) {
   expect_case("plain_cnn", {1, 3}, {"parallel.pipeline_stages=3", "train.micro_batch=3"});
 }
 
+TEST(Reference, APipelineCutsAcrossSkips) { expect_case("graph_unet", {1, 4}, {"parallel.pipeline_stages=4"}); }
+
 TEST(Reference, APipelineClipsByTheWholeNorm) {
   expect_case("depthwise_branches", {1, 2}, {"parallel.pipeline_stages=2"});
 }
