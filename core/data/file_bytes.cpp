@@ -75,34 +75,6 @@ class RegularFile {
   struct stat status_ {};
 };
 
-class WatchedMapping final : public WatchedFile {
- public:
-  explicit WatchedMapping(const std::string& path) : file_(path), mapped_(file_.map()) {}
-
-  const FileBytes& mapped() const { return mapped_; }
-
-  void require_unchanged() const override {
-    if (file_.has_changed()) fail();
-  }
-
-  std::string copy(std::string_view part) const override {
-    std::string bytes = file_.read(part.data() - mapped_.bytes.data(), part.size());
-    if (bytes.size() != part.size() || file_.has_changed()) fail();
-    return bytes;
-  }
-
- private:
-  // Not an InputError, which data.on_bad_sample: skip would pass over.
-  [[noreturn]] void fail() const {
-    throw base::RunError(mapped_.name +
-                         ": was changed or cut short while it was in use; restore it to resume, and give new data a "
-                         "new name");
-  }
-
-  RegularFile file_;
-  FileBytes mapped_;
-};
-
 struct Inflater : z_stream {
   Inflater() : z_stream{} {
     constexpr int gzip_window = MAX_WBITS + 16;
@@ -132,9 +104,15 @@ FileBytes owning_bytes(std::string name, std::string bytes) {
 FileBytes map_file(const std::string& path) { return RegularFile(path).map(); }
 
 FileBytes map_and_watch_file(const std::string& path) {
-  const auto watch = std::make_shared<const WatchedMapping>(path);
-  FileBytes file = watch->mapped();
-  file.watch = watch;
+  const auto opened = std::make_shared<const RegularFile>(path);
+  FileBytes file = opened->map();
+  file.checked_copy = [opened, path, start = file.bytes.data()](std::string_view part) {
+    std::string bytes = opened->read(part.data() - start, part.size());
+    if (bytes.size() == part.size() && !opened->has_changed()) return bytes;
+    // Not an InputError, which data.on_bad_sample: skip would pass over.
+    throw base::RunError(
+        path + ": was changed or cut short while it was in use; restore it to resume, and give new data a new name");
+  };
   return file;
 }
 

@@ -1,28 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 namespace convoy::data {
 
-// A mapped file that is read for as long as a run lasts, while others may write to it.
-class WatchedFile {
- public:
-  virtual ~WatchedFile() = default;
-
-  // Throws base::RunError if the file has been written to since it was mapped.
-  virtual void require_unchanged() const = 0;
-  // Copies a part of the mapping without touching it: that raises SIGBUS if the file was cut short. Throws as above.
-  virtual std::string copy(std::string_view part) const = 0;
-};
-
 struct FileBytes {
   std::string name;  // for messages
   std::string_view bytes;
   std::shared_ptr<const void> owner;
-  std::shared_ptr<const WatchedFile> watch;  // may be null
+  // Set for a watched file. It copies a part of `bytes` without touching the mapping, which raises SIGBUS once the file
+  // is cut short. Throws base::RunError if the file has been written to since it was mapped.
+  std::function<std::string(std::string_view part)> checked_copy;
 
   // Throws base::InputError.
   [[noreturn]] void reject(std::string_view cause) const;
@@ -34,7 +26,7 @@ FileBytes owning_bytes(std::string name, std::string bytes);
 // Mapped, so that it may exceed memory.
 FileBytes map_file(const std::string& path);
 
-// The same, with a `watch`, which holds the file open.
+// The same, for a file that is read for as long as a run lasts. It stays open, for `checked_copy`.
 FileBytes map_and_watch_file(const std::string& path);
 
 // A gzipped file's content, in memory. Any other file is returned as it is.

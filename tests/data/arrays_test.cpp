@@ -103,19 +103,26 @@ TEST_F(Arrays, WholeFloatsAndOneHotRowsAreClassesUnlessTargetsAreWanted) {
 }
 
 TEST_F(Arrays, AFileThatChangesWhileInUseEndsTheRun) {
-  for (const bool fortran : {false, true}) {
-    const std::string images = npy_bytes("|u1", "2, 100, 100", std::string(20000, 'a'), fortran);
-    for (const std::string& changed : {images.substr(0, 200), images.substr(0, images.size() - 1) + "b"}) {
-      use(images);
-      const auto long_ago = std::filesystem::last_write_time(path("images")) - std::chrono::hours(1);
-      std::filesystem::last_write_time(path("images"), long_ago);
+  const std::string whole = npy_bytes("|u1", "2, 100, 100", std::string(20000, 'a'));
+  spec = {.format = config::DataFormat::npy, .train = {path("images"), path("masks")}};
+  for (const char* name : {"images", "masks"}) {
+    for (const std::string& changed : {whole.substr(0, 200), whole.substr(0, whole.size() - 1) + "b"}) {
+      for (const std::string& file : {write("images", whole), write("masks", whole)})
+        std::filesystem::last_write_time(file, std::filesystem::last_write_time(file) - std::chrono::hours(1));
       const auto set = open().train;
-      EXPECT_EQ(bytes_of(*set, 1).back(), 'a');
-      write("images", changed);
-      EXPECT_THAT([&] { image_of(*set, 1); },
-                  ::testing::ThrowsMessage<base::RunError>(HasSubstr(path("images: was changed"))));
+      EXPECT_TRUE(find_bad_samples(*set).empty());
+      write(name, changed);
+      EXPECT_THAT([&] { find_bad_samples(*set); },
+                  ::testing::ThrowsMessage<base::RunError>(HasSubstr(path(name) + ": was changed")));
     }
   }
+}
+
+TEST_F(Arrays, AFileInFortranOrderIsNotNeededOnceItIsOpen) {
+  use(npy_bytes("|u1", "2, 100, 100", std::string(20000, 'a'), true));
+  const auto set = open().train;
+  std::filesystem::resize_file(path("images"), 0);
+  EXPECT_EQ(bytes_of(*set, 1).back(), 'a');
 }
 
 TEST_F(Arrays, AFileThatIsReplacedByRenamingIsStillRead) {

@@ -90,7 +90,7 @@ std::shared_ptr<const Dataset> open_inputs(const std::vector<std::string>& paths
   for (auto path = paths.begin(); path != paths.end();) {
     if (names_numpy_array(*path)) {
       Array array = open_numpy_array(*path++);
-      if (parts.size() >= most_watched) array.file.watch = nullptr;
+      if (parts.size() >= most_watched) array.file.checked_copy = nullptr;
       parts.push_back(open_input_array(std::move(array), model.shape));
     } else {
       FileList files{RootKind::folder, {""}};

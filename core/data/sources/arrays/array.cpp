@@ -47,6 +47,13 @@ NumberLoader loader_among(ElementType type) {
 
 }  // namespace
 
+const char* Array::read_sample(int64_t index, std::string& copy) const {
+  const std::string_view sample = file.bytes.substr(index * strides[0], strides[0]);
+  if (!file.checked_copy) return sample.data();
+  copy = file.checked_copy(sample);
+  return copy.data();
+}
+
 Array dense_array(FileBytes file, ElementType type, std::vector<int64_t> sizes, bool fortran_order) {
   if (sizes.empty() || *std::min_element(sizes.begin(), sizes.end()) < 1) {
     file.reject(fmt::format("an array of shape {} holds no samples", base::format_shape(sizes)));
@@ -67,6 +74,8 @@ Array dense_array(FileBytes file, ElementType type, std::vector<int64_t> sizes, 
         fmt::format("has {} bytes of data where the shape {} in its header takes {}; write it again as one array",
                     file.bytes.size(), base::format_shape(sizes), bytes));
   }
+  // In Fortran order each sample is spread over the whole file, so it cannot be read alone.
+  if (fortran_order && file.checked_copy) file = owning_bytes(file.name, file.checked_copy(file.bytes));
   return {std::move(file), type, std::move(sizes), std::move(strides)};
 }
 

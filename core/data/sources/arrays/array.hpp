@@ -28,6 +28,9 @@ struct Array {
   ElementType type;
   std::vector<int64_t> sizes;
   std::vector<int64_t> strides;  // in bytes
+
+  // A sample's first element. That of a watched file is in `copy`, to which the whole sample is read.
+  const char* read_sample(int64_t index, std::string& copy) const;
 };
 
 // Throws base::InputError unless the elements fill `file.bytes` exactly.

@@ -87,15 +87,8 @@ class ArrayImages final : public ImageSet {
   }
 
   void read_stored(int64_t index, std::span<std::byte> pixels) const override {
-    const WatchedFile* const watch = array_.file.watch.get();
-    if (watch == nullptr) return convert(first_element(index), pixels);
-    if (const int64_t bytes = array_.strides[0]; bytes * info_.samples == std::ssize(array_.file.bytes)) {
-      return convert(watch->copy({first_element(index), static_cast<size_t>(bytes)}).data(), pixels);
-    }
-    // In Fortran order a sample is spread over the whole file, so only the mapping reaches it at a fair cost.
-    watch->require_unchanged();
-    convert(first_element(index), pixels);
-    watch->require_unchanged();
+    std::string copy;
+    convert(array_.read_sample(index, copy), pixels);
   }
 
   std::string sample_name(int64_t index) const override {
@@ -103,8 +96,6 @@ class ArrayImages final : public ImageSet {
   }
 
  private:
-  const char* first_element(int64_t index) const { return array_.file.bytes.data() + index * array_.strides[0]; }
-
   void convert(const char* sample, std::span<std::byte> pixels) const {
     switch (info_.pixel_type) {
       case PixelType::u8:
@@ -173,7 +164,7 @@ class ArrayImages final : public ImageSet {
     const int64_t step = in_full ? 1 : base::ceil_div(info_.samples, base::ceil_div(bytes_of_a_larger_one, size));
     uint64_t hash = base::hash_bytes(base::format_shape(info_.shape), info_.samples);
     for (int64_t index = 0; index < info_.samples; index += step) {
-      convert(first_element(index), std::as_writable_bytes(std::span(stored)));
+      convert(&array_.file.bytes[index * array_.strides[0]], std::as_writable_bytes(std::span(stored)));
       hash = base::hash_bytes(stored, hash);
     }
     return hash;

@@ -26,12 +26,13 @@ Array with_channels_first(Array array, base::ImageShape image) {
 }
 
 void read_planes(const Array& array, int64_t index, std::span<float> target) {
-  if (array.file.watch) array.file.watch->require_unchanged();
+  std::string copy;
+  const char* const sample = array.read_sample(index, copy);
   const NumberLoader load = number_loader(array.type);
   float* out = target.data();
   for (int64_t c = 0; c < array.sizes[1]; ++c) {
     for (int64_t y = 0; y < array.sizes[2]; ++y) {
-      const char* const row = &array.file.bytes[index * array.strides[0] + c * array.strides[1] + y * array.strides[2]];
+      const char* const row = sample + c * array.strides[1] + y * array.strides[2];
       for (int64_t x = 0; x < array.sizes[3]; ++x) *out++ = static_cast<float>(load(row + x * array.strides[3]));
     }
   }

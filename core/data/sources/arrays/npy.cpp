@@ -94,7 +94,7 @@ Array parse_npy(FileBytes file) {
   if (version < 1 || version > 3) file.reject(fmt::format("npy version {} is not supported; 1 to 3 are", version));
   const NpyHeader header(file, take(read_unsigned(take(version == 1 ? 2 : 4), false)));
   const ElementType type = header.element_type();
-  return dense_array({file.name, rest, file.owner, file.watch}, type, header.sizes(), header.fortran_order());
+  return dense_array({file.name, rest, file.owner, file.checked_copy}, type, header.sizes(), header.fortran_order());
 }
 
 }  // namespace convoy::data
