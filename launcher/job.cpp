@@ -66,18 +66,17 @@ Workload make_workload(const config::Experiment& experiment, const data::OpenOpt
 
 base::Log Rank::log_once() const { return leads() ? console_log() : base::Log{}; }
 
-data::OpenOptions Rank::open_options(const config::Experiment& experiment) const {
+data::OpenOptions Rank::open_options(const config::Experiment& experiment, const std::filesystem::path& run) const {
   data::OpenOptions options = options_for(experiment, log_once());
   options.once_per_job = [ranks = world](const auto& make) { return parallel::on_first_rank(*ranks, make); };
+  options.resumes_on = [ranks = world, run](const data::Dataset& train) {
+    return !run.empty() && holds_run_on(run, train, *ranks);
+  };
   return options;
 }
 
 Workload Rank::open_workload(const config::Experiment& experiment, bool may_resume) const {
-  data::OpenOptions options = open_options(experiment);
-  options.resumes_on = [&](const data::Dataset& train) {
-    return may_resume && holds_run_on(experiment.output, train, *world);
-  };
-  Workload workload = make_workload(experiment, options);
+  Workload workload = make_workload(experiment, open_options(experiment, may_resume ? experiment.output : ""));
   require_labels_suit(workload, experiment.loss);
   return workload;
 }

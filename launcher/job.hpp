@@ -26,7 +26,8 @@ struct Rank {
 
   bool leads() const { return world->rank() == 0; }
   base::Log log_once() const;  // for what every rank would say alike
-  data::OpenOptions open_options(const config::Experiment& experiment) const;
+  // With `run`, the data keeps the classes and the split of the run in that folder.
+  data::OpenOptions open_options(const config::Experiment& experiment, const std::filesystem::path& run = {}) const;
   Workload open_workload(const config::Experiment& experiment, bool may_resume = false) const;
   base::NamedTensors initial_weights(const config::Experiment& experiment, const Workload& workload) const;
 };

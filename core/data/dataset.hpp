@@ -81,13 +81,15 @@ struct Splits {
 struct OpenOptions {
   uint64_t seed = 0;
   base::Log log;
-  // Runs `make` on one rank and returns its bytes on all, so that a folder is listed once a job. Null: just runs it.
-  std::function<std::string(const std::function<std::string()>& make)> once_per_job;
+  // Runs `make` on one rank and returns its bytes on all, so that a folder is listed once a job.
+  std::function<std::string(const std::function<std::string()>& make)> once_per_job = [](const auto& make) {
+    return make();
+  };
   bool wants_targets = false;       // text cannot tell a class from a target that is whole, so the loss says which
   bool wants_tags = false;          // several columns are each a yes or no, and not one class
   std::optional<int> ignore_index;  // this label is read as config::no_class
-  // Whether the run that is being resumed was trained on this set. Such a run keeps its classes, however they are
-  // spelt.
+  // Whether the run that is being resumed or scored was trained on this set. Such a run keeps its classes, however they
+  // are spelt, and its validation split.
   std::function<bool(const Dataset& train)> resumes_on;
 };
 
@@ -100,9 +102,5 @@ Splits open_splits(const config::DataSpec& spec, const OpenOptions& options);
 // Only the validation set, with its labels mapped by name onto a trained model's classes, which may have no names.
 std::shared_ptr<const Dataset> open_validation(const config::DataSpec& spec, const OpenOptions& options,
                                                const std::vector<std::string>& class_names);
-
-// Seeded, and stratified by class. Warns if one file ends up on both sides.
-Splits split_off_validation(const std::shared_ptr<const Dataset>& whole, double share, uint64_t seed,
-                            const base::Log& log = {});
 
 }  // namespace convoy::data

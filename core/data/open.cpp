@@ -11,6 +11,7 @@
 #include "core/data/feed/augment.hpp"
 #include "core/data/limits.hpp"
 #include "core/data/sources/labels/class_names.hpp"
+#include "core/data/sources/labels/split.hpp"
 #include "core/data/sources/split_reader.hpp"
 #include "core/data/sources/synthetic.hpp"
 #include "core/data/targets.hpp"
@@ -49,7 +50,7 @@ void apply_listed_classes(const DataSpec& spec, const OpenOptions& options, Labe
 bool resumes_as_spelt(const DataSpec& spec, const LabelledImages& train, const OpenOptions& options) {
   if (!options.resumes_on || !has_doubtful_names(train.labels)) return false;
   std::shared_ptr<const Dataset> set = with_labels(train);
-  if (!spec.val && spec.val_split != 0) set = split_off_validation(set, spec.val_split, options.seed).train;
+  if (!spec.val && spec.val_split != 0) set = split_by_sample(set, spec.val_split, options.seed).train;
   return options.resumes_on(*set);
 }
 
@@ -130,7 +131,7 @@ Splits read_splits(const DataSpec& spec, const OpenOptions& options, const Names
   };
   const Splits splits{finish(std::move(train)), val ? finish(std::move(*val)) : nullptr};
   if (val || spec.val_split == 0) return splits;
-  return split_off_validation(splits.train, spec.val_split, options.seed, options.log);
+  return split_by_file(splits.train, spec.val_split, options);
 }
 
 }  // namespace

@@ -38,7 +38,8 @@ ExitStatus run_eval(const Arguments& arguments) {
     const formats::ModelFile model = read_saved_model(arguments.text("MODEL"), configured.data.shape);
     const config::Experiment experiment = with_model_settings(configured, model);
     const layers::Network network = formats::network_of(model, arguments.text("MODEL"));
-    auto samples = data::open_validation(experiment.data, rank.open_options(experiment), model.class_names);
+    const data::OpenOptions options = rank.open_options(experiment, run_folder_of(arguments.text("MODEL")));
+    auto samples = data::open_validation(experiment.data, options, model.class_names);
     const bool takes_labels = layers::target_for(layers::output_shape(network), model.loss).is_label();
     if (experiment.data.format == config::DataFormat::synthetic && !takes_labels) {
       samples = synthetic_data_for(network, experiment).val;

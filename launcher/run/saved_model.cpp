@@ -48,6 +48,11 @@ formats::ModelFile trained_model(const config::Experiment& experiment, const Wor
           .imported = workload.network.imported};
 }
 
+std::filesystem::path run_folder_of(const std::filesystem::path& model) {
+  const std::filesystem::path folder = absolute(model).lexically_normal().parent_path();
+  return folder.filename() == run_files::checkpoints ? folder.parent_path() : folder;
+}
+
 formats::ModelFile read_saved_model(const std::filesystem::path& path, std::optional<base::ImageShape> free_size) {
   if (base::lower_case(path.extension().string()) == ".onnx") return formats::read_onnx_model(path, free_size);
   std::error_code unknown;

@@ -5,6 +5,7 @@
 
 #include "core/data/checks.hpp"
 #include "core/data/sources/inputs.hpp"
+#include "core/data/sources/labels/split.hpp"
 #include "core/data/sources/memory.hpp"
 #include "core/data/targets.hpp"
 #include "tests/data/support/makers.hpp"
@@ -260,7 +261,7 @@ TEST(ValidationSplit, IsSeededStratifiedAndComplete) {
   labels[100] = 2;
   const auto images = counting<float>(101);
   const auto whole = dataset_in_memory({{1, 1, 1}, images, labels});
-  const Splits splits = split_off_validation(whole, 0.2, 1);
+  const Splits splits = split_by_sample(whole, 0.2, 1);
   const auto held = classes_of(*splits.val);
   EXPECT_EQ(std::count(held.begin(), held.end(), 0), 14);
   EXPECT_EQ(std::count(held.begin(), held.end(), 1), 6);
@@ -273,9 +274,9 @@ TEST(ValidationSplit, IsSeededStratifiedAndComplete) {
     }
   }
   EXPECT_EQ(seen, std::multiset(images.begin(), images.end()));
-  EXPECT_EQ(splits.val->info().fingerprint, split_off_validation(whole, 0.2, 1).val->info().fingerprint);
-  EXPECT_NE(splits.val->info().fingerprint, split_off_validation(whole, 0.2, 2).val->info().fingerprint);
-  EXPECT_THAT(refusal_of([&] { split_off_validation(whole, 0.001, 1); }), HasSubstr("leaves none"));
+  EXPECT_EQ(splits.val->info().fingerprint, split_by_sample(whole, 0.2, 1).val->info().fingerprint);
+  EXPECT_NE(splits.val->info().fingerprint, split_by_sample(whole, 0.2, 2).val->info().fingerprint);
+  EXPECT_THAT(refusal_of([&] { split_by_sample(whole, 0.001, 1); }), HasSubstr("leaves none"));
 }
 
 TEST(Synthetic, RepeatsABoundedPool) {

@@ -1,4 +1,7 @@
+#include <set>
+
 #include "core/data/checks.hpp"
+#include "core/data/sources/labels/split.hpp"
 #include "core/data/sources/paths.hpp"
 #include "tests/data/support/makers.hpp"
 
@@ -64,19 +67,47 @@ TEST_F(Folders, TransparencyIsReportedOnceUnlessItHidesNothing) {
   EXPECT_EQ(messages, "");
 }
 
-TEST_F(Folders, SplittingLinkedCopiesIsReported) {
+TEST_F(Folders, ASplitKeepsLinkedCopiesTogetherUnlessARunBeganOtherwise) {
   spec.val_split = 0.4;
   open();
   EXPECT_EQ(messages, "");
-  for (const bool hard : {false, true}) {
-    const std::string copy = path("train/cat/copy.png");
-    std::filesystem::remove(copy);
-    hard ? std::filesystem::create_hard_link(path("train/cat/a.png"), copy)
-         : std::filesystem::create_symlink("a.png", copy);
-    messages.clear();
-    open();
-    EXPECT_THAT(messages, AllOf(HasSubstr("1 of 2 validation samples are copies"), HasSubstr("copy.png")));
+  for (int level = 100; level < 110; ++level) {
+    const std::string file = write("train/cat/" + std::to_string(level) + ".png", level_png(level));
+    std::filesystem::create_hard_link(file, file + ".hard.png");
+    std::filesystem::create_symlink(file, file + ".soft.png");
   }
+  const auto files_on_both_sides = [](const Splits& splits) {
+    std::set<int> trained, both;
+    for (int64_t index = 0; index < splits.train->info().samples; ++index)
+      trained.insert(bytes_of(*splits.train, index)[0]);
+    for (int64_t index = 0; index < splits.val->info().samples; ++index) {
+      if (const int level = bytes_of(*splits.val, index)[0]; trained.contains(level)) both.insert(level);
+    }
+    return both.size();
+  };
+  const Splits splits = open();
+  EXPECT_EQ(files_on_both_sides(splits), 0U);
+  EXPECT_EQ(splits.train->info().samples + splits.val->info().samples, 34);
+  EXPECT_THAT(messages, HasSubstr("100.png.hard.png; each file's copies stay on one side"));
+
+  config::DataSpec unsplit = spec;
+  unsplit.val_split = 0;
+  const uint64_t began_on =
+      split_by_sample(open_splits(unsplit, {}).train, 0.4, options().seed).train->info().fingerprint;
+  OpenOptions resuming = options();
+  resuming.resumes_on = [&](const Dataset& train) { return train.info().fingerprint == began_on; };
+  const Splits resumed = open_splits(spec, resuming);
+  EXPECT_EQ(resumed.train->info().fingerprint, began_on);
+  EXPECT_GT(files_on_both_sides(resumed), 0U);
+  EXPECT_THAT(messages, HasSubstr("validation may look too good"));
+}
+
+TEST_F(Folders, TooFewFilesToKeepCopiesTogetherDrawAWarning) {
+  std::filesystem::remove_all(path("train/dog"));
+  std::filesystem::create_symlink("a.png", path("train/cat/copy.png"));
+  spec.val_split = 0.4;
+  EXPECT_EQ(open().val->info().samples, 1);
+  EXPECT_THAT(messages, HasSubstr("copy.png. They can lie on both sides"));
 }
 
 TEST_F(Folders, ValidationMapsByName) {

@@ -124,7 +124,6 @@ uint64_t FileList::stamp(size_t index) const {
 
 Listing list_once_per_job(const OpenOptions& options, RootKind kind, const std::vector<std::string>& roots,
                           const std::function<Listing()>& make) {
-  if (!options.once_per_job) return make();
   const std::string bytes = options.once_per_job([&] {
     Listing made = make();
     Packer packer;

@@ -67,7 +67,6 @@ MaskCensus take_census(const StoredMasks& masks, std::optional<int> ignore_index
 }
 
 MaskCensus shared_census(const StoredMasks& masks, const OpenOptions& options) {
-  if (!options.once_per_job) return take_census(masks, options.ignore_index);
   MaskCensus census;
   const std::string bytes = options.once_per_job([&] {
     census = take_census(masks, options.ignore_index);
