@@ -115,6 +115,9 @@ class OtherFormats : public DataFiles {
         {style.tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, block}};
     for (const auto& [tag, value] : fields) TIFFSetField(tiff, tag, value);
     if (style.tiled) TIFFSetField(tiff, TIFFTAG_TILEWIDTH, block);
+    std::vector<uint16_t> black(256);
+    if (style.photometric == PHOTOMETRIC_PALETTE)
+      TIFFSetField(tiff, TIFFTAG_COLORMAP, black.data(), black.data(), black.data());
     const uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
     if (picture.channels % 2 == 0) TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &alpha);
   }
@@ -154,6 +157,10 @@ TEST_F(OtherFormats, TiffEqualsPngInEveryLayout) {
   }
   const TiffStyle inverted{.photometric = PHOTOMETRIC_MINISWHITE, .orientation = 3};
   EXPECT_THAT(over_white(tiff_bytes({2, 1, 1, {0, 55}}, inverted)), ElementsAre(200, 200, 200, 255, 255, 255));
+  for (const int photometric : {PHOTOMETRIC_PALETTE, PHOTOMETRIC_MINISWHITE}) {
+    EXPECT_THAT(over_white(tiff_bytes({2, 1, 2, {255, 255, 255, 51}}, {.photometric = photometric})),
+                ElementsAre(0, 0, 0, 204, 204, 204));
+  }
 }
 
 TEST_F(OtherFormats, TiffSaysWhatItCannotRead) {

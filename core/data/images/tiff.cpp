@@ -153,6 +153,11 @@ class TiffReader {
     std::memset(image.row(0), 0, image.stride * image.height);
     require(TIFFReadRGBAImageOriented(tiff_.get(), width_, height_, image.row<uint32_t>(0), orientation, 1));
     divide_by_alpha<uint8_t>(image);
+    // libtiff drops the alpha beside a palette's index or an inverted gray.
+    if (samples_ != 2 || field(TIFFTAG_BITSPERSAMPLE) != 8) return image;
+    const Image stored = read_samples(1);
+    for (size_t at = 0; has_alpha(stored) && at < size_t{height_} * width_; ++at)
+      image.row(0)[4 * at + 3] = stored.row(0)[2 * at + 1];
     return image;
   }
 
