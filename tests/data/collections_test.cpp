@@ -236,6 +236,11 @@ TEST_F(Shards, LabelsMayBeFieldsOfJson) {
     spec.columns.label = {field};
     EXPECT_THAT(open_refusal(), HasSubstr(cause));
   }
+  use(image + tar_member("./0.json", R"({"kind": "\"NaN", "score": NaN, "range": [-Infinity, Infinity]})") + end);
+  spec.columns.label = {"kind"};
+  EXPECT_THAT(open().train->info().class_names, ElementsAre("\"NaN"));
+  spec.columns.label = {"score"};
+  EXPECT_THAT(open_refusal(), HasSubstr("the label is empty"));
   use(image + tar_member("./0.json", std::string(2 << 20, '[')) + end);
   spec.columns.label = {"n"};
   EXPECT_THAT(open_refusal(), HasSubstr("beyond the limit"));

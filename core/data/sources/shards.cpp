@@ -125,6 +125,21 @@ const nlohmann::json* find_field(const nlohmann::json& record, const std::string
   return outer == record.end() ? nullptr : find_field(*outer, name.substr(dot + 1));
 }
 
+// Python writes NaN and Infinity, which JSON does not have. Outside strings, they become null.
+std::string with_nulls(std::string_view json) {
+  constexpr std::string_view words[] = {"NaN", "Infinity", "-Infinity"};
+  std::string strict;
+  for (bool in_string = false; !json.empty();) {
+    const auto* word =
+        std::ranges::find_if(words, [&](std::string_view each) { return !in_string && json.starts_with(each); });
+    const std::string_view piece = word != std::end(words) ? *word : json.substr(0, json[0] == '\\' ? 2 : 1);
+    in_string = in_string != (piece == "\"");
+    strict += word != std::end(words) ? "null" : piece;
+    json.remove_prefix(piece.size());
+  }
+  return strict;
+}
+
 std::string json_label_text(const nlohmann::json& value) {
   return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : value.dump();
 }
@@ -134,7 +149,7 @@ std::vector<std::string> json_labels(const FileBytes& tar, const TarMember& memb
   if (member.content.size() > max_json_label_bytes) {
     tar.reject(fmt::format("{} is beyond the limit of {} bytes for a JSON label", member.name, max_json_label_bytes));
   }
-  const auto record = nlohmann::json::parse(base::to_utf8(member.content), nullptr, false);
+  const auto record = nlohmann::json::parse(with_nulls(base::to_utf8(member.content)), nullptr, false);
   if (!record.is_object()) tar.reject(member.name + " is not a valid JSON object");
   std::vector<std::string> labels;
   for (const std::string& name : columns.label) {
