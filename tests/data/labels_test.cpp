@@ -56,10 +56,12 @@ TEST_F(ClassLabels, MarksOfMissingValuesAreRefusedUnlessListed) {
 }
 
 TEST_F(ClassLabels, MarksThatMayBeNamesDrawAWarning) {
-  for (const std::string name : {"NA", "None", "Nan", "#ff0000", "#1", "nana"}) {
+  for (const std::string name : {"NA", "None", "Nan", "(null)", "?", "-", "--", "#ff0000", "#1", "nana"}) {
     EXPECT_EQ(open_labels({"EU", name})->info().classes, 2);
     EXPECT_EQ(messages.empty(), name[0] == '#' || name == "nana") << name;
   }
+  open_labels({"x", "-", "?"});
+  EXPECT_EQ(messages, "");
 }
 
 TEST_F(ClassLabels, AResumedRunKeepsTheClassesThatItStartedWith) {

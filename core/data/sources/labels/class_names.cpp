@@ -100,11 +100,17 @@ void merge_spellings(Labels& labels, const std::set<std::string>& known) {
   for (int& value : labels.values) value = places[value];
 }
 
+// People type "?" or "-" for what they do not know. Among other single characters, each is a class like them.
+bool is_lone_mark(const std::string& name, const std::vector<std::string>& names) {
+  return name.find_first_not_of("?-.") == std::string::npos &&
+         std::ranges::none_of(names, [&](const std::string& other) { return other.size() == 1 && other != name; });
+}
+
 void report_missing_values(const LabelledImages& set, const std::set<std::string>& known, const base::Log& log) {
   const Labels& labels = set.labels;
   for (int place = 0; place < std::ssize(labels.names); ++place) {
     const std::string& name = labels.names[place];
-    const Missing missing = marks_missing_value(name);
+    const Missing missing = is_lone_mark(name, labels.names) ? Missing::maybe : marks_missing_value(name);
     if (missing == Missing::no || known.contains(name)) continue;
     const auto first = std::ranges::find(labels.values, place);
     if (first == labels.values.end()) continue;

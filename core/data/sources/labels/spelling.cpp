@@ -94,7 +94,8 @@ Missing marks_missing_value(std::string_view text) {
                       "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"})) {
     return Missing::surely;
   }
-  const bool maybe = is_among(word, {"na", "n/a", "n.a.", "nan", "none", "null", "nil", "undefined"});
+  const bool maybe =
+      is_among(word, {"na", "n/a", "n.a.", "nan", "none", "null", "nil", "undefined", "(null)", "(blank)"});
   return maybe ? Missing::maybe : Missing::no;
 }
 
