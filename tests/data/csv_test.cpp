@@ -172,6 +172,20 @@ TEST_F(Csv, NamesMayLieInARootAndLackTheirExtension) {
   EXPECT_THAT(open_refusal(), HasSubstr("data.train.root"));
 }
 
+TEST_F(Csv, AFileIsFoundWhateverItsAccentsAndTheSpacesAroundItsName) {
+  write("the\u0301/cre\u0300me.png", png_bytes(flat_picture(2, 2, {7})));
+  write("img/e\u0301.png", png_bytes(flat_picture(2, 2, {8})));
+  const std::pair<std::string, int> cases[] = {{"th\u00e9/cr\u00e8me.png", 7},
+                                               {"\u3000th\u00e9/cr\u00e8me", 7},
+                                               {"img/e\u0301.PNG\u2003", 6},
+                                               {"img/e\u0301", 8},
+                                               {"img/\u00e9", 6}};
+  for (const auto& [name, level] : cases) {
+    use("path,label\n" + name + ",1\n");
+    EXPECT_EQ(bytes_of(*open().train, 0)[0], level) << name;
+  }
+}
+
 TEST_F(Csv, TheConfigNamesTheColumns) {
   use("Export\nlabel;Kind;mask;photo;x;y\n9;cat;no.png;img/é.PNG;0,5;2\n9;ox;no.png;img/a, b;1;-3\n");
   spec.columns = {"photo", {"kind"}};

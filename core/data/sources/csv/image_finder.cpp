@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/encoding.hpp"
+#include "core/data/sources/labels/spelling.hpp"
 #include "core/data/sources/paths.hpp"
 
 namespace convoy::data {
@@ -16,6 +18,7 @@ std::vector<std::string> ImageFinder::matches(std::string name) {
     if (!slash_means_root_) slash_means_root_ = is_folder(name.substr(1, name.rfind('/')));
     if (*slash_means_root_) name.erase(0, 1);
   }
+  if (!base::is_ascii(name)) name = as_on_disk(name);
   if (has_image_extension(name)) return {name};
   const size_t last_part = name.rfind('/') + 1;
   const std::string below = name.substr(0, last_part), stem = name.substr(last_part) + ".";
@@ -26,6 +29,32 @@ std::vector<std::string> ImageFinder::matches(std::string name) {
     if (file->rfind('.') + 1 == stem.size() && has_image_extension(*file)) found.push_back(below + *file);
   }
   return found;
+}
+
+// macOS takes the accents in files' names apart, and tables seldom do.
+std::string ImageFinder::as_on_disk(const std::string& name) {
+  if (std::error_code absent; std::filesystem::exists(folder_ / name, absent)) return name;
+  std::filesystem::path found;
+  for (const std::filesystem::path& part : std::filesystem::path(name)) found /= entry_spelt_like(part, found);
+  return found;
+}
+
+std::string ImageFinder::entry_spelt_like(const std::string& part, const std::string& below) {
+  if (base::is_ascii(part) || !is_folder(below)) return part;
+  const auto [folder, fresh] = spellings_.try_emplace(below);
+  std::map<std::string, std::string>& entries = folder->second;
+  if (fresh) {
+    const FolderContents contents = list_folder(folder_ / below / ".");
+    const auto add = [&](const std::string& entry) {
+      entries[entry] = entry;
+      entries.emplace(canonical_name(entry), entry);
+    };
+    std::ranges::for_each(contents.folders, add);
+    std::ranges::for_each(contents.files, add);
+    for (const std::string& file : contents.files) add(file.substr(0, file.rfind('.')));
+  }
+  const auto found = entries.find(entries.contains(part) ? part : canonical_name(part));
+  return found != entries.end() ? found->second : part;
 }
 
 const std::vector<std::string>& ImageFinder::files_in(const std::string& below) {
