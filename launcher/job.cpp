@@ -82,7 +82,14 @@ Workload Rank::open_workload(const config::Experiment& experiment, bool may_resu
 }
 
 base::NamedTensors Rank::initial_weights(const config::Experiment& experiment, const Workload& workload) const {
-  return formats::initial_weights(workload.network, experiment.seed, experiment.model.weights, log_once());
+  const std::string& file = experiment.model.weights;
+  const data::Dataset& train = *workload.data.train;
+  if (!file.empty() && train.info().pixel_type == data::PixelType::f32) {
+    // Normalisation may make up for another range, so only bytes that nothing scales are reported.
+    const auto trained = formats::recorded_pixel_range(file);
+    if (!trained || (*trained)[1] <= 1) data::warn_of_other_scale(train, {}, experiment.data.normalize, log_once());
+  }
+  return formats::initial_weights(workload.network, experiment.seed, file, log_once());
 }
 
 ExitStatus run_as_rank(const std::function<ExitStatus(const Rank&)>& work) {

@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/formats/checkpoint_names.hpp"
+#include "core/formats/json.hpp"
 #include "core/layers/weights.hpp"
 
 namespace convoy::formats {
@@ -170,6 +171,14 @@ base::NamedTensors initial_weights(const layers::Network& network, uint64_t seed
     if (!notice.empty()) log.notice(weights_file + " " + notice);
   }
   return weights;
+}
+
+std::optional<std::array<float, 2>> recorded_pixel_range(const std::string& weights_file) {
+  try {
+    return Json::parse(read_safetensors(weights_file).metadata["pixel_range"]).get<std::array<float, 2>>();
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace convoy::formats

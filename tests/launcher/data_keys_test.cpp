@@ -58,6 +58,13 @@ TEST_F(DataKeysTest, ReachTheModelAndTheResumedRun) {
 
   save(folder / "x.npy", data::npy_bytes("<f4", "4, 4", data::raw_bytes(std::vector<float>(16, 204))));
   EXPECT_THAT(run({"predict", "run/model.safetensors", "x.npy"}).err, HasSubstr("run from 0 to 1"));
+
+  save(folder / "x.npy", data::npy_bytes("<f4", "4, 4, 4", data::raw_bytes(std::vector<float>(64, 204))));
+  save(folder / "y.npy", data::npy_bytes("|u1", "4,", {0, 1, 0, 1}));
+  EXPECT_THAT(run({"train", "ink.yaml", "--output", "tuned", "--set", "model.weights=run/model.safetensors", "--set",
+                   "data={format: npy, train: {images: x.npy, labels: y.npy}}"})
+                  .err,
+              HasSubstr("expects 0 to 1"));
 }
 
 TEST_F(DataKeysTest, AreRefusedWhereTheyCannotApply) {
