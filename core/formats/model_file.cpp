@@ -180,36 +180,31 @@ ModelFile model_of(Safetensors contents, const std::filesystem::path& path) {
   check_version(path, contents);
   ModelFile model{.tensors = is_checkpoint(contents) ? take_with_prefix(contents.tensors, checkpoint_weights)
                                                      : std::move(contents.tensors)};
-  read_entry(path, contents, "layers",
-             [&](const Json& json) { model.layers = layers_from_json(json, path.string() + ": layers"); });
-  if (contents.metadata.contains("graph")) {
-    read_entry(path, contents, "graph",
-               [&](const Json& json) { model.imported = read_graph(json, model.tensors, path); });
-  }
-  read_entry(path, contents, "input", [&](const Json& json) {
+  const auto required = [&](const char* key, const auto& read) { read_entry(path, contents, key, read); };
+  const auto optional = [&](const char* key, const auto& read) {
+    if (contents.metadata.contains(key)) required(key, read);
+  };
+  required("layers", [&](const Json& json) { model.layers = layers_from_json(json, path.string() + ": layers"); });
+  optional("graph", [&](const Json& json) { model.imported = read_graph(json, model.tensors, path); });
+  required("input", [&](const Json& json) {
     require(json.size() == 3);
     model.input = {positive_int(json.at(0)), positive_int(json.at(1)), positive_int(json.at(2))};
   });
-  read_entry(path, contents, "loss", [&](const Json& json) {
+  required("loss", [&](const Json& json) {
     const std::vector<std::string> names = config::loss_names();
     const auto found = std::ranges::find(names, json.get<std::string>());
     require(found != names.end());
     model.loss = static_cast<config::LossType>(found - names.begin());
   });
-  if (contents.metadata.contains("ignore_index")) {
-    read_entry(path, contents, "ignore_index", [&](const Json& json) {
-      require(json.is_number_integer());
-      model.ignore_index = json.get<int>();
-    });
-  }
-  if (model.loss == config::LossType::huber) {
-    read_entry(path, contents, "huber_delta", [&](const Json& json) { require(json.get_to(model.huber_delta) > 0); });
-  }
-  read_entry(path, contents, "class_names", [&](const Json& json) { json.get_to(model.class_names); });
-  read_entry(path, contents, "preprocessing", [&](const Json& json) { read_preprocessing(json, model); });
-  if (contents.metadata.contains("pixel_range")) {
-    read_entry(path, contents, "pixel_range", [&](const Json& json) { json.get_to(model.pixel_range.emplace()); });
-  }
+  optional("ignore_index", [&](const Json& json) {
+    require(json.is_number_integer());
+    model.ignore_index = json.get<int>();
+  });
+  if (model.loss == config::LossType::huber)
+    required("huber_delta", [&](const Json& json) { require(json.get_to(model.huber_delta) > 0); });
+  required("class_names", [&](const Json& json) { json.get_to(model.class_names); });
+  required("preprocessing", [&](const Json& json) { read_preprocessing(json, model); });
+  optional("pixel_range", [&](const Json& json) { json.get_to(model.pixel_range.emplace()); });
   return model;
 }
 

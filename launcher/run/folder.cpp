@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include <algorithm>
-
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -25,6 +23,10 @@ constexpr const char* result_files[] = {run_files::final_model, run_files::best_
 
 std::string describe_samples(const data::Dataset& dataset) {
   return fmt::format("{} samples with hash {:016x}", dataset.info().samples, dataset.info().fingerprint);
+}
+
+std::string describe_file(const std::string& path) {
+  return fmt::format("a file with hash {:016x}", base::hash_bytes(base::read_file(path)));
 }
 
 config::Settings settled_settings(config::Precision precision, int micro_batch) {
@@ -48,12 +50,8 @@ config::Settings run_identity(const config::Experiment& experiment, const data::
   };
   if (!experiment.data.cache.empty() && std::ranges::any_of(experiment.data.augment, crops))
     settings["data.cache"] = "set";
-  if (const std::string& weights = experiment.model.weights; !weights.empty()) {
-    settings["model.weights"] = fmt::format("a file with hash {:016x}", base::hash_bytes(base::read_file(weights)));
-  }
-  if (const std::string& onnx = experiment.model.onnx; !onnx.empty()) {
-    settings["model.onnx"] = fmt::format("a file with hash {:016x}", base::hash_bytes(base::read_file(onnx)));
-  }
+  if (!experiment.model.weights.empty()) settings["model.weights"] = describe_file(experiment.model.weights);
+  if (!experiment.model.onnx.empty()) settings["model.onnx"] = describe_file(experiment.model.onnx);
   return settings;
 }
 

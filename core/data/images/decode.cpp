@@ -37,9 +37,7 @@ Image decode_with_alpha(const FileBytes& file, const BoxChooser& choose, const R
 }  // namespace
 
 Image decode_image(const FileBytes& file, const BoxChooser& choose, const DecodeOptions& options) {
-  if (file.bytes.size() > max_image_file_bytes) {
-    file.reject(fmt::format("is beyond the limit of {} bytes for an image", max_image_file_bytes));
-  }
+  check_file_size(file);
   const Image image = decode_with_alpha(file, choose, options.remark);
   if (!options.background && !is_opaque(image)) {
     options.remark(
@@ -51,6 +49,12 @@ Image decode_image(const FileBytes& file, const BoxChooser& choose, const Decode
 
 uint64_t most_compressed_pixels(const FileBytes& file) {
   return std::max<uint64_t>(always_allowed_pixels, file.bytes.size() * max_pixels_per_byte);
+}
+
+void check_file_size(const FileBytes& file) {
+  if (file.bytes.size() > max_image_file_bytes) {
+    file.reject(fmt::format("is beyond the limit of {} bytes for an image", max_image_file_bytes));
+  }
 }
 
 void check_claimed_size(const FileBytes& file, uint64_t height, uint64_t width, uint64_t most_pixels) {

@@ -27,6 +27,8 @@ Image decode_webp(const FileBytes& file, const BoxChooser& choose, const Remark&
 // A PNG file's numbers as it stores them: a palette's indices, and gray levels of under 8 bits unscaled.
 Image decode_png_numbers(const FileBytes& file);
 
+void check_file_size(const FileBytes& file);
+
 // Called before any pixel is allocated. `most_pixels` is all that a file of this size could hold.
 void check_claimed_size(const FileBytes& file, uint64_t height, uint64_t width, uint64_t most_pixels);
 

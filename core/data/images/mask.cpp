@@ -6,7 +6,6 @@
 #include <cstdint>
 
 #include "core/data/images/decode.hpp"
-#include "core/data/limits.hpp"
 
 namespace convoy::data {
 namespace {
@@ -60,9 +59,7 @@ Image gray_image(const Mask& mask) {
 
 Mask decode_mask(const FileBytes& file, const std::vector<config::Rgb>& colors) {
   if (!file.bytes.starts_with("\x89PNG")) file.reject("is not a PNG image, as a mask must be; save it as one");
-  if (file.bytes.size() > max_image_file_bytes) {
-    file.reject(fmt::format("is beyond the limit of {} bytes for an image", max_image_file_bytes));
-  }
+  check_file_size(file);
   const Image image = colors.empty() ? decode_png_numbers(file) : decode_png(file, nullptr);
   Mask mask{image.height, image.width};
   mask.classes.reserve(static_cast<size_t>(image.height) * image.width);
