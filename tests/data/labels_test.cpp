@@ -39,6 +39,11 @@ TEST_F(ClassLabels, ANameThatIsSpeltOneWayKeepsItsSpellingAndPlace) {
   EXPECT_THAT(classes_of(*open_validation(spec, {}, {"e\u0301lan", "fox", "\u00e9lan"})), ElementsAre(2, 1));
 }
 
+TEST_F(ClassLabels, AModelThatTookANumberWithASpaceForANameKeepsIt) {
+  spec.val = table("v.csv", {"2", "1\u00a0", "1"});
+  EXPECT_THAT(classes_of(*open_validation(spec, {}, {"1", "1\u00a0", "2"})), ElementsAre(2, 1, 0));
+}
+
 TEST_F(ClassLabels, MarksOfMissingValuesAreRefusedUnlessListed) {
   for (const char* mark : {"#N/A", "nan", "NaN", "<NA>", "#DIV/0!", "#WERT!", "\\N"}) {
     spec.class_names = {};

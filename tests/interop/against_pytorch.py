@@ -62,9 +62,11 @@ CASES = {
 
 def randomise(model: torch.nn.Module, size: tuple[int, int]) -> None:
     """Gives biases, scales and running statistics values that matter, as training would."""
-    for parameter in model.parameters():
+    for name, parameter in model.named_parameters():
         if parameter.dim() == 1 or parameter.std() == 0:
             parameter.add_(0.1 * torch.randn_like(parameter))
+        if name.endswith("bn3.weight"):
+            parameter.mul_(0.25)  # at full scale, each block of a deep ResNet would magnify the rounding before it
     norms = [module for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)]
     for norm in norms:
         norm.momentum = 1.0
