@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -57,6 +58,9 @@ int64_t checked_count(const std::vector<int64_t>& shape);
 
 // The nodes that the output depends on, each after its inputs. Throws base::InputError if the graph is inconsistent.
 std::vector<size_t> needed_nodes(const OnnxGraph& graph);
+
+// The inputs whose values it reads, and not only their shape or type.
+std::span<const std::string> value_inputs(const OnnxGraph::Node& node);
 
 // As in "net.onnx: node 41 (/blocks.2/attn/MatMul)".
 std::string node_label(const OnnxGraph& graph, size_t index);

@@ -33,6 +33,8 @@ GRAPHS = {
         c = Constant<value_floats=[-1.5, 2.5, 0.4, 3.0]>()  zero = Constant<value_float=0.0>()
         axis = Constant<value_int=0>()  clipped = Clip(c, zero)  sums = CumSum(clipped, axis)  same = Max(sums)
         whole = Round(same)  counts = Cast<to=7>(whole)  factors = Cast<to=1>(counts)  z = Mul(x, factors)""",
+    "a_query_for_each_sample": """
+        shape = Constant<value_ints=[2, 2, 1, 4]>()  queries = Expand(w, shape)  z = MatMul(queries, x)""",
     "activations": "a = Selu(x)  b = Celu<alpha=2.0>(a)  z = Softsign(b)",
     "reductions": """
         blocks = SpaceToDepth<blocksize=2>(x)  a = ReduceL1<axes=[2]>(blocks)  z = ReduceLogSumExp<axes=[3]>(a)""",

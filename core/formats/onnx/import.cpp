@@ -12,12 +12,17 @@ namespace {
 
 using layers::OnnxGraph;
 
-// The older exporter stores equal tensors once, and gives the others their names with Identity nodes.
+// The older exporter stores equal tensors once, and gives the others their names with Identity nodes. One that is
+// its tensor's only reader is just a copy.
 void separate_identities(OnnxGraph& graph) {
+  std::map<std::string, int> readers;
+  for (const OnnxGraph::Node& node : graph.nodes) {
+    for (const std::string& input : layers::value_inputs(node)) ++readers[input];
+  }
   std::vector<OnnxGraph::Node> kept;
   for (OnnxGraph::Node& node : graph.nodes) {
     const bool renames = node.type == "Identity" && node.inputs.size() == 1 && node.outputs.size() == 1 &&
-                         graph.initializers.contains(node.inputs[0]);
+                         graph.initializers.contains(node.inputs[0]) && readers[node.inputs[0]] > 1;
     if (renames && graph.initializers.emplace(node.outputs[0], graph.initializers.at(node.inputs[0])).second) continue;
     kept.push_back(std::move(node));
   }
@@ -29,9 +34,9 @@ void separate_identities(OnnxGraph& graph) {
 void separate_uniform_tensors(OnnxGraph& graph) {
   std::map<std::string, int> uses;
   for (OnnxGraph::Node& node : graph.nodes) {
-    for (std::string& input : node.inputs) {
+    for (std::string& input : std::span(node.inputs).first(layers::value_inputs(node).size())) {
       const auto found = graph.initializers.find(input);
-      if (found == graph.initializers.end() || node.type == "Shape") continue;
+      if (found == graph.initializers.end()) continue;
       const std::vector<float>& values = found->second->floats;
       if (values.size() < 2 || std::ranges::adjacent_find(values, std::not_equal_to<>()) != values.end()) continue;
       if (const int use = ++uses[input]; use > 1) {

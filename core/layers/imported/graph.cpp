@@ -63,8 +63,7 @@ class Walk {
         fmt::format("{}: its batch of {} is above the limit of {}", graph.origin, graph.batch, largest_batch));
     scope_.batch = std::max<int64_t>(graph.batch, 1);
     for (const size_t index : nodes_) {
-      if (graph.nodes[index].type == "Shape") continue;
-      for (const std::string& name : graph.nodes[index].inputs) ++readers_[name];
+      for (const std::string& name : value_inputs(graph.nodes[index])) ++readers_[name];
     }
     ++readers_[graph.output.name];
   }
@@ -98,10 +97,10 @@ class Walk {
     std::set<std::string> names;
     for (auto index = nodes_.rbegin(); index != nodes_.rend(); ++index) {
       const OnnxGraph::Node& node = graph_.nodes[*index];
-      if (node.inputs.empty() || node.type == "Shape") continue;
-      if (std::ranges::count(set_by_inputs, node.type) > 0) names.insert(node.inputs.begin() + 1, node.inputs.end());
-      if (!node.outputs[0].empty() && names.contains(node.outputs[0]))
-        names.insert(node.inputs.begin(), node.inputs.end());
+      const std::span<const std::string> inputs = value_inputs(node);
+      if (inputs.empty()) continue;
+      if (std::ranges::count(set_by_inputs, node.type) > 0) names.insert(inputs.begin() + 1, inputs.end());
+      if (!node.outputs[0].empty() && names.contains(node.outputs[0])) names.insert(inputs.begin(), inputs.end());
     }
     return names;
   }

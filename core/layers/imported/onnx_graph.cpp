@@ -39,6 +39,13 @@ int64_t checked_count(const std::vector<int64_t>& shape) {
   return std::ranges::count(shape, 0) > 0 ? 0 : product;
 }
 
+std::span<const std::string> value_inputs(const OnnxGraph::Node& node) {
+  const size_t count = node.type == "Shape" || node.type == "Size" ? 0
+                       : node.type == "CastLike"                   ? 1
+                                                                   : node.inputs.size();
+  return std::span(node.inputs).first(std::min(count, node.inputs.size()));
+}
+
 std::string node_label(const OnnxGraph& graph, size_t index) {
   const OnnxGraph::Node& node = graph.nodes[index];
   return fmt::format("{}: node {} ({})", graph.origin, index, node.name.empty() ? node.type : node.name);

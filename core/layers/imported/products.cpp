@@ -56,7 +56,8 @@ Tensor batched_product(Lowering& to, const Tensor& a, const Tensor& b) {
 Tensor matmul_node(Call& call) {
   const auto contracts_batch = [](const Tensor& x, int64_t from_end) { return x.batch.from_end == from_end; };
   base::require(!contracts_batch(call[0], 1) && !contracts_batch(call[1], 2), "it sums over the samples of a batch");
-  return matmul(call.to, call[0], call[1].rank() > 2 ? call.operand(1) : call[1]);
+  const auto operand = [&](size_t index) { return call[index].rank() > 2 ? call.operand(index) : call[index]; };
+  return matmul(call.to, operand(0), operand(1));
 }
 
 Tensor gemm(Call& call) {
@@ -73,8 +74,8 @@ Tensor attention_node(Call& call) {
                     call.real("softcap", 0) == 0 && (!call.has(3) || !call[3].host || call[3].host->is_real()),
                 "it is supported on N x heads x tokens x depth, with at most a mask of floats");
   const double scale = call.real("scale", 1 / std::sqrt(static_cast<float>(call[0].shape()[3])));
-  if (!call.has(3)) return attend(to, call[0], call[1], call[2], scale);
-  const Tensor scores = apply(to, matmul(to, call[0], call[1].flipped()), {.a = scale});
+  if (!call.has(3)) return attend(to, call.operand(0), call[1], call[2], scale);
+  const Tensor scores = apply(to, matmul(to, call.operand(0), call[1].flipped()), {.a = scale});
   return matmul(to, softmax(to, plus(to, scores, call.operand(3)), 3), call[2]);
 }
 

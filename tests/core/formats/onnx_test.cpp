@@ -37,6 +37,14 @@ std::map<std::string, int> op_counts(const layers::Network& network) {
   return counts;
 }
 
+std::vector<std::string> trained_tensors(const layers::Network& network) {
+  std::vector<std::string> trained;
+  for (const layers::TensorSummary& tensor : layers::summarize(network).tensors) {
+    if (tensor.state == "trained") trained.push_back(tensor.name);
+  }
+  return trained;
+}
+
 layers::SharedTensor filled(const std::vector<int64_t>& shape, float value) {
   return layers::shared_tensor({.shape = shape, .floats = std::vector<float>(layers::checked_count(shape), value)});
 }
@@ -98,11 +106,17 @@ TEST_F(Onnx, TrainsWhatPyTorchWould) {
                                                 {"first", filled({4, 3}, 1)},
                                                 {"second", filled({3, 3}, 1)}}));
   network.freeze = {"first"};
-  std::vector<std::string> trained;
-  for (const layers::TensorSummary& tensor : layers::summarize(network).tensors) {
-    if (tensor.state == "trained") trained.push_back(tensor.name);
-  }
-  EXPECT_THAT(trained, ElementsAre("bias", "equal_bias", "second"));
+  EXPECT_THAT(trained_tensors(network), ElementsAre("bias", "equal_bias", "second"));
+}
+
+TEST_F(Onnx, AWeightThatIsClonedOrOnlyLendsItsTypeStillTrains) {
+  const layers::Network network =
+      network_in(file_of({{"Identity", {"weight"}, {"clone"}},
+                          {"MatMul", {"x", "clone"}, {"product"}},
+                          {"CastLike", {"zero", "product"}, {"border"}},
+                          {"Pad", {"product", "pads", "border"}, {"y"}}},
+                         {{"weight", filled({4, 3}, 1)}, {"zero", filled({}, 0)}, {"pads", sizes({0, 0, 0, 1})}}));
+  EXPECT_THAT(trained_tensors(network), ElementsAre("weight"));
 }
 
 TEST_F(Onnx, AFixedBatchIsIgnored) {
