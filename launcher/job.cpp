@@ -8,6 +8,7 @@
 #include "core/config/settings.hpp"
 #include "core/data/sources/synthetic.hpp"
 #include "core/data/targets.hpp"
+#include "core/data/whitening.hpp"
 #include "core/formats/onnx/import.hpp"
 #include "core/formats/pretrained.hpp"
 #include "core/layers/targets.hpp"
@@ -56,6 +57,7 @@ Workload make_workload(const config::Experiment& experiment, const data::OpenOpt
                                                   experiment.seed, options.log);
   if (experiment.data.format == config::DataFormat::synthetic) data = synthetic_data_for(network, experiment);
   layers::check_trainable(network);
+  layers::check_groups(network, experiment.optimizer);
   config::require_monitored_field(experiment.train.monitor, experiment.loss.type, data.train->info().target);
   warn_of_likely_mistakes(experiment, info, network, options.log);
   const data::PixelRange pixel_range = data::pixel_range(*data.train);
@@ -89,7 +91,9 @@ base::NamedTensors Rank::initial_weights(const config::Experiment& experiment, c
     const auto trained = formats::recorded_pixel_range(file);
     if (!trained || (*trained)[1] <= 1) data::warn_of_other_scale(train, {}, experiment.data.normalize, log_once());
   }
-  return formats::initial_weights(workload.network, experiment.seed, file, log_once());
+  base::NamedTensors weights = formats::initial_weights(workload.network, experiment.seed, file, log_once());
+  data::fit_whitening(workload.network, train, experiment.data.normalize, weights);
+  return weights;
 }
 
 ExitStatus run_as_rank(const std::function<ExitStatus(const Rank&)>& work) {

@@ -11,6 +11,7 @@
 #include "core/base/numbers.hpp"
 #include "core/config/choices.hpp"
 #include "core/config/layer_spec.hpp"
+#include "core/config/optimizer.hpp"
 #include "core/config/target.hpp"
 
 namespace convoy::config {
@@ -78,6 +79,7 @@ struct ModelSpec {
   std::string weights;
   std::vector<std::string> freeze;
   std::string onnx;
+  std::optional<double> dropout, drop_path;  // a preset's rates
 };
 
 enum class LossType { cross_entropy, mse, binary_cross_entropy, l1, huber };
@@ -97,29 +99,7 @@ struct LossSpec {
   std::optional<int> ignore_index;
   double dice = 0;
   double delta = 1;
-};
-
-enum class OptimizerType { sgd, adam, adamw };
-
-struct OptimizerSpec {
-  OptimizerType type = OptimizerType::sgd;
-  double lr = 0.01;
-  double momentum = 0;
-  bool nesterov = false;
-  std::array<double, 2> betas{0.9, 0.999};
-  double eps = 1e-8;
-  double weight_decay = 0;
-  bool decay_norm_and_bias = true;
-  std::optional<double> clip_norm;
-};
-
-enum class ScheduleType { constant, cosine, linear, step };
-
-struct ScheduleSpec {
-  ScheduleType type = ScheduleType::constant;
-  double warmup_epochs = 0;
-  std::vector<int> milestones;
-  double gamma = 0.1;
+  std::string source;  // from C++ only: the OpenCL C of a loss that takes the place of `type` in training
 };
 
 enum class OnNonFinite { stop, skip };
@@ -153,6 +133,7 @@ struct TrainSpec {
   bool trace = false;
   bool debug = false;      // wait after every launch and name the first layer that produces a NaN
   bool log_norms = false;  // each layer's gradient and activation norms, in step rows
+  std::optional<double> ema;
 };
 
 enum class DeviceChoice { automatic, gpu, cpu, listed };

@@ -22,6 +22,8 @@ Field model_field(ModelSpec& model, const LayerCatalog& catalog) {
        optional_integer(model.classes, positive)},
       {"weights", "a safetensors file to start from", path_field(model.weights), Role::location},
       {"freeze", "names or globs of tensors that are not trained", list_of(model.freeze, text_field, 0, true)},
+      {"dropout", "a preset's dropout rate, before its last layer", optional_real(model.dropout, fraction)},
+      {"drop_path", "a preset's drop-path rate, in its last residual block", optional_real(model.drop_path, fraction)},
   });
 }
 
@@ -78,35 +80,6 @@ Field loss_field(LossSpec& loss) {
   return tagged_field(enum_field(loss.type, loss_names()), [&loss] { return loss_keys(loss); });
 }
 
-Field optimizer_field(OptimizerSpec& optimizer) {
-  const Condition sgd{"type", {"sgd"}}, adam{"type", {"adam", "adamw"}};
-  const auto set_default_rate = [&optimizer](const Node&) {
-    if (optimizer.type != OptimizerType::sgd) optimizer.lr = 0.001;
-  };
-  return section_field({
-      {"type", "the update rule", then(enum_field(optimizer.type, {"sgd", "adam", "adamw"}), set_default_rate)},
-      {"lr", "the learning rate; the default is 0.001 for adam and adamw", real_field(optimizer.lr, not_negative)},
-      {"momentum", "share of the last update kept", real_field(optimizer.momentum, fraction), Role::arithmetic, sgd},
-      {"nesterov", "Nesterov's momentum", boolean_field(optimizer.nesterov), Role::arithmetic, sgd},
-      {"betas", "decay of the two moments", pair_field(optimizer.betas, fraction), Role::arithmetic, adam},
-      {"eps", "added to the divisor", real_field(optimizer.eps, positive), Role::arithmetic, adam},
-      {"weight_decay", "L2 decay; decoupled for adamw", real_field(optimizer.weight_decay, not_negative)},
-      {"decay_norm_and_bias", "decay biases and norm layers too", boolean_field(optimizer.decay_norm_and_bias)},
-      {"clip_norm", "scale the whole gradient down to this norm", optional_real(optimizer.clip_norm, positive)},
-  });
-}
-
-Field schedule_field(ScheduleSpec& schedule) {
-  const Condition step{"type", {"step"}};
-  return section_field({
-      {"type", "how the learning rate moves", enum_field(schedule.type, {"constant", "cosine", "linear", "step"})},
-      {"warmup_epochs", "epochs of linear rise at the start", real_field(schedule.warmup_epochs, {.high = 1e9})},
-      {"milestones", "epochs after which the rate drops", integer_list_field(schedule.milestones), Role::arithmetic,
-       step},
-      {"gamma", "the factor at each milestone", real_field(schedule.gamma, not_negative), Role::arithmetic, step},
-  });
-}
-
 Field train_field(TrainSpec& train) {
   constexpr Role adjustable = Role::adjustable;
   return section_field({
@@ -119,6 +92,7 @@ Field train_field(TrainSpec& train) {
        enum_field(train.conv_algorithm, {"auto", "direct", "im2col", "implicit_gemm", "winograd"})},
       {"kernels", "portable is standard OpenCL C only", enum_field(train.kernels, {"auto", "portable"})},
       {"deterministic", "the same bits on any number of ranks and devices", boolean_field(train.deterministic)},
+      {"ema", "decay of the weights' average, which is validated and saved", optional_real(train.ema, fraction)},
       {"early_stopping", "stop when validation no longer improves",
        section_field({{"patience", "epochs without a better result", optional_integer(train.patience, positive)}}),
        adjustable},

@@ -18,6 +18,8 @@ struct LayerCatalog {
 Field experiment_field(Experiment& experiment, const LayerCatalog& catalog);
 
 Field data_field(DataSpec& data);
+Field optimizer_field(OptimizerSpec& optimizer);
+Field schedule_field(ScheduleSpec& schedule);
 Field parallel_field(ParallelSpec& parallel);
 Field monitor_field(Monitor& monitor);
 

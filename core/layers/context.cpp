@@ -158,7 +158,7 @@ int LayerContext::declare(ir::Parameter parameter, const Initializer& initialize
     fail(fmt::format("an earlier layer also has a tensor '{}'; give each layer a name of its own", parameter.name));
   }
   if (parameter.role != ir::ParameterRole::running_statistic) {
-    parameter.frozen = model.is_frozen(parameter.name);
+    parameter.frozen |= model.is_frozen(parameter.name);
     model.rows[row].parameters += parameter.count();
     model.rows[row].trainable += parameter.frozen ? 0 : parameter.count();
   }

@@ -4,6 +4,7 @@
 #include "core/ir/backward.hpp"
 #include "core/ir/fold_batch_norms.hpp"
 #include "core/ir/ops/convert.hpp"
+#include "core/ir/ops/custom_loss.hpp"
 #include "core/ir/ops/loss.hpp"
 #include "core/ir/step_state.hpp"
 #include "core/layers/model.hpp"
@@ -73,6 +74,10 @@ ValueId add_loss(ir::Builder& builder, const config::LossSpec& loss, ValueId sco
   const ValueId labels = add_labels(builder, target_for(output, loss.type)), gradient = ir::new_value;
   const ir::Extent extent = builder.extent(output);
   const int width = static_cast<int>(output.count());
+  if (!loss.source.empty()) {
+    return builder.apply(ir::CustomLoss{graph.samples, width, loss.source, loss.type == cross_entropy, scores, labels,
+                                        gradient, totals});
+  }
   if (loss.type == mse) return builder.apply(ir::SquaredError{graph.samples, width, scores, labels, gradient, totals});
   if (is_regression(loss.type)) {
     return builder.apply(ir::HuberError{extent, loss.type == huber ? loss.delta : 0, scores, labels, gradient, totals});

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,7 +35,14 @@ struct Initializer {
   enum class Noise { none, normal, uniform } noise = Noise::none;
   double centre = 0;
   double deviation = 0;
-  std::shared_ptr<const OnnxTensor> given;  // an imported model's own values, in place of the rest
+  std::shared_ptr<const OnnxTensor> given;               // an imported model's own values, in place of the rest
+  std::function<void(std::span<float> values)> overlay;  // changes what was drawn
+};
+
+// A layer's filters that are found from the training data.
+struct Whitening {
+  int parameter = 0;
+  double eps = 0;
 };
 
 // A network as a graph of named tensors, with every option checked and every shape known. It holds for any batch size
@@ -49,6 +57,7 @@ struct Model {
   std::vector<ir::Parameter> parameters;
   std::vector<Initializer> initializers;  // by parameter
   std::set<std::string> parameter_names;
+  std::vector<Whitening> whitenings;
   std::vector<LayerSummary> rows;
 
   bool is_frozen(const std::string& name) const;

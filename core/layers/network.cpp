@@ -23,7 +23,7 @@ std::vector<config::LayerSpec> layers_of(const config::ModelSpec& spec, int data
   }
   const int classes = spec.classes.value_or(data_classes);
   if (classes < 1) throw base::InputError(fmt::format("model.classes: it must be at least 1, not {}", classes));
-  return preset_layers(spec.preset, classes);
+  return preset_layers(spec.preset, classes, {spec.dropout, spec.drop_path});
 }
 
 }  // namespace

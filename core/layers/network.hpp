@@ -29,6 +29,9 @@ base::ImageShape output_shape(const Network& network);
 // Throws base::InputError if no parameter is left to train.
 void check_trainable(const Network& network);
 
+// Throws base::InputError for an entry of a group's `match` that names nothing.
+void check_groups(const Network& network, const config::OptimizerSpec& optimizer);
+
 struct GraphOptions {
   int samples = 1;
   base::DType storage_type = base::DType::f32;

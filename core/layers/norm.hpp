@@ -8,11 +8,12 @@ namespace convoy::layers {
 struct Norm {
   static OptionRule eps_option() { return {"eps", OptionType::real, "added to the variance", false, 1e-5}; }
 
-  static Norm declare(const LayerContext& layer) {
+  static Norm declare(const LayerContext& layer, bool learns_scale = true) {
     const base::ImageShape shape = layer.input.stored;
-    return {shape, layer.positive_real("eps"),
-            layer.declare({"weight", {shape.channels}, ir::ParameterRole::bias_or_norm}, {.centre = 1}),
-            layer.declare({"bias", {shape.channels}, ir::ParameterRole::bias_or_norm}, {})};
+    return {
+        shape, layer.positive_real("eps"),
+        layer.declare({"weight", {shape.channels}, ir::ParameterRole::bias_or_norm, 1, !learns_scale}, {.centre = 1}),
+        layer.declare({"bias", {shape.channels}, ir::ParameterRole::bias_or_norm}, {})};
   }
 
   base::ImageShape shape;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,7 +8,12 @@
 
 namespace convoy::layers {
 
+// In place of a preset's own. Neither changes the names of its tensors.
+struct DropRates {
+  std::optional<double> dropout, drop_path;
+};
+
 // Throws base::InputError for an unknown name.
-std::vector<config::LayerSpec> preset_layers(const std::string& name, int classes);
+std::vector<config::LayerSpec> preset_layers(const std::string& name, int classes, const DropRates& rates = {});
 
 }  // namespace convoy::layers

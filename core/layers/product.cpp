@@ -1,10 +1,32 @@
 #include "core/layers/product.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/ir/ops/convolution.hpp"
 
 namespace convoy::layers {
+namespace {
+
+// In each group, filter i passes on channel i, as under PyTorch's dirac_. Filters beyond the channels would be dead at
+// zero, so they are random, with the same norm.
+Initializer dirac_initializer(const std::vector<int64_t>& shape, int64_t groups) {
+  const int64_t filters = shape[0], channels = shape[1];
+  const int64_t height = shape.size() > 2 ? shape[2] : 1, width = shape.size() > 2 ? shape[3] : 1;
+  const int64_t taps = height * width, size = channels * taps;
+  return {.noise = Initializer::Noise::normal,
+          .deviation = 1 / std::sqrt(static_cast<double>(size)),
+          .overlay = [=](std::span<float> weights) {
+            for (int64_t filter = 0; filter < filters; ++filter) {
+              const int64_t channel = filter % (filters / groups);
+              if (channel >= channels) continue;
+              std::ranges::fill(weights.subspan(filter * size, size), 0.0F);
+              weights[filter * size + channel * taps + height / 2 * width + width / 2] = 1;
+            }
+          }};
+}
+
+}  // namespace
 
 std::vector<OptionRule> product_options(std::vector<OptionRule> own) {
   own.push_back({"bias", OptionType::boolean, "whether to add a learned bias", false, true});
@@ -14,7 +36,7 @@ std::vector<OptionRule> product_options(std::vector<OptionRule> own) {
                  "how the weights start",
                  false,
                  std::string("he_normal"),
-                 {"he_normal", "he_uniform", "xavier_normal", "xavier_uniform", "zeros"}});
+                 {"he_normal", "he_uniform", "xavier_normal", "xavier_uniform", "zeros", "dirac"}});
   return own;
 }
 
@@ -35,8 +57,11 @@ Names ProductParameters::onnx_inputs(const OnnxBuilder& onnx, const std::string&
 
 ProductParameters declare_product(const LayerContext& layer, const std::vector<int64_t>& weight_shape, int64_t taps,
                                   int filters, int64_t positions) {
-  ProductParameters parameters{layer.declare({.name = "weight", .shape = weight_shape, .taps = taps},
-                                             weight_initializer(layer.choice("init"), weight_shape))};
+  const std::string& init = layer.choice("init");
+  const Initializer start = init == "dirac"
+                                ? dirac_initializer(weight_shape, layer.has("groups") ? layer.count("groups") : 1)
+                                : weight_initializer(init, weight_shape);
+  ProductParameters parameters{layer.declare({.name = "weight", .shape = weight_shape, .taps = taps}, start)};
   if (layer.boolean("bias")) parameters.bias = layer.declare({"bias", {filters}, ir::ParameterRole::bias_or_norm}, {});
   const auto weights = static_cast<double>(layer.model.parameters[parameters.weight].count());
   layer.count_flops(2 * weights * static_cast<double>(positions));

@@ -105,18 +105,22 @@ bool covers_a_lone_layer(const std::string& pattern, const std::vector<LayerSumm
   return false;
 }
 
+[[noreturn]] void refuse_pattern(const std::string& key, const std::string& pattern, const Model& model) {
+  std::vector<std::string> groups;
+  for (const ir::Parameter& parameter : model.parameters) {
+    const std::string group = parameter.name.substr(0, parameter.name.find('.'));
+    if (std::ranges::count(groups, group) == 0) groups.push_back(group);
+  }
+  throw base::InputError(fmt::format("{}: '{}' matches no layer or tensor with weights; {}", key, pattern,
+                                     groups.empty() ? "the model has none" : base::suggest(pattern, groups)));
+}
+
 // Layers without weights may be listed beside others, as in [conv1, bn1, relu].
 void check_freeze(const Model& model) {
   const bool freezes_something = std::ranges::any_of(model.parameters, &ir::Parameter::frozen);
   for (const std::string& pattern : model.freeze) {
     if (covers_a_weight(pattern, model) || (freezes_something && covers_a_lone_layer(pattern, model.rows))) continue;
-    std::vector<std::string> groups;
-    for (const ir::Parameter& parameter : model.parameters) {
-      const std::string group = parameter.name.substr(0, parameter.name.find('.'));
-      if (std::ranges::count(groups, group) == 0) groups.push_back(group);
-    }
-    throw base::InputError(fmt::format("model.freeze: '{}' matches no layer or tensor with weights; {}", pattern,
-                                       groups.empty() ? "the model has none" : base::suggest(pattern, groups)));
+    refuse_pattern("model.freeze", pattern, model);
   }
 }
 
@@ -139,6 +143,22 @@ Model resolve(const Network& network) {
   }
   check_freeze(model);
   return model;
+}
+
+void check_groups(const Network& network, const config::OptimizerSpec& optimizer) {
+  if (optimizer.groups.empty()) return;
+  const Model model = resolve(network);
+  const auto covers_a_tensor = [&](const std::string& pattern) {
+    return std::ranges::any_of(model.parameter_names, [&](const auto& name) { return pattern_covers(pattern, name); });
+  };
+  for (size_t group = 0; group < optimizer.groups.size(); ++group) {
+    const std::vector<std::string>& patterns = optimizer.groups[group].match;
+    const bool matches_something = std::ranges::any_of(patterns, covers_a_tensor);
+    for (const std::string& pattern : patterns) {
+      if (covers_a_tensor(pattern) || (matches_something && covers_a_lone_layer(pattern, model.rows))) continue;
+      refuse_pattern(fmt::format("optimizer.groups[{}].match", group), pattern, model);
+    }
+  }
 }
 
 }  // namespace convoy::layers

@@ -105,6 +105,8 @@ void check_loss(const Network& network, const config::LossSpec& loss) {
                 key + ".class_weights: all are 0, so nothing would be learnt; raise one");
   base::require(loss.dice == 0 || target.has_pixels(),
                 key + ".dice: it is for masks, and the model gives no images; leave it out");
+  base::require(loss.source.empty() || !target.has_pixels() || loss.type == LossType::mse,
+                "loss: a custom loss on images needs float targets, and must be measured as mse");
   if (target.is_mask() && output.channels > config::max_mask_classes) {
     reject_last_layer(network, fmt::format("{} classes at each pixel is beyond the limit of {}", output.channels,
                                            config::max_mask_classes));

@@ -15,13 +15,14 @@ base::HostTensor draw_parameter(const Model& model, size_t index, uint64_t seed)
   const Initializer& start = model.initializers[index];
   if (start.given) return {parameter.shape, start.given->floats};
   base::HostTensor tensor{parameter.shape, std::vector<float>(parameter.count(), static_cast<float>(start.centre))};
-  if (start.noise == Initializer::Noise::none) return tensor;
   base::Random random(seed, base::RandomUse::weights, {index});
   for (float& value : tensor.values) {
+    if (start.noise == Initializer::Noise::none) break;
     const double noise =
         start.noise == Initializer::Noise::normal ? random.normal() : std::numbers::sqrt3 * random.uniform(-1, 1);
     value = static_cast<float>(start.centre + start.deviation * noise);
   }
+  if (start.overlay) start.overlay(tensor.values);
   return tensor;
 }
 

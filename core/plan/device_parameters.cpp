@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/plan/host_values.hpp"
 
@@ -61,6 +62,16 @@ DeviceParameters allocate_parameters(const runtime::Device& device, const Parame
   }
   queue.finish();
   return parameters;
+}
+
+DeviceParameters allocate_average(const runtime::Device& device, const DeviceParameters& of) {
+  DeviceParameters average = of;
+  for (DeviceParameters::Bucket& bucket : average.buckets) {
+    if (!std::exchange(bucket.gradient, {})) continue;
+    bucket.master = device.allocate(bucket.master.size());
+    if (bucket.bf16_copy) bucket.bf16_copy = device.allocate(bucket.bf16_copy.size());
+  }
+  return average;
 }
 
 FlatArrays flatten(const ParameterLayout& layout, const base::NamedTensors& tensors) {

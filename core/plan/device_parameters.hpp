@@ -26,6 +26,9 @@ struct DeviceParameters {
 DeviceParameters allocate_parameters(const runtime::Device& device, const ParameterLayout& layout,
                                      base::DType storage_type);
 
+// Room for other values of the same parameters, with no gradients. The frozen buckets are the same buffers.
+DeviceParameters allocate_average(const runtime::Device& device, const DeviceParameters& of);
+
 // Between named tensors in PyTorch's order and one flat f32 array for each bucket in the device's order.
 // flatten leaves zeros for a missing tensor, and unflatten passes over buckets whose array is empty.
 using FlatArrays = std::vector<std::vector<float>>;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/config/experiment.hpp"
+#include "core/plan/optimizer_groups.hpp"
 #include "core/plan/parameter_layout.hpp"
 #include "core/runtime/device.hpp"
 
@@ -21,20 +21,29 @@ struct OptimizerState {
     std::vector<runtime::Buffer> buckets;  // f32, one for each bucket that is not frozen
   };
 
-  // All zeros.
+  // All zeros, with no group waiting. `model` has the parameters of all devices, in layer order.
   OptimizerState(const runtime::Device& device, const ParameterLayout& layout, const config::OptimizerSpec& optimizer,
-                 OtherPartials other_partials = {});
+                 std::span<const ir::Parameter> model, OtherPartials other_partials = {});
 
   // Sets the count of applied updates and clears a stop. Waits for the queue.
   void restart_from(const runtime::Queue& queue, int32_t updates) const;
+  // Makes the groups that start after this epoch wait. `missed_updates` is by group. Waits for the queue if any group
+  // starts late.
+  void enter_epoch(const runtime::Queue& queue, int epoch, std::span<const int32_t> missed_updates) const;
 
   config::OptimizerSpec spec;
   OtherPartials others;
-  std::vector<int32_t> first_tiles;  // for each bucket that is not frozen, and then the end
+  std::vector<int32_t> first_tiles;      // for each bucket that is not frozen, and then the end
+  std::vector<TensorOptimizer> tensors;  // in the order of their tiles
+  std::vector<ir::UpdateTile> host_tiles;
   std::vector<Slot> slots;
   runtime::Buffer tiles, partials, progress;  // see ir::UpdateBucket
+  runtime::Buffer rules, norms;               // see ir::UpdateStep
   runtime::Buffer outcomes;                   // ir::outcome_slots of ir::StepOutcome
   uint64_t device_bytes = 0;
+
+ private:
+  void write_tables(const runtime::Queue& queue, int epoch, std::span<const int32_t> missed_updates) const;
 };
 
 // How many of OptimizerState::partials are this layout's own.

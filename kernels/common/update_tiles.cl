@@ -26,13 +26,17 @@ typedef WIDE(float) floats;
 #define GROUP_BARRIER()
 #endif
 
+#define TILE_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+
 // These mirror core/ir/ops/update.hpp.
+enum { TRAINED, STATISTIC, WAITING };
+
 typedef struct {
   ulong offset;  // in its bucket; zeros follow a parameter up to a whole vector
   int count;
-  int is_statistic;
+  int kind;
   float rate;  // weight decay, or a running statistic's momentum
-  int unused;
+  int rule;
 } Tile;
 
 typedef struct {
@@ -41,6 +45,12 @@ typedef struct {
 
 // The measuring kernel copies `after` to `before`, so that no launch reads what it also writes.
 enum { PROGRESS_BEFORE, PROGRESS_AFTER };
+
+INLINE WIDE(ushort) rounded_to_bf16(floats values) {
+  const WIDE(uint) bits = WIDE(as_uint)(values);
+  const WIDE(uint) rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  return WIDE(convert_ushort)(isnan(values) ? (WIDE(uint))0x7fc0 : rounded);
+}
 
 // Folds `count` vectors, `stride` apart, in halves.
 INLINE floats folded(const local floats* lanes, int stride, int count) {
@@ -57,19 +67,9 @@ INLINE floats folded(const local floats* lanes, int stride, int count) {
   return parts[0];
 }
 
-// Every item gets the sum of `values`, or of their squares. A small model's update is all latency, so two rows are
-// loaded at a time and the lanes are folded in two rounds.
-INLINE float group_sum(const global floats* values, int vectors, bool squared, local floats* lanes) {
+// Every item gets the sum of all items' lanes. A small model's update is all latency, so they are folded in two rounds.
+INLINE float sum_of_lanes(const floats* sums, local floats* lanes) {
   const int item = get_local_id(0);
-  floats sums[VECTORS_PER_ITEM];
-  for (int i = 0; i < VECTORS_PER_ITEM; ++i) sums[i] = 0;
-  for (int row = 0; row < vectors; row += 2 * LANE_VECTORS) {
-    for (int i = 0; i < VECTORS_PER_ITEM; ++i) {
-      const int at = row + i * GROUP_SIZE + item, next = at + LANE_VECTORS;
-      const floats first = at < vectors ? values[at] : (floats)0, second = next < vectors ? values[next] : (floats)0;
-      sums[i] += squared ? first * first + second * second : first + second;
-    }
-  }
   GROUP_BARRIER();
   for (int i = 0; i < VECTORS_PER_ITEM; ++i) lanes[i * GROUP_SIZE + item] = sums[i];
   GROUP_BARRIER();
@@ -83,6 +83,21 @@ INLINE float group_sum(const global floats* values, int vectors, bool squared, l
 #endif
   const float2 two = four.lo + four.hi;
   return two.x + two.y;
+}
+
+// Every item gets the sum of `values`, or of their squares. Two rows are loaded at a time, for the same reason.
+INLINE float group_sum(const global floats* values, int vectors, bool squared, local floats* lanes) {
+  const int item = get_local_id(0);
+  floats sums[VECTORS_PER_ITEM];
+  for (int i = 0; i < VECTORS_PER_ITEM; ++i) sums[i] = 0;
+  for (int row = 0; row < vectors; row += 2 * LANE_VECTORS) {
+    for (int i = 0; i < VECTORS_PER_ITEM; ++i) {
+      const int at = row + i * GROUP_SIZE + item, next = at + LANE_VECTORS;
+      const floats first = at < vectors ? values[at] : (floats)0, second = next < vectors ? values[next] : (floats)0;
+      sums[i] += squared ? first * first + second * second : first + second;
+    }
+  }
+  return sum_of_lanes(sums, lanes);
 }
 
 #endif

@@ -1,62 +1,12 @@
-// Updates one bucket, with PyTorch's arithmetic. Weights, gradients, optimizer state and bf16 copies share one layout.
-// Each work-group first adds up the whole model's partial norms, which costs less than another launch would.
-#include "common/update_tiles.cl"
+// Updates one bucket. Weights, gradients, optimizer state and bf16 copies share one layout.
+// Under BY_TENSOR each tensor has a rule of its own. Otherwise the one rule is compiled in.
+#include "common/update_step.cl"
 
 typedef struct {
   int step, non_finite;
   float loss_sum, correct, samples, gradient_norm;
   int updates;
 } StepOutcome;
-
-// What is the same for every element of a step.
-typedef struct {
-  float gradient_scale, learning_rate;
-  float momentum;                  // SGD
-  float share1, share2, eps;       // Adam; a share is 1 - beta
-  float step_size, root_of_bias2;  // Adam, after bias correction
-} Settings;
-
-// 1 - (1 - share)^steps, with no cancellation and no pow(), whose last bits differ between devices.
-INLINE float bias_correction(float share, int steps) {
-  float result = 0;
-  for (; steps > 0; steps /= 2) {
-    if (steps % 2 == 1) result += share * (1 - result);
-    share += share * (1 - share);
-  }
-  return result;
-}
-
-INLINE floats updated(floats weight, floats gradient, float decay, Settings s, global floats* first,
-                      global floats* second, size_t at) {
-  gradient *= s.gradient_scale;
-#if DECOUPLED_DECAY
-  weight *= 1 - s.learning_rate * decay;
-#else
-  gradient += decay * weight;
-#endif
-#if ADAM
-  const floats old_mean = first[at], old_square = second[at];
-  const floats mean = old_mean + s.share1 * (gradient - old_mean);
-  const floats square = old_square + s.share2 * (gradient * gradient - old_square);
-  first[at] = mean;
-  second[at] = square;
-  const floats spread = sqrt(square) / s.root_of_bias2 + s.eps;
-  return spread == 0 ? weight : weight - s.step_size * (mean / spread);
-#else
-#if MOMENTUM
-  const floats velocity = s.momentum * first[at] + gradient;
-  first[at] = velocity;
-  gradient = NESTEROV ? gradient + s.momentum * velocity : velocity;
-#endif
-  return weight - s.learning_rate * gradient;
-#endif
-}
-
-INLINE WIDE(ushort) rounded_to_bf16(floats values) {
-  const WIDE(uint) bits = WIDE(as_uint)(values);
-  const WIDE(uint) rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-  return WIDE(convert_ushort)(isnan(values) ? (WIDE(uint))0x7fc0 : rounded);
-}
 
 // `sums` holds the sample-weighted sums, then the samples.
 INLINE void move_statistic(Tile tile, global float* statistic, const global float* sums) {
@@ -71,54 +21,82 @@ INLINE float over_samples(const global float* totals, int sum, int count) {
   return totals[count] > 0 ? totals[sum] / totals[count] * totals[TOTAL_SAMPLES] : totals[sum];
 }
 
-// `outcomes` is null for all buckets but one.
-kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void apply_gradients(
-    const global Tile* tiles, int first_tile, int end_tile, const global floats* gradients,
-    global floats* restrict weights, global WIDE(ushort) * restrict bf16_copies, global floats* restrict first_state,
-    global floats* restrict second_state, const global floats* partials, int partial_count,
-    const global float* last_gradients, ulong totals_offset, const global StepState* state, global Progress* progress,
-    global StepOutcome* outcomes, int stop_on_non_finite, float clip_norm, float momentum, float share1, float share2,
-    float eps) {
+// A weight becomes kept * weight - size * direction.
+typedef struct {
+  float kept, size;
+} Move;
+
+INLINE Move move_of(Settings s, float learning_rate, float decay) {
+  return (Move){s.rule.decoupled_decay ? 1 - learning_rate * decay : 1,
+                s.rule.adam ? learning_rate / s.bias1 : learning_rate};
+}
+
+// The same for a tensor whose step follows its norms. One that is all zeros, or has no gradient, is not scaled.
+INLINE Move scaled_move(Settings* s, float learning_rate, float decay, Norms norms) {
+  const Rule rule = s->rule;
+  const bool has_ratio = norms.weights > 0 && norms.direction > 0;
+  if (rule.scaling == LARS && has_ratio)
+    s->trust = rule.trust_coefficient * norms.weights / (norms.direction + decay * norms.weights);
+  if (rule.scaling == LAMB && has_ratio) learning_rate *= norms.weights / norms.direction;
+  Move move = move_of(*s, learning_rate, decay);
+  if (rule.scaling == MUON) move.size *= sqrt(fmax(1.0f, (float)rule.rows / rule.columns));
+  if (rule.renormalize && norms.weights > 0) move.kept *= sqrt((float)rule.rows) / norms.weights;
+  return move;
+}
+
+INLINE floats from_matrix(const global storage* matrix, Rule rule, int first_element) {
+  float values[WIDTH];
+  for (int i = 0; i < WIDTH; ++i) {
+    const int element = first_element + i;
+    values[i] = element < rule.rows * rule.columns ? to_real(matrix[matrix_index(rule, element)]) : 0;
+  }
+  return WIDE(vload)(0, values);
+}
+
+// `outcomes` is null for all launches but one.
+TILE_KERNEL void apply_gradients(STEP_PARAMETERS, global WIDE(ushort) * restrict bf16_copies,
+                                 const global storage* matrix, global StepOutcome* outcomes, int stop_on_non_finite,
+                                 float momentum, float share1, float share2, float eps) {
   local floats lanes[LANE_VECTORS];
-  // These loads come first, so that they overlap the sum.
-  const global float* totals = last_gradients + totals_offset;
-  const float loss = totals[TOTAL_LOSS], samples = totals[TOTAL_SAMPLES], learning_rate = state->learning_rate;
-  const float divisor = totals[TOTAL_WEIGHT] > 0 ? totals[TOTAL_WEIGHT] : samples;
-  const int batch_samples = state->batch_samples, own_tile = first_tile + get_group_id(0);
-  const Progress before = progress[PROGRESS_BEFORE];
+  const int own_tile = first_tile + get_group_id(0);
   Tile tile = {0};
   if (own_tile < end_tile) tile = tiles[own_tile];
-
-  const float squares = group_sum(partials, VECTOR_COUNT(partial_count), false, lanes);
-  const float rescale = samples > 0 ? batch_samples / divisor : 0;
-  const float norm = sqrt(squares) * rescale;
-  const bool non_finite = before.stopped || (samples != 0 && !(isfinite(norm) && isfinite(loss)));
-  const bool moves = !non_finite && samples > 0;
-  const int updates = before.updates + moves;
+  const Step step = JUDGE_STEP(lanes);
   if (outcomes != 0 && get_global_id(0) == 0) {
-    progress[PROGRESS_AFTER] = (Progress){updates, non_finite && stop_on_non_finite};
+    const global float* totals = last_gradients + totals_offset;
+    progress[PROGRESS_AFTER] = (Progress){step.updates, step.non_finite && stop_on_non_finite};
     outcomes[state->step % OUTCOME_SLOTS] = (StepOutcome){
-        state->step, non_finite, over_samples(totals, TOTAL_LOSS, TOTAL_WEIGHT),
-        over_samples(totals, TOTAL_CORRECT, TOTAL_LABELLED), samples, norm, updates};
+        state->step, step.non_finite, over_samples(totals, TOTAL_LOSS, TOTAL_WEIGHT),
+        over_samples(totals, TOTAL_CORRECT, TOTAL_LABELLED), totals[TOTAL_SAMPLES], step.norm, step.updates};
   }
-  if (!moves) return;
+  if (!step.moves) return;
 
-  Settings settings = {rescale * fmin(1.0f, clip_norm / (norm + 1e-6f)), learning_rate, momentum, share1, share2, eps};
-#if ADAM
-  settings.step_size = settings.learning_rate / bias_correction(share1, updates);
-  settings.root_of_bias2 = sqrt(bias_correction(share2, updates));
-#endif
+  const Rule common_rule = {ADAM, DECOUPLED_DECAY, MOMENTUM, NESTEROV, momentum, share1, share2, eps, 1};
+  const Settings common = settings_of(common_rule, step);
   for (int index = own_tile; index < end_tile; index += get_num_groups(0)) {
     if (index != own_tile) tile = tiles[index];
     const size_t start = tile.offset / WIDTH;
-    if (tile.is_statistic) {
+    if (tile.kind == STATISTIC) {
       move_statistic(tile, (global float*)(weights + start), (const global float*)(gradients + start));
       continue;
     }
+#if BY_TENSOR
+    const Rule rule = rules[tile.rule];
+    if (tile.kind == WAITING || (rule.scaling == MUON && matrix == 0)) continue;
+    Settings s = settings_of(rule, step);
+    const float rate = step.learning_rate * rule.lr_factor;
+    const Move move = rule.scaling ? scaled_move(&s, rate, tile.rate, norms[tile.rule]) : move_of(s, rate, tile.rate);
+#else
+    const Settings s = common;
+    const Move move = move_of(s, step.learning_rate, tile.rate);
+#endif
 #pragma unroll 2
     for (int i = get_local_id(0); i < VECTOR_COUNT(tile.count); i += GROUP_SIZE) {
       const size_t at = start + i;
-      const floats weight = updated(weights[at], gradients[at], tile.rate, settings, first_state, second_state, at);
+      floats weight = weights[at];
+      floats direction = direction_of(weight, gradients[at], tile.rate, s, first_state, second_state, at, true);
+      if (s.rule.scaling == MUON) direction = from_matrix(matrix, s.rule, at * WIDTH - tiles[first_tile].offset);
+      weight = move.kept * weight - move.size * direction;
       weights[at] = weight;
       if (bf16_copies != 0) bf16_copies[at] = rounded_to_bf16(weight);
     }

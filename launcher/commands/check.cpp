@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/data/checks.hpp"
 #include "core/formats/pretrained.hpp"
+#include "core/ir/ops/update.hpp"
 #include "core/layers/summary.hpp"
 #include "core/layers/targets.hpp"
 #include "core/plan/executable.hpp"
@@ -26,10 +27,10 @@ struct Findings {
 
 // Weights, gradients and the optimizer's state.
 uint64_t estimate_parameter_bytes(const config::Experiment& experiment, const layers::Summary& summary) {
-  const config::OptimizerSpec& optimizer = experiment.optimizer;
-  const int state_slots = optimizer.type != config::OptimizerType::sgd ? 2 : optimizer.momentum > 0 ? 1 : 0;
-  const int copy_bytes = experiment.train.precision == config::Precision::bf16 ? 2 : 0;
-  return summary.parameters * (sizeof(float) + copy_bytes) + summary.trainable * sizeof(float) * (1 + state_slots);
+  const size_t state_slots = ir::slot_names(experiment.optimizer).size();
+  const size_t weight_bytes = sizeof(float) + (experiment.train.precision == config::Precision::bf16 ? 2 : 0);
+  const int64_t weights = summary.parameters + (experiment.train.ema ? summary.trainable : 0);
+  return weights * weight_bytes + summary.trainable * sizeof(float) * (1 + state_slots);
 }
 
 // Kernels need differing scratch space, so this is for a nameless GPU with standard ones.

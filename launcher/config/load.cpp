@@ -41,8 +41,11 @@ void check_between_keys(const config::Experiment& experiment, Purpose purpose) {
   require(!model.layers.empty() || is_ready_made, "model: needs 'layers' or a 'preset', or an 'onnx' file");
   require(!model.classes || is_ready_made,
           "model.classes: is for a preset or an ONNX file; with layers, size the last one");
-  require(!experiment.optimizer.nesterov || experiment.optimizer.momentum > 0,
-          "optimizer.nesterov: needs a momentum above 0");
+  require(!model.dropout || !model.preset.empty(), "model.dropout: is for a preset; with layers, add a dropout layer");
+  require(!model.drop_path || !model.preset.empty(),
+          "model.drop_path: is for a preset; with layers, add drop_path layers");
+  config::check_optimizer(experiment.optimizer);
+  config::check_schedule(experiment.schedule, experiment.optimizer.lr);
   require(experiment.schedule.type != config::ScheduleType::step || !experiment.schedule.milestones.empty(),
           "schedule.type: step needs 'milestones', the epochs after which the rate drops");
   config::require_validation_for_monitor(experiment.train, data.val || data.val_split > 0);

@@ -14,7 +14,8 @@ namespace convoy::parallel {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpochTimes, whole, data, communication)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunProgress, steps_done, epochs_done, updates, samples, applied_samples,
-                                                loss_sum, correct, times, best_epoch, best_accuracy, best_loss)
+                                                loss_sum, correct, times, best_epoch, best_accuracy, best_loss,
+                                                missed_updates)
 
 namespace {
 

@@ -28,6 +28,8 @@ struct RunProgress {
   int best_epoch = 0;  // 0: none yet
   double best_accuracy = 0, best_loss = 0;
 
+  std::vector<int32_t> missed_updates;  // by optimizer group: the updates that came before its start_epoch
+
   bool operator==(const RunProgress&) const = default;
 };
 

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "core/base/text.hpp"
-#include "core/ir/ops/update.hpp"
+#include "core/plan/update.hpp"
 
 namespace convoy::parallel {
 namespace {
@@ -58,9 +58,10 @@ Demand fullest_device(JobContext& job, const Replicas& replicas, int micro_batch
   for (const auto& devices : job.topology.devices) {
     for (int stage = 0; stage < std::ssize(devices); ++stage) {
       const plan::ParameterLayout& layout = replicas.all.front()[stage].parameters.layout;
-      Demand demand{parameter_bytes(layout, options.storage_type), &devices[stage]};
+      Demand demand{parameter_bytes(job, layout, options.storage_type), &devices[stage]};
       if (use.batch_size > 0) {
         demand.needed += gradient_bytes(layout) * training_arrays(job, use.batch_size, options.samples) +
+                         plan::update_bytes(layout.parameters, job.experiment.optimizer) +
                          allreduce_bytes(job, devices[stage].device.abilities(), gradient_bytes(layout));
       } else if (replicas.has_optimizer()) {
         demand.needed += replicas.all.front()[stage].optimizer->device_bytes;
@@ -99,10 +100,11 @@ constexpr const char* no_micro_batch_helps =
 
 }  // namespace
 
-uint64_t parameter_bytes(const plan::ParameterLayout& layout, base::DType storage_type) {
+uint64_t parameter_bytes(const JobContext& job, const plan::ParameterLayout& layout, base::DType storage_type) {
   const size_t each = sizeof(float) + (storage_type == base::DType::bf16 ? base::size_of(storage_type) : 0);
   uint64_t bytes = gradient_bytes(layout);
-  for (const auto& bucket : layout.buckets) bytes += bucket.count * each;
+  for (const auto& bucket : layout.buckets)
+    bytes += bucket.count * each * (job.experiment.train.ema && !bucket.frozen ? 2 : 1);
   return bytes;
 }
 
@@ -111,7 +113,7 @@ void require_room_for_parameters(const JobContext& job, const std::vector<plan::
   for (const auto& devices : job.topology.devices) {
     for (size_t stage = 0; stage < devices.size(); ++stage) {
       require_allocatable(layouts[stage], devices[stage].device.abilities());
-      const Demand demand{parameter_bytes(layouts[stage], storage_type), &devices[stage]};
+      const Demand demand{parameter_bytes(job, layouts[stage], storage_type), &devices[stage]};
       if (demand.spare() >= 0) continue;
       throw base::InputError(fmt::format("for its parameters alone {}; {}", shortage(demand), no_micro_batch_helps));
     }

@@ -4,7 +4,7 @@
 
 namespace convoy::parallel {
 
-uint64_t parameter_bytes(const plan::ParameterLayout& layout, base::DType storage_type);
+uint64_t parameter_bytes(const JobContext& job, const plan::ParameterLayout& layout, base::DType storage_type);
 
 // By stage. Throws base::InputError.
 void require_room_for_parameters(const JobContext& job, const std::vector<plan::ParameterLayout>& layouts,

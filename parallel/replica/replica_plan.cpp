@@ -2,10 +2,11 @@
 
 namespace convoy::parallel {
 
-ReplicaPlan::ReplicaPlan(const Replica& replica, const StagedGraph& graph, const plan::PlanOptions& options) {
+ReplicaPlan::ReplicaPlan(const Replica& replica, const StagedGraph& graph, const plan::PlanOptions& options, Use use) {
   for (const Stage& stage : replica) {
     mailbox_bytes_.push_back(mailbox_bytes(graph, static_cast<int>(stages_.size())));
-    stages_.push_back(plan::Executable::compile(graph.graphs[stages_.size()], stage.device, stage.parameters, options));
+    const plan::DeviceParameters& parameters = use == Use::training ? stage.parameters : stage.model();
+    stages_.push_back(plan::Executable::compile(graph.graphs[stages_.size()], stage.device, parameters, options));
   }
   for (const Crossing& crossing : graph.crossings) {
     Route route{crossing, stages_[crossing.from].buffer(crossing.value), stages_[crossing.to].buffer(crossing.value)};

@@ -8,7 +8,9 @@ namespace convoy::parallel {
 // A graph compiled for each stage of one replica, and the hand-overs between the stages.
 class ReplicaPlan {
  public:
-  ReplicaPlan(const Replica& replica, const StagedGraph& graph, const plan::PlanOptions& options);
+  enum class Use { training, inference };
+
+  ReplicaPlan(const Replica& replica, const StagedGraph& graph, const plan::PlanOptions& options, Use use);
 
   const plan::Executable& stage(int stage) const { return stages_[stage]; }
   const plan::Executable& last_stage() const { return stages_.back(); }

@@ -3,15 +3,27 @@
 #include "core/plan/update.hpp"
 
 namespace convoy::parallel {
+namespace {
 
-ReplicaUpdate::ReplicaUpdate(const config::Experiment& experiment, const Replica& replica, const ReplicaPlan& plan)
-    : replica_(replica) {
+plan::UpdateOptions update_options(JobContext& job, const Stage& stage) {
+  // Unlike devices round Muon's products differently, and in bf16 their replicas would drift apart.
+  const bool are_alike = job.topology.device_kinds.size() == 1;
+  return {.on_non_finite = job.experiment.train.on_non_finite,
+          .average = stage.average ? &*stage.average : nullptr,
+          .average_decay = job.experiment.train.ema.value_or(0),
+          .product_type = are_alike ? stage.parameters.storage_type : base::DType::f32,
+          .plan = job.plan_options()};
+}
+
+}  // namespace
+
+ReplicaUpdate::ReplicaUpdate(JobContext& job, const Replica& replica, const ReplicaPlan& plan) : replica_(replica) {
   const int stages = static_cast<int>(replica.size());
   for (int stage = 0; stage < stages; ++stage) {
     const Stage& own = replica[stage];
-    const runtime::Buffer state = plan.stage(stage).buffer(plan.stage(stage).graph().state);
+    states_.push_back(plan.stage(stage).buffer(plan.stage(stage).graph().state));
     updates_.push_back(
-        plan::compile_update(own.device, own.parameters, *own.optimizer, state, experiment.train.on_non_finite));
+        plan::compile_update(own.device, own.parameters, *own.optimizer, states_.back(), update_options(job, own)));
     const size_t bytes = shared_partials(own.parameters.layout) * sizeof(float);
     if (stages == 1 || bytes == 0) continue;
     std::vector<int> others;
@@ -46,8 +58,7 @@ void ReplicaUpdate::share(NormPart& part) const {
 
 void ReplicaUpdate::set_state(const ir::StepState& state) const {
   for (size_t stage = 0; stage < replica_.size(); ++stage) {
-    const runtime::Buffer buffer = updates_[stage].buffer(updates_[stage].graph().state);
-    replica_[stage].queue.write_and_wait(buffer, 0, std::as_bytes(std::span(&state, 1)));
+    replica_[stage].queue.write_and_wait(states_[stage], 0, std::as_bytes(std::span(&state, 1)));
   }
 }
 

@@ -9,7 +9,7 @@ namespace convoy::parallel {
 class ReplicaUpdate {
  public:
   // The replica's optimizer must have been started.
-  ReplicaUpdate(const config::Experiment& experiment, const Replica& replica, const ReplicaPlan& plan);
+  ReplicaUpdate(JobContext& job, const Replica& replica, const ReplicaPlan& plan);
 
   const plan::Executable& of_stage(int stage) const { return updates_[stage]; }
 
@@ -27,6 +27,7 @@ class ReplicaUpdate {
   void share(NormPart& part) const;
 
   const Replica& replica_;
+  std::vector<runtime::Buffer> states_;  // by stage
   std::vector<plan::Executable> updates_;
   std::vector<NormPart> norm_parts_;
 };

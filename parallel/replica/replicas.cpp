@@ -24,6 +24,14 @@ plan::FlatArrays flatten_slot(const plan::ParameterLayout& layout, const std::st
   return plan::flatten(layout, tensors);
 }
 
+void upload_unaveraged(const Stage& stage, const base::NamedTensors& state) {
+  base::NamedTensors weights = plan::download_weights(stage.queue, stage.parameters);
+  for (auto& [name, tensor] : weights) {
+    if (const auto found = state.find(unaveraged_slot + ("/" + name)); found != state.end()) tensor = found->second;
+  }
+  plan::upload_weights(stage.queue, stage.parameters, weights);
+}
+
 }  // namespace
 
 Replicas::Replicas(JobContext& job, config::Precision precision_, const base::NamedTensors& weights)
@@ -32,6 +40,7 @@ Replicas::Replicas(JobContext& job, config::Precision precision_, const base::Na
       job.graph_options(job.settle_micro_batch(job.experiment.train.batch_size), precision);
   const ir::Graph graph = layers::training_graph(job.network, job.experiment.loss, options);
   for (const ir::Op& op : graph.ops) has_batch_statistics |= op.as<ir::Moments>() != nullptr;
+  parameters = graph.parameters;
   cuts = choose_cuts(graph, job.experiment.parallel.pipeline_stages);
   std::vector<plan::ParameterLayout> layouts;
   for (const ir::Graph& part : split_graph(graph, cuts).graphs) {
@@ -43,6 +52,8 @@ Replicas::Replicas(JobContext& job, config::Precision precision_, const base::Na
     for (const AssignedDevice& assigned : devices) {
       replica.push_back({assigned.device, assigned.device.make_queue(profiled),
                          plan::allocate_parameters(assigned.device, layouts[replica.size()], options.storage_type)});
+      Stage& stage = replica.back();
+      if (job.experiment.train.ema) stage.average = plan::allocate_average(stage.device, stage.parameters);
     }
   }
   upload(weights);
@@ -50,13 +61,16 @@ Replicas::Replicas(JobContext& job, config::Precision precision_, const base::Na
 
 void Replicas::upload(const base::NamedTensors& weights) const {
   for (const Replica& replica : all) {
-    for (const Stage& stage : replica) plan::upload_weights(stage.queue, stage.parameters, weights);
+    for (const Stage& stage : replica) {
+      plan::upload_weights(stage.queue, stage.parameters, weights);
+      if (stage.average) plan::upload_weights(stage.queue, *stage.average, weights);
+    }
   }
 }
 
 base::NamedTensors Replicas::weights() const {
   base::NamedTensors tensors;
-  for (const Stage& stage : all.front()) tensors.merge(plan::download_weights(stage.queue, stage.parameters));
+  for (const Stage& stage : all.front()) tensors.merge(plan::download_weights(stage.queue, stage.model()));
   return tensors;
 }
 
@@ -93,7 +107,8 @@ void Replicas::start_optimizer(const config::OptimizerSpec& spec) {
     for (Stage& stage : replica) {
       const plan::ParameterLayout& layout = stage.parameters.layout;
       const int32_t after = replica.size() == 1 ? 0 : all_partials - before - plan::partial_count(layout);
-      if (!stage.optimizer) stage.optimizer.emplace(stage.device, layout, spec, plan::OtherPartials{before, after});
+      if (!stage.optimizer)
+        stage.optimizer.emplace(stage.device, layout, spec, parameters, plan::OtherPartials{before, after});
       before += shared_partials(layout);
     }
   }
@@ -102,6 +117,7 @@ void Replicas::start_optimizer(const config::OptimizerSpec& spec) {
 void Replicas::upload_optimizer(const base::NamedTensors& state) const {
   for (const Replica& replica : all) {
     for (const Stage& stage : replica) {
+      if (stage.average) upload_unaveraged(stage, state);
       for (const plan::OptimizerState::Slot& slot : stage.optimizer->slots) {
         const plan::FlatArrays arrays = flatten_slot(stage.parameters.layout, slot.name, state);
         for (size_t i = 0; i < slot.buckets.size(); ++i) {
@@ -115,6 +131,12 @@ void Replicas::upload_optimizer(const base::NamedTensors& state) const {
 void Replicas::restart_optimizer(int32_t updates) const {
   for (const Replica& replica : all) {
     for (const Stage& stage : replica) stage.optimizer->restart_from(stage.queue, updates);
+  }
+}
+
+void Replicas::enter_epoch(int epoch, std::span<const int32_t> missed_updates) const {
+  for (const Replica& replica : all) {
+    for (const Stage& stage : replica) stage.optimizer->enter_epoch(stage.queue, epoch, missed_updates);
   }
 }
 

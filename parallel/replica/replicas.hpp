@@ -16,19 +16,26 @@ struct Stage {
   runtime::Queue queue;
   plan::DeviceParameters parameters;
   std::optional<plan::OptimizerState> optimizer;  // none until the model trains
+  std::optional<plan::DeviceParameters> average;  // under train.ema
+
+  // What is validated and saved.
+  const plan::DeviceParameters& model() const { return average ? *average : parameters; }
 };
 
 using Replica = std::vector<Stage>;
+
+// Under train.ema, the weights that are being trained count as this slot of the optimizer's state.
+inline constexpr const char* unaveraged_slot = "unaveraged";
 
 // This rank's copies of the model.
 struct Replicas {
   // Throws base::InputError if the parameters alone do not fit.
   Replicas(JobContext& job, config::Precision precision, const base::NamedTensors& weights);
 
-  void upload(const base::NamedTensors& weights) const;
-  base::NamedTensors weights() const;
-  base::NamedTensors gradients() const;               // of what is trained
-  std::array<float, ir::total_count> totals() const;  // that were summed with those
+  void upload(const base::NamedTensors& weights) const;  // any average starts there too
+  base::NamedTensors weights() const;                    // Stage::model's
+  base::NamedTensors gradients() const;                  // of what is trained
+  std::array<float, ir::total_count> totals() const;     // that were summed with those
 
   // Allocates the optimizer's state, unless that is done.
   void start_optimizer(const config::OptimizerSpec& spec);
@@ -37,12 +44,14 @@ struct Replicas {
   void upload_optimizer(const base::NamedTensors& state) const;
   // Sets the count of applied updates, and clears a stop for a non-finite loss.
   void restart_optimizer(int32_t updates) const;
+  void enter_epoch(int epoch, std::span<const int32_t> missed_updates) const;  // as plan::OptimizerState's
 
   // Waits until the devices are done with all host memory. A failed device is done with it, so nothing is thrown.
   void settle() const noexcept;
 
   const config::Precision precision;
   const bool profiled;
+  std::vector<ir::Parameter> parameters;  // of all stages
   StageCuts cuts;
   bool has_batch_statistics = false;
   std::vector<Replica> all;

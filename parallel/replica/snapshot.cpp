@@ -6,13 +6,21 @@
 #include "parallel/comm/bytes.hpp"
 
 namespace convoy::parallel {
+namespace {
+
+bool holds_weights(const std::string& slot) { return slot.empty() || slot == unaveraged_slot; }
+
+}  // namespace
 
 Snapshot::Snapshot(const Replica& replica, bool with_optimizer) : replica_(replica) {
   for (int stage = 0; stage < std::ssize(replica_); ++stage) {
     const auto add = [&](const std::string& slot, const runtime::Buffer& buffer) {
       arrays_.push_back({stage, slot, buffer, replica_[stage].device.allocate_pinned(buffer.size())});
     };
-    for (const auto& bucket : replica_[stage].parameters.buckets) add({}, bucket.master);
+    for (const auto& bucket : replica_[stage].model().buckets) add({}, bucket.master);
+    for (const auto& bucket : replica_[stage].parameters.buckets) {
+      if (replica_[stage].average && bucket.gradient) add(unaveraged_slot, bucket.master);
+    }
     if (!with_optimizer) continue;
     for (const plan::OptimizerState::Slot& slot : replica_[stage].optimizer->slots) {
       for (const runtime::Buffer& buffer : slot.buckets) add(slot.name, buffer);
@@ -34,7 +42,7 @@ uint64_t Snapshot::weights_checksum() const {
   wait();
   uint64_t digest = 0;
   for (const Array& array : arrays_) {
-    if (array.slot.empty()) digest = base::hash_bytes(as_text<std::byte>(array.copy.bytes()), digest);
+    if (holds_weights(array.slot)) digest = base::hash_bytes(as_text<std::byte>(array.copy.bytes()), digest);
   }
   return digest;
 }
@@ -51,7 +59,7 @@ base::NamedTensors Snapshot::tensors_of(const std::string& slot) const {
     buckets.resize(layout.buckets.size());
     tensors.merge(plan::unflatten(layout, buckets));
     for (const ir::Parameter& parameter : layout.parameters) {
-      if (!slot.empty() && parameter.role == ir::ParameterRole::running_statistic) tensors.erase(parameter.name);
+      if (!holds_weights(slot) && parameter.role == ir::ParameterRole::running_statistic) tensors.erase(parameter.name);
     }
   }
   return tensors;

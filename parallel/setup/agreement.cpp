@@ -98,6 +98,7 @@ config::Settings job_settings(const config::Experiment& experiment, const layers
   settings["model.layers"] = digest_text(base::hash_bytes(layers_text(network.layers)));
   if (network.imported) settings["model.onnx"] = digest_text(layers::structure_hash(*network.imported));
   settings["model.freeze"] = fmt::format("{}", network.freeze);
+  if (!experiment.loss.source.empty()) settings["loss.source"] = digest_text(base::hash_bytes(experiment.loss.source));
   return settings;
 }
 

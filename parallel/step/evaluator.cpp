@@ -25,7 +25,7 @@ Evaluator::Evaluator(JobContext& job, const Replicas& replicas, int capacity, ui
   workers_.reserve(replicas.all.size());
   for (const Replica& replica : replicas.all) {
     ReplicaWork& work =
-        workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options()),
+        workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options(), ReplicaPlan::Use::inference),
                                           replica.back().device.allocate_pinned(2 * floats * sizeof(float))});
     for (size_t i = 0; i < 2; ++i) work.results[i].values = as_floats(work.memory.bytes()).subspan(i * floats, floats);
     prefetchers_.add_plan(work.plan);

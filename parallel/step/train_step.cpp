@@ -35,8 +35,9 @@ TrainStep::TrainStep(JobContext& job, const Replicas& replicas, Shape shape)
   const StagedGraph graph = split_graph(layers::training_graph(job.network, experiment.loss, options), replicas.cuts);
   workers_.reserve(replicas.all.size());
   for (const Replica& replica : replicas.all) {
-    ReplicaWork& work = workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options())});
-    work.update.emplace(experiment, replica, work.plan);
+    ReplicaWork& work =
+        workers_.emplace_back(ReplicaWork{ReplicaPlan(replica, graph, job.plan_options(), ReplicaPlan::Use::training)});
+    work.update.emplace(job, replica, work.plan);
     prefetchers_.add_plan(work.plan);
     if (workers_.size() > 1) launching_threads_.emplace_back();
   }
@@ -236,8 +237,9 @@ uint64_t TrainStep::device_bytes() const {
     const ReplicaWork& work = workers_[replica];
     for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
       const plan::DeviceParameters& parameters = replicas_.all[replica][stage].parameters;
-      const uint64_t bytes = parameter_bytes(parameters.layout, parameters.storage_type) +
-                             work.plan.device_bytes(stage) + replicas_.all[replica][stage].optimizer->device_bytes +
+      const uint64_t bytes = parameter_bytes(job_, parameters.layout, parameters.storage_type) +
+                             work.update->of_stage(stage).device_bytes() + work.plan.device_bytes(stage) +
+                             replicas_.all[replica][stage].optimizer->device_bytes +
                              reducer_.device_bytes(replica, stage);
       fullest = std::max(fullest, bytes + (stage == 0 ? prefetchers_[replica].feed().device_bytes() : 0));
     }

@@ -122,6 +122,7 @@ class Fit {
       loop_->drain();
       progress_.times = clock.read();
     };
+    job_.in_step_with_others([&] { plans_.replicas().enter_epoch(progress_.epochs_done + 1, plans_.missed_updates); });
     ControlFlags flags;
     while (!flags.stop && loop_->steps_done() < last) {
       flags = loop_->take_step(ask);
@@ -143,6 +144,11 @@ class Fit {
 
   void record(const StepReport& report, const ir::StepOutcome& outcome) {
     progress_.steps_done = report.step;
+    const std::vector<config::OptimizerGroup>& groups = job_.experiment.optimizer.groups;
+    for (size_t group = 0; group < groups.size(); ++group) {
+      if (groups[group].start_epoch > report.epoch) plans_.missed_updates[group] += outcome.updates - plans_.updates;
+    }
+    progress_.missed_updates = plans_.missed_updates;
     progress_.updates = plans_.updates = outcome.updates;
     progress_.samples += report.samples;
     if (!report.skipped) {

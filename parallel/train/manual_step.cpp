@@ -93,6 +93,7 @@ void ManualStep::apply_gradients(double learning_rate) {
   TrainStep& train_step = *plans_.current_train_step();
   state_->learning_rate = static_cast<float>(learning_rate);
   train_step.set_state(*state_);
+  train_step.replicas().enter_epoch(INT32_MAX, plans_.missed_updates);  // a loop by hand has no epochs to wait for
   train_step.update();
   const auto outcome = read_one<ir::StepOutcome>(plans_.replicas().all.front().front(),
                                                  train_step.replicas().all.front().front().optimizer->outcomes,

@@ -7,7 +7,8 @@
 
 namespace convoy::parallel {
 
-PlanCache::PlanCache(JobContext& job, const base::NamedTensors& weights) : job_(job) {
+PlanCache::PlanCache(JobContext& job, const base::NamedTensors& weights)
+    : missed_updates(job.experiment.optimizer.groups.size()), job_(job) {
   report_.replicas = job.topology.places;
   report_.micro_batch = job.settle_micro_batch(job.experiment.train.batch_size);
   remake_replicas(job.settle_precision(), weights);
@@ -39,6 +40,8 @@ void PlanCache::resume(const Checkpoint& checkpoint, int micro_batch) {
   restore_optimizer(checkpoint.optimizer);
   job_.transport = {.began_with = checkpoint.transport};
   updates = checkpoint.progress.updates;
+  missed_updates = checkpoint.progress.missed_updates;
+  missed_updates.resize(job_.experiment.optimizer.groups.size());
 }
 
 void PlanCache::remake_replicas(config::Precision precision, const base::NamedTensors& weights) {
@@ -73,6 +76,7 @@ TrainStep& PlanCache::train_step(TrainStep::Shape shape, const MemoryUse& use) {
     return *train_step_;
   }
   layers::check_trainable(job_.network);
+  layers::check_groups(job_.network, job_.experiment.optimizer);
   layers::warn_of_norms_over_one_value(job_.network, use.batch_size, shape.micro_batch,
                                        job_.experiment.parallel.sync_batch_norm, job_.job_log);
   train_step_.reset();

@@ -29,7 +29,8 @@ class PlanCache {
   // After an error it also drops the step that was under way.
   void detach_data();
 
-  int32_t updates = 0;  // applied so far
+  int32_t updates = 0;                  // applied so far
+  std::vector<int32_t> missed_updates;  // as in RunProgress
 
  private:
   void claim_room(int micro_batch, const MemoryUse& use);

@@ -176,6 +176,16 @@ TEST_F(ConfigTest, ExtendsKeepsATypeThatWasGivenInShort) {
   EXPECT_EQ(read.schedule.type, config::ScheduleType::cosine);
 }
 
+TEST_F(ConfigTest, AGroupTakesWhatItsOptimizerHasAndRefusesWhatItsTypeLacks) {
+  const config::OptimizerSpec read = load(full_config, {"optimizer.groups=[{match: a, type: muon}]"}).optimizer;
+  const config::OptimizerSpec muon = options_of(read.groups.at(0), read);
+  EXPECT_EQ(muon.betas[0], 0.8);
+  EXPECT_EQ(muon.momentum, 0.95);
+  EXPECT_THAT(refusal(full_config, {"optimizer.groups=[{match: a, momentum: 0.5}]"}),
+              HasSubstr("optimizer.groups[0].momentum: is for type sgd or lars or muon, and this is adamw"));
+  EXPECT_THAT(refusal(full_config, {"optimizer.groups=[{lr: 1}]"}), HasSubstr("needs 'match'"));
+}
+
 TEST_F(ConfigTest, AValSplitOfZeroGoesWithVal) { EXPECT_TRUE(load(full_config, {"data.val_split=0.0"}).data.val); }
 
 TEST_F(ConfigTest, ErrorsGiveLineKeyCauseAndCure) {
@@ -187,6 +197,8 @@ TEST_F(ConfigTest, ErrorsGiveLineKeyCauseAndCure) {
       {"schedule:\n  warmup_epochs: 0,5", "a decimal point"},
       {"schedule: {warmup_epochs: 0,5}", "a decimal point"},
       {"schedule: {type: cosine, gamma: 0.5}", "schedule.gamma: is for type step, and this is cosine"},
+      {"schedule: {type: cosine, min_lr: 9}", "schedule.min_lr: it is above optimizer.lr"},
+      {"schedule: {type: piecewise, points: [[2, 1], [1, 0]]}", "a.yaml:8: schedule.points: each is [epochs, factor]"},
       {"parallel: 2", "not '2'; its keys are devices, split,"},
       {"parallel: {split:2}", "put a space after the colon"},
       {"parallel: {split: 0}", "a.yaml:8: parallel.split: needs a whole number of at least 1"},

@@ -58,6 +58,7 @@ struct RigOptions {
   OnNonFinite on_non_finite = OnNonFinite::stop;
   runtime::Device device = test_device();
   OtherPartials others;
+  bool averages = false;
 };
 
 class Rig {
@@ -67,10 +68,13 @@ class Rig {
                                              plan::lay_out_parameters(graph_with_gradients(), {options.bucket_bytes}),
                                              base::DType::bf16)),
         step_state(options.device.allocate(sizeof(ir::StepState))),
-        optimizer(options.device, parameters.layout, spec, options.others),
-        updater(compile_update(options.device, parameters, optimizer, step_state, options.on_non_finite)),
+        optimizer(options.device, parameters.layout, spec, parameters.layout.parameters, options.others),
+        average(allocate_average(options.device, parameters)),
+        updater(compile_update(options.device, parameters, optimizer, step_state,
+                               {options.on_non_finite, options.averages ? &average : nullptr, 0.5})),
         learning_rate_(static_cast<float>(spec.lr)) {
     plan::upload_weights(test_queue(), parameters, random_tensors(0));
+    plan::upload_weights(test_queue(), average, random_tensors(0));
   }
 
   StepOutcome step(const StepInput& input) {
@@ -92,6 +96,7 @@ class Rig {
   plan::DeviceParameters parameters;
   runtime::Buffer step_state;
   OptimizerState optimizer;
+  plan::DeviceParameters average;
   Executable updater;
 
  private:
@@ -225,6 +230,40 @@ TEST(Updater, SkipsAStepWithAnythingNonFinite) {
   EXPECT_EQ(rig.step({random_tensors(2)}).updates, 1);
   unbroken.step({random_tensors(2)});
   EXPECT_TRUE(rig.weights() == unbroken.weights());
+}
+
+// LARS for the filters, and `other` for the rest.
+OptimizerSpec scaled_groups(OptimizerType other) {
+  OptimizerSpec spec = config::default_optimizer(other);
+  spec.clip_norm = 5;
+  spec.groups = {{.match = {"conv"}, .type = OptimizerType::lars, .weight_decay = 0.1}};
+  return spec;
+}
+
+TEST(Updater, ScalesTensorsAlikeOnAnyKindOfDevice) {
+  const OptimizerSpec spec = scaled_groups(OptimizerType::lamb);
+  const runtime::Device as_gpu = testing::limited_test_device("work_group=64,as_gpu=1");
+  Rig whole(spec, {.averages = true}), grouped(spec, {.bucket_bytes = 4096, .device = as_gpu, .averages = true});
+  for (int step = 1; step <= 2; ++step) {
+    whole.step({random_tensors(step)});
+    grouped.step({random_tensors(step)});
+  }
+  EXPECT_TRUE(whole.weights() == grouped.weights());
+  EXPECT_TRUE(download_weights(test_queue(), whole.average) == download_weights(test_queue(), grouped.average));
+}
+
+TEST(Updater, ASkippedStepLeavesNoTraceInMuonOrTheAverage) {
+  const OptimizerSpec spec = scaled_groups(OptimizerType::muon);
+  Rig rig(spec, {.on_non_finite = OnNonFinite::skip, .averages = true}), unbroken(spec, {.averages = true});
+  StepInput poisoned{random_tensors(3)};
+  poisoned.gradients["dense"].values[0] = NAN;
+  for (int step = 1; step <= 2; ++step) {
+    rig.step({random_tensors(step)});
+    EXPECT_TRUE(rig.step(poisoned).non_finite);
+    unbroken.step({random_tensors(step)});
+  }
+  EXPECT_TRUE(rig.weights() == unbroken.weights());
+  EXPECT_TRUE(download_weights(test_queue(), rig.average) == download_weights(test_queue(), unbroken.average));
 }
 
 TEST(Updater, StaysStoppedUntilRestarted) {

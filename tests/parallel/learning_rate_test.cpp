@@ -28,5 +28,17 @@ TEST(Schedule, StepsAtEachMilestone) {
   EXPECT_DOUBLE_EQ(learning_rate(schedule, 8, 30, 10, 4), 2);
 }
 
+TEST(Schedule, FallsNoLowerThanItsFloor) {
+  EXPECT_DOUBLE_EQ(learning_rate({.type = ScheduleType::cosine, .min_lr = 1}, 3, 20, 10, 4), 2);
+  EXPECT_DOUBLE_EQ(learning_rate({.type = ScheduleType::linear, .min_lr = 1}, 3, 30, 10, 4), 1.5);
+  EXPECT_DOUBLE_EQ(learning_rate({.type = ScheduleType::step, .milestones = {1}, .min_lr = 1}, 3, 20, 10, 4), 1);
+}
+
+TEST(Schedule, JoinsPointsByLinesAndHoldsTheEnds) {
+  const config::ScheduleSpec schedule{.type = ScheduleType::piecewise, .points = {{1, 0.5}, {2, 1}, {4, 0.25}}};
+  for (const auto& [step, rate] : {std::pair{0, 1.0}, {15, 1.5}, {20, 2}, {30, 1.25}, {49, 0.5}})
+    EXPECT_DOUBLE_EQ(learning_rate(schedule, 2, step, 10, 5), rate) << step;
+}
+
 }  // namespace
 }  // namespace convoy::parallel

@@ -79,6 +79,22 @@ INSTANTIATE_TEST_SUITE_P(Reference, EveryGraph,
                                            "onnx_vit", "onnx_vit_opset14"),
                          case_name);
 
+TEST(Recipes, GroupsAndAnAverageFollowPyTorch) { expect_case("recipe_groups", {}); }
+
+TEST(Recipes, LarsLambAndMuonFollowFloat64InAPipeline) {
+  expect_case("recipe_scaled", {1, 2}, {"parallel.pipeline_stages=2"});
+}
+
+TEST(Recipes, ResumeToTheSameBitsOnAnotherLayout) {
+  const std::filesystem::path config = source_folder() / "tests/reference/files/recipe_scaled/config.yaml";
+  const TrainingRun whole(config, {"train.deterministic=true"}), broken(config, {"train.deterministic=true"});
+  ASSERT_EQ(whole.train().status, 0);
+  // The late group has begun by then.
+  ASSERT_EQ(broken.train({2, 1}, {"train.stop_after_steps=4", "parallel.bucket_mb=0.004"}).status, 75);
+  ASSERT_EQ(broken.train().status, 0);
+  EXPECT_TRUE(broken.model() == whole.model());
+}
+
 class EveryLayout : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(EveryLayout, OnTwoPartsOfADevice) { expect_case(GetParam(), {1, 2}); }

@@ -14,9 +14,10 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 import yaml
+from optimizers import blocks_after, make_optimizer, options_for
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-from torch_model import Model, Options, matches, split_layer
+from torch_model import Model, Options, split_layer
 
 
 def mean_loss(config: Options, output: Tensor, y: Tensor, training: bool) -> Tensor:
@@ -40,9 +41,21 @@ def mean_loss(config: Options, output: Tensor, y: Tensor, training: bool) -> Ten
     )
 
 
+def one_cycle_rate(schedule: Options, peak: float, step: int, total: int) -> float:
+    optimizer = torch.optim.SGD([torch.zeros(1)])
+    options = {key: value for key, value in schedule.items() if key != "type"}
+    scheduler = torch.optim.lr_scheduler.OneCycleLR(optimizer, peak, total, cycle_momentum=False, **options)
+    for _ in range(step):
+        optimizer.step()
+        scheduler.step()
+    return float(scheduler.get_last_lr()[0])
+
+
 def learning_rate(config: Options, step: int, steps_per_epoch: int) -> float:
     schedule, rate = config.get("schedule", {}), config["optimizer"]["lr"]
     total, warmup = steps_per_epoch * config["train"]["epochs"], int(schedule.get("warmup_epochs", 0) * steps_per_epoch)
+    if schedule.get("type") == "one_cycle":
+        return one_cycle_rate(schedule, rate, step, total)
     if step < warmup:
         return rate * (step + 1) / warmup
     progress = (step - warmup) / (total - warmup)
@@ -54,17 +67,6 @@ def learning_rate(config: Options, step: int, steps_per_epoch: int) -> float:
         "step": schedule.get("gamma", 0.1) ** passed,
     }
     return rate * factors[schedule.get("type", "constant")]
-
-
-def make_optimizer(settings: Options, name: str, tensor: Tensor) -> torch.optim.Optimizer:
-    o = settings | next((group for group in settings.get("groups", []) if matches(name, group["match"])), {})
-    decay = o.get("weight_decay", 0) if tensor.dim() > 1 or o.get("decay_norm_and_bias", True) else 0
-    if o["type"] == "sgd":
-        return torch.optim.SGD(
-            [tensor], o["lr"], o.get("momentum", 0), weight_decay=decay, nesterov=o.get("nesterov", False)
-        )
-    adam = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[o["type"]]
-    return adam([tensor], o["lr"], tuple(o.get("betas", (0.9, 0.999))), o.get("eps", 1e-8), decay)
 
 
 def load_split(folder: Path, files: Options) -> tuple[Tensor, Tensor]:
@@ -94,7 +96,11 @@ def write_fixture(folder: Path) -> None:
     parameters = {
         k: v.requires_grad_() for k, v in model.tensors.items() if ".running_" not in k and not model.frozen(k)
     }
-    optimizers = [make_optimizer(config["optimizer"], name, tensor) for name, tensor in parameters.items()]
+    options = {name: options_for(config["optimizer"], name) for name in parameters}
+    optimizers = {name: make_optimizer(options[name], tensor) for name, tensor in parameters.items()}
+    layers = [split_layer(layer)[1]["name"] for layer in config["model"]["layers"] if "name" in split_layer(layer)[1]]
+    for name in parameters if "layer_decay" in config["optimizer"] else ():
+        options[name]["lr"] *= config["optimizer"]["layer_decay"] ** blocks_after(layers, name)
     decay = config["train"].get("ema")
     kept = Model(config["model"], {k: v.detach().clone() for k, v in model.tensors.items()}) if decay else model
     batch = config["train"]["batch_size"]
@@ -102,16 +108,18 @@ def write_fixture(folder: Path) -> None:
     step, rows = 0, []
     for epoch in range(1, config["train"]["epochs"] + 1):
         model.training = True
+        for name, tensor in parameters.items():
+            tensor.requires_grad_(epoch >= options[name]["start_epoch"])
         for batch_x, batch_y in zip(x.split(batch), y.split(batch), strict=True):
             rate = learning_rate(config, step, math.ceil(len(x) / batch))
             loss = mean_loss(config, torch.cat([model(part) for part in batch_x.split(micro)]), batch_y, training=True)
             loss.backward()
             if "clip_norm" in config["optimizer"]:
                 torch.nn.utils.clip_grad_norm_(parameters.values(), config["optimizer"]["clip_norm"])
-            for optimizer in optimizers:
-                optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * rate / config["optimizer"]["lr"]
+            for name, optimizer in optimizers.items():
+                optimizer.param_groups[0]["lr"] = options[name]["lr"] * rate / config["optimizer"]["lr"]
                 optimizer.step()
-                optimizer.zero_grad()
+                parameters[name].grad = None
             model.update_running_statistics()
             for name, average in kept.tensors.items() if decay else ():
                 average.lerp_(model.tensors[name].detach(), 1 - decay)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/layers/option_table.hpp"
@@ -37,6 +39,30 @@ constexpr std::pair<const char*, Specs (*)(int)> preset_table[] = {
     {"unet", unet},
 };
 
+// A network that has no dropout gets one before its last layer.
+void set_dropout(Specs& specs, double rate) {
+  if (std::ranges::count(specs, "dropout", &LayerSpec::type) == 0) {
+    if (specs.back().name.empty()) specs.back().name = std::to_string(specs.size() - 1);
+    specs.insert(specs.end() - 1, dropping(rate, "dropout"));
+  }
+  for (LayerSpec& spec : specs) {
+    if (spec.type == "dropout") spec.options["rate"] = rate;
+  }
+}
+
+// The rate rises evenly from 0 in the first residual block to `rate` in the last.
+void set_drop_path(Specs& specs, double rate) {
+  const auto blocks = static_cast<double>(std::ranges::count(specs, "residual", &LayerSpec::type));
+  base::require(blocks > 0 || rate == 0, "model.drop_path: this preset has no residual blocks; leave it out");
+  double earlier = 0;
+  for (LayerSpec& spec : specs) {
+    if (spec.type != "residual") continue;
+    Specs& body = spec.lists.front().second;
+    if (body.back().type != "drop_path") body.push_back({"drop_path"});
+    body.back().options["rate"] = rate * earlier++ / (blocks - 1);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> preset_names() {
@@ -45,10 +71,12 @@ std::vector<std::string> preset_names() {
   return names;
 }
 
-std::vector<config::LayerSpec> preset_layers(const std::string& name, int classes) {
+std::vector<config::LayerSpec> preset_layers(const std::string& name, int classes, const DropRates& rates) {
   for (const auto& [preset, make] : preset_table) {
     if (name != preset) continue;
     Specs specs = make(classes);
+    if (rates.dropout) set_dropout(specs, *rates.dropout);
+    if (rates.drop_path) set_drop_path(specs, *rates.drop_path);
     for (size_t position = 0; position < specs.size(); ++position) {
       LayerSpec& spec = specs[position];
       spec.origin =

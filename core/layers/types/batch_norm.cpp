@@ -10,7 +10,7 @@ namespace convoy::layers {
 namespace {
 
 BatchNorm declare_batch_norm(const LayerContext& layer) {
-  const Norm norm = Norm::declare(layer);
+  const Norm norm = Norm::declare(layer, layer.boolean("scale"));
   const bool frozen = layer.model.is_frozen(layer.path);
   const double momentum = layer.real("momentum");
   if (momentum < 0 || momentum > 1) layer.fail(fmt::format("momentum must be from 0 to 1, not {}", momentum));
@@ -60,9 +60,11 @@ ValueId BatchNorm::lower(ir::Builder& builder, ValueId x) const {
 
 void list_batch_norm(LayerTypes& types) {
   const OptionRule momentum{"momentum", OptionType::real, "how far running statistics move in a step", false, 0.1};
-  types.push_back({{"batch_norm", "normalises each channel over the micro-batch", {Norm::eps_option(), momentum}},
-                   Takes::ordered,
-                   batch_norm});
+  const OptionRule scale{"scale", OptionType::boolean, "whether the scale is learned, or stays at 1", false, true};
+  types.push_back(
+      {{"batch_norm", "normalises each channel over the micro-batch", {Norm::eps_option(), momentum, scale}},
+       Takes::ordered,
+       batch_norm});
 }
 
 }  // namespace convoy::layers

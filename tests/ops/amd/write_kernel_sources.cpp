@@ -98,9 +98,11 @@ void add_unplanned(SourceFolder& folder) {
   for (const char* file :
        {"reduce/add.cl", "reduce/compress.cl", "check/held_kinks.cl", "check/check.cl", "check/copy.cl"})
     folder.add({file});
-  for (const char* file : {"plain/measure_gradients.cl", "plain/apply_gradients.cl"}) {
-    folder.add(
-        {file, {{"LANES", "1024"}, {"WIDTH", "4"}, {"GROUP_SIZE", "256"}, {"OUTCOME_SLOTS", "8"}, {"ADAM", "1"}}});
+  for (const char* file :
+       {"plain/measure_gradients.cl", "plain/apply_gradients.cl", "plain/directions.cl", "plain/move_averages.cl"}) {
+    runtime::ProgramSource source{file, {{"LANES", "1024"}, {"WIDTH", "4"}, {"GROUP_SIZE", "256"}}};
+    for (const char* name : {"OUTCOME_SLOTS", "ADAM", "DECOUPLED_DECAY", "MOMENTUM", "NESTEROV"}) source.define(name);
+    for (const bool by_tensor : {false, true}) folder.add(source.define("BY_TENSOR", by_tensor));
   }
 }
 
@@ -117,8 +119,8 @@ int main(int argc, char** argv) {
   convoy::add_unplanned(folder);
   int status = 0;
   for (const auto& file : convoy::runtime::embedded_kernels()) {
-    // One is NVIDIA's alone, and the other is only a frame around a user's code.
-    if (file.path.starts_with("matrix/") || file.path == "common/custom_layer.cl" || folder.holds(file)) continue;
+    // One is NVIDIA's alone, and the others are only frames around a user's code.
+    if (file.path.starts_with("matrix/") || file.path.starts_with("common/custom_") || folder.holds(file)) continue;
     fmt::print(stderr, "no program holds kernels/{}: add an op case that uses it, or list it in {}\n", file.path,
                __FILE__);
     status = 1;
