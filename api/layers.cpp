@@ -101,7 +101,11 @@ Layer GlobalAvgPool2D() { return Layer("global_avg_pool"); }
 
 Layer Flatten() { return Layer("flatten"); }
 
-Layer BatchNorm(double eps, double momentum) { return Layer("batch_norm", {{"eps", eps}, {"momentum", momentum}}); }
+Layer BatchNorm(double eps, double momentum, bool scale) {
+  LayerOptions options{{"eps", eps}, {"momentum", momentum}};
+  if (!scale) options["scale"] = false;  // older versions can load a model that does not name it
+  return Layer("batch_norm", options);
+}
 
 Layer GroupNorm(int groups, double eps) { return Layer("group_norm", {{"groups", groups}, {"eps", eps}}); }
 

@@ -5,6 +5,7 @@
 #include "api/internals.hpp"
 #include "api/translate.hpp"
 #include "core/base/error.hpp"
+#include "core/data/whitening.hpp"
 #include "core/formats/onnx/import.hpp"
 #include "core/layers/tensor_info.hpp"
 
@@ -48,8 +49,16 @@ std::shared_ptr<const data::Dataset> Sequential::State::open(const Samples& samp
   const data::DatasetInfo& info = dataset->info();
   if (info.samples == 0) throw base::InputError(call + ": it needs at least one sample");
   build(info.shape, call);
-  if (use == Use::training) layers::check_trainable(*network);
+  if (use != Use::training) return dataset;
+  layers::check_trainable(*network);
+  if (!has_seen_training_data) whiten_for(*dataset);
   return dataset;
+}
+
+void Sequential::State::whiten_for(const data::Dataset& train) {
+  base::NamedTensors weights = current_weights();
+  if (data::fit_whitening(*network, train, experiment.data.normalize, weights)) replace_weights(std::move(weights));
+  has_seen_training_data = true;
 }
 
 parallel::Trainer& Sequential::State::start_trainer() {
@@ -74,6 +83,20 @@ void Sequential::State::replace_weights(base::NamedTensors weights) {
   } else {
     host_weights = std::move(weights);
   }
+}
+
+formats::ModelFile Sequential::State::as_file(const std::string& call) const {
+  return {.layers = built(call).layers,
+          .input = network->input,
+          .loss = experiment.loss.type,
+          .class_names = class_names,
+          .normalize = experiment.data.normalize,
+          .resize = experiment.data.resize,
+          .tensors = current_weights(),
+          .background = experiment.data.background,
+          .ignore_index = experiment.loss.ignore_index,
+          .huber_delta = experiment.loss.delta,
+          .imported = network->imported};
 }
 
 Weights weights_of(base::NamedTensors tensors) {

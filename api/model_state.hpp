@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "convoy/sequential.hpp"
+#include "core/formats/model_file.hpp"
 #include "parallel/train/trainer.hpp"
 
 namespace convoy {
@@ -28,12 +29,14 @@ struct Sequential::State {
 
   base::NamedTensors current_weights() const;
   void replace_weights(base::NamedTensors weights);
+  formats::ModelFile as_file(const std::string& call) const;
+  void whiten_for(const data::Dataset& train);
 
   config::Experiment experiment;
   std::shared_ptr<parallel::Communicator> communicator;
   base::Log log;
   std::vector<std::string> class_names;
-  bool compiled = false, fitting = false, has_gradients = false;
+  bool compiled = false, fitting = false, has_gradients = false, has_seen_training_data = false;
   uint64_t fits_begun = 0;
   std::atomic<bool> stop_requested = false;
 

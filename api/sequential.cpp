@@ -2,10 +2,16 @@
 
 #include "convoy/sequential.hpp"
 
+#include <fmt/core.h>
+
+#include <set>
+
 #include "api/internals.hpp"
 #include "api/model_state.hpp"
 #include "api/translate.hpp"
-#include "core/formats/model_file.hpp"
+#include "core/base/files.hpp"
+#include "core/formats/onnx/export.hpp"
+#include "core/formats/onnx/file.hpp"
 #include "core/formats/pretrained.hpp"
 #include "core/layers/presets.hpp"
 #include "core/layers/summary.hpp"
@@ -26,10 +32,13 @@ Sequential::State& Sequential::state() const {
   return *state_;
 }
 
-Sequential Sequential::preset(const std::string& name, int classes, const ModelOptions& options) {
+Sequential Sequential::preset(const std::string& name, int classes, const ModelOptions& options,
+                              const PresetOptions& rates) {
   require_at_least("preset: classes", classes, 1);
+  require_share("preset: dropout", rates.dropout.value_or(0));
+  require_share("preset: drop_path", rates.drop_path.value_or(0));
   Sequential model(options);
-  model.state().experiment.model.layers = layers::preset_layers(name, classes);
+  model.state().experiment.model.layers = layers::preset_layers(name, classes, {rates.dropout, rates.drop_path});
   return model;
 }
 
@@ -72,6 +81,7 @@ void Sequential::compile(const Optimizer& optimizer, const Loss& loss) {
   model.require_idle("compile");
   const config::OptimizerSpec checked_optimizer = optimizer_spec(optimizer);
   const config::LossSpec checked_loss = loss_spec(loss);
+  if (model.network) layers::check_groups(*model.network, checked_optimizer);
   model.retire_trainer();
   model.experiment.optimizer = checked_optimizer;
   model.experiment.loss = checked_loss;
@@ -130,17 +140,23 @@ void Sequential::load_weights(const std::filesystem::path& path) {
   model.replace_weights(formats::initial_weights(model.built("load_weights"), model.experiment.seed, path, model.log));
 }
 
-void Sequential::save(const std::filesystem::path& path) const {
-  const State& model = state();
-  const layers::Network& network = model.built("save");
-  const config::Experiment& experiment = model.experiment;
-  formats::write_model(
-      path, {network.layers, network.input, experiment.loss.type, model.class_names, experiment.data.normalize,
-             experiment.data.resize, model.current_weights(), experiment.data.background, std::nullopt,
-             experiment.loss.ignore_index, experiment.loss.delta, network.imported});
+void Sequential::save(const std::filesystem::path& path) const { formats::write_model(path, state().as_file("save")); }
+
+void Sequential::export_onnx(const std::filesystem::path& path) const {
+  base::write_atomically(path, formats::onnx_bytes(formats::onnx_graph(state().as_file("export_onnx"), "export_onnx")));
 }
 
 std::vector<std::string> Sequential::class_names() const { return state().class_names; }
+
+void Sequential::set_class_names(const std::vector<std::string>& names) {
+  State& model = state();
+  const base::ImageShape output = layers::output_shape(model.built("set_class_names"));
+  const int64_t count = std::ssize(names), classes = layers::classes_of(output, model.experiment.loss.type);
+  base::require(count == 0 || count == classes || count == output.channels,
+                fmt::format("set_class_names: there are {} names, but the model has {} classes", count, classes));
+  base::require(std::set(names.begin(), names.end()).size() == names.size(), "set_class_names: two names are the same");
+  model.class_names = names;
+}
 
 std::string Sequential::summary() const { return layers::describe(layers::summarize(state().built("summary"))); }
 

@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "core/base/error.hpp"
-#include "core/base/text.hpp"
 #include "core/config/conflicts.hpp"
 #include "core/config/keys.hpp"
 
@@ -15,67 +12,6 @@ namespace {
 
 void require_range(bool holds, const std::string& what, const std::string& range, double value) {
   if (!holds || !std::isfinite(value)) throw base::InputError(fmt::format("{} must be {}, not {}", what, range, value));
-}
-
-void require_positive(const std::string& what, double value) { require_range(value > 0, what, "above 0", value); }
-
-void require_between(const std::string& what, double value, double least, double most) {
-  require_range(value >= least && value <= most, what, fmt::format("from {} to {}", least, most), value);
-}
-
-void require_share(const std::string& what, double value) {
-  require_range(value >= 0 && value < 1, what, "at least 0 and below 1", value);
-}
-
-// `words` is in the order of the enum.
-template <typename Enum>
-Enum named(const std::string& what, const std::string& word, const std::vector<std::string>& words) {
-  const auto found = std::ranges::find(words, base::lower_case(word));
-  if (found != words.end()) return static_cast<Enum>(found - words.begin());
-  throw base::InputError(fmt::format("{} cannot be '{}'; {}", what, word, base::suggest(word, words)));
-}
-
-template <typename Options>
-config::OptimizerSpec common_spec(config::OptimizerType type, const Options& options) {
-  require_at_least("compile: lr", options.lr, 0);
-  require_at_least("compile: weight_decay", options.weight_decay, 0);
-  if (options.clip_norm) require_positive("compile: clip_norm", *options.clip_norm);
-  return {.type = type,
-          .lr = options.lr,
-          .weight_decay = options.weight_decay,
-          .decay_norm_and_bias = options.decay_norm_and_bias,
-          .clip_norm = options.clip_norm};
-}
-
-template <typename Options>
-config::OptimizerSpec adam_spec(config::OptimizerType type, const Options& options) {
-  for (const double beta : options.betas) require_share("compile: each of betas", beta);
-  require_positive("compile: eps", options.eps);
-  config::OptimizerSpec spec = common_spec(type, options);
-  spec.betas = options.betas;
-  spec.eps = options.eps;
-  return spec;
-}
-
-config::OptimizerSpec sgd_spec(const Sgd& options) {
-  require_share("compile: momentum", options.momentum);
-  if (options.nesterov) require_positive("compile: with nesterov, momentum", options.momentum);
-  config::OptimizerSpec spec = common_spec(config::OptimizerType::sgd, options);
-  spec.momentum = options.momentum;
-  spec.nesterov = options.nesterov;
-  return spec;
-}
-
-config::ScheduleSpec schedule_spec(const Schedule& schedule) {
-  require_at_least("fit: warmup_epochs", schedule.warmup_epochs, 0);
-  require_at_least("fit: gamma", schedule.gamma, 0);
-  for (const int epoch : schedule.milestones) require_at_least("fit: each of milestones", epoch, 0);
-  const auto type =
-      named<config::ScheduleType>("fit: the schedule's type", schedule.type, {"constant", "cosine", "linear", "step"});
-  if (type != config::ScheduleType::step && !schedule.milestones.empty()) {
-    throw base::InputError(fmt::format("fit: milestones need the schedule 'step', not '{}'", schedule.type));
-  }
-  return {type, schedule.warmup_epochs, schedule.milestones, schedule.gamma};
 }
 
 std::vector<config::AugmentSpec> augment_specs(const Augment& augment) {
@@ -95,10 +31,21 @@ void require_at_least(const std::string& what, double value, double least) {
   require_range(value >= least, what, fmt::format("at least {}", least), value);
 }
 
+void require_positive(const std::string& what, double value) { require_range(value > 0, what, "above 0", value); }
+
+void require_between(const std::string& what, double value, double least, double most) {
+  require_range(value >= least && value <= most, what, fmt::format("from {} to {}", least, most), value);
+}
+
+void require_share(const std::string& what, double value) {
+  require_range(value >= 0 && value < 1, what, "at least 0 and below 1", value);
+}
+
 config::Experiment experiment_of(const ModelOptions& options) {
   require_between("Sequential: split", options.split, 1, 1024);
   require_at_least("Sequential: micro_batch", options.micro_batch.value_or(1), 1);
   require_positive("Sequential: timeout", options.timeout);
+  require_share("Sequential: ema", options.ema.value_or(0));
   return {
       .seed = options.seed,
       .train = {.micro_batch = options.micro_batch,
@@ -108,7 +55,8 @@ config::Experiment experiment_of(const ModelOptions& options) {
                 .deterministic = options.deterministic,
                 .log_every = 1,
                 .debug = options.debug,
-                .log_norms = options.log_norms},
+                .log_norms = options.log_norms,
+                .ema = options.ema},
       .parallel = {.devices = options.devices.empty() ? config::DeviceChoice::automatic : config::DeviceChoice::listed,
                    .device_numbers = options.devices,
                    .split = options.split,
@@ -125,15 +73,6 @@ base::Log log_of(const ModelOptions& options) {
   return {[sink = options.log](base::Severity severity, std::string_view message) {
     sink(severity == base::Severity::warning ? Severity::warning : Severity::notice, message);
   }};
-}
-
-config::OptimizerSpec optimizer_spec(const Optimizer& optimizer) {
-  if (const auto* sgd = std::get_if<Sgd>(&optimizer)) return sgd_spec(*sgd);
-  if (const auto* adam = std::get_if<Adam>(&optimizer)) return adam_spec(config::OptimizerType::adam, *adam);
-  if (const auto* adamw = std::get_if<AdamW>(&optimizer)) return adam_spec(config::OptimizerType::adamw, *adamw);
-  const auto type = named<config::OptimizerType>("compile: the optimizer", std::get<std::string>(optimizer),
-                                                 {"sgd", "adam", "adamw"});
-  return type == config::OptimizerType::sgd ? sgd_spec({}) : adam_spec(type, Adam{});
 }
 
 config::LossSpec loss_spec(const Loss& loss) {
@@ -154,6 +93,10 @@ config::LossSpec loss_spec(const Loss& loss) {
             .dice = binary->dice};
   } else if (const auto* robust = std::get_if<Huber>(&loss)) {
     spec = {.type = huber, .delta = robust->delta};
+  } else if (const auto* custom = std::get_if<CustomLoss>(&loss)) {
+    base::require(!custom->source.empty(), "compile: the custom loss has no source");
+    spec = {.type = named<config::LossType>("compile: measured_as", custom->measured_as, config::loss_names()),
+            .source = custom->source};
   }
   require_between("compile: label_smoothing", spec.label_smoothing, 0, 1);
   for (const double weight : spec.class_weights) require_between("compile: each of class_weights", weight, 0, 1e9);
@@ -190,7 +133,7 @@ config::Experiment with_fit_options(config::Experiment experiment, const FitOpti
   experiment.train.batch_size = options.batch_size;
   experiment.train.patience = options.patience;
   config::require_validation_for_monitor(train, static_cast<bool>(options.validation));
-  experiment.schedule = schedule_spec(options.schedule);
+  experiment.schedule = schedule_spec(options.schedule, experiment.optimizer.lr);
   experiment.data.shuffle = options.shuffle;
   experiment.data.augment = augment_specs(options.augment);
   return experiment;

@@ -6,6 +6,7 @@
 #include "convoy/custom_layer.hpp"
 #include "convoy/dataset.hpp"
 #include "convoy/device.hpp"
+#include "convoy/image_source.hpp"
 #include "convoy/layers.hpp"
 #include "convoy/options.hpp"
 #include "convoy/reports.hpp"

@@ -108,7 +108,7 @@ Layer AvgPool2D(Size2D size, Size2D stride, Size2D padding = 0);
 
 Layer GlobalAvgPool2D();
 Layer Flatten();
-Layer BatchNorm(double eps = 1e-5, double momentum = 0.1);
+Layer BatchNorm(double eps = 1e-5, double momentum = 0.1, bool scale = true);
 Layer GroupNorm(int groups, double eps = 1e-5);
 Layer LayerNorm(double eps = 1e-5);
 Layer SelfAttention(int heads);

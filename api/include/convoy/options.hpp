@@ -17,6 +17,21 @@
 
 namespace convoy {
 
+// Other options for some layers or tensors. The first group that matches wins, and what is unset is the optimizer's.
+struct ParameterGroup {
+  std::vector<std::string> match;
+  std::string type{};
+  std::optional<double> lr{}, momentum{};
+  std::optional<bool> nesterov{};
+  std::optional<std::array<double, 2>> betas{};
+  std::optional<double> eps{}, weight_decay{};
+  std::optional<bool> decay_norm_and_bias{};
+  std::optional<double> trust_coefficient{};
+  std::optional<int> ns_steps{};
+  std::optional<bool> renormalize{};
+  int start_epoch = 1;  // in each call of fit
+};
+
 struct Sgd {
   double lr = 0.01;
   double momentum = 0;
@@ -24,6 +39,8 @@ struct Sgd {
   double weight_decay = 0;
   bool decay_norm_and_bias = true;
   std::optional<double> clip_norm{};
+  std::optional<double> layer_decay{};
+  std::vector<ParameterGroup> groups{};
 };
 
 struct Adam {
@@ -33,6 +50,8 @@ struct Adam {
   double weight_decay = 0;
   bool decay_norm_and_bias = true;
   std::optional<double> clip_norm{};
+  std::optional<double> layer_decay{};
+  std::vector<ParameterGroup> groups{};
 };
 
 struct AdamW {
@@ -42,6 +61,46 @@ struct AdamW {
   double weight_decay = 0;
   bool decay_norm_and_bias = true;
   std::optional<double> clip_norm{};
+  std::optional<double> layer_decay{};
+  std::vector<ParameterGroup> groups{};
+};
+
+struct Lars {
+  double lr = 1;
+  double momentum = 0.9;
+  bool nesterov = false;
+  double trust_coefficient = 0.001;
+  double weight_decay = 0;
+  bool decay_norm_and_bias = true;
+  std::optional<double> clip_norm{};
+  std::optional<double> layer_decay{};
+  std::vector<ParameterGroup> groups{};
+};
+
+struct Lamb {
+  double lr = 0.001;
+  std::array<double, 2> betas{0.9, 0.999};
+  double eps = 1e-6;
+  double weight_decay = 0;
+  bool decay_norm_and_bias = true;
+  std::optional<double> clip_norm{};
+  std::optional<double> layer_decay{};
+  std::vector<ParameterGroup> groups{};
+};
+
+struct Muon {
+  double lr = 0.001;
+  double momentum = 0.95;
+  bool nesterov = true;
+  int ns_steps = 5;
+  bool renormalize = false;
+  std::array<double, 2> betas{0.9, 0.999};  // these two are for biases and norms, which get AdamW
+  double eps = 1e-8;
+  double weight_decay = 0;
+  bool decay_norm_and_bias = true;
+  std::optional<double> clip_norm{};
+  std::optional<double> layer_decay{};
+  std::vector<ParameterGroup> groups{};
 };
 
 struct CrossEntropy {
@@ -66,16 +125,30 @@ struct Huber {
   double delta = 1;
 };
 
-// A string is the short form, with every default: "sgd", "adam" or "adamw"; "cross_entropy",
+// A loss of your own, whose mean over the batch training lowers. `source` is OpenCL C with this function:
+//
+//   real loss(global const real* y, global const real* target, global real* dy)
+//
+// It returns one sample's loss, and writes its gradient to dy. Each array has OUTPUTS values, and a class comes as a
+// one-hot target. `real` is as in a CustomLayer.
+struct CustomLoss {
+  std::string source;
+  std::string measured_as = "cross_entropy";  // the built-in loss that sets the kind of labels, and scores validation
+};
+
+// A string is the short form, with every default: "sgd", "adam", "adamw", "lars", "lamb" or "muon"; "cross_entropy",
 // "binary_cross_entropy", "mse", "l1" or "huber".
-using Optimizer = std::variant<std::string, Sgd, Adam, AdamW>;
-using Loss = std::variant<std::string, CrossEntropy, Mse, BinaryCrossEntropy, L1, Huber>;
+using Optimizer = std::variant<std::string, Sgd, Adam, AdamW, Lars, Lamb, Muon>;
+using Loss = std::variant<std::string, CrossEntropy, Mse, BinaryCrossEntropy, L1, Huber, CustomLoss>;
 
 struct Schedule {
-  std::string type = "constant";  // or "cosine", "linear", "step"
+  std::string type = "constant";  // or "cosine", "linear", "step", "one_cycle", "piecewise"
   double warmup_epochs = 0;
   std::vector<int> milestones{};
   double gamma = 0.1;
+  double min_lr = 0;
+  double pct_start = 0.3, div_factor = 25, final_div_factor = 1e4;
+  std::vector<std::array<double, 2>> points{};
 };
 
 // Applied in this order. 0 turns one off.
@@ -133,6 +206,12 @@ struct ModelOptions {
   std::function<void(Severity, std::string_view)> log{};
   std::string transport = "auto";  // or "host", "peer", "nccl"
   std::string context = "auto";    // or "shared", "per_device"
+  std::optional<double> ema{};     // evaluate, predict, weights and save then use the average
+};
+
+// In place of a preset's own rates.
+struct PresetOptions {
+  std::optional<double> dropout{}, drop_path{};
 };
 
 }  // namespace convoy

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "convoy/dataset.hpp"
+#include "convoy/image_source.hpp"
 #include "convoy/layers.hpp"
 #include "convoy/options.hpp"
 #include "convoy/reports.hpp"
@@ -22,7 +23,8 @@ using Weights = std::map<std::string, Tensor>;
 class Sequential {
  public:
   explicit Sequential(const ModelOptions& options = {});
-  static Sequential preset(const std::string& name, int classes, const ModelOptions& options = {});
+  static Sequential preset(const std::string& name, int classes, const ModelOptions& options = {},
+                           const PresetOptions& rates = {});
   static Sequential load(const std::filesystem::path& path, const ModelOptions& options = {});
   // As a config's model.onnx. With `classes` other than the file's, the last layer is replaced.
   static Sequential from_onnx(const std::filesystem::path& path, std::optional<int> classes = {},
@@ -41,6 +43,8 @@ class Sequential {
   void freeze(const std::vector<std::string>& names_or_globs);
   // Every input becomes (x - mean) / deviation, with one value for all channels or one for each. It is saved too.
   void normalize(const std::vector<double>& mean, const std::vector<double>& deviation);
+  // Makes preprocess scale the shorter side to this length and crop the centre, as data.resize does. It is saved too.
+  void resize(int shorter_side);
 
   // A later call goes on from the same weights and optimizer state, with a schedule of its own.
   std::vector<EpochReport> fit(const Tensor& images, const Tensor& labels, const FitOptions& options = {});
@@ -65,7 +69,12 @@ class Sequential {
   // From safetensors, as a config's model.weights: a different number of classes resets the last layer.
   void load_weights(const std::filesystem::path& path);
   void save(const std::filesystem::path& path) const;
-  std::vector<std::string> class_names() const;  // a loaded model's; empty where classes are only numbered
+  void export_onnx(const std::filesystem::path& path) const;
+  std::vector<std::string> class_names() const;                 // empty where classes are only numbered
+  void set_class_names(const std::vector<std::string>& names);  // one for each class, in order
+  // Decodes, resizes and crops as the model was trained, to {N, C, H, W} from 0 to 1. The model normalises that itself.
+  Tensor preprocess(const std::vector<ImageSource>& images) const;
+  Tensor predict_images(const std::vector<ImageSource>& images);  // preprocess and predict, a batch at a time
   std::string summary() const;
   std::vector<GradientCheck> check_gradients() const;
 
