@@ -101,8 +101,9 @@ void add_unplanned(SourceFolder& folder) {
   for (const char* file :
        {"plain/measure_gradients.cl", "plain/apply_gradients.cl", "plain/directions.cl", "plain/move_averages.cl"}) {
     runtime::ProgramSource source{file, {{"LANES", "1024"}, {"WIDTH", "4"}, {"GROUP_SIZE", "256"}}};
-    for (const char* name : {"OUTCOME_SLOTS", "ADAM", "DECOUPLED_DECAY", "MOMENTUM", "NESTEROV"}) source.define(name);
-    for (const bool by_tensor : {false, true}) folder.add(source.define("BY_TENSOR", by_tensor));
+    for (const char* name : {"OUTCOME_SLOTS", "ADAM", "DECOUPLED_DECAY", "MOMENTUM", "NESTEROV", "BY_TENSOR"})
+      source.define(name);
+    folder.add(source);
   }
 }
 
