@@ -7,6 +7,7 @@
 #include "api/model_state.hpp"
 #include "core/base/error.hpp"
 #include "core/data/images/decode.hpp"
+#include "core/data/limits.hpp"
 
 namespace convoy {
 namespace {
@@ -38,7 +39,10 @@ class FittedImages : public Dataset {
  private:
   data::Image decoded(int64_t index) const {
     const ImageSource& source = images_[index];
-    if (!source.file.empty()) return decode_image(data::map_file(source.file), nullptr, {spec_.background});
+    if (!source.file.empty()) {
+      std::string bytes = data::read_part(source.file, 0, data::max_image_file_bytes + 1);
+      return decode_image(data::owning_bytes(source.file, std::move(bytes)), nullptr, {spec_.background});
+    }
     const int64_t area = int64_t{source.height} * source.width, bytes = std::ssize(source.pixels);
     if (std::min({source.height, source.width, source.channels}) < 1 || source.channels > 4 || area > bytes ||
         area * source.channels != bytes) {
