@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+
+#include "core/backends/broadcasts.hpp"
 #include "core/backends/variant.hpp"
 
 namespace convoy::backends {
@@ -51,6 +54,18 @@ class OpRun {
     if (const Add* op = pass(&Add::a, &Add::y)) return op->b;
     const Add* op = pass(&Add::b, &Add::y);
     return op != nullptr ? op->a : no_value;
+  }
+
+  // Takes a Gather that spreads a parameter over the channels, with the Add of it. Returns the parameter, or no_value.
+  ValueId bias(int channels) {
+    const Gather* spread = next<Gather>();
+    if (spread == nullptr || !spread->shape.shared || broadcast_channels(spread->shape) != channels) return no_value;
+    const Add* sum = site_.op<Add>(count_ + 1);
+    if (sum == nullptr || std::minmax(sum->a, sum->b) != std::minmax(tip_, spread->y)) return no_value;
+    if (site_.escapes(tip_, count_ + 2) || site_.escapes(spread->y, count_ + 2)) return no_value;
+    count_ += 2;
+    tip_ = sum->y;
+    return spread->x;
   }
 
   // Takes an ActivateGradient that reads a mask.

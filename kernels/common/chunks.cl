@@ -44,14 +44,62 @@ INLINE float8 from_chunk(Chunk chunk) { return chunk; }
 INLINE Chunk to_chunk(float8 values) { return values; }
 #endif
 
+#if ROUNDS_IN_HARDWARE
+// The value of the item whose place in the warp differs in the bits of `distance`.
+INLINE float shuffle_xor(float value, uint distance) {
+  float other;
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, 0xffffffff;" : "=f"(other) : "f"(value), "r"(distance));
+  return other;
+}
+
+// One instruction each. The native functions take several, to keep denormal numbers.
+INLINE float quick_exp2(float x) {
+  __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+INLINE float quick_inverse(float x) {
+  __asm__("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+#else
+INLINE float quick_exp2(float x) { return native_exp2(x); }
+INLINE float quick_inverse(float x) { return native_recip(x); }
+#endif
+
+// Exact exp and erf would take longer than moving a bf16 value does. These err by about 1e-7, which it cannot hold.
+INLINE float quick_logistic(float x) { return quick_inverse(1 + quick_exp2(x * -M_LOG2E_F)); }
+INLINE float quick_density(float x) { return quick_exp2(x * x * (-M_LOG2E_F / 2) - 1.32574806f); }
+INLINE float quick_share_below(float x) {
+  const float t = quick_inverse(1 + 0.2316419f * fabs(x));  // Abramowitz and Stegun, 26.2.17
+  const float series = 0.31938153f + t * (-0.35656378f + t * (1.7814779f + t * (-1.8212560f + t * 1.3302744f)));
+  const float tail = quick_density(x) * t * series;
+  return x < 0 ? tail : 1 - tail;
+}
+
+INLINE float quick_activate(int function, float x) {
+#if STORAGE_BF16
+  if (function == ACTIVATION_SILU) return x * quick_logistic(x);
+  if (function == ACTIVATION_GELU) return x * quick_share_below(x);
+#endif
+  return activate(function, x);
+}
+
+INLINE float quick_activate_gradient(int function, float dy, float x) {
+#if STORAGE_BF16
+  if (function == ACTIVATION_SILU) return dy * quick_logistic(x) * (1 + x * (1 - quick_logistic(x)));
+  if (function == ACTIVATION_GELU) return dy * (quick_share_below(x) + x * quick_density(x));
+#endif
+  return activate_gradient(function, dy, x);
+}
+
 INLINE float8 activate_chunk(int function, float8 x) {
-#define LANE(i) activate(function, x.s##i)
+#define LANE(i) quick_activate(function, x.s##i)
   return (float8)(EACH_LANE(LANE));
 #undef LANE
 }
 
 INLINE float8 activate_chunk_gradient(int function, float8 dy, float8 saved) {
-#define LANE(i) activate_gradient(function, dy.s##i, saved.s##i)
+#define LANE(i) quick_activate_gradient(function, dy.s##i, saved.s##i)
   return (float8)(EACH_LANE(LANE));
 #undef LANE
 }

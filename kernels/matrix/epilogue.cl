@@ -1,5 +1,6 @@
 // What happens to a finished tile of the forward pass or the data gradient, in this order:
-//   BIAS, ADDEND or POOLED, then ACTIVATION (with WRITE_MASK) or READ_MASK, the store, then STATISTICS.
+//   BIAS, ADDEND or POOLED, then ACTIVATION (with WRITE_MASK or WRITE_SAVED) or its gradient (by READ_MASK, or else
+//   SAVED_GRADIENT names the function), the store, then STATISTICS.
 // Each warp passes 8 rows at a time through local memory, after which an item holds 8 neighbouring channels: stores
 // are 16 bytes wide, and an item meets the same channels in every tile, so it keeps their statistics in registers.
 
@@ -21,6 +22,7 @@ typedef struct {
   __global uchar* restrict mask;
   __global uchar8* restrict choice;
   __global const ushort* restrict normalized_input;
+  __global ushort* restrict saved;
   uint first_column, live_pixels;
   float8 first_sums, second_sums;
 } Epilogue;
@@ -29,9 +31,9 @@ typedef struct {
   __global const ushort *restrict source, __global const ushort *restrict weight, __global ushort *restrict result, \
       __global const float *restrict bias, __global const ushort *restrict addend, __global uchar *restrict mask,   \
       __global uchar8 *restrict choice, __global const ushort *restrict normalized_input,                           \
-      __global float *restrict partial, __global const StepState *restrict state
+      __global ushort *restrict saved, __global float *restrict partial, __global const StepState *restrict state
 #define EPILOGUE_OF_PARAMETERS(first_column)                                     \
-  {result, bias, addend, mask, choice, normalized_input, first_column,           \
+  {result, bias, addend, mask, choice, normalized_input, saved, first_column,    \
    STATISTICS ? state->live * RESULT_H * RESULT_W : 0, (float8)(0), (float8)(0)}
 
 INLINE uint row_chunk(void) { return item() % ROW_LANES; }
@@ -44,7 +46,7 @@ INLINE bool has_columns(const Epilogue* epilogue) {
 typedef struct {
   uint offset;
   bool inside, live;
-  uint4 addend, normalized_input;
+  uint4 addend, normalized_input, saved;
   uint mask;
 } Operands;
 
@@ -54,6 +56,7 @@ INLINE Operands read_operands(const Epilogue* epilogue, uint row, uint phase) {
   Operands operands = {offset, is_result(pixel) && has_columns(epilogue), (uint)pixel < epilogue->live_pixels};
   if (operands.inside) {
     if (ADDEND) operands.addend = *(__global const uint4*)(epilogue->addend + offset);
+    if (SAVED_GRADIENT >= 0) operands.saved = *(__global const uint4*)(epilogue->saved + offset);
     if (READ_MASK) operands.mask = epilogue->mask[offset / 8];
     if (STATISTICS == STATISTICS_SUMS) {
       operands.normalized_input = *(__global const uint4*)(epilogue->normalized_input + offset);
@@ -64,13 +67,14 @@ INLINE Operands read_operands(const Epilogue* epilogue, uint row, uint phase) {
 
 // Starts a tile's operands on their way to L2, so that the epilogue does not wait for memory.
 INLINE void prefetch_operands(const Epilogue* epilogue, uint tile, uint phase) {
-  if (!ADDEND && STATISTICS != STATISTICS_SUMS) return;
+  if (!ADDEND && SAVED_GRADIENT < 0 && STATISTICS != STATISTICS_SUMS) return;
   UNROLLED for (uint first = 0; first < ROWS * B_PANELS; first += ITEMS) {
     const uint line = first + item(), column = epilogue->first_column + line % B_PANELS * 64;
     const int pixel = result_pixel(tile * ROWS + line / B_PANELS, phase);
     if (line >= ROWS * B_PANELS || !is_result(pixel) || column >= RESULT_C) continue;
     const uint offset = pixel * RESULT_C + column;
     if (ADDEND) prefetch_line(epilogue->addend + offset);
+    if (SAVED_GRADIENT >= 0) prefetch_line(epilogue->saved + offset);
     if (READ_MASK) prefetch_line(epilogue->mask + offset / 8);
     if (STATISTICS == STATISTICS_SUMS) prefetch_line(epilogue->normalized_input + offset);
   }
@@ -115,11 +119,13 @@ INLINE void store_chunk(__global ushort* to, uint4 packed, uint column) {
 INLINE void finish_chunk(Epilogue* epilogue, uint4 packed, const Operands operands) {
   if (!operands.inside) return;
   float8 values = widen_chunk(packed);
-  if (ADDEND || ACTIVATION >= 0 || READ_MASK) {
+  if (ADDEND || ACTIVATION >= 0 || READ_MASK || SAVED_GRADIENT >= 0) {
     if (ADDEND) values += widen_chunk(operands.addend);
+    if (WRITE_SAVED) *(__global uint4*)(epilogue->saved + operands.offset) = ADDEND ? pack_chunk(values) : packed;
     if (WRITE_MASK) epilogue->mask[operands.offset / 8] = mask_of_chunk(ACTIVATION, values);
     if (ACTIVATION >= 0) values = activate_chunk(ACTIVATION, values);
     if (READ_MASK) values = apply_mask(values, operands.mask);
+    if (SAVED_GRADIENT >= 0) values = activate_chunk_gradient(SAVED_GRADIENT, values, widen_chunk(operands.saved));
     packed = pack_chunk(values);
   }
   store_chunk(epilogue->result + operands.offset, packed, own_column(epilogue));

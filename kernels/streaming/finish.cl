@@ -57,14 +57,24 @@ FINISH_KERNEL finish_normalize_sums(__global const float* partial, uint rows, ui
   if (dscale) dscale[channel] = weighted;
 }
 
-// A group norm's partial sums are of g and of g * normalised x.
-FINISH_KERNEL finish_group_parameters(__global const float* partial, uint rows, uint channels, __global float* dscale,
-                                      __global float* dshift) {
+FINISH_KERNEL finish_parameter_sums(__global const float* partial, uint rows, uint channels, __global float* first,
+                                    __global float* second) {
   __local float2 all[ITEMS];
   const float2 sum = add_partial_sums(partial, rows, channels, all);
   if (!writes_result(channels)) return;
-  if (dshift) dshift[own_channel(channels)] = sum.x;
-  if (dscale) dscale[own_channel(channels)] = sum.y;
+  if (first) first[own_channel(channels)] = sum.x;
+  if (second) second[own_channel(channels)] = sum.y;
+}
+
+// Turns the first sums of partial[samples][spans][2][channels] into the `count` results[samples][channels].
+FINISH_KERNEL finish_sample_sums(__global const float* partial, uint spans, uint channels, uint count, float divisor,
+                                 __global storage* results) {
+  const uint i = get_global_id(0);
+  if (i >= count) return;
+  partial += (size_t)(i / channels) * spans * 2 * channels + i % channels;
+  float sum = 0;
+  _Pragma("unroll 8") for (uint span = 0; span < spans; ++span) sum += partial[span * 2 * channels];
+  results[i] = to_storage(sum / divisor);
 }
 
 // Turns partial[samples][spans][2][channels] into results[samples][groups][2]. With `scale`, they are the means of the

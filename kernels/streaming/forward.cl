@@ -53,15 +53,6 @@ INLINE float8 pick_piece(__global const Piece* x, __global VECTOR(uchar)* choice
 }
 #endif
 
-INLINE void record_statistics(__global const float* moments, __global float* mean_update,
-                              __global float* variance_update, uint pieces, int live) {
-  const float count = moments[2 * pieces * WIDTH], weight = count >= 2 ? live : 0;
-  const float8 mean = LOAD_FLOATS(own_piece(), moments), variance = LOAD_FLOATS(pieces + own_piece(), moments);
-  STORE_FLOATS(count >= 2 ? weight * mean : (float8)(0), own_piece(), mean_update);
-  STORE_FLOATS(count >= 2 ? weight * count / (count - 1) * variance : (float8)(0), own_piece(), variance_update);
-  if (own_piece() == 0) mean_update[pieces * WIDTH] = variance_update[pieces * WIDTH] = weight;
-}
-
 // The same draws as the reference kernel's. `at` is the piece's place in the tensor.
 INLINE float8 dropped_out(float8 values, uint at, uint sample_pieces, int stream, float rate, float gain,
                           __global const StepState* state) {

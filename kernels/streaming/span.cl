@@ -1,7 +1,7 @@
 // How the streaming kernels cut a tensor of [rows][pieces]. A work-group is LINES x LANES items and takes `span`
 // rows of LANES pieces. An item keeps one piece position, so its channels' constants and sums stay in registers, and
 // it loads BATCH rows before it uses any, to keep enough reads in flight.
-// For a group norm, GROUP_C is the channels of a group. Then `rows` counts those of one sample, and no span has two.
+// Under BY_SAMPLE, `rows` counts those of one sample, and no span has two. GROUP_C is the channels of a norm's group.
 #include "common/step_state.cl"
 #include "streaming/pieces.cl"
 
@@ -18,7 +18,7 @@ typedef struct {
 } Span;
 
 INLINE Span own_span(uint rows, uint span) {
-  const uint spans = (rows + span - 1) / span, sample = GROUP_C ? span_index() / spans : 0;
+  const uint spans = (rows + span - 1) / span, sample = BY_SAMPLE ? span_index() / spans : 0;
   const uint first = (span_index() - sample * spans) * span;
   return (Span){sample * rows + first, sample * rows + min(first + span, rows), sample};
 }
@@ -46,6 +46,15 @@ INLINE Statistics own_statistics(__global const Floats* moments, float eps, uint
 #else
   return (Statistics){from_floats(moments[own_piece()]), from_floats(rsqrt(moments[pieces + own_piece()] + eps))};
 #endif
+}
+
+INLINE void record_statistics(__global const float* moments, __global float* mean_update,
+                              __global float* variance_update, uint pieces, int live) {
+  const float count = moments[2 * pieces * WIDTH], weight = count >= 2 ? live : 0;
+  const float8 mean = LOAD_FLOATS(own_piece(), moments), variance = LOAD_FLOATS(pieces + own_piece(), moments);
+  STORE_FLOATS(count >= 2 ? weight * mean : (float8)(0), own_piece(), mean_update);
+  STORE_FLOATS(count >= 2 ? weight * count / (count - 1) * variance : (float8)(0), own_piece(), variance_update);
+  if (own_piece() == 0) mean_update[pieces * WIDTH] = variance_update[pieces * WIDTH] = weight;
 }
 
 // Writes the work-group's row of partial[spans][2][channels]. `all` holds LINES x LANES x WIDTH floats.

@@ -111,6 +111,31 @@ TEST(TensorCoreTile, SumsOverTheBandOfGroupsThatStraddleTiles) {
                                 {1, 1, 64, 2, 0, 1});
 }
 
+TEST(TensorCoreTile, KeepsAndReadsTheInputOfAnActivation) {
+  expect_tile_matches_reference(bf16_case("convolve + add + silu"), {1, 1, 64, 3, 0, 1});
+  expect_tile_matches_reference(bf16_case("data gradient + gelu gradient"), {1, 1, 32, 3, 0, 1});
+}
+
+TEST(TensorCoreTile, AddsTheBiasOfATransposedConvolution) {
+  expect_tile_matches_reference(bf16_case("data gradient + bias"), {1, 1, 64, 3, 0, 1});
+}
+
+// Two whole tiles and a ragged one, in several work-groups; and a depth that ends in half a block.
+TEST(TensorCoreAttention, MatchesTheReference) {
+  if (test_device().abilities().max_work_group < 256) GTEST_SKIP() << "the device is too small";
+  backends::Target target = gpu_target(test_device());
+  target.device.matrix_instructions = {runtime::MatrixInstruction::emulated};
+  const backends::Variant& variant = variant_named("emulated_attention");
+  for (const char* name : {"attend, 7 tokens of depth 24", "attend, 149 tokens of depth 64: gradient"}) {
+    SCOPED_TRACE(name);
+    const ir::Graph graph = bf16_case(name);
+    const backends::Sites sites(graph, target);
+    const backends::Site site = sites.at({false, 0, 1});
+    ASSERT_EQ(variant.covers(site), 1U);
+    expect_matches_reference(test_device(), sites, {false, 0, 1}, variant.build(site, variant.tunings(site).front()));
+  }
+}
+
 TEST(TensorCoreTile, SlabsServeWhereTheImageOnlyShiftsAndFits) {
   const auto variants_for = [](const ir::ConvShape& shape) {
     backends::cases::Chain chain(base::DType::bf16, shape.input);
@@ -157,7 +182,7 @@ TEST(TensorCoreTile, EveryShapeHasTilesThatFitTheHardware) {
     const backends::Sites sites(graph, hopper());
     for (const backends::Variant& variant : backends::matrix_variants()) {
       const size_t count = variant.covers(sites.at({false, 0, graph.ops.size()}));
-      if (count == 0 || variant.tunings == nullptr) continue;
+      if (count == 0 || variant.tunings == nullptr || conv_shape_of(graph.ops[0]) == nullptr) continue;
       const std::vector<backends::Tuning> tunings = variant.tunings(sites.at({false, 0, count}));
       ASSERT_FALSE(tunings.empty()) << op_case.name;
       for (const backends::Tuning& tuning : tunings) {

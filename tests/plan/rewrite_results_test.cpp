@@ -147,5 +147,34 @@ TEST(JoinedParts, AreCopiedAndAddedInsideTheNormsPasses) {
               ::testing::HasSubstr("normalize_gradient 4x5x4x16 +sums | slice_channels 4x5x4x16 at 0 of 24 | add"));
 }
 
+TEST(Chains, FindAGatedNormAgainAndGiveTheSameGradients) {
+  const auto named = [](const char* name, const char* type) { return specs::named(name, specs::layer(type)); };
+  const layers::Network network = classifier_of({specs::conv(8, 3),
+                                                 specs::layer("batch_norm"),
+                                                 named("gated", "silu"),
+                                                 specs::layer("adaptive_avg_pool", {{"size", 1}}),
+                                                 specs::conv(8, 1),
+                                                 named("gate", "sigmoid"),
+                                                 {.type = "multiply", .from = {"gated", "gate"}},
+                                                 specs::layer("scale")});
+  const ir::Graph graph = layers::training_graph(network, {}, {.samples = 4}),
+                  rewritten = rewrite(graph, rewriting_gpu);
+  EXPECT_GT(count_of<ir::Normalize>(rewritten), 3);
+  expect_same_gradients(network, graph, rewritten);
+}
+
+TEST(Chains, LeaveOnlyTheLossOfAPresetToAReferenceKernel) {
+  for (const char* preset : {"vit_small_patch16_224", "convnext_tiny", "efficientnet_b0", "unet"}) {
+    const layers::Network network = layers::make_network({.preset = preset}, {3, 224, 224}, 1000);
+    const ir::Graph graph =
+        rewrite(layers::training_graph(network, {}, {.samples = 8, .storage_type = base::DType::bf16}), rewriting_gpu);
+    const backends::Sites sites(graph, rewriting_gpu);
+    for (const Choice& choice : select(sites, {variants_for(rewriting_gpu)})) {
+      EXPECT_TRUE(!is_plain(*choice.variant) || choice.range.first == graph.first_backward_op)
+          << preset << ": " << describe(sites.at(choice.range));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace convoy::plan

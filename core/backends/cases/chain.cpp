@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/ir/ops/folded_norm.hpp"
+#include "core/ir/ops/multiply.hpp"
 #include "core/ir/step_state.hpp"
 
 namespace convoy::backends::cases {
@@ -69,6 +70,32 @@ Chain& Chain::weight_gradient(const ConvShape& shape, bool bias) {
 }
 
 Chain& Chain::add() { return push(Add{extent_, advance(extent_), tensor_input(), result_}); }
+
+Chain& Chain::multiply() { return push(Multiply{extent_, advance(extent_), tensor_input(), result_}); }
+
+ValueId Chain::gathered_input(const ViewShape& shape) {
+  const Extent& from = shape.input;
+  const ValueId x = shape.shared ? input(graph_.real_type(), from.pixels() * from.channels)
+                                 : input(graph_.storage_type, from.count());
+  const ValueId y = output(graph_.storage_type, extent_.count());
+  push(Gather{shape, x, y});
+  return y;
+}
+
+Chain& Chain::add_view(const ViewShape& shape) {
+  return push(Add{extent_, gathered_input(shape), advance(extent_), result_});
+}
+
+Chain& Chain::multiply_view(const ViewShape& shape) {
+  return push(Multiply{extent_, gathered_input(shape), advance(extent_), result_});
+}
+
+Chain& Chain::recomputed_gradient(Activation function) {
+  name_normalization_inputs();
+  const ValueId saved = output(graph_.storage_type, extent_.count());
+  push(Normalize{extent_, case_eps, normalized_, moments_, channel_input(), channel_input(), saved});
+  return push(ActivateGradient{function, extent_, advance(extent_), saved, result_});
+}
 
 Chain& Chain::add_slice(int first, int whole_channels) {
   const ValueId part = output(graph_.storage_type, extent_.count());

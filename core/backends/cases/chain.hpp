@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/backends/cases.hpp"
+#include "core/ir/ops/view.hpp"
 
 namespace convoy::backends::cases {
 
@@ -20,6 +21,10 @@ class Chain {
   Chain& data_gradient(const ConvShape& shape);
   Chain& weight_gradient(const ConvShape& shape, bool bias);  // reads the result as dy, and leaves it in place
   Chain& add();
+  Chain& multiply();
+  Chain& add_view(const ViewShape& shape);  // adds what a Gather picks from an input
+  Chain& multiply_view(const ViewShape& shape);
+  Chain& recomputed_gradient(Activation function);  // of an activation whose input a batch norm finds again
   Chain& add_slice(int first, int whole_channels);  // adds channels of a wider input
   Chain& activate(Activation function, bool mask = false);
   Chain& activate_gradient(Activation function, bool mask = false);
@@ -59,6 +64,7 @@ class Chain {
   ValueId real_output(int64_t count) { return output(graph_.real_type(), count); }
   ValueId advance(const Extent& extent);  // makes the next result, and returns the one before
   void name_normalization_inputs();
+  ValueId gathered_input(const ViewShape& shape);
 
   template <typename T>
   Chain& push(T op) {

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/backends/cases.hpp"
 #include "core/backends/cases/chain.hpp"
 #include "core/ir/ops/attention.hpp"
@@ -121,6 +123,15 @@ void add_convolution_runs(CaseTable& table) {
   table.add("convolve + max pool + relu", odd_image.input,
             [=](Chain& c) { c.convolve(odd_image, true).pool(PoolKind::max, square(2, 2)).activate(relu, true); });
   table.add("dense + gelu", dense.input, [=](Chain& c) { c.convolve(dense, true).keep().activate(gelu); });
+  const ConvShape widening = conv_shape(vector_extent, 72, square(1)),
+                  doubling = conv_shape(wide_extent, 24, square(2, 2));
+  table.add("convolve + add + silu", widening.input,
+            [=](Chain& c) { c.convolve(widening, true).add().keep().activate(silu); });
+  table.add("data gradient + gelu gradient", widening.output,
+            [=](Chain& c) { c.data_gradient(widening).activate_gradient(gelu); });
+  table.add("data gradient + bias", doubling.output, [=](Chain& c) {
+    c.data_gradient(doubling).add_view(broadcast_shape({3, 1, 1, 64}, wide_extent, true));
+  });
   const ConvShape grouped = conv_shape(wide_extent, 64, square(3, 1, 1), 8);
   table.add("grouped + moments", grouped.input, [=](Chain& c) { c.convolve(grouped, false).keep().moments(); });
   table.add("grouped data gradient + masked gradient + sums", grouped.output,
@@ -257,6 +268,10 @@ void add_views(CaseTable& table) {
       {"features over images", broadcast_shape({3, 1, 1, 5}, odd_extent)},
       {"one column over images", broadcast_shape({3, 7, 1, 1}, odd_extent)},
       {"one row over samples", broadcast_shape({3, 1, 5, 1}, odd_extent, true)},
+      {"positions over samples", broadcast_shape(vector_extent, vector_extent, true)},
+      {"rows of pixels over samples", broadcast_shape({3, 1, 6, 24}, vector_extent, true)},
+      {"whole chunks", {vector_extent, {3, 3, 4, 16}, {152, {{3, 48}, {4, 144}, {16, 1}}}}},
+      {"transposed chunks", {vector_extent, {3, 1, 24, 36}, {0, {{24, 1}, {36, 24}}}}},
       {"transposed slice", {odd_extent, {3, 2, 3, 4}, {31, {{2, 2}, {3, 50}, {4, 5}}}}}};
   for (const auto& [name, shape] : views) {
     table.add("gather " + name, shape.input, [op = Gather{shape}](Chain& c) { c.apply(op); });
@@ -266,9 +281,8 @@ void add_views(CaseTable& table) {
 
 void add_formulas(CaseTable& table) {
   using enum Formula::Kind;
-  // The logarithm is left out, since made-up values may be negative.
-  const Formula formulas[] = {{affine, -0.7, 0.4}, {power, 3},   {exp},      {erf},
-                              {clamp, -0.5, 1},    {leaky, 0.2}, {softplus}, {step}};
+  const Formula formulas[] = {{affine, -0.7, 0.4}, {power, 3}, {exp},  {erf}, {clamp, -0.5, 1},
+                              {leaky, 0.2},        {softplus}, {step}, {log}, {power, -0.5}};
   for (const Formula& formula : formulas) {
     const Pointwise op{formula, odd_extent};
     table.add(op.describe(), op);
@@ -276,9 +290,45 @@ void add_formulas(CaseTable& table) {
   table.add("power: gradient", PointwiseGradient{{power, 3}, odd_extent});
 }
 
+void add_chains(CaseTable& table) {
+  for (const Extent& extent : {odd_extent, Extent{3, 9, 13, 264}}) {
+    const std::string on = ", " + std::to_string(extent.channels) + " channels";
+    const Extent features{3, 1, 1, extent.channels};
+    const ViewShape gate = broadcast_shape(features, extent), scale = broadcast_shape(features, extent, true);
+    const Window image{extent.height, extent.width};
+    const DropSamples drop{extent, 0.4};
+    table.add("layer scale + drop path + add" + on, extent,
+              [=](Chain& c) { c.multiply_view(scale).apply(drop).add(); });
+    table.add("drop path + layer scale gradient" + on, extent,
+              [=](Chain& c) { c.apply(drop).keep().multiply().apply(Scatter{scale}); });
+    table.add("normalize + silu + squeeze" + on, extent,
+              [=](Chain& c) { c.normalize(true).activate(silu).pool(PoolKind::average, image); });
+    table.add("gate gradient" + on, extent, [=](Chain& c) { c.multiply().apply(Scatter{gate}); });
+    table.add("squeeze gradient + excite + silu gradient + sums + normalize gradient" + on, features, [=](Chain& c) {
+      c.pool_gradient(pool_shape(PoolKind::average, extent, image)).add().multiply_view(gate);
+      c.recomputed_gradient(silu).normalize_sums().normalize_gradient();
+    });
+  }
+}
+
+void add_layer_norms(CaseTable& table) {
+  for (const Extent& extent : {odd_extent, vector_extent, Extent{3, 1, 19, 200}, Extent{3, 1, 3, 1280}}) {
+    const std::string on = ", " + std::to_string(extent.channels) + " channels";
+    table.add("layer normalize" + on, LayerNormalize{extent, 1e-5});
+    table.add("layer normalize gradient + add" + on, extent, [=](Chain& c) {
+      c.apply(LayerNormalizeGradient{extent, 1e-5}).add();
+    });
+  }
+  table.add("layer normalize: gradient", LayerNormalizeGradient{{3, 200, 200, 6}, 1e-5});
+}
+
 void add_transformer_ops(CaseTable& table) {
-  table.add("layer normalize", LayerNormalize{vector_extent, 1e-5});
-  table.add("layer normalize: gradient", LayerNormalizeGradient{vector_extent, 1e-5});
+  for (const auto& [tokens, depth] : {std::pair{149, 64}, {64, 32}, {7, 24}, {50, 128}}) {
+    const Extent extent{2, tokens < 16 ? 3 : 1, tokens, 2 * depth};
+    const std::string name = "attend, " + std::to_string(tokens) + " tokens of depth " + std::to_string(depth);
+    table.add(name, Attend{extent, 2, 1 / std::sqrt(depth)});
+    table.add(name + ": gradient", AttendGradient{extent, 2, 1 / std::sqrt(depth)});
+  }
   table.add("attend", Attend{{3, 2, 7, 15}, 3, 0.4});
   table.add("attend: gradient", AttendGradient{{3, 2, 7, 15}, 3, 0.4});
   table.add("drop samples", DropSamples{{9, 2, 3, 5}, 0.4});
@@ -328,6 +378,8 @@ const std::vector<OpCase>& op_cases() {
     add_resampling(table);
     add_views(table);
     add_formulas(table);
+    add_chains(table);
+    add_layer_norms(table);
     add_transformer_ops(table);
     add_losses(table);
     return std::move(table.rows);

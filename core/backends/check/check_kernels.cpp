@@ -5,6 +5,7 @@
 
 #include "core/backends/sites.hpp"
 #include "core/base/random.hpp"
+#include "core/ir/ops/pointwise.hpp"
 
 namespace convoy::backends {
 namespace {
@@ -115,6 +116,7 @@ CheckKernels::Spread CheckKernels::spread_of(const Op& reader, const Operand& op
     case Content::mask:
       return {0, 256, 0, 255};
     default: {
+      if (needs_positive_input(reader)) return {0.3, 1.9};
       const auto* activate = reader.as<Activate>();
       return activate && activate->function == Activation::relu6 ? Spread{-4, 8} : Spread{-1.5, 1.9};
     }

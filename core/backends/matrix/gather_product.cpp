@@ -15,20 +15,23 @@ struct GatherRun {
   OpRun run;
   const Convolve* forward = nullptr;
   const ConvDataGradient* backward = nullptr;
-  ValueId addend = no_value;
+  ValueId bias = no_value, addend = no_value;
+  ValueId saved = no_value;  // the activation's input, which the forward pass writes and the backward pass reads
   const Pool* pool = nullptr;
   const Activate* activate = nullptr;
-  const ActivateGradient* masked = nullptr;
+  const ActivateGradient* gradient = nullptr;
   const Moments* moments = nullptr;
   const NormalizeSums* sums = nullptr;
 
   const ConvShape& shape() const { return forward != nullptr ? forward->shape : backward->shape; }
+  bool reads_saved() const { return backward != nullptr && saved != no_value; }
   Pass pass() const { return forward != nullptr ? Pass::forward : Pass::data_gradient; }
   const Extent& result() const { return forward != nullptr ? forward->shape.output : backward->shape.input; }
 };
 
-void match_forward_epilogue(GatherRun& match) {
+void match_forward_epilogue(const Site& site, GatherRun& match) {
   OpRun& run = match.run;
+  match.bias = match.forward->bias;
   if (match.result().channels % 8 == 0) match.addend = run.add();
   const auto* pool = run.next<Pool>();
   if (pool != nullptr && run.count() == 1 && pool->shape.input == match.result() && match.result().channels % 8 == 0 &&
@@ -36,6 +39,11 @@ void match_forward_epilogue(GatherRun& match) {
     match.pool = run.pass(&Pool::x, &Pool::y);
   }
   const auto* activate = run.next<Activate>();
+  if (activate != nullptr && activate->x == run.tip() && gradient_needs_input(activate->function) &&
+      site.escapes(activate->x, run.count() + 1) && match.result().channels % 8 == 0) {
+    match.saved = activate->x;
+    run.store_tip();
+  }
   if (activate != nullptr && (activate->mask == no_value || match.result().channels % 8 == 0)) {
     match.activate = run.pass(&Activate::x, &Activate::y);
   }
@@ -48,9 +56,16 @@ void match_forward_epilogue(GatherRun& match) {
 
 void match_backward_epilogue(GatherRun& match) {
   OpRun& run = match.run;
+  match.bias = run.bias(match.result().channels);
   if (match.result().channels % 8 != 0) return;
   match.addend = run.add();
-  match.masked = run.masked_gradient();
+  const auto* next = run.next<ActivateGradient>();
+  if (next != nullptr && gradient_needs_input(next->function) && next->saved != next->dy) {
+    match.gradient = run.pass(&ActivateGradient::dy, &ActivateGradient::dx);
+    match.saved = tensor_of(match.gradient, &ActivateGradient::saved).id;
+    return;
+  }
+  match.gradient = run.masked_gradient();
   if (const auto* sums = run.next<NormalizeSums>(); sums != nullptr && sums->extent == match.result()) {
     match.sums = run.read(&NormalizeSums::dy);
   }
@@ -60,7 +75,7 @@ GatherRun match_gather(const Site& site) {
   GatherRun match{OpRun(site)};
   if (site.op<Convolve>() != nullptr) {
     match.forward = match.run.pass(&Convolve::x, &Convolve::y);
-    match_forward_epilogue(match);
+    match_forward_epilogue(site, match);
   } else if (site.op<ConvDataGradient>() != nullptr) {
     match.backward = match.run.pass(&ConvDataGradient::dy, &ConvDataGradient::dx);
     match_backward_epilogue(match);
@@ -71,7 +86,8 @@ GatherRun match_gather(const Site& site) {
 Product product_of(const GatherRun& match) {
   const ConvShape shape = match.forward != nullptr ? tiled_shape(match.shape()) : match.shape();
   const Window& window = shape.window;
-  const int epilogue_reads = (match.addend != no_value ? 1 : 0) + (match.sums != nullptr ? 1 : 0);
+  const int epilogue_reads =
+      (match.addend != no_value ? 1 : 0) + (match.sums != nullptr || match.reads_saved() ? 1 : 0);
   const Band band = band_of(shape, match.pass());
   const int64_t depth = int64_t{window.taps()} * band.channels;
   const bool through_l1 = window.taps() > 1 && band.channels < 64;
@@ -132,9 +148,9 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
   const TiledOperands operands =
       backward ? TiledOperands{Tensor{match.backward->dy}, Tensor{match.backward->weight}}
                : pack_operands(recipe, site, match.shape(), match.forward->x, match.forward->weight);
-  const Tensor bias = tensor_of(match.forward, &Convolve::bias);
+  const Tensor bias{match.bias};
   const Tensor mask =
-      backward ? tensor_of(match.masked, &ActivateGradient::mask) : tensor_of(match.activate, &Activate::mask);
+      backward ? tensor_of(match.gradient, &ActivateGradient::mask) : tensor_of(match.activate, &Activate::mask);
   const int statistics = match.moments != nullptr ? 1 : match.sums != nullptr ? 2 : 0;
 
   const std::string kernel = tile.slabs ? "slab_product" : "gather_product";
@@ -142,7 +158,9 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
                                               backward ? match.shape() : tiled_shape(match.shape()), match.pass());
   source.define("BACKWARD", backward).define("BIAS", bias.id != no_value).define("ADDEND", match.addend != no_value);
   source.define("ACTIVATION", activation_code(match.activate));
-  source.define("WRITE_MASK", !backward && mask.id != no_value).define("READ_MASK", match.masked != nullptr);
+  source.define("WRITE_MASK", !backward && mask.id != no_value).define("READ_MASK", backward && mask.id != no_value);
+  source.define("WRITE_SAVED", !backward && match.saved != no_value);
+  source.define("SAVED_GRADIENT", match.reads_saved() ? activation_code(match.gradient) : -1);
   source.define("STATISTICS", statistics).define("POOLED", match.pool != nullptr);
 
   const Product product = product_of(match);
@@ -156,7 +174,7 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
       KernelLaunch{source,
                    kernel,
                    {operands.x, weight, Tensor{match.run.tip()}, bias, Tensor{match.addend}, mask,
-                    tensor_of(match.pool, &Pool::choice), tensor_of(match.sums, &NormalizeSums::x),
+                    tensor_of(match.pool, &Pool::choice), tensor_of(match.sums, &NormalizeSums::x), Tensor{match.saved},
                     statistics != 0 ? Argument{partial.memory} : Tensor{}, Tensor{site.graph.state}},
                    {{groups, 1, 1}, {static_cast<size_t>(tile.items()), 1, 1}}});
   if (match.moments != nullptr) streaming::finish_moments(recipe, site, *match.moments, partial, no_value);

@@ -6,7 +6,7 @@ namespace convoy::backends::matrix {
 
 // A "gather" is either of these, from gathered tiles or from slabs:
 // Convolve [Add | 2x2 max Pool] [Activate] [Moments],
-// or ConvDataGradient [Add] [ActivateGradient by mask] [NormalizeSums]
+// or ConvDataGradient [Gather of a bias, Add] [Add] [ActivateGradient] [NormalizeSums]
 size_t covers_gather(const Site& site, Instruction instruction);
 Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile);
 std::vector<Tile> gather_tiles(const Site& site, Instruction instruction);
@@ -18,6 +18,11 @@ Recipe build_weight_gradient(const Site& site, Instruction instruction, const Ti
 std::vector<Tile> weight_gradient_tiles(const Site& site, Instruction instruction);
 std::vector<Tile> slab_weight_gradient_tiles(const Site& site, Instruction instruction);  // likewise
 bool slab_weight_gradient_is_faster(const Site& site);
+
+// Attend or AttendGradient
+size_t covers_attention(const Site& site, Instruction instruction);
+std::vector<Tuning> attention_tunings(const Site& site);
+Recipe build_attention(const Site& site, Instruction instruction, const Tuning& tuning);
 
 // Convolve [Activate], for a dense layer with a long sum and few outputs
 size_t covers_deep_dense(const Site& site);

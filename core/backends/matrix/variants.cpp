@@ -72,7 +72,16 @@ constexpr Variant slab_weight_gradient(std::string_view name) {
       name, favours_slabs<slab_weight_gradient_is_faster>);
 }
 
+template <Instruction instruction>
+constexpr Variant attention(std::string_view name) {
+  return {name, [](const Site& site) { return covers_attention(site, instruction); },
+          [](const Site& site, const Tuning& tuning) { return build_attention(site, instruction, tuning); },
+          attention_tunings};
+}
+
 constexpr Variant table[] = {
+    attention<Instruction::mma>("mma_attention"),
+    attention<Instruction::emulated>("emulated_attention"),
     {"mma_deep_dense", covers_deep_dense, build_deep_dense, nullptr, config::ConvAlgorithm::implicit_gemm},
     slab_product<Instruction::wgmma>("wgmma_slab"),
     slab_weight_gradient<Instruction::wgmma>("wgmma_slab_weight_gradient"),

@@ -52,16 +52,27 @@ void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums
        static_cast<float>(op.eps), Tensor{op.sums}, Tensor{op.dscale}, Tensor{op.dshift}});
 }
 
+void finish_parameter_sums(Recipe& recipe, const Site& site, PartialSums partial, int channels, ValueId first,
+                           ValueId second) {
+  if (first == no_value && second == no_value) return;
+  add_finish_launch(recipe, site, "finish_parameter_sums", base::ceil_div(channels, 8),
+                    {partial.memory, static_cast<int32_t>(partial.rows), channels, Tensor{first}, Tensor{second}});
+}
+
+void finish_sample_sums(Recipe& recipe, const Site& site, PartialSums partial, const Extent& extent, int64_t divisor,
+                        ValueId result) {
+  const int64_t count = int64_t{extent.samples} * extent.channels;
+  add_finish_launch(recipe, site, "finish_sample_sums", base::ceil_div(count, finish_items(site)),
+                    {partial.memory, static_cast<int32_t>(partial.rows / extent.samples), extent.channels,
+                     static_cast<uint32_t>(count), static_cast<float>(divisor), Tensor{result}});
+}
+
 void finish_group_moments(Recipe& recipe, const Site& site, const GroupNormalize& op, PartialSums partial) {
   finish_groups(recipe, site, op.extent, op.groups, partial, {Tensor{}, Tensor{op.x}, Tensor{op.moments}});
 }
 
 Scratch finish_group_sums(Recipe& recipe, const Site& site, const GroupNormalizeGradient& op, PartialSums partial) {
-  if (op.dscale != no_value || op.dshift != no_value) {
-    add_finish_launch(
-        recipe, site, "finish_group_parameters", base::ceil_div(op.extent.channels, 8),
-        {partial.memory, static_cast<int32_t>(partial.rows), op.extent.channels, Tensor{op.dscale}, Tensor{op.dshift}});
-  }
+  finish_parameter_sums(recipe, site, partial, op.extent.channels, op.dshift, op.dscale);
   const Scratch means = recipe.scratch(site.value(op.moments).bytes());
   finish_groups(recipe, site, op.extent, op.groups, partial, {Tensor{op.scale}, Tensor{}, means});
   return means;

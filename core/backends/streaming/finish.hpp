@@ -21,6 +21,14 @@ void finish_moments(Recipe& recipe, const Site& site, const Moments& op, Partial
 void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums& op, PartialSums partial,
                            bool centred);
 
+// The two sums over all rows, as parameters' gradients. Each is optional.
+void finish_parameter_sums(Recipe& recipe, const Site& site, PartialSums partial, int channels, ValueId first,
+                           ValueId second);
+
+// The first sum over each sample's rows, divided, in the storage type.
+void finish_sample_sums(Recipe& recipe, const Site& site, PartialSums partial, const Extent& extent, int64_t divisor,
+                        ValueId result);
+
 // A group norm's partial sums have rows for each sample. These are of distances from the first value of each group.
 void finish_group_moments(Recipe& recipe, const Site& site, const GroupNormalize& op, PartialSums partial);
 

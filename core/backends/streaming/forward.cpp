@@ -63,6 +63,7 @@ void match_norm_and_pool(const Site& site, ForwardRun& match) {
   if (const auto* norm = site.op<GroupNormalize>(); norm != nullptr && streams_by_sample(norm->extent)) {
     match.group_normalize = match_norm<GroupNormalize>(match);
     match.pass.groups = norm->groups;
+    match.pass.by_sample = true;
     match.pass.descending = false;
   }
   const Pool* pool = run.next<Pool>();

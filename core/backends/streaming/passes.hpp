@@ -19,6 +19,15 @@ Recipe build_moments(const Site& site, const Tuning& tuning);
 PartialSums sum_moments(Recipe& recipe, const Site& site, const Tuning& tuning, const Extent& extent, int groups,
                         ValueId x);
 
+// Any ops that chain.hpp admits
+size_t covers_chain(const Site& site);
+std::vector<Tuning> chain_tunings(const Site& site);
+Recipe build_chain(const Site& site, const Tuning& tuning);
+
+// LayerNormalize, or LayerNormalizeGradient [Add]
+size_t covers_layer_norm(const Site& site);
+Recipe build_layer_norm(const Site& site, const Tuning& tuning);
+
 // FoldMoments or FoldMomentsGradient
 size_t covers_folded_norm(const Site& site);
 Recipe build_folded_norm(const Site& site, const Tuning& tuning);

@@ -22,23 +22,27 @@ bool any_algorithm(const Site& site, const ConvShape& shape) {
          shape.algorithm == config::ConvAlgorithm::automatic;
 }
 
+runtime::ProgramSource streaming_source(const Site& site, const char* file) {
+  return site.source(file).define("ROUNDS_IN_HARDWARE", site.target.device.has(runtime::MatrixInstruction::mma) &&
+                                                            site.target.kernels != config::KernelSet::portable);
+}
+
 KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning) {
   const int width = pass.width();
-  const int64_t samples = pass.groups > 0 ? pass.extent.samples : 1;  // that are cut into spans apart
+  const int64_t samples = pass.by_sample ? pass.extent.samples : 1;  // that are cut into spans apart
   const int64_t pieces = pass.extent.channels / width, rows = pass.extent.rows() / samples;
   const int64_t columns = base::ceil_div(pieces, 32), lanes = base::ceil_div(pieces, columns);
   const int64_t lines = std::min(site.target.device.max_work_group, tuning.at("items")) / lanes;
   // A pooling window's loads are a batch already.
   const int batch = pass.pool != nullptr ? std::max(tuning.at("batch") / 4, 1) : tuning.at("batch");
   // Cut by sample, the work-groups cannot be made to fill the device exactly once, so there are more of them.
-  const int groups = pass.sums ? tuning.at("summing_groups") * (pass.groups > 0 ? 3 : 1) : tuning.at("groups");
+  const int groups = pass.sums ? tuning.at("summing_groups") * (pass.by_sample ? 3 : 1) : tuning.at("groups");
   const int64_t span = base::round_up(base::ceil_div(rows, base::ceil_div(groups, columns * samples)), lines * batch);
 
-  runtime::ProgramSource source = site.source(pass.file);
+  runtime::ProgramSource source = streaming_source(site, pass.file);
   source.define("LANES", lanes).define("LINES", lines).define("BATCH", batch).define("DESCENDING", pass.descending);
   source.define("WIDTH", width).define("GROUP_C", pass.groups > 0 ? pass.extent.channels / pass.groups : 0);
-  source.define("ROUNDS_IN_HARDWARE", site.target.device.has(runtime::MatrixInstruction::mma) &&
-                                          site.target.kernels != config::KernelSet::portable);
+  source.define("BY_SAMPLE", pass.by_sample);
   source.define("POOL", pass.pool == nullptr ? 0 : pass.pool->kind == PoolKind::max ? 1 : 2);
   if (pass.pool != nullptr) define_window(source, pass.pool->input, pass.pool->output, pass.pool->window);
   return {source,

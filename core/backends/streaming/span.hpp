@@ -12,7 +12,7 @@ namespace convoy::backends::streaming {
 bool streams(const Site& site, const Extent& extent);
 bool streams(const Site& site, const PoolShape& shape);
 
-// A group norm has a row of work-groups for each sample at least, and drivers limit their count.
+// A pass by sample has a row of work-groups for each one at least, and drivers limit their count.
 inline bool streams_by_sample(const Extent& extent) { return extent.samples <= 1 << 15; }
 
 // Masks, and the kernels that also do a product, need whole chunks of 8 channels.
@@ -28,11 +28,15 @@ struct Pass {
   const PoolShape* pool = nullptr;
   bool sums = false;  // fewer, longer spans, since each leaves a row of partial sums
   bool descending = true;
-  int groups = 0;  // a group norm's; then no span has rows of two samples
-  int widest = 8;  // a multiple of the channels that one access moves
+  int groups = 0;               // a group norm's
+  bool by_sample = groups > 0;  // no span has rows of two samples
+  int widest = 8;               // a multiple of the channels that one access moves
 
   int width() const { return std::gcd(extent.channels, widest); }
 };
+
+// With the defines of common/chunks.cl.
+runtime::ProgramSource streaming_source(const Site& site, const char* file);
 
 // A launch with the arguments that all passes start with. Its grid's second size is the count of spans.
 KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning);

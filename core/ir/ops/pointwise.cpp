@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "core/ir/backward.hpp"
 #include "core/ir/plain.hpp"
 
@@ -40,6 +42,12 @@ std::string PointwiseGradient::describe() const { return formula_text("_gradient
 
 void PointwiseGradient::plain(Recipe& recipe, const KernelContext& context) const {
   recipe.add(formula_launch(context, formula, extent.count(), "formula_gradient", {Tensor{dy}, Tensor{x}, Tensor{dx}}));
+}
+
+bool needs_positive_input(const Op& op) {
+  const auto* gradient = op.as<PointwiseGradient>();
+  const Formula f = gradient ? gradient->formula : op.as<Pointwise>() ? op.as<Pointwise>()->formula : Formula{};
+  return f.kind == Formula::Kind::log || (f.kind == Formula::Kind::power && (f.a < 0 || f.a != std::floor(f.a)));
 }
 
 }  // namespace convoy::ir

@@ -45,4 +45,7 @@ struct PointwiseGradient {
   void plain(Recipe& recipe, const KernelContext& context) const;
 };
 
+// Whether it is one of these two, with a formula that is not finite everywhere.
+bool needs_positive_input(const Op& op);
+
 }  // namespace convoy::ir

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/plan/rewrite/chains.hpp"
 #include "core/plan/rewrite/folds.hpp"
 #include "core/plan/rewrite/joins.hpp"
 
@@ -119,6 +120,8 @@ Graph rewrite(Graph graph, const backends::Target& target) {
   fold_training_norms(graph, [&](const ConvShape& shape) { return folding_pays(shape, graph.storage_type, target); });
   take_moments_by_part(graph);
   slice_before_adding(graph);
+  sum_after_multiplying(graph);
+  recompute_in_chains(graph);
   return graph;
 }
 

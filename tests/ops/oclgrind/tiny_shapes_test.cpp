@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/backends/cases/chain.hpp"
+#include "core/ir/ops/layer_norm.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/variant_sampler.hpp"
 #include "tests/support/device.hpp"
@@ -51,6 +52,15 @@ std::vector<OpCase> other_cases() {
           chain_case("copies", image,
                      [](Chain& c) {
                        c.dropout(0.5).slice_channels(1, 3).join_channels(2).convert_to_f32(Convert::Order::to_nchw);
+                     }),
+          chain_case("layer norm", image,
+                     [=](Chain& c) {
+                       c.apply(LayerNormalizeGradient{image, 1e-5}).add();
+                     }),
+          chain_case("gate", image,
+                     [=](Chain& c) {
+                       c.multiply_view(broadcast_shape({3, 1, 1, 8}, image)).recomputed_gradient(silu);
+                       c.normalize_sums().normalize_gradient();
                      }),
           chain_case("softmax", features, [](Chain& c) { c.softmax().softmax_gradient(); }),
           chain_case("cross-entropy", features, [](Chain& c) { c.cross_entropy(0.1); }),

@@ -1,0 +1,106 @@
+#include "core/plan/rewrite/chains.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/backends/broadcasts.hpp"
+#include "core/backends/streaming/chain.hpp"
+#include "core/ir/ops/multiply.hpp"
+
+namespace convoy::plan {
+namespace {
+
+using namespace ir;
+
+// A function with a kink is left out: a value found again may round to the kink's other side.
+bool is_smooth_gate(const Op& op, ValueId x) {
+  const auto* activate = op.as<Activate>();
+  return activate != nullptr && activate->x == x &&
+         (activate->function == Activation::silu || activate->function == Activation::gelu);
+}
+
+// Copies a graph's ops in order, and holds some back until their results are read.
+class Recomputer {
+ public:
+  explicit Recomputer(Graph& graph) : graph_(graph), readers_(count_readers(graph)), in_chains_(readers_.size()) {
+    for (const Op& op : graph.ops) {
+      const auto link = backends::streaming::link_of(op);
+      for (const ValueId id : inputs_of(op)) in_chains_[id] += link && link->viewed != id ? 1 : 0;
+    }
+  }
+
+  void copy(const Op& op, const Op& next) {
+    if (is_cheap(op, next)) {
+      const ValueId y = outputs_of(op).front();
+      if (readers_[y] > 0 && in_chains_[y] == readers_[y]) return void(held_.emplace(y, op));
+    }
+    emit(op);
+  }
+
+  std::vector<Op> ops;
+
+ private:
+  template <typename Kind>
+  bool is_held(ValueId id) const {
+    return held_.contains(id) && held_.at(id).as<Kind>() != nullptr;
+  }
+
+  // Whether its result follows from one whole tensor at most.
+  bool is_cheap(const Op& op, const Op& next) const {
+    if (const auto* gather = op.as<Gather>()) return backends::broadcast_channels(gather->shape) > 0;
+    if (const auto* norm = op.as<Normalize>()) return is_smooth_gate(next, norm->y);
+    if (const auto* gate = op.as<Activate>()) return is_held<Normalize>(gate->x) && is_smooth_gate(op, gate->x);
+    const auto* product = op.as<Multiply>();
+    return product != nullptr && readers_[product->y] == 1 &&
+           (is_held<Gather>(product->a) || is_held<Gather>(product->b));
+  }
+
+  void emit(Op op) {
+    for (const Operand& operand : operands_of(op)) {
+      if (!operand.written && held_.contains(operand.id)) op.set_operand(operand, recompute(operand.id));
+    }
+    ops.push_back(std::move(op));
+  }
+
+  ValueId recompute(ValueId id) {
+    Op op = held_.at(id);
+    // Running statistics are updated once.
+    if (auto* norm = held_.at(id).as<Normalize>()) norm->mean_update = norm->variance_update = no_value;
+    const ValueId fresh = graph_.add(Value(graph_.values[id]));
+    for (const Operand& operand : operands_of(op)) {
+      if (operand.id == id) op.set_operand(operand, fresh);
+    }
+    emit(std::move(op));
+    return fresh;
+  }
+
+  Graph& graph_;
+  std::vector<int> readers_, in_chains_;  // by value
+  std::map<ValueId, Op> held_;            // by result
+};
+
+}  // namespace
+
+void sum_after_multiplying(Graph& graph) {
+  const auto backward = graph.ops.begin() + static_cast<ptrdiff_t>(graph.first_backward_op);
+  for (auto op = backward; op != graph.ops.end(); ++op) {
+    const auto* sum = op->as<Scatter>();
+    if (sum == nullptr || backends::broadcast_channels(sum->shape) == 0) continue;
+    const auto product = std::find_if(
+        backward, op, [&](const Op& other) { return other.as<Multiply>() && other.as<Multiply>()->y == sum->y; });
+    if (product != op) std::rotate(product + 1, op, op + 1);
+  }
+}
+
+void recompute_in_chains(Graph& graph) {
+  Recomputer copier(graph);
+  size_t forward_ops = 0;
+  for (size_t at = 0; at < graph.ops.size(); ++at) {
+    copier.copy(graph.ops[at], graph.ops[std::min(at + 1, graph.ops.size() - 1)]);
+    if (at < graph.first_backward_op) forward_ops = copier.ops.size();
+  }
+  graph.first_backward_op = forward_ops;
+  graph.ops = std::move(copier.ops);
+}
+
+}  // namespace convoy::plan

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/ir/graph.hpp"
+
+namespace convoy::plan {
+
+// A broadcast's gradient moves up to the product that it sums, so that the product is never stored.
+void sum_after_multiplying(ir::Graph& graph);
+
+// Broadcasts, products with them, and a batch norm with its SiLU or GELU are not stored if chains are all that read
+// them. Each such reader gets the ops again, just before it.
+void recompute_in_chains(ir::Graph& graph);
+
+}  // namespace convoy::plan

@@ -1,0 +1,195 @@
+// What the attention kernels share. A work-group serves one head of one sequence. Each of its warps owns 16 tokens,
+// whose rows it keeps in registers, and meets all the sequence's tokens, which pass through two stages of local memory.
+// A stage is a tile of TILE tokens from each of two tensors.
+//
+// A block is 16 x 16 values spread over a warp, as a float8 or, in bf16, a uint4. With r = lane / 4, c = lane % 4 * 2:
+//   .s01  row r, columns c and c + 1      .s45  row r, columns c + 8 and c + 9
+//   .s23  row r + 8, the same columns     .s67  row r + 8, the same columns
+// That is mma.sync's order both for its sums and for its first operand, so one product's result feeds the next.
+#include "matrix/hardware.cl"
+
+#define ITEMS (WARPS * 32)
+#define CHANNELS (HEADS * DEPTH)
+#define DEPTH_BLOCKS ((DEPTH + 15) / 16)
+#define ROW_BYTES (DEPTH_BLOCKS * 32 + 16)  // the padding spreads rows over the banks
+#define TILE_BYTES (TILE * ROW_BYTES)
+#define STAGE_BYTES (2 * TILE_BYTES + TILE * 8)  // it ends with a float2 for each token
+#define TILES ((TOKENS + TILE - 1) / TILE)
+#define PADDED_TOKENS ((TOKENS + 15) / 16 * 16)
+#define WARP_GROUPS ((TOKENS + WARPS * 16 - 1) / (WARPS * 16))  // work-groups for each head
+#define LOCAL_BYTES (2 * STAGE_BYTES + EMULATED * ITEMS * 16)
+#define ATTENTION_KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
+
+INLINE uint item(void) { return get_local_id(0); }
+INLINE uint lane(void) { return item() % 32; }
+INLINE uint head_index(void) { return (uint)get_group_id(0) / WARP_GROUPS; }  // among those of all sequences
+INLINE uint first_own_token(void) { return ((uint)get_group_id(0) % WARP_GROUPS * WARPS + item() / 32) * 16; }
+INLINE uint own_token(uint lower) { return first_own_token() + lower * 8 + lane() / 4; }
+
+// Where this head starts in a tensor whose tokens have `parts` times CHANNELS values.
+INLINE size_t head_start(uint parts) {
+  return (size_t)(head_index() / HEADS) * (TOKENS * CHANNELS * parts) + head_index() % HEADS * DEPTH;
+}
+
+INLINE float8 by_row(float2 rows) { return (float8)(rows.xxyy, rows.xxyy); }
+INLINE float2 row_sums(float8 block) { return block.s02 + block.s13 + block.s46 + block.s57; }
+INLINE float2 row_maxima(float8 block) { return fmax(fmax(block.s02, block.s13), fmax(block.s46, block.s57)); }
+
+// `multiply_block` adds a * b to `sums`. b starts at `corner` of a tile, and is the block there or else its transpose.
+// `from_neighbour` gives the value of the item whose index differs in the bits of `distance`.
+#if EMULATED
+
+INLINE __local uint4* post(Shared memory, uint4 value) {
+  __local uint4* posted = (__local uint4*)(memory + 2 * STAGE_BYTES);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  posted[item()] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return posted;
+}
+
+INLINE float2 from_neighbour(Shared memory, float2 value, uint distance) {
+  return as_float2(post(memory, as_uint2(value).xyxy)[item() ^ distance].xy);
+}
+
+INLINE float8 multiply_block(Shared memory, float8 sums, uint4 a, Shared corner, bool transposed) {
+  __local const ushort* of_row = (__local const ushort*)(post(memory, a) + item() / 4 * 4);
+  float products[8];
+  UNROLLED for (uint i = 0; i < 8; ++i) {
+    const uint column = i / 4 * 8 + lane() % 4 * 2 + i % 2;
+    products[i] = 0;
+    UNROLLED for (uint k = 0; k < 16; ++k) {
+      const Shared b = corner + (transposed ? column * ROW_BYTES + k * 2 : k * ROW_BYTES + column * 2);
+      products[i] += from_bf16(of_row[k % 8 / 2 * 8 + k / 8 * 4 + (i & 2) + k % 2]) * from_bf16(*(__local ushort*)b);
+    }
+  }
+  return sums + vload8(0, products);
+}
+
+#else
+
+INLINE float2 from_neighbour(Shared memory, float2 value, uint distance) {
+  return (float2)(shuffle_xor(value.x, distance), shuffle_xor(value.y, distance));
+}
+
+INLINE float8 multiply_block(Shared memory, float8 sums, uint4 a, Shared corner, bool transposed) {
+  const uint row = transposed ? lane() / 16 * 8 + lane() % 8 : lane() % 16;
+  const uint chunk = transposed ? lane() / 8 % 2 : lane() / 16;
+  const uint4 b = load_matrices(corner + row * ROW_BYTES + chunk * 16, !transposed);
+#define SUM(i) sums.s##i
+  float each[8] = {EACH_LANE(SUM)};
+  multiply_16x8x16(each, a, b.lo);
+  multiply_16x8x16(each + 4, a, b.hi);
+  return (float8)(each[0], each[1], each[2], each[3], each[4], each[5], each[6], each[7]);
+}
+
+#endif
+
+// Four neighbouring items share each row.
+INLINE float2 whole_row_sums(Shared memory, float2 sums) {
+  sums += from_neighbour(memory, sums, 1);
+  return sums + from_neighbour(memory, sums, 2);
+}
+
+INLINE float2 whole_row_maxima(Shared memory, float2 maxima) {
+  maxima = fmax(maxima, from_neighbour(memory, maxima, 1));
+  return fmax(maxima, from_neighbour(memory, maxima, 2));
+}
+
+// The products of the own rows with each of a tile's 16 rows from `first`.
+INLINE float8 compare(Shared memory, const uint4* own, Shared tile, uint first) {
+  float8 sums = 0;
+  UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) {
+    sums = multiply_block(memory, sums, own[d], tile + first * ROW_BYTES + d * 32, true);
+  }
+  return sums;
+}
+
+// Adds a tile's 16 rows from `first`, weighted, to each own row.
+INLINE void accumulate(Shared memory, float8* sums, float8 weights, Shared tile, uint first) {
+  const uint4 packed = pack_chunk(weights);
+  UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) {
+    sums[d] = multiply_block(memory, sums[d], packed, tile + first * ROW_BYTES + d * 32, false);
+  }
+}
+
+// Rows past the last token repeat it.
+INLINE void load_own_rows(uint4* own, __global const ushort* from, uint stride) {
+  __global const uint* upper = (__global const uint*)(from + min(own_token(0), TOKENS - 1u) * stride) + lane() % 4;
+  __global const uint* lower = (__global const uint*)(from + min(own_token(1), TOKENS - 1u) * stride) + lane() % 4;
+  UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) {
+    own[d] = (uint4)(upper[d * 8], lower[d * 8], 0, 0);
+    if (d * 16 + 8 < DEPTH) own[d].hi = (uint2)(upper[d * 8 + 4], lower[d * 8 + 4]);
+  }
+}
+
+// The rows pass through the stages, so that stores are 16 bytes wide.
+INLINE void store_own_rows(Shared memory, const float8* sums, float2 factors, __global ushort* to, uint stride) {
+  const Shared staged = memory + item() / 32 * 16 * ROW_BYTES;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) {
+    const uint4 packed = pack_chunk(sums[d] * by_row(factors));
+    __local uint* upper = (__local uint*)(staged + lane() / 4 * ROW_BYTES) + d * 8 + lane() % 4;
+    __local uint* lower = upper + 8 * ROW_BYTES / 4;
+    upper[0] = packed.x, lower[0] = packed.y, upper[4] = packed.z, lower[4] = packed.w;
+  }
+  sync_warp();
+  UNROLLED for (uint pass = 0; pass < DEPTH_BLOCKS; ++pass) {
+    const uint row = (pass * 32 + lane()) / (DEPTH_BLOCKS * 2), chunk = (pass * 32 + lane()) % (DEPTH_BLOCKS * 2);
+    const uint token = first_own_token() + row;
+    if (token >= TOKENS || chunk * 8 >= DEPTH) continue;
+    *(__global uint4*)(to + token * stride + chunk * 8) = *(__local uint4*)(staged + row * ROW_BYTES + chunk * 16);
+  }
+}
+
+// The tokens that the own ones meet, `sweeps` times over. `notes` is optional, and has PADDED_TOKENS entries.
+typedef struct {
+  Shared memory;
+  __global const ushort *first, *second;
+  uint first_stride, second_stride;
+  __global const float2* notes;
+  uint sweeps, loaded;
+} Tiles;
+
+// What lies past the last token or the depth is zero.
+INLINE void load_tile(Shared to, __global const ushort* from, uint stride, uint first_token) {
+  const uint chunks = DEPTH_BLOCKS * 2, rows_at_once = ITEMS / chunks, chunk = item() % chunks;
+  UNROLLED for (uint first = 0; first < TILE; first += rows_at_once) {
+    const uint row = first + item() / chunks, token = first_token + row;
+    if (row >= TILE || item() >= rows_at_once * chunks) continue;
+    const bool valid = token < TOKENS && chunk * 8 < DEPTH;
+    copy_chunk(to + row * ROW_BYTES + chunk * 16, from + (valid ? token * stride + chunk * 8 : 0), valid, false);
+  }
+}
+
+INLINE void load_next_stage(Tiles* tiles) {
+  const uint first_token = tiles->loaded % TILES * TILE, noted = first_token + item() * 2;
+  const Shared stage = tiles->memory + tiles->loaded % 2 * STAGE_BYTES;
+  if (tiles->loaded++ >= tiles->sweeps * TILES) return;
+  load_tile(stage, tiles->first, tiles->first_stride, first_token);
+  load_tile(stage + TILE_BYTES, tiles->second, tiles->second_stride, first_token);
+  if (HAS_NOTES && item() < TILE / 2 && noted < PADDED_TOKENS) {
+    copy_chunk(stage + 2 * TILE_BYTES + item() * 16, (__global const ushort*)(tiles->notes + noted), true, false);
+  }
+  COMMIT_COPIES();
+}
+
+INLINE Shared await_stage(Tiles* tiles) {
+  AWAIT_COPIES(0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  load_next_stage(tiles);
+  return tiles->memory + tiles->loaded % 2 * STAGE_BYTES;
+}
+
+// Runs `work` for each tile, with its `stage` and its `count` of tokens, which is a constant. A warp with no token of
+// its own only helps to load, unless the emulation's barriers need it.
+#define SWEEP(tiles, work)                                                \
+  _Pragma("unroll 1") for (uint tile = 0; tile < TOKENS / TILE; ++tile) { \
+    VISIT(tiles, TILE, work)                                              \
+  }                                                                       \
+  if (TOKENS % TILE != 0) VISIT(tiles, TOKENS % TILE, work)
+#define VISIT(tiles, tokens, work)                    \
+  {                                                   \
+    const Shared stage = await_stage(&tiles);         \
+    const uint count = tokens;                        \
+    if (EMULATED || first_own_token() < TOKENS) work; \
+  }
