@@ -261,6 +261,9 @@ void add_resampling(CaseTable& table) {
     table.add(name + " resampling", Resample{shorter_and_wider});
     table.add(name + " resampling: gradient", ResampleGradient{shorter_and_wider});
   }
+  const ResampleShape doubling{Resampling::bilinear, vector_extent, {3, 12, 12, 24}};
+  table.add("bilinear doubling", Resample{doubling});
+  table.add("bilinear doubling: gradient", ResampleGradient{doubling});
 }
 
 void add_views(CaseTable& table) {
@@ -335,6 +338,8 @@ void add_transformer_ops(CaseTable& table) {
   for (int flips = 0; flips < 4; ++flips) {
     const MatMul op{{3, 2, 7, 5}, 6, flips % 2 == 1, flips / 2 == 1};
     table.add(op.describe(), op);
+    const MatMul large{{2, 2, 70, 75}, 21, op.flip_a, op.flip_b};
+    table.add(large.describe(), large);
   }
 }
 

@@ -10,4 +10,7 @@ Variant winograd_variant();
 Variant implicit_gemm_variant();
 Variant im2col_variant();
 
+// MatMul, and attention with its scores in scratch memory.
+Variant batched_product_variant();
+
 }  // namespace convoy::backends::portable

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/ir/backward.hpp"
-#include "core/ir/ops/matmul.hpp"
 #include "core/ir/plain.hpp"
 
 namespace convoy::ir {
@@ -16,6 +15,7 @@ struct AttentionSteps {
 
   Recipe& recipe;
   const KernelContext& context;
+  plain::AppendProducts append;
   Extent extent;
   int heads;
   int tokens = extent.width, depth = extent.channels / heads;
@@ -30,12 +30,11 @@ struct AttentionSteps {
   Matrices compare(const Matrices& a, const Matrices& b, double scale) const {
     const size_t bytes = static_cast<size_t>(square_rows) * tokens * base::size_of(context.graph.storage_type);
     const Matrices square{recipe.scratch(bytes), 0, heads * tokens * tokens, tokens * tokens, tokens};
-    plain::append_products(recipe, context, {sequences, heads, tokens, tokens, depth, scale}, a, b.transposed(),
-                           square);
+    append(recipe, context, {sequences, heads, tokens, tokens, depth, scale}, a, b.transposed(), square);
     return square;
   }
   void mix(const Matrices& square, const Matrices& from, const Matrices& to, double scale = 1) const {
-    plain::append_products(recipe, context, {sequences, heads, tokens, depth, tokens, scale}, square, from, to);
+    append(recipe, context, {sequences, heads, tokens, depth, tokens, scale}, square, from, to);
   }
   void on_rows(const char* kernel, const Arguments& memory) const {
     recipe.add(
@@ -55,8 +54,8 @@ std::string Attend::describe() const { return fmt::format("attend {} heads {}", 
 
 void Attend::backward(Backward& pass, ValueId dy) { pass.give(qkv, AttendGradient{extent, heads, scale, dy, qkv}); }
 
-void Attend::plain(Recipe& recipe, const KernelContext& context) const {
-  const AttentionSteps steps{recipe, context, extent, heads};
+void Attend::plain(Recipe& recipe, const KernelContext& context, plain::AppendProducts append) const {
+  const AttentionSteps steps{recipe, context, append, extent, heads};
   steps.mix(steps.probabilities(qkv, scale), steps.part_of(qkv, AttentionSteps::value), steps.heads_of(y));
 }
 
@@ -69,9 +68,9 @@ std::string AttendGradient::describe() const {
   return fmt::format("attend_gradient {} heads {}", text_of(extent), heads);
 }
 
-void AttendGradient::plain(Recipe& recipe, const KernelContext& context) const {
+void AttendGradient::plain(Recipe& recipe, const KernelContext& context, plain::AppendProducts append) const {
   using enum AttentionSteps::Part;
-  const AttentionSteps steps{recipe, context, extent, heads};
+  const AttentionSteps steps{recipe, context, append, extent, heads};
   const plain::Matrices probabilities = steps.probabilities(qkv, scale);
   steps.mix(probabilities.transposed(), steps.heads_of(dy), steps.part_of(dqkv, value));
   const plain::Matrices dscores = steps.compare(steps.heads_of(dy), steps.part_of(qkv, value), 1);

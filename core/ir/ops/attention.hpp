@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ir/op.hpp"
+#include "core/ir/ops/matmul.hpp"
 
 namespace convoy::ir {
 
@@ -17,7 +17,7 @@ struct Attend {
   std::string describe() const;
   double flops() const { return 4.0 * static_cast<double>(extent.count()) * extent.width; }
   void backward(Backward& pass, ValueId dy);
-  void plain(Recipe& recipe, const KernelContext& context) const;
+  void plain(Recipe& recipe, const KernelContext& context, plain::AppendProducts append = plain::append_products) const;
 };
 
 // It finds the probabilities again, so that no tokens x tokens matrix lives from one pass to the other.
@@ -31,7 +31,7 @@ struct AttendGradient {
   Operands operands() const;
   std::string describe() const;
   double flops() const { return 10.0 * static_cast<double>(extent.count()) * extent.width; }
-  void plain(Recipe& recipe, const KernelContext& context) const;
+  void plain(Recipe& recipe, const KernelContext& context, plain::AppendProducts append = plain::append_products) const;
 };
 
 }  // namespace convoy::ir

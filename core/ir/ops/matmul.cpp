@@ -36,23 +36,19 @@ void MatMul::backward(Backward& pass, ValueId dy) {
                       : MatMul{right_of(*this), rows, !flip_a, false, a, dy});
 }
 
-void MatMul::plain(Recipe& recipe, const KernelContext& context) const {
-  plain::append_products(recipe, context,
-                         {int64_t{extent.samples} * extent.height, 1, extent.width, extent.channels, depth},
-                         packed_matrices(a, left_of(*this), flip_a), packed_matrices(b, right_of(*this), flip_b),
-                         packed_matrices(y, extent, false));
+void MatMul::plain(Recipe& recipe, const KernelContext& context, plain::AppendProducts append) const {
+  append(recipe, context, {int64_t{extent.samples} * extent.height, 1, extent.width, extent.channels, depth},
+         packed_matrices(a, left_of(*this), flip_a), packed_matrices(b, right_of(*this), flip_b),
+         packed_matrices(y, extent, false));
 }
 
 void plain::append_products(Recipe& recipe, const KernelContext& context, const Products& sizes, const Matrices& a,
                             const Matrices& b, const Matrices& c) {
   constexpr int tile = 4;
-  const auto arguments = [](const Matrices& m) {
-    return Arguments{m.memory, m.offset, m.outer_stride, m.inner_stride, m.row_stride, m.column_stride};
-  };
   const int64_t products = sizes.outer * sizes.inner;
   recipe.add(launch_over(products * base::ceil_div(sizes.rows, tile) * base::ceil_div(sizes.columns, tile),
                          context.source("plain/matmul.cl").define("TILE", tile), "multiply_matrices",
-                         arguments(a) + arguments(b) + arguments(c) +
+                         a.arguments() + b.arguments() + c.arguments() +
                              Arguments{as_long(products), sizes.inner, sizes.rows, sizes.columns, sizes.depth,
                                        as_real(context, sizes.scale)}));
 }

@@ -6,6 +6,8 @@
 
 #include "core/backends/cases/chain.hpp"
 #include "core/ir/ops/layer_norm.hpp"
+#include "core/ir/ops/matmul.hpp"
+#include "core/ir/ops/resample.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/variant_sampler.hpp"
 #include "tests/support/device.hpp"
@@ -56,6 +58,10 @@ std::vector<OpCase> other_cases() {
           chain_case("layer norm", image,
                      [=](Chain& c) {
                        c.apply(LayerNormalizeGradient{image, 1e-5}).add();
+                     }),
+          chain_case("resample", image,
+                     [=](Chain& c) {
+                       c.apply(ResampleGradient{{Resampling::bilinear, {3, 2, 3, 8}, image}});
                      }),
           chain_case("gate", image,
                      [=](Chain& c) {
@@ -155,6 +161,11 @@ TEST(TinyShapes, SplitProduct) {
 TEST(TinyShapes, Depthwise) {
   const ConvShape shape = conv_shape({2, 5, 3, 8}, 8, square(3, 2, 1), 8);
   expect_all_run(gpu_target(test_device()), {&variant_named("depthwise"), 1}, passes_of(shape));
+}
+
+TEST(TinyShapes, BatchedProduct) {
+  const OpCase product = chain_case("matmul", {1, 1, 17, 3}, [](Chain& c) { c.apply(MatMul{{1, 1, 17, 9}, 3}); });
+  expect_all_run(gpu_target(test_device()), {&variant_named("batched_product"), 1}, {product});
 }
 
 TEST(TinyShapes, Winograd) {
