@@ -5,7 +5,12 @@
 #include "matrix/attention_blocks.cl"
 
 #define DECLARE_MEMORY __local uchar memory[LOCAL_BYTES] __attribute__((aligned(128)))
+#define QKV __global const ushort *restrict q, __global const ushort *restrict k, __global const ushort *restrict v
 #define FOR_BLOCKS(first, count) UNROLLED for (uint first = 0; first < count; first += 16)
+
+// q, k and v are three tensors, or else all name one PACKED tensor. So do their gradients.
+#define STRIDE (PACKED ? 3 * CHANNELS : CHANNELS)
+INLINE size_t part_start(uint part) { return head_start(STRIDE) + PACKED * part * CHANNELS; }
 
 INLINE float8 exponentials(float8 scores, float sharpness, float8 offsets) {
 #define POWER(i) quick_exp2(scores.s##i * sharpness - offsets.s##i)
@@ -42,8 +47,8 @@ INLINE float2 weigh_tile(Shared memory, Softmax* softmax, float8* weights, const
   return factors;
 }
 
-INLINE Tiles keys_and_values(Shared memory, __global const ushort* head, uint sweeps) {
-  Tiles tiles = {memory, head + CHANNELS, head + 2 * CHANNELS, 3 * CHANNELS, 3 * CHANNELS, 0, sweeps, 0};
+INLINE Tiles keys_and_values(Shared memory, __global const ushort* k, __global const ushort* v, uint sweeps) {
+  Tiles tiles = {memory, k + part_start(1), v + part_start(2), STRIDE, STRIDE, 0, sweeps, 0};
   load_next_stage(&tiles);
   return tiles;
 }
@@ -54,11 +59,11 @@ INLINE void clear_rows(float8* sums) {
 
 #if FORWARD
 
-ATTENTION_KERNEL attend(__global const ushort* restrict qkv, __global ushort* restrict y, float sharpness) {
+ATTENTION_KERNEL attend(QKV, __global ushort* restrict y, float sharpness) {
   DECLARE_MEMORY;
-  Tiles tiles = keys_and_values(memory, qkv + head_start(3), 1);
+  Tiles tiles = keys_and_values(memory, k, v, 1);
   uint4 queries[DEPTH_BLOCKS];
-  load_own_rows(queries, qkv + head_start(3), 3 * CHANNELS);
+  load_own_rows(queries, q + part_start(0), STRIDE);
   float8 sums[DEPTH_BLOCKS];
   clear_rows(sums);
   Softmax softmax = {(float2)(-INFINITY), (float2)(0)};
@@ -68,20 +73,19 @@ ATTENTION_KERNEL attend(__global const ushort* restrict qkv, __global ushort* re
     UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) sums[d] *= factors;
     FOR_BLOCKS(first, count) accumulate(memory, sums, weights[first / 16], stage + TILE_BYTES, first);
   })
-  store_own_rows(memory, sums, 1 / whole_row_sums(memory, softmax.sums), y + head_start(1), CHANNELS);
+  store_own_rows(memory, sums, 1 / whole_row_sums(memory, softmax.sums), y + head_start(CHANNELS), CHANNELS);
 }
 
 #elif QUERY_GRADIENTS
 
 // A first sweep finds each query's notes: the logarithm of its softmax's divisor, and the mean gradient of its weights.
-ATTENTION_KERNEL query_gradients(__global const ushort* restrict qkv, __global const ushort* restrict dy,
-                                 __global float2* restrict notes, __global ushort* restrict dqkv, float sharpness,
-                                 float scale) {
+ATTENTION_KERNEL query_gradients(QKV, __global const ushort* restrict dy, __global float2* restrict notes,
+                                 float sharpness, float scale, __global ushort* dq) {
   DECLARE_MEMORY;
-  Tiles tiles = keys_and_values(memory, qkv + head_start(3), 2);
+  Tiles tiles = keys_and_values(memory, k, v, 2);
   uint4 queries[DEPTH_BLOCKS], gradients[DEPTH_BLOCKS];
-  load_own_rows(queries, qkv + head_start(3), 3 * CHANNELS);
-  load_own_rows(gradients, dy + head_start(1), CHANNELS);
+  load_own_rows(queries, q + part_start(0), STRIDE);
+  load_own_rows(gradients, dy + head_start(CHANNELS), CHANNELS);
   Softmax softmax = {(float2)(-INFINITY), (float2)(0)};
   float2 means = 0;
   SWEEP(tiles, {
@@ -107,22 +111,21 @@ ATTENTION_KERNEL query_gradients(__global const ushort* restrict qkv, __global c
     const float8 weights = exponentials(scores, sharpness, by_row(logarithms));
     accumulate(memory, sums, weights * (dweights - by_row(means)), stage, first);
   })
-  store_own_rows(memory, sums, scale, dqkv + head_start(3), 3 * CHANNELS);
+  store_own_rows(memory, sums, scale, dq + part_start(0), STRIDE);
 }
 
 #else
 
 // Here a block's rows are keys and its columns are queries.
-ATTENTION_KERNEL key_gradients(__global const ushort* restrict qkv, __global const ushort* restrict dy,
-                               __global const float2* restrict notes, __global ushort* restrict dqkv, float sharpness,
-                               float scale) {
+ATTENTION_KERNEL key_gradients(QKV, __global const ushort* restrict dy, __global const float2* restrict notes,
+                               float sharpness, float scale, __global ushort* dk, __global ushort* dv) {
   DECLARE_MEMORY;
-  qkv += head_start(3), dqkv += head_start(3), notes += (size_t)head_index() * PADDED_TOKENS;
-  Tiles tiles = {memory, qkv, dy + head_start(1), 3 * CHANNELS, CHANNELS, notes, 1, 0};
+  notes += (size_t)head_index() * PADDED_TOKENS;
+  Tiles tiles = {memory, q + part_start(0), dy + head_start(CHANNELS), STRIDE, CHANNELS, notes, 1, 0};
   load_next_stage(&tiles);
   uint4 keys[DEPTH_BLOCKS], values[DEPTH_BLOCKS];
-  load_own_rows(keys, qkv + CHANNELS, 3 * CHANNELS);
-  load_own_rows(values, qkv + 2 * CHANNELS, 3 * CHANNELS);
+  load_own_rows(keys, k + part_start(1), STRIDE);
+  load_own_rows(values, v + part_start(2), STRIDE);
   float8 dkeys[DEPTH_BLOCKS], dvalues[DEPTH_BLOCKS];
   clear_rows(dkeys);
   clear_rows(dvalues);
@@ -134,8 +137,8 @@ ATTENTION_KERNEL key_gradients(__global const ushort* restrict qkv, __global con
     accumulate(memory, dvalues, weights, stage + TILE_BYTES, first);
     accumulate(memory, dkeys, weights * (dweights - (float8)(pairs[0].ywyw, pairs[4].ywyw)), stage, first);
   })
-  store_own_rows(memory, dkeys, scale, dqkv + CHANNELS, 3 * CHANNELS);
-  store_own_rows(memory, dvalues, 1, dqkv + 2 * CHANNELS, 3 * CHANNELS);
+  store_own_rows(memory, dkeys, scale, dk + part_start(1), STRIDE);
+  store_own_rows(memory, dvalues, 1, dv + part_start(2), STRIDE);
 }
 
 #endif

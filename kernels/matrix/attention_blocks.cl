@@ -26,9 +26,9 @@ INLINE uint head_index(void) { return (uint)get_group_id(0) / WARP_GROUPS; }  //
 INLINE uint first_own_token(void) { return ((uint)get_group_id(0) % WARP_GROUPS * WARPS + item() / 32) * 16; }
 INLINE uint own_token(uint lower) { return first_own_token() + lower * 8 + lane() / 4; }
 
-// Where this head starts in a tensor whose tokens have `parts` times CHANNELS values.
-INLINE size_t head_start(uint parts) {
-  return (size_t)(head_index() / HEADS) * (TOKENS * CHANNELS * parts) + head_index() % HEADS * DEPTH;
+// Where this head starts in a tensor whose tokens are `stride` values apart.
+INLINE size_t head_start(uint stride) {
+  return (size_t)(head_index() / HEADS) * (TOKENS * stride) + head_index() % HEADS * DEPTH;
 }
 
 INLINE float8 by_row(float2 rows) { return (float8)(rows.xxyy, rows.xxyy); }

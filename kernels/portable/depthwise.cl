@@ -97,7 +97,7 @@ KERNEL void depthwise(__global const storage* restrict source, __global const st
 
 #else
 // A work-group is [LANES][WINDOW_W][GROUP_RUNS], and sums one slice of the strips for GROUP_RUNS runs of channels.
-// A work-item keeps one column of the window. `partials` is [slices][channels][taps].
+// A work-item keeps one column of the window. Each slice's row of `partials` is [channels][taps], then any bias's sums.
 #define LANE_ITEMS (WINDOW_W * GROUP_RUNS)
 #define LANES (GROUP_SIZE / LANE_ITEMS)
 
@@ -108,8 +108,8 @@ KERNEL void depthwise_weight_gradient(__global const storage* restrict x, __glob
   const uint first_run = (uint)get_group_id(0) % (RUNS / GROUP_RUNS) * GROUP_RUNS;
   const uint end = min((slice + 1) * SLICE_STRIPS, (uint)state->live * (STRIPS_DOWN * RESULT_W));
 
-  Run sums[WINDOW_H];
-  UNROLLED for (uint r = 0; r < WINDOW_H; ++r) sums[r] = 0;
+  Run sums[WINDOW_H + BIAS_GRADIENT];
+  UNROLLED for (uint r = 0; r < WINDOW_H + BIAS_GRADIENT; ++r) sums[r] = 0;
   _Pragma("unroll 1") for (uint index = slice * SLICE_STRIPS + item / LANE_ITEMS; index < end; index += LANES) {
     const Strip strip = strip_at(index, first_run + item % GROUP_RUNS);
     PackedRun span[SPAN], gradients[STRIP];
@@ -120,17 +120,20 @@ KERNEL void depthwise_weight_gradient(__global const storage* restrict x, __glob
     }
     UNROLLED for (uint i = 0; i < STRIP; ++i) {
       UNROLLED for (uint r = 0; r < WINDOW_H; ++r) sums[r] += unpack_run(gradients[i]) * unpack_run(span[span_row(i, r)]);
+      if (BIAS_GRADIENT) sums[WINDOW_H] += unpack_run(gradients[i]);
     }
   }
 
-  partials += (slice * CHANNELS + first_run * RUN) * TAPS;
-  UNROLLED for (uint r = 0; r < WINDOW_H; ++r) {
+  partials += slice * CHANNELS * (TAPS + BIAS_GRADIENT);
+  UNROLLED for (uint r = 0; r < WINDOW_H + BIAS_GRADIENT; ++r) {
     exchange[item] = sums[r];
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint place = item; place < LANE_ITEMS * RUN; place += GROUP_SIZE) {
       float sum = 0;
       for (uint lane = 0; lane < LANES; ++lane) sum += ((__local const float*)exchange)[lane * LANE_ITEMS * RUN + place];
-      partials[place % (GROUP_RUNS * RUN) * TAPS + r * WINDOW_W + place / (GROUP_RUNS * RUN)] = sum;
+      const uint channel = first_run * RUN + place % (GROUP_RUNS * RUN), s = place / (GROUP_RUNS * RUN);
+      if (r < WINDOW_H) partials[channel * TAPS + r * WINDOW_W + s] = sum;
+      else if (s == 0) partials[CHANNELS * TAPS + channel] = sum;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }

@@ -120,19 +120,20 @@ TEST(TensorCoreTile, AddsTheBiasOfATransposedConvolution) {
   expect_tile_matches_reference(bf16_case("data gradient + bias"), {1, 1, 64, 3, 0, 1});
 }
 
-// Two whole tiles and a ragged one, in several work-groups; and a depth that ends in half a block.
+// A depth that ends in half a block; then two whole tiles and a ragged one, in several work-groups.
 TEST(TensorCoreAttention, MatchesTheReference) {
   if (test_device().abilities().max_work_group < 256) GTEST_SKIP() << "the device is too small";
   backends::Target target = gpu_target(test_device());
   target.device.matrix_instructions = {runtime::MatrixInstruction::emulated};
   const backends::Variant& variant = variant_named("emulated_attention");
-  for (const char* name : {"attend, 7 tokens of depth 24", "attend, 149 tokens of depth 64: gradient"}) {
+  for (const char* name : {"join + attend", "attend, 149 tokens of depth 64: gradient"}) {
     SCOPED_TRACE(name);
     const ir::Graph graph = bf16_case(name);
     const backends::Sites sites(graph, target);
-    const backends::Site site = sites.at({false, 0, 1});
-    ASSERT_EQ(variant.covers(site), 1U);
-    expect_matches_reference(test_device(), sites, {false, 0, 1}, variant.build(site, variant.tunings(site).front()));
+    const backends::OpRange all{false, 0, graph.ops.size()};
+    const backends::Site site = sites.at(all);
+    ASSERT_EQ(variant.covers(site), all.count);
+    expect_matches_reference(test_device(), sites, all, variant.build(site, variant.tunings(site).front()));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/ir/ops/attention.hpp"
 #include "core/ir/ops/folded_norm.hpp"
 #include "core/ir/ops/multiply.hpp"
 #include "core/ir/step_state.hpp"
@@ -211,6 +212,20 @@ Chain& Chain::group_normalize_gradient(int groups) {
   return push(GroupNormalizeGradient{extent_, groups, case_eps, advance(extent_), tensor_input(),
                                      input(graph_.real_type(), int64_t{2} * extent_.samples * groups), channel_input(),
                                      result_, real_output(extent_.channels), real_output(extent_.channels)});
+}
+
+Chain& Chain::attend_to_parts(int heads, bool gradient) {
+  constexpr double scale = 0.2;
+  const Extent part = extent_, whole = part.with_channels(3 * part.channels);
+  const std::vector<ValueId> parts{advance(whole), input(graph_.storage_type, part.count()),
+                                   input(graph_.storage_type, part.count())};
+  push(JoinChannels{whole, parts, std::vector(3, part.channels), result_});
+  if (!gradient) return push(Attend{part, heads, scale, advance(part), result_});
+  push(AttendGradient{part, heads, scale, input(graph_.storage_type, part.count()), advance(whole), result_});
+  for (int i = 2; i >= 0; --i) {
+    push(SliceChannels{part, whole.channels, i * part.channels, result_, output(graph_.storage_type, part.count())});
+  }
+  return *this;
 }
 
 Chain& Chain::softmax() { return push(Softmax{extent_, advance(extent_), result_}); }

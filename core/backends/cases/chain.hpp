@@ -42,6 +42,7 @@ class Chain {
   Chain& fold_normalization(bool bias);
   Chain& group_normalize(int groups);
   Chain& group_normalize_gradient(int groups);
+  Chain& attend_to_parts(int heads, bool gradient);  // the result so far is q, and k and v are tensors of their own
   Chain& softmax();
   Chain& softmax_gradient();
   Chain& dropout(double rate);

@@ -332,6 +332,8 @@ void add_transformer_ops(CaseTable& table) {
     table.add(name, Attend{extent, 2, 1 / std::sqrt(depth)});
     table.add(name + ": gradient", AttendGradient{extent, 2, 1 / std::sqrt(depth)});
   }
+  table.add("join + attend", {2, 2, 21, 48}, [](Chain& c) { c.attend_to_parts(2, false); });
+  table.add("join + attend gradient + slices", {2, 2, 21, 48}, [](Chain& c) { c.attend_to_parts(3, true); });
   table.add("attend", Attend{{3, 2, 7, 15}, 3, 0.4});
   table.add("attend: gradient", AttendGradient{{3, 2, 7, 15}, 3, 0.4});
   table.add("drop samples", DropSamples{{9, 2, 3, 5}, 0.4});

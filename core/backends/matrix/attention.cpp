@@ -2,6 +2,7 @@
 
 #include "core/ir/ops/attention.hpp"
 
+#include <array>
 #include <numbers>
 
 #include "core/backends/matrix/passes.hpp"
@@ -9,78 +10,104 @@
 namespace convoy::backends::matrix {
 namespace {
 
-// What the two ops share.
-struct Heads {
-  Extent extent;
-  int count = 0;
-  double scale = 0;
+using Parts = std::array<ValueId, 3>;  // q, k and v, or their gradients
 
-  int depth() const { return extent.channels / count; }
-  int64_t in_all_sequences() const { return int64_t{extent.samples} * extent.height * count; }
+struct AttentionRun {
+  size_t count = 0;
+  Extent extent;
+  int heads = 1;
+  double scale = 0;
+  Parts inputs{};
+  Parts results{};  // y, or the gradients
+  ValueId dy = no_value;
+
+  int depth() const { return extent.channels / heads; }
+  int64_t all_heads() const { return int64_t{extent.samples} * extent.height * heads; }
   int64_t token_blocks() const { return base::ceil_div(extent.width, 16); }
 };
 
-Heads heads_at(const Site& site) {
-  if (const auto* op = site.op<Attend>()) return {op->extent, op->heads, op->scale};
-  if (const auto* op = site.op<AttendGradient>()) return {op->extent, op->heads, op->scale};
-  return {};
+AttentionRun packed_run(const Site& site, size_t at) {
+  if (const auto* op = site.op<Attend>(at)) {
+    return {at + 1, op->extent, op->heads, op->scale, {op->qkv, op->qkv, op->qkv}, {op->y}};
+  }
+  const auto* op = site.op<AttendGradient>(at);
+  if (op == nullptr) return {};
+  return {at + 1, op->extent, op->heads, op->scale, {op->qkv, op->qkv, op->qkv}, {op->dqkv, op->dqkv, op->dqkv},
+          op->dy};
+}
+
+AttentionRun match_attention(const Site& site) {
+  const auto* join = site.op<JoinChannels>();
+  if (join == nullptr) return packed_run(site, 0);
+  AttentionRun run = packed_run(site, 1);
+  const int channels = run.extent.channels;
+  if (run.count == 0 || run.inputs[0] != join->whole || site.escapes(join->whole, run.count) ||
+      join->part_channels != std::vector(3, channels)) {
+    return {};
+  }
+  std::ranges::copy(join->parts, run.inputs.begin());
+  if (run.dy == no_value) return run;
+  const ValueId packed = run.results[0];
+  for (int part = 2; part >= 0; --part) {
+    const auto* slice = site.op<SliceChannels>(run.count++);
+    if (slice == nullptr || slice->whole != packed || slice->first != part * channels) return {};
+    run.results[part] = slice->part;
+  }
+  return site.escapes(packed, run.count) ? AttentionRun{} : run;
 }
 
 enum class AttentionKernel { attend, query_gradients, key_gradients };
 
 KernelLaunch attention_launch(const Site& site, Instruction instruction, AttentionKernel kernel, int most_warps,
-                              Arguments arguments) {
+                              const Arguments& after_inputs) {
   using enum AttentionKernel;
-  const Heads heads = heads_at(site);
-  const int64_t groups = base::ceil_div(heads.token_blocks(), most_warps);
-  const int64_t warps = base::ceil_div(heads.token_blocks(), groups);
+  const AttentionRun run = match_attention(site);
+  const int64_t groups = base::ceil_div(run.token_blocks(), most_warps);
+  const int64_t warps = base::ceil_div(run.token_blocks(), groups);
   runtime::ProgramSource source = site.source("matrix/attention.cl");
   source.define("FORWARD", kernel == attend).define("QUERY_GRADIENTS", kernel == query_gradients);
-  source.define("KEY_GRADIENTS", kernel == key_gradients).define("WARPS", warps);
-  source.define("TOKENS", heads.extent.width).define("HEADS", heads.count).define("DEPTH", heads.depth());
-  source.define("TILE", heads.depth() <= 80 ? 64 : 32);  // so that two stages fit 48 KiB
+  source.define("KEY_GRADIENTS", kernel == key_gradients).define("WARPS", warps).define("PACKED", run.count == 1);
+  source.define("TOKENS", run.extent.width).define("HEADS", run.heads).define("DEPTH", run.depth());
+  source.define("TILE", run.depth() <= 80 ? 64 : 32);  // so that two stages fit 48 KiB
   source.define("EMULATED", instruction == Instruction::emulated);
   source.define("ROUNDS_IN_HARDWARE", instruction != Instruction::emulated);
   // A compute unit holds 16 warps of 128 registers, or 12 of 168.
-  if (heads.depth() <= 64 && warps >= 4) source.define("RESIDENT_GROUPS", (kernel == key_gradients ? 12 : 16) / warps);
+  if (run.depth() <= 64 && warps >= 4) source.define("RESIDENT_GROUPS", (kernel == key_gradients ? 12 : 16) / warps);
   constexpr const char* names[] = {"attend", "query_gradients", "key_gradients"};
   return {source,
           names[static_cast<int>(kernel)],
-          std::move(arguments),
-          {{static_cast<size_t>(heads.in_all_sequences() * groups), 1, 1}, {static_cast<size_t>(warps * 32), 1, 1}}};
+          Arguments{Tensor{run.inputs[0]}, Tensor{run.inputs[1]}, Tensor{run.inputs[2]}} + after_inputs,
+          {{static_cast<size_t>(run.all_heads() * groups), 1, 1}, {static_cast<size_t>(warps * 32), 1, 1}}};
 }
 
 }  // namespace
 
 size_t covers_attention(const Site& site, Instruction instruction) {
-  const Heads heads = heads_at(site);
+  const AttentionRun run = match_attention(site);
   // The softmax takes its maximum before it scales.
-  return heads.scale > 0 && fits(site, instruction, {heads.extent.with_channels(3 * heads.extent.channels)}) &&
-         heads.depth() % 8 == 0 && heads.depth() <= 128;
+  const bool suits = run.scale > 0 && run.depth() % 8 == 0 && run.depth() <= 128;
+  return suits && fits(site, instruction, {run.extent.with_channels(3 * run.extent.channels)}) ? run.count : 0;
 }
 
 std::vector<Tuning> attention_tunings(const Site& site) {
-  if (site.op<Attend>() != nullptr) return {{{"query_warps", 8}}, {{"query_warps", 4}}};
+  if (match_attention(site).dy == no_value) return {{{"query_warps", 8}}, {{"query_warps", 4}}};
   const auto tuning = [](int queries, int keys) { return Tuning{{"query_warps", queries}, {"key_warps", keys}}; };
   return {tuning(8, 4), tuning(4, 4), tuning(8, 6)};
 }
 
 Recipe build_attention(const Site& site, Instruction instruction, const Tuning& tuning) {
   using enum AttentionKernel;
-  const Heads heads = heads_at(site);
-  const auto sharpness = static_cast<float>(heads.scale * std::numbers::log2e);
+  const AttentionRun run = match_attention(site);
+  const auto sharpness = static_cast<float>(run.scale * std::numbers::log2e);
+  const Tensor first{run.results[0]}, second{run.results[1]}, third{run.results[2]};
+  const int query_warps = tuning.at("query_warps");
+  if (run.dy == no_value) return {{attention_launch(site, instruction, attend, query_warps, {first, sharpness})}};
   Recipe recipe;
-  if (const auto* op = site.op<Attend>()) {
-    recipe.add(attention_launch(site, instruction, attend, tuning.at("query_warps"),
-                                {Tensor{op->qkv}, Tensor{op->y}, sharpness}));
-    return recipe;
-  }
-  const AttendGradient& op = *site.op<AttendGradient>();
-  const Scratch notes = recipe.scratch(heads.in_all_sequences() * heads.token_blocks() * 16 * 2 * sizeof(float));
-  const Arguments arguments{Tensor{op.qkv},  Tensor{op.dy}, notes,
-                            Tensor{op.dqkv}, sharpness,     static_cast<float>(heads.scale)};
-  recipe.add(attention_launch(site, instruction, query_gradients, tuning.at("query_warps"), arguments));
-  recipe.add(attention_launch(site, instruction, key_gradients, tuning.at("key_warps"), arguments));
+  const Scratch notes = recipe.scratch(run.all_heads() * run.token_blocks() * 16 * 2 * sizeof(float));
+  const Arguments shared{Tensor{run.dy}, notes, sharpness, static_cast<float>(run.scale)};
+  recipe.add(attention_launch(site, instruction, query_gradients, query_warps, shared + Arguments{first}));
+  recipe.add(
+      attention_launch(site, instruction, key_gradients, tuning.at("key_warps"), shared + Arguments{second, third}));
   return recipe;
 }
 

@@ -98,12 +98,13 @@ Product product_of(const GatherRun& match) {
             through_l1,
             1,
             epilogue_reads,
-            band};
+            band,
+            match.saved != no_value};
   }
   const int64_t grid_pixels =
       base::ceil_div(shape.input.height, window.stride_h) * base::ceil_div(shape.input.width, window.stride_w);
   return {shape.input.samples * grid_pixels, shape.input.channels, depth, through_l1,
-          window.stride_h * window.stride_w, epilogue_reads,       band};
+          window.stride_h * window.stride_w, epilogue_reads,       band,  match.saved != no_value};
 }
 
 // What the epilogue reads for a store waits in registers. Each tensor is allowed twice its 4, for what they widen to.

@@ -19,7 +19,7 @@ std::vector<Tile> weight_gradient_tiles(const Site& site, Instruction instructio
 std::vector<Tile> slab_weight_gradient_tiles(const Site& site, Instruction instruction);  // likewise
 bool slab_weight_gradient_is_faster(const Site& site);
 
-// Attend or AttendGradient
+// [JoinChannels of q, k and v] Attend, or [that JoinChannels] AttendGradient [a SliceChannels for each of the three]
 size_t covers_attention(const Site& site, Instruction instruction);
 std::vector<Tuning> attention_tunings(const Site& site);
 Recipe build_attention(const Site& site, Instruction instruction, const Tuning& tuning);

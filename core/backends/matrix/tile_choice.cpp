@@ -89,8 +89,8 @@ double gather_cycles(const Site& site, const Tile& tile, const Product& product)
   const double rounds = tiles_in_turn(site, tile, product) / groups;
   const double step = std::max(groups * gathered_step_cycles(tile), least_step_cycles(tile));
   const double steps = static_cast<double>(ceil_div(product.depth, 64)) * step;
-  const double stores =
-      groups * product.phases * tile.rows() * tile.columns * 2 * (1 + product.epilogue_reads) / stored_bytes_per_cycle;
+  const int moves = 1 + product.epilogue_reads + (product.smooth_activation ? 2 : 0);
+  const double stores = groups * product.phases * tile.rows() * tile.columns * 2 * moves / stored_bytes_per_cycle;
   // A band's phases have too few steps to hide any of the reads' latency.
   const double latency = read_latency_per_column * (product.band.groups > 1 ? product.phases : 1);
   const double reads = latency * product.phases * product.epilogue_reads * tile.blocks * tile.columns;

@@ -14,6 +14,7 @@ struct Product {
   int phases = 1;           // a strided data gradient spreads its depth over this many results for each row
   int epilogue_reads = 0;   // tensors of the result's size
   Band band;
+  bool smooth_activation = false;  // or its gradient, in the epilogue; it takes about as long as two stores
 };
 
 int64_t tile_count(const Tile& tile, const Product& product);

@@ -85,11 +85,14 @@ void append_weight_sums(Recipe& recipe, const Site& site, const Convolution& con
   const int64_t slices = base::ceil_div(strips.count, slice_strips), weights = convolution.shape.weight_count();
 
   strips.source.define("GROUP_RUNS", group_runs).define("SLICE_STRIPS", slice_strips);
-  const Scratch partials = plain::real_scratch(recipe, site, slices * weights);
+  const ValueId dbias = site.op<ConvWeightGradient>()->dbias;
+  strips.source.define("BIAS_GRADIENT", dbias != no_value);
+  const int64_t columns = weights + (dbias != no_value ? convolution.shape.groups : 0);
+  const Scratch partials = plain::real_scratch(recipe, site, slices * columns);
   recipe.launches.emplace_back(launch_over(slices * channel_blocks * group, strips.source, "depthwise_weight_gradient",
                                            {convolution.b, convolution.a, partials, Tensor{site.graph.state}}, group));
-  plain::append_slice_sum(recipe, site, {partials, slices, weights, convolution.epilogue.result});
-  plain::append_bias_gradient(recipe, site, *site.op<ConvWeightGradient>());
+  plain::append_slice_sum(recipe, site,
+                          {partials, slices, columns, Tensor{}, weights, convolution.epilogue.result, dbias});
 }
 
 Recipe build_depthwise(const Site& site, const Tuning& tuning) {

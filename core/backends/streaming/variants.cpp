@@ -1,9 +1,17 @@
+#include <algorithm>
+
 #include "core/backends/streaming/passes.hpp"
 #include "core/backends/streaming/span.hpp"
 
 namespace convoy::backends {
 namespace streaming {
 namespace {
+
+// Tensor cores read the parts of attention's input in place.
+bool is_no_join_for_attention(const Site& site) {
+  const auto covers_more = [&](const Variant& variant) { return variant.covers(site) > 1; };
+  return site.op<JoinChannels>() == nullptr || std::ranges::none_of(matrix_variants(), covers_more);
+}
 
 constexpr Variant table[] = {
     {"pooled_stem", covers_pooled_stem, build_pooled_stem},
@@ -14,7 +22,7 @@ constexpr Variant table[] = {
     {"stream_resample", covers_resample, build_resample},
     {"stream_chain", covers_chain, build_chain, chain_tunings},
     {"stream_backward", covers_backward, build_backward, span_tunings},
-    {"stream_forward", covers_forward, build_forward, span_tunings},
+    {"stream_forward", covers_forward, build_forward, span_tunings, {}, is_no_join_for_attention},
     {"stream_moments", covers_moments, build_moments, span_tunings},
 };
 

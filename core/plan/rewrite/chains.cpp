@@ -5,6 +5,7 @@
 
 #include "core/backends/broadcasts.hpp"
 #include "core/backends/streaming/chain.hpp"
+#include "core/ir/ops/attention.hpp"
 #include "core/ir/ops/multiply.hpp"
 
 namespace convoy::plan {
@@ -22,17 +23,18 @@ bool is_smooth_gate(const Op& op, ValueId x) {
 // Copies a graph's ops in order, and holds some back until their results are read.
 class Recomputer {
  public:
-  explicit Recomputer(Graph& graph) : graph_(graph), readers_(count_readers(graph)), in_chains_(readers_.size()) {
+  explicit Recomputer(Graph& graph) : graph_(graph), readers_(count_readers(graph)), fusing_readers_(readers_.size()) {
     for (const Op& op : graph.ops) {
       const auto link = backends::streaming::link_of(op);
-      for (const ValueId id : inputs_of(op)) in_chains_[id] += link && link->viewed != id ? 1 : 0;
+      const bool attends = op.as<Attend>() != nullptr || op.as<AttendGradient>() != nullptr;
+      for (const ValueId id : inputs_of(op)) fusing_readers_[id] += attends || (link && link->viewed != id) ? 1 : 0;
     }
   }
 
   void copy(const Op& op, const Op& next) {
     if (is_cheap(op, next)) {
       const ValueId y = outputs_of(op).front();
-      if (readers_[y] > 0 && in_chains_[y] == readers_[y]) return void(held_.emplace(y, op));
+      if (readers_[y] > 0 && fusing_readers_[y] == readers_[y]) return void(held_.emplace(y, op));
     }
     emit(op);
   }
@@ -45,9 +47,10 @@ class Recomputer {
     return held_.contains(id) && held_.at(id).as<Kind>() != nullptr;
   }
 
-  // Whether its result follows from one whole tensor at most.
+  // Whether it reads no more memory than it writes.
   bool is_cheap(const Op& op, const Op& next) const {
     if (const auto* gather = op.as<Gather>()) return backends::broadcast_channels(gather->shape) > 0;
+    if (const auto* join = op.as<JoinChannels>()) return next.as<Attend>() && next.as<Attend>()->qkv == join->whole;
     if (const auto* norm = op.as<Normalize>()) return is_smooth_gate(next, norm->y);
     if (const auto* gate = op.as<Activate>()) return is_held<Normalize>(gate->x) && is_smooth_gate(op, gate->x);
     const auto* product = op.as<Multiply>();
@@ -75,8 +78,8 @@ class Recomputer {
   }
 
   Graph& graph_;
-  std::vector<int> readers_, in_chains_;  // by value
-  std::map<ValueId, Op> held_;            // by result
+  std::vector<int> readers_, fusing_readers_;  // by value
+  std::map<ValueId, Op> held_;                 // by result
 };
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace convoy::plan {
 void sum_after_multiplying(ir::Graph& graph);
 
 // Broadcasts, products with them, and a batch norm with its SiLU or GELU are not stored if chains are all that read
-// them. Each such reader gets the ops again, just before it.
+// them. Each such reader gets the ops again, just before it. So does attention, with the join of its q, k and v.
 void recompute_in_chains(ir::Graph& graph);
 
 }  // namespace convoy::plan
