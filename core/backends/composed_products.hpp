@@ -11,13 +11,13 @@ inline bool multiplies_activations(const Site& site) {
   return site.op<MatMul>() != nullptr || site.op<Attend>() != nullptr || site.op<AttendGradient>() != nullptr;
 }
 
-// Such an op's reference recipe, with another kernel for the products.
-template <plain::AppendProducts append>
+// Such an op's reference recipe, with other kernels in it.
+template <plain::AppendProducts products, auto softmax = plain::append_softmax>
 Recipe build_with_products(const Site& site, const Tuning& /*tuning*/) {
   Recipe recipe;
-  if (const auto* op = site.op<MatMul>()) op->plain(recipe, site, append);
-  if (const auto* op = site.op<Attend>()) op->plain(recipe, site, append);
-  if (const auto* op = site.op<AttendGradient>()) op->plain(recipe, site, append);
+  if (const auto* op = site.op<MatMul>()) op->plain(recipe, site, products);
+  if (const auto* op = site.op<Attend>()) op->plain(recipe, site, {products, softmax});
+  if (const auto* op = site.op<AttendGradient>()) op->plain(recipe, site, {products, softmax});
   return recipe;
 }
 

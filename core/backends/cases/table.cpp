@@ -337,6 +337,7 @@ void add_transformer_ops(CaseTable& table) {
   table.add("attend", Attend{{3, 2, 7, 15}, 3, 0.4});
   table.add("attend: gradient", AttendGradient{{3, 2, 7, 15}, 3, 0.4});
   table.add("drop samples", DropSamples{{9, 2, 3, 5}, 0.4});
+  table.add("deep matmul", MatMul{{2, 1, 17, 9}, 300});
   for (int flips = 0; flips < 4; ++flips) {
     const MatMul op{{3, 2, 7, 5}, 6, flips % 2 == 1, flips / 2 == 1};
     table.add(op.describe(), op);

@@ -11,8 +11,8 @@ bool can_run(const Site& site, size_t index) {
          std::ranges::all_of(outputs_of(site.ops[index]), indexable);
 }
 
-int vector_width(const Site& site) {
-  const int native = site.target.device.vector_width;
+int vector_width(const KernelContext& context) {
+  const int native = context.device.vector_width;
   return native >= 16 ? 16 : native >= 8 ? 8 : 4;
 }
 

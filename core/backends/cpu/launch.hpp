@@ -22,7 +22,7 @@ size_t covers_one(const Site& site) {
   return site.op<T>() && can_run(site) ? 1 : 0;
 }
 
-int vector_width(const Site& site);
+int vector_width(const KernelContext& context);
 
 // Enough work-items to keep every core busy to the end of a launch.
 int wanted_items(const Site& site);

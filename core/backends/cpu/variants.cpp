@@ -1,3 +1,4 @@
+#include "core/backends/cpu/batched_product.hpp"
 #include "core/backends/cpu/implicit_gemm.hpp"
 #include "core/backends/cpu/streams.hpp"
 #include "core/backends/cpu/winograd.hpp"
@@ -11,6 +12,7 @@ std::span<const Variant> cpu_variants() {
       cpu::forward_variant(),
       cpu::data_gradient_variant(),
       cpu::weight_gradient_variant(),
+      cpu::batched_product_variant(),
       cpu::moments_variant(),
       cpu::normalize_variant(),
       cpu::normalize_sums_variant(),  // before the elementwise ops, which it may take along

@@ -17,8 +17,7 @@ void append_tiled_products(Recipe& recipe, const KernelContext& context, const p
                         base::ceil_div(sizes.columns, batched_side);
   recipe.add({source,
               "batched_product",
-              a.arguments() + b.arguments() + c.arguments() +
-                  Arguments{sizes.inner, sizes.rows, sizes.columns, sizes.depth, static_cast<float>(sizes.scale)},
+              a.arguments() + b.arguments() + c.arguments() + sizes.arguments(),
               {{static_cast<size_t>(tiles), 1, 1}, {batched_items, 1, 1}}});
 }
 

@@ -29,6 +29,15 @@ std::optional<Link> scatter_link(const Scatter& op) {
   return Link{.extent = shape.input, .viewed = op.y};
 }
 
+bool on_cpu(const Site& site) { return site.target.device.kind == runtime::DeviceKind::cpu; }
+
+bool can_walk(const Site& site, const Link& link) {
+  const auto is_short = [](int64_t count) { return count < int64_t{1} << 32; };
+  return site.graph.storage_type != base::DType::f64 && (on_cpu(site) || streams(site, link.extent)) &&
+         is_short(link.extent.count()) && (link.viewed == no_value || is_short(site.value(link.viewed).count)) &&
+         (!link.by_sample || streams_by_sample(link.extent));
+}
+
 struct ChainRun {
   size_t count = 0;
   size_t second_pass = 0;  // a NormalizeGradient that waits for sums of this chain; 0 if there is none
@@ -42,9 +51,8 @@ ChainRun match_chain(const Site& site) {
   for (size_t sums = 0; run.count < std::min(site.ops.size(), most_ops); ++run.count) {
     const Op& op = site.ops[run.count];
     const std::optional<Link> link = link_of(op);
-    if (!link || !streams(site, link->extent) || (link->by_sample && !streams_by_sample(link->extent))) break;
-    if (link->viewed != no_value && (written.contains(link->viewed) || site.value(link->viewed).count >> 32 != 0))
-      break;
+    if (!suits_chain(op, site.target.device) || !can_walk(site, *link)) break;
+    if (written.contains(link->viewed)) break;
     if (run.count == 0) run.whole = *link;
     if (link->extent.count() != run.whole.extent.count() || link->extent.samples != run.whole.extent.samples) break;
     if (link->channels != 0 && run.whole.channels != 0 && link->channels != run.whole.channels) break;
@@ -92,17 +100,31 @@ std::optional<Link> link_of(const Op& op) {
   return op.as<Scatter>() ? scatter_link(*op.as<Scatter>()) : std::nullopt;
 }
 
+bool suits_chain(const Op& op, const runtime::Abilities& device) {
+  const bool on_any_device = op.as<Add>() || op.as<Multiply>() || op.as<DropSamples>() || op.as<Gather>() ||
+                             op.as<Scatter>() || op.as<Pointwise>() || op.as<PointwiseGradient>();
+  return link_of(op) && (on_any_device || device.kind != runtime::DeviceKind::cpu);
+}
+
 size_t covers_chain(const Site& site) {
   // The kernels that are written by hand keep what they can do, except a large global pool, for which they have one
   // work-item for each piece of the output.
   constexpr int most_pooled_by_one_item = 64;
   const size_t count = match_chain(site).count;
+  if (on_cpu(site)) {
+    return std::ranges::all_of(site.ops.first(count), [](const Op& op) { return op.as<Add>() != nullptr; }) ? 0 : count;
+  }
   const auto* pool = site.op<Pool>();
   const bool pools_much = pool != nullptr && pool->shape.window.taps() > most_pooled_by_one_item;
   return count > 0 && (pools_much || count > std::max(covers_forward(site), covers_backward(site))) ? count : 0;
 }
 
 std::vector<Tuning> chain_tunings(const Site& site) {
+  if (on_cpu(site)) {
+    // A work-group is one item, with a piece from each of 32 rows. The cache keeps those for the next piece's item.
+    const int groups = static_cast<int>(base::ceil_div(link_of(site.ops.front())->extent.count(), 256));
+    return {{{"items", 1}, {"batch", 1}, {"groups", groups}, {"summing_groups", groups / 4 + 1}}};
+  }
   // A chain has more to set up and to hold than the other passes, so it wants smaller and longer work-groups.
   std::vector<Tuning> tunings = span_tunings(site);
   std::swap(tunings[0], *std::ranges::find(tunings, 128, [](const Tuning& tuning) { return tuning.at("items"); }));

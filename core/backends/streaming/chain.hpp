@@ -21,6 +21,9 @@ struct Link {
 // Nothing for an op that no chain can hold.
 std::optional<Link> link_of(const Op& op);
 
+// Whether a chain should. A CPU has better kernels of its own for norms, activations and pools.
+bool suits_chain(const Op& op, const runtime::Abilities& device);
+
 // Adds a pass that does the site's ops from `first` to `end`, and finds again what they need of those before.
 void add_chain_pass(Recipe& recipe, const Site& site, const Tuning& tuning, const Pass& pass, size_t first, size_t end);
 

@@ -31,7 +31,8 @@ KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tunin
   const int width = pass.width();
   const int64_t samples = pass.by_sample ? pass.extent.samples : 1;  // that are cut into spans apart
   const int64_t pieces = pass.extent.channels / width, rows = pass.extent.rows() / samples;
-  const int64_t columns = base::ceil_div(pieces, 32), lanes = base::ceil_div(pieces, columns);
+  const int64_t columns = base::ceil_div(pieces, std::min(tuning.at("items"), 32)),
+                lanes = base::ceil_div(pieces, columns);
   const int64_t lines = std::min(site.target.device.max_work_group, tuning.at("items")) / lanes;
   // A pooling window's loads are a batch already.
   const int batch = pass.pool != nullptr ? std::max(tuning.at("batch") / 4, 1) : tuning.at("batch");

@@ -8,6 +8,12 @@
 namespace convoy::ir {
 namespace {
 
+KernelLaunch on_rows(const KernelContext& context, const char* kernel, const Arguments& memory, int64_t rows,
+                     int width) {
+  return plain::RowTeams(context.device, rows, width)
+      .launch(context.source("plain/softmax.cl"), kernel, memory + Arguments{plain::as_long(rows)});
+}
+
 // The launches that both passes are made of. A "square" is a tokens x tokens matrix for each head.
 struct AttentionSteps {
   using Matrices = plain::Matrices;
@@ -15,7 +21,7 @@ struct AttentionSteps {
 
   Recipe& recipe;
   const KernelContext& context;
-  plain::AppendProducts append;
+  plain::AttentionKernels kernels;
   Extent extent;
   int heads;
   int tokens = extent.width, depth = extent.channels / heads;
@@ -30,32 +36,32 @@ struct AttentionSteps {
   Matrices compare(const Matrices& a, const Matrices& b, double scale) const {
     const size_t bytes = static_cast<size_t>(square_rows) * tokens * base::size_of(context.graph.storage_type);
     const Matrices square{recipe.scratch(bytes), 0, heads * tokens * tokens, tokens * tokens, tokens};
-    append(recipe, context, {sequences, heads, tokens, tokens, depth, scale}, a, b.transposed(), square);
+    kernels.products(recipe, context, {sequences, heads, tokens, tokens, depth, scale}, a, b.transposed(), square);
     return square;
   }
   void mix(const Matrices& square, const Matrices& from, const Matrices& to, double scale = 1) const {
-    append(recipe, context, {sequences, heads, tokens, depth, tokens, scale}, square, from, to);
-  }
-  void on_rows(const char* kernel, const Arguments& memory) const {
-    recipe.add(
-        plain::RowTeams(context.device, square_rows, tokens)
-            .launch(context.source("plain/softmax.cl"), kernel, memory + Arguments{plain::as_long(square_rows)}));
+    kernels.products(recipe, context, {sequences, heads, tokens, depth, tokens, scale}, square, from, to);
   }
   Matrices probabilities(ValueId qkv, double scale) const {
     const Matrices square = compare(part_of(qkv, query), part_of(qkv, key), scale);
-    on_rows("softmax", {square.memory, square.memory});
+    kernels.softmax(recipe, context, square.memory, square_rows, tokens);
     return square;
   }
 };
 
 }  // namespace
 
+void plain::append_softmax(Recipe& recipe, const KernelContext& context, const Argument& memory, int64_t rows,
+                           int width) {
+  recipe.add(on_rows(context, "softmax", {memory, memory}, rows, width));
+}
+
 std::string Attend::describe() const { return fmt::format("attend {} heads {}", text_of(extent), heads); }
 
 void Attend::backward(Backward& pass, ValueId dy) { pass.give(qkv, AttendGradient{extent, heads, scale, dy, qkv}); }
 
-void Attend::plain(Recipe& recipe, const KernelContext& context, plain::AppendProducts append) const {
-  const AttentionSteps steps{recipe, context, append, extent, heads};
+void Attend::plain(Recipe& recipe, const KernelContext& context, const plain::AttentionKernels& kernels) const {
+  const AttentionSteps steps{recipe, context, kernels, extent, heads};
   steps.mix(steps.probabilities(qkv, scale), steps.part_of(qkv, AttentionSteps::value), steps.heads_of(y));
 }
 
@@ -68,13 +74,14 @@ std::string AttendGradient::describe() const {
   return fmt::format("attend_gradient {} heads {}", text_of(extent), heads);
 }
 
-void AttendGradient::plain(Recipe& recipe, const KernelContext& context, plain::AppendProducts append) const {
+void AttendGradient::plain(Recipe& recipe, const KernelContext& context, const plain::AttentionKernels& kernels) const {
   using enum AttentionSteps::Part;
-  const AttentionSteps steps{recipe, context, append, extent, heads};
+  const AttentionSteps steps{recipe, context, kernels, extent, heads};
   const plain::Matrices probabilities = steps.probabilities(qkv, scale);
   steps.mix(probabilities.transposed(), steps.heads_of(dy), steps.part_of(dqkv, value));
   const plain::Matrices dscores = steps.compare(steps.heads_of(dy), steps.part_of(qkv, value), 1);
-  steps.on_rows("softmax_gradient", {dscores.memory, probabilities.memory, dscores.memory});
+  recipe.add(on_rows(context, "softmax_gradient", {dscores.memory, probabilities.memory, dscores.memory},
+                     steps.square_rows, steps.tokens));
   steps.mix(dscores, steps.part_of(qkv, key), steps.part_of(dqkv, query), scale);
   steps.mix(dscores.transposed(), steps.part_of(qkv, query), steps.part_of(dqkv, key), scale);
 }

@@ -3,6 +3,18 @@
 #include "core/ir/ops/matmul.hpp"
 
 namespace convoy::ir {
+namespace plain {
+
+// In place.
+void append_softmax(Recipe& recipe, const KernelContext& context, const Argument& memory, int64_t rows, int width);
+
+// What attention's recipes are made of. A variant may bring faster ones.
+struct AttentionKernels {
+  AppendProducts products = append_products;
+  decltype(&append_softmax) softmax = append_softmax;
+};
+
+}  // namespace plain
 
 // Self-attention, softmax(scale * q k') v, for each head. A sample of `extent` holds `height` sequences of `width`
 // tokens. A token's channels are [heads][depth] in `y`, and [q, k, v][heads][depth] in `qkv`.
@@ -17,7 +29,7 @@ struct Attend {
   std::string describe() const;
   double flops() const { return 4.0 * static_cast<double>(extent.count()) * extent.width; }
   void backward(Backward& pass, ValueId dy);
-  void plain(Recipe& recipe, const KernelContext& context, plain::AppendProducts append = plain::append_products) const;
+  void plain(Recipe& recipe, const KernelContext& context, const plain::AttentionKernels& kernels = {}) const;
 };
 
 // It finds the probabilities again, so that no tokens x tokens matrix lives from one pass to the other.
@@ -31,7 +43,7 @@ struct AttendGradient {
   Operands operands() const;
   std::string describe() const;
   double flops() const { return 10.0 * static_cast<double>(extent.count()) * extent.width; }
-  void plain(Recipe& recipe, const KernelContext& context, plain::AppendProducts append = plain::append_products) const;
+  void plain(Recipe& recipe, const KernelContext& context, const plain::AttentionKernels& kernels = {}) const;
 };
 
 }  // namespace convoy::ir

@@ -18,6 +18,8 @@ struct Products {
   int64_t outer;
   int inner, rows, columns, depth;
   double scale = 1;
+
+  Arguments arguments() const { return {inner, rows, columns, depth, static_cast<float>(scale)}; }  // for f32 kernels
 };
 
 // c = scale * a b

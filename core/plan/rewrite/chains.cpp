@@ -12,6 +12,7 @@ namespace convoy::plan {
 namespace {
 
 using namespace ir;
+using backends::streaming::link_of, backends::streaming::suits_chain;
 
 // A function with a kink is left out: a value found again may round to the kink's other side.
 bool is_smooth_gate(const Op& op, ValueId x) {
@@ -23,10 +24,11 @@ bool is_smooth_gate(const Op& op, ValueId x) {
 // Copies a graph's ops in order, and holds some back until their results are read.
 class Recomputer {
  public:
-  explicit Recomputer(Graph& graph) : graph_(graph), readers_(count_readers(graph)), fusing_readers_(readers_.size()) {
+  Recomputer(Graph& graph, const runtime::Abilities& device)
+      : graph_(graph), readers_(count_readers(graph)), fusing_readers_(readers_.size()) {
     for (const Op& op : graph.ops) {
-      const auto link = backends::streaming::link_of(op);
-      const bool attends = op.as<Attend>() != nullptr || op.as<AttendGradient>() != nullptr;
+      const auto link = suits_chain(op, device) ? link_of(op) : std::nullopt;
+      const bool attends = device.has_matrix_units() && (op.as<Attend>() || op.as<AttendGradient>());
       for (const ValueId id : inputs_of(op)) fusing_readers_[id] += attends || (link && link->viewed != id) ? 1 : 0;
     }
   }
@@ -95,8 +97,8 @@ void sum_after_multiplying(Graph& graph) {
   }
 }
 
-void recompute_in_chains(Graph& graph) {
-  Recomputer copier(graph);
+void recompute_in_chains(Graph& graph, const runtime::Abilities& device) {
+  Recomputer copier(graph, device);
   size_t forward_ops = 0;
   for (size_t at = 0; at < graph.ops.size(); ++at) {
     copier.copy(graph.ops[at], graph.ops[std::min(at + 1, graph.ops.size() - 1)]);

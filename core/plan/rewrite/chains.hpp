@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ir/graph.hpp"
+#include "core/runtime/abilities.hpp"
 
 namespace convoy::plan {
 
@@ -9,6 +10,6 @@ void sum_after_multiplying(ir::Graph& graph);
 
 // Broadcasts, products with them, and a batch norm with its SiLU or GELU are not stored if chains are all that read
 // them. Each such reader gets the ops again, just before it. So does attention, with the join of its q, k and v.
-void recompute_in_chains(ir::Graph& graph);
+void recompute_in_chains(ir::Graph& graph, const runtime::Abilities& device);
 
 }  // namespace convoy::plan

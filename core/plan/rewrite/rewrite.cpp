@@ -114,14 +114,15 @@ void keep_masks_as_bits(Graph& graph) {
 
 Graph rewrite(Graph graph, const backends::Target& target) {
   pool_before_clamping(graph);
-  if (target.device.kind == runtime::DeviceKind::cpu) return graph;
-  sum_before_unpooling(graph);
-  keep_masks_as_bits(graph);
-  fold_training_norms(graph, [&](const ConvShape& shape) { return folding_pays(shape, graph.storage_type, target); });
-  take_moments_by_part(graph);
-  slice_before_adding(graph);
+  if (target.device.kind != runtime::DeviceKind::cpu) {
+    sum_before_unpooling(graph);
+    keep_masks_as_bits(graph);
+    fold_training_norms(graph, [&](const ConvShape& shape) { return folding_pays(shape, graph.storage_type, target); });
+    take_moments_by_part(graph);
+    slice_before_adding(graph);
+  }
   sum_after_multiplying(graph);
-  recompute_in_chains(graph);
+  recompute_in_chains(graph, target.device);
   return graph;
 }
 
