@@ -5,6 +5,7 @@
 
 #include "core/base/random.hpp"
 #include "core/ir/graph.hpp"
+#include "core/ir/ops/pointwise.hpp"
 
 namespace convoy::testing {
 namespace {
@@ -71,6 +72,8 @@ plan::HostValues random_inputs(const ir::Graph& graph, int live) {
       inputs[operand.id] = operand.content == Content::labels
                                ? random_labels(ir::operands_of(op).front().extent, random)
                                : random_operand(operand, graph.values[operand.id], live);
+      if (!needs_positive_input(op)) continue;
+      for (double& value : inputs[operand.id]) value = exact_in(graph.storage_type, std::abs(value) + 0.1);
     }
   }
   return inputs;

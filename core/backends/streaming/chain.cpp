@@ -38,6 +38,11 @@ bool can_walk(const Site& site, const Link& link) {
          (!link.by_sample || streams_by_sample(link.extent));
 }
 
+// A check can make up positive values only for a chain's first op, and a step would magnify the rounding before it.
+bool must_lead(const Op& op) {
+  return needs_positive_input(op) || (op.as<Pointwise>() && op.as<Pointwise>()->formula.kind == Formula::Kind::step);
+}
+
 struct ChainRun {
   size_t count = 0;
   size_t second_pass = 0;  // a NormalizeGradient that waits for sums of this chain; 0 if there is none
@@ -57,8 +62,7 @@ ChainRun match_chain(const Site& site) {
     if (link->extent.count() != run.whole.extent.count() || link->extent.samples != run.whole.extent.samples) break;
     if (link->channels != 0 && run.whole.channels != 0 && link->channels != run.whole.channels) break;
     if (link->sums && ++sums > most_sums) break;
-    // A check can make up suitable values only for the first op.
-    if (run.count > 0 && needs_positive_input(op)) break;
+    if (run.count > 0 && must_lead(op)) break;
     if (const auto waits = std::ranges::count_if(inputs_of(op), [&](ValueId id) { return summed.contains(id); })) {
       const auto* gradient = op.as<NormalizeGradient>();
       if (waits > 1 || gradient == nullptr || !summed.contains(gradient->sums) || run.second_pass != 0) break;
