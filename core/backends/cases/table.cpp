@@ -75,6 +75,9 @@ void add_convolutions(CaseTable& table) {
   table.add_passes("depthwise, 24", conv_shape({3, 7, 9, 24}, 24, square(3, 1, 1), 24), false);
   table.add_passes("depthwise stride 2, 64", conv_shape({3, 8, 7, 64}, 64, square(3, 2, 1), 64), true);
   table.add_passes("depthwise 5x5, 8", conv_shape({2, 7, 6, 8}, 8, square(5, 1, 2), 8), false);
+  const ConvShape wide_window = conv_shape({3, 13, 9, 24}, 24, square(7, 1, 3), 24);
+  table.add("depthwise 7x7, 24: weight gradient", wide_window.output,
+            [=](Chain& c) { c.weight_gradient(wide_window, true); });
   table.add_passes("depthwise doubling, 4 to 8", conv_shape({2, 5, 5, 4}, 8, square(3, 1, 1), 4), false);
   table.add_passes("dilated, 8 to 8", conv_shape({2, 9, 8, 8}, 8, square(3, 1, 2, 2)), false);
   table.add_passes("lopsided 2x3, 3 to 4", conv_shape({3, 9, 8, 3}, 4, {2, 3, 3, 2, 2, 1, 1, 2}), true);

@@ -32,11 +32,22 @@ int channels_per_item(const Convolution& convolution) {
   return channels % 4 == 0 ? 4 : 1;
 }
 
+// Such work-items need so many registers that few run at once, and they mostly wait for memory. Long strips do more
+// for each wait, and small work-groups fill a compute unit better.
+bool holds_many_sums(const Convolution& convolution) {
+  const Window& window = convolution.shape.window;
+  return convolution.pass == Pass::weight_gradient && window.height >= 5 && window.stride_h == 1 &&
+         window.dilation_h == 1 && channels_per_item(convolution) == 8;
+}
+
 std::vector<Tuning> depthwise_tunings(const Site& site) {
   const Convolution convolution = *find_depthwise(site);
   const int multiple = convolution.pass == Pass::data_gradient ? convolution.shape.window.stride_h : 1;
+  const int height = convolution.shape.output.height;
+  const bool wants_long_strips =
+      holds_many_sums(convolution) && base::round_up(height, 7) * 7 <= base::round_up(height, 4) * 8;
   std::vector<Tuning> tunings;
-  for (const int rows : {4, 2, 7}) {
+  for (const int rows : {wants_long_strips ? 7 : 4, 4, 2, 7}) {
     const Tuning tuning{{"strip", static_cast<int>(base::round_up(rows, multiple))}};
     if (std::find(tunings.begin(), tunings.end(), tuning) == tunings.end()) tunings.push_back(tuning);
   }
@@ -71,7 +82,8 @@ void append_sliding(Recipe& recipe, const Site& site, const Convolution& convolu
 }
 
 void append_weight_sums(Recipe& recipe, const Site& site, const Convolution& convolution, Strips strips) {
-  constexpr int most_items = 256, most_group_runs = 16, groups_per_unit = 6, least_strips_per_lane = 2;
+  constexpr int most_group_runs = 16, groups_per_unit = 6, least_strips_per_lane = 2;
+  const int most_items = holds_many_sums(convolution) ? 128 : 256;
   const int window_width = convolution.shape.window.width;
   const int allowed_items = std::min(most_items, site.target.device.max_work_group);
   int group_runs = std::min(most_group_runs, allowed_items / window_width);

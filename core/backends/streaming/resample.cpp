@@ -9,9 +9,8 @@
 namespace convoy::backends::streaming {
 
 size_t covers_resample(const Site& site) {
-  const auto is_short = [&](const Operand& operand) {
-    return streams(site, operand.extent) && operand.per_sample < int64_t{1} << 31;
-  };
+  if (site.graph.storage_type == base::DType::f64) return 0;
+  const auto is_short = [](const Operand& operand) { return operand.count < int64_t{1} << 31; };
   return (site.op<Resample>() || site.op<ResampleGradient>()) &&
          std::ranges::all_of(operands_of(site.ops[0]), is_short);
 }
