@@ -5,7 +5,6 @@
 
 #include "core/backends/cases/chain.hpp"
 #include "core/ir/ops/custom.hpp"
-#include "core/ir/ops/folded_norm.hpp"
 #include "tests/ops/host_inputs.hpp"
 #include "tests/ops/host_ops.hpp"
 #include "tests/ops/random_cases.hpp"
@@ -80,11 +79,9 @@ TEST(PlainKernels, LossesMatchHostArithmeticInAGpusTeams) {
 TEST(PlainKernels, SumNothingWhenNoSampleIsLive) {
   for (const OpCase& op_case : op_cases()) {
     const Graph graph = op_case.graph(DType::f32);
-    const Op& first = graph.ops[0];
-    const bool reads_no_samples = first.as<FoldNormalization>() || first.as<FoldMoments>() || first.as<LoadMoments>();
-    if (reads_no_samples) continue;
     const HostValues outputs = run_plain(graph, random_inputs(graph, 0), {.live = 0});
     for (const Op& op : graph.ops) {
+      if (std::ranges::none_of(operands_of(op), [](const Operand& operand) { return operand.samples > 0; })) continue;
       for (const Operand& operand : operands_of(op)) {
         if (!operand.written || operand.samples > 0) continue;
         EXPECT_THAT(outputs.at(operand.id), Each(0.0)) << op_case.name;

@@ -40,9 +40,11 @@ class SourceFolder {
     all_text_ += text;
   }
 
-  void add(const ir::Graph& graph, const backends::Target& target) {
+  void add(const ir::Graph& graph, const backends::Target& target, bool plain_only = false) {
     const backends::Sites sites(graph, target);
-    for (const plan::Choice& choice : plan::select(sites, {plan::variants_for(target)})) {
+    const plan::SelectionRules rules =
+        plain_only ? plan::SelectionRules{} : plan::SelectionRules{plan::variants_for(target)};
+    for (const plan::Choice& choice : plan::select(sites, rules)) {
       for (const runtime::ProgramSource& program : backends::programs_of(choice.recipe)) add(program);
     }
   }
@@ -81,7 +83,7 @@ void add_planned(SourceFolder& folder) {
     folder.add(graph, gpu);
     folder.add(graph, amd_target(runtime::DeviceKind::cpu));
     folder.add(graph, amd_target(runtime::DeviceKind::cpu, config::ConvAlgorithm::winograd));
-    folder.add(graph, amd_target(runtime::DeviceKind::gpu, config::ConvAlgorithm::direct));
+    folder.add(graph, gpu, true);
     folder.add(graph, amd_target(runtime::DeviceKind::gpu, config::ConvAlgorithm::im2col));
   }
 }
