@@ -14,6 +14,31 @@ void require_range(bool holds, const std::string& what, const std::string& range
   if (!holds || !std::isfinite(value)) throw base::InputError(fmt::format("{} must be {}, not {}", what, range, value));
 }
 
+// It is read as a config's step is, so both have the same options and limits.
+config::AugmentSpec augment_spec(const AugmentStep& step) {
+  using config::Node;
+  const auto source = std::make_shared<const config::Source>(config::Source{"fit: augment", false});
+  const auto scalar = [&](const auto& value) {
+    return Node{.kind = Node::Kind::scalar, .text = fmt::format("{}", value), .source = source};
+  };
+  const auto list = [&](const std::vector<double>& numbers) {
+    Node node{.kind = Node::Kind::list, .source = source};
+    std::ranges::transform(numbers, std::back_inserter(node.children), scalar);
+    return node;
+  };
+  Node root{.source = source};
+  Node& options = root.add(step.name, {.source = source});
+  for (const auto& [name, option] : step.options) {
+    if (const auto* word = std::get_if<std::string>(&option.value)) options.add(name, scalar(*word));
+    if (const auto* number = std::get_if<double>(&option.value)) options.add(name, scalar(*number));
+    if (const auto* numbers = std::get_if<std::vector<double>>(&option.value)) options.add(name, list(*numbers));
+  }
+  config::assign_paths(root);
+  config::AugmentSpec spec;
+  config::augment_field(spec).read(root);
+  return spec;
+}
+
 std::vector<config::AugmentSpec> augment_specs(const Augment& augment) {
   require_at_least("fit: crop_padding", augment.crop_padding, 0);
   require_at_least("fit: cutout_size", augment.cutout_size, 0);
@@ -22,6 +47,7 @@ std::vector<config::AugmentSpec> augment_specs(const Augment& augment) {
     specs.push_back({.type = config::AugmentType::random_crop, .padding = augment.crop_padding});
   if (augment.flip) specs.push_back({.type = config::AugmentType::flip});
   if (augment.cutout_size > 0) specs.push_back({.type = config::AugmentType::cutout, .size = augment.cutout_size});
+  for (const AugmentStep& step : augment.steps) specs.push_back(augment_spec(step));
   return specs;
 }
 
@@ -46,8 +72,12 @@ config::Experiment experiment_of(const ModelOptions& options) {
   require_at_least("Sequential: micro_batch", options.micro_batch.value_or(1), 1);
   require_positive("Sequential: timeout", options.timeout);
   require_share("Sequential: ema", options.ema.value_or(0));
+  config::DataSpec data;
+  data.test_flips =
+      named<config::Flips>("Sequential: test_flips", options.test_flips, config::flips_field(data.test_flips).choices);
   return {
       .seed = options.seed,
+      .data = data,
       .train = {.micro_batch = options.micro_batch,
                 .precision =
                     named<config::Precision>("Sequential: precision", options.precision, {"auto", "fp32", "bf16"}),
@@ -85,12 +115,14 @@ config::LossSpec loss_spec(const Loss& loss) {
             .class_weights = classes->class_weights,
             .balanced = classes->balanced,
             .ignore_index = classes->ignore_index,
-            .dice = classes->dice};
+            .dice = classes->dice,
+            .focal_gamma = classes->focal_gamma};
   } else if (const auto* binary = std::get_if<BinaryCrossEntropy>(&loss)) {
     spec = {.type = binary_cross_entropy,
             .pos_weight = binary->pos_weight,
             .ignore_index = binary->ignore_index,
-            .dice = binary->dice};
+            .dice = binary->dice,
+            .focal_gamma = binary->focal_gamma};
   } else if (const auto* robust = std::get_if<Huber>(&loss)) {
     spec = {.type = huber, .delta = robust->delta};
   } else if (const auto* custom = std::get_if<CustomLoss>(&loss)) {
@@ -102,6 +134,7 @@ config::LossSpec loss_spec(const Loss& loss) {
   for (const double weight : spec.class_weights) require_between("compile: each of class_weights", weight, 0, 1e9);
   for (const double weight : spec.pos_weight) require_between("compile: each of pos_weight", weight, 0, 1e9);
   require_between("compile: dice", spec.dice, 0, 1e9);
+  require_between("compile: focal_gamma", spec.focal_gamma, 0, 100);
   require_positive("compile: delta", spec.delta);
   base::require(!spec.balanced || spec.class_weights.empty(), "compile: give class_weights or balanced, not both");
   return spec;
@@ -135,6 +168,8 @@ config::Experiment with_fit_options(config::Experiment experiment, const FitOpti
   config::require_validation_for_monitor(train, static_cast<bool>(options.validation));
   experiment.schedule = schedule_spec(options.schedule, experiment.optimizer.lr);
   experiment.data.shuffle = options.shuffle;
+  config::Sampling& sampling = experiment.data.sampling;
+  sampling = named<config::Sampling>("fit: sampling", options.sampling, config::sampling_field(sampling).choices);
   experiment.data.augment = augment_specs(options.augment);
   return experiment;
 }

@@ -3,46 +3,6 @@
 namespace convoy::config {
 namespace {
 
-Field interval_field(std::array<double, 2>& ends, Range range) {
-  return then(pair_field(ends, range), [&ends](const Node& node) {
-    if (ends[0] > ends[1]) node.fail("needs the lower end first");
-  });
-}
-
-std::vector<Key> augment_keys(AugmentSpec& step) {
-  switch (step.type) {
-    case AugmentType::random_crop:
-      return {{.name = "padding",
-               .help = "black pixels added on each side before the crop",
-               .field = integer_field(step.padding, not_negative),
-               .required = true}};
-    case AugmentType::random_resized_crop:
-      return {{"scale", "least and most of the area", interval_field(step.scale, {.high = 1, .low_open = true})},
-              {"ratio", "least and most width over height", interval_field(step.ratio, positive)}};
-    case AugmentType::cutout:
-      return {{.name = "size",
-               .help = "side of the square that is filled with the mean",
-               .field = integer_field(step.size, positive),
-               .required = true}};
-    case AugmentType::color_jitter:
-      return {{"brightness", "the factor is within this of 1", real_field(step.brightness, not_negative)},
-              {"contrast", "the factor is within this of 1", real_field(step.contrast, not_negative)},
-              {"saturation", "the factor is within this of 1", real_field(step.saturation, not_negative)}};
-    case AugmentType::mixup:
-    case AugmentType::cutmix:
-      return {{"alpha", "the share is drawn from Beta(alpha, alpha)", real_field(step.alpha, positive)}};
-    case AugmentType::flip:
-      break;
-  }
-  return {};
-}
-
-Field augment_field(AugmentSpec& step) {
-  return tagged_field(enum_field(step.type, {"random_crop", "random_resized_crop", "flip", "cutout", "color_jitter",
-                                             "mixup", "cutmix"}),
-                      [&step] { return augment_keys(step); });
-}
-
 Field split_field(SplitSpec& split, const DataFormat& format) {
   const Field keys = section_field({
       {"images", "the file of images (idx, npy), or their folder", path_field(split.images), Role::location},
@@ -107,6 +67,10 @@ Field colour_field(Rgb& colour) {
 
 }  // namespace
 
+Field sampling_field(Sampling& sampling) { return enum_field(sampling, {"uniform", "balanced"}); }
+
+Field flips_field(Flips& flips) { return enum_field(flips, {"none", "horizontal", "vertical", "both"}); }
+
 Field data_field(DataSpec& data) {
   const std::vector<std::string> formats{"idx", "npy", "cifar10", "cifar100", "csv", "folder", "tar", "synthetic"};
   const Condition from_files{"format", {formats.begin(), formats.end() - 1}}, synthetic{"format", {"synthetic"}};
@@ -139,7 +103,9 @@ Field data_field(DataSpec& data) {
            {"std", "one value, or one for each channel", channel_values_field(data.normalize.std, positive)},
        })},
       {"shuffle", "a new order each epoch", boolean_field(data.shuffle)},
+      {"sampling", "balanced draws every class equally often", sampling_field(data.sampling)},
       {"augment", "changes to training images, applied in order", list_of(data.augment, augment_field, 0, true)},
+      {"test_flips", "validation averages each image's outputs with its mirror images'", flips_field(data.test_flips)},
   });
 }
 

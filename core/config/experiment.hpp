@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/numbers.hpp"
+#include "core/config/augment_spec.hpp"
 #include "core/config/choices.hpp"
 #include "core/config/layer_spec.hpp"
 #include "core/config/optimizer.hpp"
@@ -19,7 +20,8 @@ namespace convoy::config {
 enum class DataFormat { idx, npy, cifar10, cifar100, csv, folder, tar, synthetic };
 enum class ArrayLayout { automatic, nchw, nhwc };
 enum class OnBadSample { error, skip };
-enum class AugmentType { random_crop, random_resized_crop, flip, cutout, color_jitter, mixup, cutmix };
+enum class Sampling { uniform, balanced };
+enum class Flips { none, horizontal, vertical, both };
 
 // Paths are absolute, or relative to the current folder.
 struct SplitSpec {
@@ -37,15 +39,6 @@ struct ColumnsSpec {
 };
 
 using Rgb = std::array<int, 3>;  // each from 0 to 255
-
-struct AugmentSpec {
-  AugmentType type = AugmentType::flip;
-  int padding = 0;                                             // random_crop
-  std::array<double, 2> scale{0.08, 1}, ratio{0.75, 4.0 / 3};  // random_resized_crop
-  int size = 0;                                                // cutout
-  double brightness = 0.4, contrast = 0.4, saturation = 0.4;   // color_jitter
-  double alpha = 1;                                            // mixup and cutmix
-};
 
 // Empty, one value for all channels, or one for each.
 struct NormalizeSpec {
@@ -70,6 +63,8 @@ struct DataSpec {
   std::optional<Rgb> background;
   std::string cache;
   std::vector<Rgb> mask_colors;
+  Sampling sampling = Sampling::uniform;
+  Flips test_flips = Flips::none;
 };
 
 struct ModelSpec {
@@ -100,6 +95,7 @@ struct LossSpec {
   double dice = 0;
   double delta = 1;
   std::string source;  // from C++ only: the OpenCL C of a loss that takes the place of `type` in training
+  double focal_gamma = 0;
 };
 
 enum class OnNonFinite { stop, skip };

@@ -56,18 +56,22 @@ std::vector<Key> loss_keys(LossSpec& loss) {
   const Key ignore_index{"ignore_index", "the label of samples or pixels that do not count",
                          optional_integer(loss.ignore_index, {.low = -1e6, .high = 1e6})};
   const Key dice{"dice", "weight of a Dice term, for masks", dice_field(loss.dice)};
+  const Key focal{"focal_gamma", "above 0, the focal loss: easy samples count less",
+                  real_field(loss.focal_gamma, {.high = 100})};
   switch (loss.type) {
     case LossType::cross_entropy:
       return {{"label_smoothing", "share of the target spread over all classes",
                real_field(loss.label_smoothing, {.high = 1})},
               {"class_weights", "a weight for each class, or balanced", class_weights_field(loss)},
               ignore_index,
-              dice};
+              dice,
+              focal};
     case LossType::binary_cross_entropy:
       return {
           {"pos_weight", "weight of the positive targets: one, or one for each output", weights_field(loss.pos_weight)},
           ignore_index,
-          dice};
+          dice,
+          focal};
     case LossType::huber:
       return {
           {"delta", "the error at which the loss turns from quadratic to linear", real_field(loss.delta, positive)}};

@@ -18,6 +18,9 @@ struct LayerCatalog {
 Field experiment_field(Experiment& experiment, const LayerCatalog& catalog);
 
 Field data_field(DataSpec& data);
+Field augment_field(AugmentSpec& step);
+Field sampling_field(Sampling& sampling);
+Field flips_field(Flips& flips);
 Field optimizer_field(OptimizerSpec& optimizer);
 Field schedule_field(ScheduleSpec& schedule);
 Field parallel_field(ParallelSpec& parallel);

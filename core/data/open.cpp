@@ -9,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/data/checks.hpp"
 #include "core/data/feed/augment.hpp"
+#include "core/data/feed/order.hpp"
 #include "core/data/limits.hpp"
 #include "core/data/sources/labels/class_names.hpp"
 #include "core/data/sources/labels/split.hpp"
@@ -147,6 +148,8 @@ Splits open_splits(const DataSpec& spec, const OpenOptions& options) {
   // Settings that the feed would refuse are refused now, before any device is opened.
   normalization_table(spec.normalize, splits.train->info().shape.channels);
   [[maybe_unused]] const Augmentation checked(spec.augment, splits.train->info(), options.seed);
+  [[maybe_unused]] const Sampler sampler(*splits.train, spec.sampling, spec.shuffle, options.seed);
+  require_unit_pixels(spec.augment, *splits.train);
   return splits;
 }
 

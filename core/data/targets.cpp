@@ -89,11 +89,13 @@ void warn_of_unmoved_targets(const DatasetInfo& info, const config::Experiment& 
   if (!info.target.has_floats() || are_tags || info.target.lies_over(info.shape)) return;
   const std::vector<config::AugmentSpec>& steps = experiment.data.augment;
   const auto moving = std::ranges::find_if(steps, moves_pixels);
-  if (moving == steps.end()) return;
-  log.warning(fmt::format(
-      "data.augment[{}]: it moves the image but not its float targets; if those are positions, such as key points or "
-      "boxes, leave out flips and crops",
-      moving - steps.begin()));
+  const auto warn = [&](const std::string& key) {
+    log.warning(key +
+                ": it moves the image but not its float targets; if those are positions, such as key points or boxes, "
+                "leave out flips, crops and other moves");
+  };
+  if (moving != steps.end()) warn(fmt::format("data.augment[{}]", moving - steps.begin()));
+  if (experiment.data.test_flips != config::Flips::none) warn("data.test_flips");
 }
 
 }  // namespace convoy::data

@@ -16,7 +16,7 @@ void require_labels_suit(const Dataset& dataset, const layers::Network& network,
 // For each class, the inverse of its share of the samples or pixels, or 0 if it has none.
 std::vector<double> balanced_class_weights(const Dataset& dataset, int classes);
 
-// Key points and boxes stay where they are when their image is flipped or cropped.
+// Key points and boxes stay where they are when their image is flipped, cropped or turned.
 void warn_of_unmoved_targets(const DatasetInfo& info, const config::Experiment& experiment, const base::Log& log);
 
 }  // namespace convoy::data

@@ -21,6 +21,8 @@ class Builder {
   // Later ops serve this layer.
   void enter(std::string layer) { enter(std::move(layer), ++last_layer_index_); }
   void enter(std::string layer, int layer_index);
+  // For another pass through the model, so that each layer gets the index that it had before.
+  void restart_layers() { last_layer_index_ = 0; }
 
   // Appends the op, with a value made for each result that is new_value. Returns its first result.
   ValueId apply(Op op) { return append(graph.ops, std::move(op), Storage::temporary); }

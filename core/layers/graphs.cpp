@@ -7,8 +7,8 @@
 #include "core/ir/ops/custom_loss.hpp"
 #include "core/ir/ops/loss.hpp"
 #include "core/ir/step_state.hpp"
-#include "core/layers/model.hpp"
 #include "core/layers/targets.hpp"
+#include "core/layers/test_flips.hpp"
 
 namespace convoy::layers {
 namespace {
@@ -83,14 +83,15 @@ ValueId add_loss(ir::Builder& builder, const config::LossSpec& loss, ValueId sco
     return builder.apply(ir::HuberError{extent, loss.type == huber ? loss.delta : 0, scores, labels, gradient, totals});
   }
   if (loss.type == binary_cross_entropy) {
-    return builder.apply(ir::BinaryCrossEntropy{extent, loss.dice, loss.pos_weight, scores, labels, gradient, totals});
+    return builder.apply(
+        ir::BinaryCrossEntropy{extent, loss.dice, loss.pos_weight, loss.focal_gamma, scores, labels, gradient, totals});
   }
-  if (extent.pixels() == 1 && loss.class_weights.empty() && !loss.ignore_index) {
+  if (extent.pixels() == 1 && loss.class_weights.empty() && !loss.ignore_index && loss.focal_gamma == 0) {
     return builder.apply(
         ir::CrossEntropy{graph.samples, width, loss.label_smoothing, scores, labels, gradient, totals});
   }
-  return builder.apply(ir::WeightedCrossEntropy{extent, loss.label_smoothing, loss.dice, loss.class_weights, scores,
-                                                labels, gradient, totals});
+  return builder.apply(ir::WeightedCrossEntropy{extent, loss.label_smoothing, loss.dice, loss.class_weights,
+                                                loss.focal_gamma, scores, labels, gradient, totals});
 }
 
 ValueId add_verdicts(Forward& forward, const config::TargetInfo& target, config::LossType loss) {
@@ -119,6 +120,7 @@ ir::Graph training_graph(const Network& network, const config::LossSpec& loss, c
 ir::Graph inference_graph(const Network& network, const GraphOptions& options, config::LossType loss) {
   const Model model = resolve(network);
   Forward forward(model, options, false, true);
+  forward.scores = average_over_flips(model, forward.builder, forward.scores, forward.softmax, options.test_flips);
   ir::Graph& graph = forward.builder.graph;
   const config::TargetInfo target = target_for(model.output.shape(), loss);
   graph.scores = target.is_mask() ? add_verdicts(forward, target, loss) : forward.add_output(forward.scores);

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/layers/model.hpp"
 #include "core/layers/presets.hpp"
 
@@ -31,6 +34,24 @@ std::vector<config::LayerSpec> layers_of(const config::ModelSpec& spec, int data
 Network make_network(const config::ModelSpec& spec, base::ImageShape input, int data_classes) {
   Network network{layers_of(spec, data_classes), input, spec.freeze};
   resolve(network);
+  return network;
+}
+
+Network ending_at(Network network, const std::string& layer, const std::string& label) {
+  Names names;
+  for (const LayerSummary& row : resolve(network).rows) names.push_back(row.name);
+  if (std::ranges::count(names, layer) == 0) {
+    throw base::InputError(fmt::format("{}: no layer is called '{}'; {}", label, layer, base::suggest(layer, names)));
+  }
+  if (!network.imported) {
+    network.layers.push_back({.type = "scale", .options = {{"by", 1.0}}, .from = {layer}, .origin = label});
+    return network;
+  }
+  OnnxGraph graph = *network.imported;
+  for (const OnnxGraph::Node& node : graph.nodes) {
+    if ((node.name.empty() ? node.outputs[0] : node.name) == layer) graph.output = {node.outputs[0]};
+  }
+  network.imported = std::make_shared<OnnxGraph>(std::move(graph));
   return network;
 }
 

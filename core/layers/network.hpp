@@ -26,6 +26,10 @@ Network make_network(const config::ModelSpec& spec, base::ImageShape input, int 
 
 base::ImageShape output_shape(const Network& network);
 
+// The network up to a layer, or an imported one up to a node, by its name in the summary. Throws base::InputError,
+// which starts with `label`.
+Network ending_at(Network network, const std::string& layer, const std::string& label);
+
 // Throws base::InputError if no parameter is left to train.
 void check_trainable(const Network& network);
 
@@ -36,7 +40,8 @@ struct GraphOptions {
   int samples = 1;
   base::DType storage_type = base::DType::f32;
   bool sync_batch_norm = false;
-  bool keep_outputs = false;  // fill Graph::outputs while training too
+  bool keep_outputs = false;                       // fill Graph::outputs while training too
+  config::Flips test_flips = config::Flips::none;  // for inference
 };
 
 // Forward, the loss, and backward.

@@ -11,8 +11,9 @@ INLINE __global Record* record_of(__global const uint* packet, int row) {
 }
 
 INLINE View view_of(__global const SOURCE* stored, __global const Record* record, __global const float* normalize,
-                    int height, int width, int first_channel) {
-  const View view = {stored, record, height, width, first_channel, LOAD_CHANNELS(normalize, first_channel)};
+                    __global const uchar* tables, int height, int width, int first_channel) {
+  const float4 mean = LOAD_CHANNELS(normalize, first_channel), scale = LOAD_CHANNELS(normalize + CHANNELS, first_channel);
+  const View view = {stored, record, height, width, first_channel, mean, scale, tables};
   return view;
 }
 
@@ -39,12 +40,12 @@ INLINE void store_run(__global storage* out, const float* values, int first_chan
 #endif
 }
 
-INLINE void deliver_run(View view, float4 scale, bool live, int y, int x, __global storage* out) {
+INLINE void deliver_run(View view, bool live, int y, int x, __global storage* out) {
   float values[4 * RUN] = {0};
   if (live) {
 #pragma unroll
     for (int i = 0; i < RUN; ++i) {
-      const float4 p = (AFTER_STAGES(STAGE_COUNT)(view, y, x + i) - view.mean) * scale;
+      const float4 p = (AFTER_STAGES(STAGE_COUNT)(view, y, x + i) - view.mean) * view.scale;
       const float channels[4] = {p.x, p.y, p.z, p.w};
 #pragma unroll
       for (int c = 0; c < 4; ++c) {
@@ -57,8 +58,8 @@ INLINE void deliver_run(View view, float4 scale, bool live, int y, int x, __glob
 
 // The grid strides over (runs of RUN pixels along x, y), and its third axis is the row. On a CPU one item does a row.
 __kernel void deliver(__global const uint* restrict packet, __global const SOURCE* restrict stored,
-                      __global const float* restrict normalize, int height, int width, int label_words,
-                      __global uint* restrict state, __global storage* restrict images,
+                      __global const float* restrict normalize, __global const uchar* restrict tables, int height,
+                      int width, int label_words, __global uint* restrict state, __global storage* restrict images,
                       __global uint* restrict labels) {
   const int row = get_global_id(2);
   const int item = get_global_id(1) * get_global_size(0) + get_global_id(0);
@@ -67,11 +68,10 @@ __kernel void deliver(__global const uint* restrict packet, __global const SOURC
 
   __global storage* out = images + (ulong)row * (uint)(height * width * CHANNELS);
   for (int first_channel = 0; first_channel < CHANNELS; first_channel += 4) {
-    const View view = view_of(stored, record_of(packet, row), normalize, height, width, first_channel);
-    const float4 scale = LOAD_CHANNELS(normalize + CHANNELS, first_channel);
+    const View view = view_of(stored, record_of(packet, row), normalize, tables, height, width, first_channel);
     for (int y = get_global_id(1); y < height; y += get_global_size(1)) {
       for (int x = get_global_id(0) * RUN; x < width; x += get_global_size(0) * RUN) {
-        deliver_run(view, scale, live, y, x, out);
+        deliver_run(view, live, y, x, out);
       }
     }
   }
@@ -101,11 +101,11 @@ __kernel void deliver_targets(__global const uint* restrict packet, __global con
 }
 #endif
 
-#ifdef MEASURED_STAGE
+#ifdef MEASURES_GRAY
 // Finds the level about which a jitter stage changes contrast: the mean gray of its input, once brightened.
 // A group for each record.
 __kernel void measure_gray(__global uint* packet, __global const SOURCE* stored, __global const float* normalize,
-                           int height, int width) {
+                           __global const uchar* tables, int height, int width) {
   const int row = get_group_id(0), lane = get_local_id(0);
   const bool wanted = row < ((__global const StepState*)packet)->live + BLENDS;
   __global Record* record = record_of(packet, row);
@@ -113,7 +113,7 @@ __kernel void measure_gray(__global uint* packet, __global const SOURCE* stored,
 
   float sum = 0;
   for (int first_channel = 0; wanted && first_channel < CHANNELS; first_channel += 4) {
-    const View view = view_of(stored, record, normalize, height, width, first_channel);
+    const View view = view_of(stored, record, normalize, tables, height, width, first_channel);
     const int4 channels = first_channel + (int4)(0, 1, 2, 3);
     for (int y = 0; y < height; ++y) {
       for (int x = lane; x < width; x += LANES) {
@@ -129,5 +129,37 @@ __kernel void measure_gray(__global uint* packet, __global const SOURCE* stored,
   if (!wanted || lane != 0) return;
   for (int other = 1; other < LANES; ++other) sum += sums[other];
   jitter->mean_gray = sum / (height * width);
+}
+#endif
+
+#ifdef FIRST_TABLE
+// Makes a tone stage's tables, from the histograms of its input. A group for each record.
+__kernel void make_tables(__global uint* packet, __global const SOURCE* stored, __global const float* normalize,
+                          __global uchar* tables, int height, int width) {
+  const int row = get_group_id(0), lane = get_local_id(0);
+  __global Record* record = record_of(packet, row);
+  __global Tone* tone = &record->draws[MEASURED_STAGE].tone;
+  const int op = row < ((__global const StepState*)packet)->live + BLENDS ? tone->op : UNCHANGED;
+
+  __local uint counts[CHANNELS * LEVELS];
+  for (int i = lane; i < CHANNELS * LEVELS; i += LANES) counts[i] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const View view = view_of(stored, record, normalize, tables, height, width, 0);
+  for (int pixel = lane; needs_histogram(op) && pixel < height * width; pixel += LANES) {
+    const float4 p = AFTER_STAGES(MEASURED_STAGE)(view, pixel / width, pixel % width);
+    const float channels[3] = {p.x, p.y, p.z};
+    for (int c = 0; c < CHANNELS; ++c) atomic_inc(counts + c * LEVELS + level_of(channels[c]));
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  if (op < BRIGHTNESS || lane >= CHANNELS) return;
+  float means[3] = {0, 0, 0};
+  for (int c = 0; c < CHANNELS; ++c) means[c] = mean_level(counts + c * LEVELS, height * width);
+  const float gray = gray_part((float4)(means[0], means[1], means[2], 0));
+  const Tone own = {op, tone->amount, FIRST_TABLE + row};
+  for (int c = lane; c < CHANNELS; c += LANES) {
+    fill_table(own, counts + c * LEVELS, height * width, gray, tables + (own.table * CHANNELS + c) * LEVELS);
+  }
+  if (lane == 0) tone->table = own.table;
 }
 #endif

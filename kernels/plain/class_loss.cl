@@ -1,5 +1,6 @@
 // Cross-entropy with weights, left-out targets and a Dice term: over a sigmoid if BINARY, and else over a softmax.
 // Targets are floats if MASKS, and else Labels. WEIGHTS lists one weight, or one for each channel.
+// FOCAL_GAMMA, if defined, makes it the focal loss.
 #include "common/losses.cl"
 #include "common/slices.cl"
 
@@ -8,6 +9,17 @@ __constant real weights[] = {WEIGHTS};
 INLINE real weight_of(int c) { return weights[c % (int)(sizeof(weights) / sizeof(real))]; }
 INLINE real sigmoid_of(real x) { return 1 / (1 + exp(-x)); }
 INLINE real softplus(real x) { return fmax(x, (real)0) + log1p(exp(-fabs(x))); }
+
+#ifdef FOCAL_GAMMA
+// For a probability p: what scales its term, -log p, and what scales that term's slope.
+INLINE real focus(real log_p) { return pow(fabs(expm1(log_p)), FOCAL_GAMMA); }
+INLINE real focused_slope(real log_p) {
+  return log_p == 0 ? 0 : focus(log_p) * (1 + FOCAL_GAMMA * exp(log_p) * log_p / expm1(log_p));
+}
+#else
+INLINE real focus(real log_p) { return 1; }
+INLINE real focused_slope(real log_p) { return 1; }
+#endif
 
 #if MASKS
 typedef float Target;
@@ -62,11 +74,17 @@ KERNEL void binary_cross_entropy(CLASS_LOSS_PARAMETERS) {
   FOR_COLUMNS(c, row) {
     const real score = to_real(scores[row.start + c]), target = targets[target_index(row.index, c, width, pixels)];
     const real yes = sigmoid_of(score), no = sigmoid_of(-score), positive = weight_of(c) * target;
-    real slope = (1 - target) * yes - positive * no;
+    real slope = (1 - target) * yes - positive * no, term = (1 - target) * softplus(score) + positive * softplus(-score);
+#ifdef FOCAL_GAMMA
+    // As in torchvision, a soft target has one factor, from the probability of a miss.
+    const real miss = target * no + (1 - target) * yes, factor = pow(miss, FOCAL_GAMMA);
+    slope = miss > 0 ? factor * (slope + FOCAL_GAMMA * term * (1 - 2 * target) * (yes * no / miss)) : 0;
+    term *= factor;
+#endif
     if (has_dice) slope += scale * dice_slope(overlaps[own + c], target) * yes * no;
     if (has_dice && row.index % pixels == 0) loss += scale * dice_loss(overlaps[own + c]);
     const bool counts = !(target < 0);
-    if (counts) loss += (1 - target) * softplus(score) + positive * softplus(-score), labelled += 1;
+    if (counts) loss += term, labelled += 1;
     dscores[row.start + c] = to_storage(counts ? slope * gain : 0);
   }
   clear_padding(dscores, row, samples * pixels, width);
@@ -75,6 +93,10 @@ KERNEL void binary_cross_entropy(CLASS_LOSS_PARAMETERS) {
   store_totals(totals, loss, 0, labelled, labelled, state);
 }
 #else
+INLINE real weighted_target(Label label, int c, real smoothing, real labelled, int width) {
+  return weight_of(c) * ((1 - smoothing) * share_of(label, c) + smoothing * labelled / width);
+}
+
 // The weights' mean is 1, so smoothing adds just `smoothing` to the sum of a row's weighted targets.
 KERNEL void weighted_cross_entropy(real smoothing, CLASS_LOSS_PARAMETERS) {
   __local real slots[GROUP_SIZE];
@@ -100,12 +122,25 @@ KERNEL void weighted_cross_entropy(real smoothing, CLASS_LOSS_PARAMETERS) {
   }
   mean_slope = sum_lanes(mean_slope, row.slot, row.lanes, slots);
 
-  const real log_sum = log(sum), all_targets = (1 - smoothing) * weight + smoothing * labelled;
+  const real log_sum = log(sum);
+#ifdef FOCAL_GAMMA
+  real all_targets = 0;
+  FOR_COLUMNS(c, row) {
+    const real target = weighted_target(label, c, smoothing, labelled, width);
+    if (target != 0) all_targets += target * focused_slope(to_real(scores[row.start + c]) - maximum - log_sum);
+  }
+  all_targets = sum_lanes(all_targets, row.slot, row.lanes, slots);
+#else
+  const real all_targets = (1 - smoothing) * weight + smoothing * labelled;
+#endif
   const real share = (real)1 / pixels, gain = share / state->batch_samples;
   FOR_COLUMNS(c, row) {
     const real shifted = to_real(scores[row.start + c]) - maximum, probability = exp(shifted) / sum;
-    const real target = weight_of(c) * ((1 - smoothing) * share_of(label, c) + smoothing * labelled / width);
-    if (target != 0) loss += target * (log_sum - shifted);
+    real target = weighted_target(label, c, smoothing, labelled, width);
+    if (target != 0) {
+      loss += target * focus(shifted - log_sum) * (log_sum - shifted);
+      target *= focused_slope(shifted - log_sum);
+    }
     real slope = probability * all_targets - target;
     if (has_dice) slope += scale * probability * (dice_slope(overlaps[own + c], share_of(label, c)) - mean_slope);
     dscores[row.start + c] = to_storage(labelled > 0 ? slope * gain : 0);

@@ -54,7 +54,8 @@ int JobContext::settle_micro_batch(int batch_size) const {
 layers::GraphOptions JobContext::graph_options(int samples, config::Precision precision) const {
   return {.samples = samples,
           .storage_type = precision == config::Precision::bf16 ? base::DType::bf16 : base::DType::f32,
-          .sync_batch_norm = merges_statistics()};
+          .sync_batch_norm = merges_statistics(),
+          .test_flips = experiment.data.test_flips};
 }
 
 plan::PlanOptions JobContext::plan_options() {

@@ -65,6 +65,7 @@ Trainer::BatchResult ManualStep::compute_gradients(const std::shared_ptr<const d
   const ir::StepState state = step_state(job_, calls_, batch, 0);
   data::FeedOptions options = plans_.training_feed_options();
   options.shuffle = false;
+  options.sampling = config::Sampling::uniform;
   options.augment.clear();
   options.on_bad_sample = config::OnBadSample::error;
   Inspection inspection(job_, plans_.replicas());

@@ -115,6 +115,7 @@ void PlanCache::detach_data() {
 data::FeedOptions PlanCache::training_feed_options() const {
   data::FeedOptions options = feed_options(job_, replicas_->precision, train_step_->shape().micro_batch, spare_bytes_);
   options.shuffle = job_.experiment.data.shuffle;
+  options.sampling = job_.experiment.data.sampling;
   options.augment = job_.experiment.data.augment;
   return options;
 }

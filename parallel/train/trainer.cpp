@@ -110,6 +110,7 @@ void Trainer::configure(const config::Experiment& run) {
   next.train = run.train;
   next.schedule = run.schedule;
   next.data.shuffle = run.data.shuffle;
+  next.data.sampling = run.data.sampling;
   next.data.augment = run.data.augment;
   require_agreement(*job.communicator, job_settings(next, job.network));
   job.require_consistent(next.train);

@@ -32,14 +32,14 @@ enum class FitResult { finished, stopped_by_patience, interrupted };
 // with the same arguments. Plans are made when first needed.
 class Trainer {
  public:
-  // Of `experiment.data` it reads only shuffle, augment, normalize and on_bad_sample; `experiment.model` is not read.
+  // Of `experiment.data` it reads only how samples are fed, not where they are; `experiment.model` is not read.
   Trainer(const config::Experiment& experiment, layers::Network network, const base::NamedTensors& weights,
           std::shared_ptr<Communicator> communicator, base::Log log);
   ~Trainer();
 
   const JobReport& job() const;
 
-  // Takes the seed, train, schedule, shuffle and augment for later calls. Weights and optimizer state stay.
+  // Takes the seed, train, schedule, shuffle, sampling and augment for later calls. Weights and optimizer state stay.
   void configure(const config::Experiment& run);
 
   FitResult fit(const data::Splits& data, Observer& observer, const FitOptions& options);

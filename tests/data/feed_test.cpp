@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <thread>
 
 #include "core/data/feed/augment.hpp"
@@ -160,6 +161,20 @@ class HostPipeline {
     return image;
   }
 
+  // By way of hue, saturation and value, as in Foley and van Dam.
+  Pixels turned(const Pixels& in, float turns) const {
+    return make([&](int y, int x, int c) {
+      const float r = at(in, y, x, 0), g = at(in, y, x, 1), b = at(in, y, x, 2);
+      const auto [low, high] = std::minmax({r, g, b});
+      if (low == high) return low;
+      const float sixths = (high == r ? g - b : high == g ? b - r : r - g) / (high - low);
+      const float hue = std::fmod(sixths + (high == r ? 0.0F : high == g ? 2.0F : 4.0F) + 6 * turns + 12, 6.0F);
+      const float part = hue - std::floor(hue), rising = std::lerp(low, high, part),
+                  falling = std::lerp(high, low, part);
+      return std::array{high, falling, low, low, rising, high}[(static_cast<int>(hue) + 4 * c) % 6];
+    });
+  }
+
   Pixels after(size_t stages, int64_t position) const {
     const int64_t sample = order_.sample_at(position % set_.info().samples);
     if (stages == 0) return image_of(set_, sample);
@@ -167,13 +182,21 @@ class HostPipeline {
     const Stage& stage = augmentation_.stages()[stages - 1];
     const Draw draw = augmentation_.draw(stage, epoch_, sample);
     if (stage.kind == StageKind::jitter) return jittered(in, draw.jitter);
+    if (stage.kind == StageKind::hue) return turned(in, draw.region.amount);
     const Box box = draw.region.box;
+    const auto mirror = [](int place, int size) { return place < size ? std::abs(place) : 2 * size - 2 - place; };
     if (stage.kind == StageKind::zoom) return zoomed(in, box);
     const Pixels partner = stage.kind == StageKind::blend ? after(stages - 1, position + 1) : Pixels{};
     return make([&](int y, int x, int c) {
       if (stage.kind == StageKind::shift) return at(in, y + box.top, x + box.left, c);
       if (stage.kind == StageKind::flip) return at(in, y, draw.region.amount > 0 ? shape_.width - 1 - x : x, c);
+      if (stage.kind == StageKind::vertical_flip)
+        return at(in, draw.region.amount > 0 ? shape_.height - 1 - y : y, x, c);
+      if (stage.kind == StageKind::reflect) {
+        return at(in, mirror(y + box.top, shape_.height), mirror(x + box.left, shape_.width), c);
+      }
       if (y < box.top || y >= box.top + box.height || x < box.left || x >= box.left + box.width) return at(in, y, x, c);
+      if (stage.kind == StageKind::erase) return table_[c] + draw.region.amount / table_[shape_.channels + c];
       return partner.empty() ? table_[c] : std::lerp(at(in, y, x, c), at(partner, y, x, c), draw.region.amount);
     });
   }
@@ -224,6 +247,93 @@ TEST(Feed, EveryAugmentationMatchesTheHostOnAnyLayout) {
   const Delivered recut = Rig(set, options).epoch(2);
   EXPECT_EQ(recut.images, whole.images);
   EXPECT_EQ(recut.labels, whole.labels);
+}
+
+TEST(Feed, ReflectsFlipsTurnsHuesAndErasesAsTheHostDoes) {
+  const auto set = noise_set({3, 7, 5}, 12);
+  FeedOptions options{.augment = {{.type = color_jitter, .hue = 0.5},
+                                  {.type = random_crop, .padding = 4, .padding_mode = config::PaddingMode::reflect},
+                                  {.type = vertical_flip},
+                                  {.type = random_erasing, .erasing = {.value = 2}}},
+                      .normalize = {{0.4, 0.5, 0.6}, {0.5}},
+                      .capacity = 12};
+  EXPECT_THAT(Rig(set, options).epoch(1).images,
+              Pointwise(FloatNear(2e-5F), HostPipeline(*set, options, 1).all_images()));
+
+  options.augment.back() = {.type = random_erasing, .p = 1, .erasing = {.scale = {0.5, 0.6}, .is_random = true}};
+  const Pixels noisy = Rig(set, options).epoch(1).images, plain = HostPipeline(*set, options, 1).all_images();
+  double count = 0, sum = 0, squares = 0;
+  for (size_t i = 0; i < noisy.size(); ++i) {
+    if (std::abs(noisy[i] - plain[i]) > 1e-4) ++count, sum += noisy[i], squares += noisy[i] * noisy[i];
+  }
+  EXPECT_GT(count, 400);
+  EXPECT_NEAR(sum / count, 0, 0.15);
+  EXPECT_NEAR(squares / count, 1, 0.2);
+}
+
+TEST(Feed, BalancedSamplesAndPoliciesAreAlikeOnAnyLayout) {
+  const Pixels images = image_of(*noise_set({9, 3, 5}, 1), 0);
+  const std::vector<int> labels{0, 0, 0, 0, 1, 0, 0, 0, 0};
+  const auto set = dataset_in_memory({{1, 3, 5}, images, labels});
+  FeedOptions options{
+      .shuffle = true,
+      .augment = {{mixup}, {rand_augment}, {.type = random_erasing, .p = 1, .erasing = {.is_random = true}}},
+      .capacity = 4,
+      .sampling = config::Sampling::balanced};
+  const Delivered streamed = Rig(set, options).epoch(2);
+  EXPECT_EQ(std::ranges::count(streamed.samples, 4), 5);
+  std::set<Pixels> looks;
+  for (auto image = streamed.images.begin(); image != streamed.images.end(); image += 15)
+    looks.emplace(image, image + 15);
+  EXPECT_EQ(looks.size(), 9);
+  options.capacity = 3;
+  options.spare_device_bytes = 1 << 20;
+  const Delivered resident = Rig(set, options).epoch(2);
+  EXPECT_EQ(resident.images, streamed.images);
+  EXPECT_EQ(resident.labels, streamed.labels);
+
+  const Pixels unscaled(15, 200);
+  EXPECT_THAT(refusal_of([&] {
+                Rig(dataset_in_memory({{1, 3, 5}, unscaled, std::span(labels).first(1)}), options);
+              }),
+              HasSubstr("data.augment[1]: this step needs pixels from 0 to 1"));
+}
+
+// The files come from write_torchvision_files.py, which truncates to 8 bits where the device does not.
+void expect_torchvisions_results(const std::string& name, const config::AugmentSpec& step, int samples) {
+  constexpr base::ImageShape shape{3, 17, 22};
+  const auto size = static_cast<size_t>(shape.count());
+  const std::vector<int> file =
+      values_of(decode_image(map_file(testing::source_folder() / "tests/data/files" / (name + ".png"))));
+  Pixels copies;
+  for (size_t i = 0; i < samples * size; ++i)
+    copies.push_back(file[i % size % (size / 3) * 3 + i % size / (size / 3)] / 255.0F);
+  const std::vector<int> labels(samples);
+  const Pixels images =
+      Rig(dataset_in_memory({shape, copies, labels}), {.augment = {step}, .capacity = samples}).epoch(1).images;
+  std::set<size_t> matched;
+  for (auto image = images.begin(); image != images.end(); image += shape.count()) {
+    bool is_known = false;
+    for (size_t result = size; result < file.size(); result += size) {
+      const auto is_near = [](float own, int theirs) { return std::abs(255 * own - static_cast<float>(theirs)) < 2; };
+      if (!std::equal(image, image + shape.count(), &file[result], is_near)) continue;
+      matched.insert(result);
+      is_known = true;
+    }
+    ASSERT_TRUE(is_known) << name << ", sample " << (image - images.begin()) / shape.count();
+  }
+  EXPECT_EQ(matched.size(), file.size() / size - 1) << name;
+}
+
+TEST(Torchvision, PoliciesAndAffineTransformsGiveItsResults) {
+  expect_torchvisions_results("rand_augment", {.type = rand_augment, .num_ops = 1, .magnitude = 13}, 300);
+  expect_torchvisions_results("trivial_augment", {.type = trivial_augment, .num_magnitude_bins = 2}, 600);
+  constexpr auto bilinear = config::Interpolation::bilinear;
+  expect_torchvisions_results(
+      "random_affine",
+      {.type = random_affine, .affine = {{20, 20}, {1.2, 1.2}, {}, {10, 10, -5, -5}}, .interpolation = bilinear}, 1);
+  expect_torchvisions_results("random_rotation",
+                              {.type = random_rotation, .affine = {{30, 30}}, .interpolation = bilinear}, 1);
 }
 
 TEST(Feed, StreamingEqualsResidentWithManyChannelsAndTargets) {

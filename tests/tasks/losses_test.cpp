@@ -71,8 +71,8 @@ HostLoss host_cross_entropy(Task task, const Tensor& labels, const CrossEntropy&
         for (int c = 0; c < task.channels; ++c) {
           const double p = probabilities[c].emplace_back(std::exp(scores[task.at(sample, c, pixel)]) / total);
           const double t = targets[c].emplace_back(c == label ? 1 : 0);
-          sum -=
-              weights[c] * ((1 - options.label_smoothing) * t + options.label_smoothing / task.channels) * std::log(p);
+          sum -= weights[c] * ((1 - options.label_smoothing) * t + options.label_smoothing / task.channels) *
+                 std::pow(1 - p, options.focal_gamma) * std::log(p);
         }
       }
       for (int c = 0; c < task.channels; ++c) {
@@ -94,7 +94,8 @@ HostLoss host_binary_cross_entropy(Task task, const Tensor& labels, const Binary
         const double t = labels.holds_ints() ? static_cast<double>(labels.ints()[i]) : labels.floats()[i];
         if (t == ignored) continue;
         const double p = probabilities.emplace_back(1 / (1 + std::exp(-scores[i])));
-        sum -= positive * t * std::log(p) + (1 - t) * std::log(1 - p);
+        sum -= (positive * t * std::log(p) + (1 - t) * std::log(1 - p)) *
+               std::pow(1 - p * t - (1 - p) * (1 - t), options.focal_gamma);
         targets.push_back(t);
       }
       sum += options.dice * static_cast<double>(targets.size()) * dice_of(probabilities, targets);
@@ -158,6 +159,18 @@ TEST(Losses, BinaryCrossEntropyTakesTagsMapsMasksAndClasses) {
   expect({3, 7}, Task{3, 7}.targets(0, 1), {.pos_weight = {0.5, 2, 3}, .dice = 0.7});
   expect({1, 7}, Task{1, 7}.classes(2), {{2}, ignored, 0.7});
   expect({1, 1}, Task{1, 1}.classes(2), {{2}, ignored});
+}
+
+TEST(Losses, BothCrossEntropiesCanBeFocal) {
+  const Task task{3, 1};
+  const Tensor classes = task.classes(3), tags = task.targets(0, 1);
+  const CrossEntropy softmax{
+      .label_smoothing = 0.1, .class_weights = {0.5, 2, 3}, .ignore_index = ignored, .focal_gamma = 1.5};
+  expect_loss(task, softmax, classes, host_cross_entropy(task, classes, softmax),
+              host_cross_entropy(task, classes, {}));
+  const BinaryCrossEntropy sigmoid{.pos_weight = {0.5, 2, 3}, .focal_gamma = 0.5};
+  expect_loss(task, sigmoid, tags, host_binary_cross_entropy(task, tags, sigmoid),
+              host_binary_cross_entropy(task, tags, {}));
 }
 
 TEST(Losses, L1AndHuber) {

@@ -131,6 +131,11 @@ TEST_F(MovedMasks, FollowTheirImagesOnTheDevice) {
   for (const uint64_t spare_bytes : {0, 1 << 20}) {
     EXPECT_EQ(agreement({{.type = random_crop, .padding = 4}, {.type = flip}, {.type = cutmix}}, spare_bytes), 1);
   }
+  EXPECT_EQ(agreement({{.type = random_crop, .padding = 4, .padding_mode = config::PaddingMode::reflect},
+                       {.type = vertical_flip},
+                       {.type = random_affine, .affine = {{-40, 40}, {0.7, 1.3}, {0.2, 0.2}, {-10, 10}}}},
+                      0),
+            1);
   // Interpolation blurs the image at the blocks' edges.
   EXPECT_GT(agreement({{.type = random_resized_crop}}, 0), 0.85);
 }

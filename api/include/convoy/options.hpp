@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -109,6 +111,7 @@ struct CrossEntropy {
   bool balanced = false;  // each fit finds the class weights from its samples
   std::optional<int> ignore_index{};
   double dice = 0;  // the weight of a Dice term, for masks
+  double focal_gamma = 0;
 };
 
 // On logits.
@@ -116,6 +119,7 @@ struct BinaryCrossEntropy {
   std::vector<double> pos_weight{};  // one, or one for each output
   std::optional<int> ignore_index{};
   double dice = 0;
+  double focal_gamma = 0;
 };
 
 struct Mse {};
@@ -151,11 +155,28 @@ struct Schedule {
   std::vector<std::array<double, 2>> points{};
 };
 
+// Any step of a config's data.augment, as in {"random_affine", {{"degrees", 15}, {"scale", {0.9, 1.1}}}}.
+struct AugmentStep {
+  struct Option {
+    Option(bool truth) : value(truth ? "true" : "false") {}
+    Option(int number) : value(static_cast<double>(number)) {}
+    Option(double number) : value(number) {}
+    Option(const char* word) : value(word) {}
+    Option(std::initializer_list<double> numbers) : value(std::vector(numbers)) {}
+
+    std::variant<std::string, double, std::vector<double>> value;
+  };
+
+  std::string name;
+  std::map<std::string, Option> options{};
+};
+
 // Applied in this order. 0 turns one off.
 struct Augment {
   int crop_padding = 0;
   bool flip = false;
   int cutout_size = 0;
+  std::vector<AugmentStep> steps{};
 };
 
 struct FitOptions {
@@ -170,7 +191,8 @@ struct FitOptions {
   // also its weights and save.
   std::function<void(const StepReport&)> on_step{};
   std::function<void(const EpochReport&)> on_epoch{};
-  std::string monitor = "auto";  // the figure that `patience` goes by, such as "val_loss" or "val_macro_f1"
+  std::string monitor = "auto";      // the figure that `patience` goes by, such as "val_loss" or "val_macro_f1"
+  std::string sampling = "uniform";  // or "balanced"
 };
 
 // The processes that train a model together: this one alone, unless it comes from convoy/mpi.hpp.
@@ -204,9 +226,10 @@ struct ModelOptions {
   bool log_norms = false;  // fills in StepReport's norms; slow
   // All that the library has to say. It may be called from any thread. Without it the library is silent.
   std::function<void(Severity, std::string_view)> log{};
-  std::string transport = "auto";  // or "host", "peer", "nccl"
-  std::string context = "auto";    // or "shared", "per_device"
-  std::optional<double> ema{};     // evaluate, predict, weights and save then use the average
+  std::string transport = "auto";   // or "host", "peer", "nccl"
+  std::string context = "auto";     // or "shared", "per_device"
+  std::optional<double> ema{};      // evaluate, predict, weights and save then use the average
+  std::string test_flips = "none";  // or "horizontal", "vertical", "both"; for validation, evaluate and predict
 };
 
 // In place of a preset's own rates.

@@ -368,6 +368,8 @@ void add_losses(CaseTable& table) {
   table.add("weighted cross-entropy", WeightedCrossEntropy{{70, 1, 1, 5}, 0.1, 0, weights});
   table.add("cross-entropy of pixels", WeightedCrossEntropy{vector_extent, 0, 0, {}});
   table.add("weighted cross-entropy of pixels + Dice", WeightedCrossEntropy{odd_extent, 0.1, 0.7, weights});
+  table.add("focal loss", WeightedCrossEntropy{{70, 1, 1, 5}, 0.1, 0, weights, 1.5});
+  table.add("binary focal loss", BinaryCrossEntropy{{70, 1, 1, 5}, 0, weights, 1.5});
   table.add("binary cross-entropy", BinaryCrossEntropy{{70, 1, 1, 5}, 0, weights});
   table.add("binary cross-entropy of pixels + Dice", BinaryCrossEntropy{odd_extent, 0.7, weights});
   table.add("pixel scores", ScorePixels{vector_extent, false});

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
+#include "core/data/checks.hpp"
+#include "core/data/feed/policies.hpp"
 
 namespace convoy::data {
 namespace {
@@ -13,117 +15,104 @@ using base::Random;
 using config::AugmentSpec;
 using config::AugmentType;
 
-StageKind stage_kind(AugmentType type) {
+std::vector<StageKind> stage_kinds(const AugmentSpec& spec, int channels) {
   using enum StageKind;
-  constexpr StageKind kinds[] = {shift, zoom, flip, cutout, jitter, blend, blend};
-  return kinds[static_cast<int>(type)];
+  const StageKind move = spec.interpolation == config::Interpolation::bilinear ? smooth_warp : warp;
+  switch (spec.type) {
+    case AugmentType::random_crop:
+      return {spec.padding_mode == config::PaddingMode::reflect ? reflect : shift};
+    case AugmentType::random_resized_crop:
+      return {zoom};
+    case AugmentType::flip:
+      return {flip};
+    case AugmentType::vertical_flip:
+      return {vertical_flip};
+    case AugmentType::cutout:
+      return {cutout};
+    case AugmentType::random_erasing:
+      return {erase};
+    case AugmentType::color_jitter:
+      return spec.hue > 0 && channels == 3 ? std::vector{jitter, hue} : std::vector{jitter};
+    case AugmentType::mixup:
+    case AugmentType::cutmix:
+      return {blend};
+    case AugmentType::random_affine:
+    case AugmentType::random_rotation:
+      return {move};
+    case AugmentType::trivial_augment:
+    case AugmentType::rand_augment:
+      return {move, tone};
+  }
+  return {};
+}
+
+bool is_policy(const AugmentSpec& spec) {
+  return spec.type == AugmentType::trivial_augment || spec.type == AugmentType::rand_augment;
+}
+
+// The decoder may crop ahead of these, as they take no account of where a pixel lies.
+bool commutes_with_crops(StageKind kind) {
+  using enum StageKind;
+  return kind == flip || kind == vertical_flip || kind == jitter || kind == hue;
 }
 
 void check_augment(const AugmentSpec& spec, size_t place, const DatasetInfo& info) {
   const auto require = [&](bool holds, std::string_view rule) {
     if (!holds) throw base::InputError(fmt::format("data.augment[{}]: {}", place, rule));
   };
-  const auto is_range = [](std::array<double, 2> ends) {
-    return 0 < ends[0] && ends[0] <= ends[1] && std::isfinite(ends[1]);
-  };
   constexpr int longest = 1 << 28;
-  require(spec.padding >= 0 && spec.padding <= longest, "padding must be a count of pixels, from 0 up");
-  require(spec.size >= 0 && spec.size <= longest, "size must be a count of pixels, from 0 up");
-  require(is_range(spec.scale) && is_range(spec.ratio), "scale and ratio must each be [low, high], above 0");
-  require(spec.brightness >= 0 && spec.contrast >= 0 && spec.saturation >= 0, "a jitter must not be negative");
-  require(spec.alpha > 0 && std::isfinite(spec.alpha), "alpha must be above 0");
+  require(spec.padding <= longest && spec.size <= longest, fmt::format("a length may be at most {} pixels", longest));
+  require(
+      spec.padding_mode != config::PaddingMode::reflect || spec.padding < std::min(info.shape.height, info.shape.width),
+      "reflected padding must be shorter than the image's sides");
+  require(!is_policy(spec) || info.shape.channels == 1 || info.shape.channels == 3,
+          fmt::format("this step takes gray or RGB images, but these have {} channels", info.shape.channels));
   if (!info.target.is_mask()) return;
   require(spec.type != AugmentType::mixup, "mixup cannot go with masks, as a pixel has one class; use cutmix");
   require(info.target.lies_over(info.shape) || !(moves_pixels(spec) || spec.type == AugmentType::cutmix),
           "masks move with their images only if both have one size; resize the masks, or leave this step out");
 }
 
-int draw_up_to(Random& random, int highest) { return static_cast<int>(random.below(uint64_t{1} + highest)); }
-
-Box draw_shift(Random& random, int padding) {
-  return {.top = draw_up_to(random, 2 * padding) - padding, .left = draw_up_to(random, 2 * padding) - padding};
-}
-
-// torchvision's rule: ten tries at a box that fits, and then the largest central one within the range of ratios.
-Box draw_resized_crop(const AugmentSpec& spec, Random random, int height, int width) {
-  for (int attempt = 0; attempt < 10; ++attempt) {
-    const double area = random.uniform(spec.scale[0], spec.scale[1]) * height * width;
-    const double ratio = std::exp(random.uniform(std::log(spec.ratio[0]), std::log(spec.ratio[1])));
-    const double rows = std::round(std::sqrt(area / ratio)), columns = std::round(std::sqrt(area * ratio));
-    if (!(rows >= 1 && rows <= height && columns >= 1 && columns <= width)) continue;
-    Box box{.height = static_cast<int>(rows), .width = static_cast<int>(columns)};
-    box.top = draw_up_to(random, height - box.height);
-    box.left = draw_up_to(random, width - box.width);
-    return box;
-  }
-  const auto rows = static_cast<int>(std::clamp<double>(std::round(width / spec.ratio[0]), 1, height));
-  const auto columns = static_cast<int>(std::clamp<double>(std::round(height * spec.ratio[1]), 1, width));
-  return {(height - rows) / 2, (width - columns) / 2, rows, columns};
-}
-
-// Centred on any pixel, and clipped to the image.
-Box draw_patch(Random& random, base::ImageShape image, int height, int width) {
-  const int top = draw_up_to(random, image.height - 1) - height / 2;
-  const int left = draw_up_to(random, image.width - 1) - width / 2;
-  return {std::max(top, 0), std::max(left, 0), std::min(top + height, image.height) - std::max(top, 0),
-          std::min(left + width, image.width) - std::max(left, 0)};
-}
-
-// Marsaglia and Tsang's method, for alpha + 1 and then scaled down. In logarithms, as a small alpha underflows.
-double draw_log_gamma(Random& random, double alpha) {
-  const double d = alpha + 2.0 / 3;
-  for (;;) {
-    const double x = random.normal(), v = std::pow(1 + x / std::sqrt(9 * d), 3);
-    if (v > 0 && std::log(1 - random.uniform()) <= x * x / 2 + d * (1 - v + std::log(v))) {
-      return std::log(d * v) + std::log(1 - random.uniform()) / alpha;
-    }
-  }
-}
-
-double draw_beta(Random& random, double alpha) {
-  const double first = draw_log_gamma(random, alpha);
-  return 1 / (1 + std::exp(draw_log_gamma(random, alpha) - first));
-}
-
-Region draw_blend(const AugmentSpec& spec, Random& random, base::ImageShape image) {
-  const double share = draw_beta(random, spec.alpha);
-  if (spec.type == AugmentType::mixup) return {{0, 0, image.height, image.width}, static_cast<float>(share)};
-  const double side = std::sqrt(share);
-  return {draw_patch(random, image, static_cast<int>(side * image.height), static_cast<int>(side * image.width)), 1};
-}
-
-Jitter draw_jitter(const AugmentSpec& spec, Random& random) {
-  const auto factor = [&](double spread) {
-    return static_cast<float>(random.uniform(std::max(0.0, 1 - spread), 1 + spread));
-  };
-  return {factor(spec.brightness), factor(spec.contrast), factor(spec.saturation), 0};
-}
-
 }  // namespace
 
 bool moves_pixels(const AugmentSpec& spec) {
-  return spec.type == AugmentType::random_crop || spec.type == AugmentType::random_resized_crop ||
-         spec.type == AugmentType::flip;
+  using enum AugmentType;
+  constexpr AugmentType in_place[] = {cutout, random_erasing, color_jitter, mixup, cutmix};
+  return std::ranges::count(in_place, spec.type) == 0;
+}
+
+void require_unit_pixels(const std::vector<AugmentSpec>& specs, const Dataset& dataset) {
+  const auto policy = std::ranges::find_if(specs, is_policy);
+  if (policy == specs.end()) return;
+  const auto [low, high] = pixel_range(dataset);
+  base::require(low >= 0 && high <= 1,
+                fmt::format("data.augment[{}]: this step needs pixels from 0 to 1, but these run from {:g} to {:g}; "
+                            "scale them so, and leave the rest to normalize",
+                            policy - specs.begin(), low, high));
 }
 
 Augmentation::Augmentation(const std::vector<AugmentSpec>& specs, const DatasetInfo& info, uint64_t seed)
-    : shape_(info.shape), seed_(seed) {
-  // The decoder may crop ahead of steps that take no account of where a pixel lies.
-  bool decoder_may_crop = info.has_originals;
+    : shape_(info.shape), seed_(seed), decoder_may_crop_(info.has_originals) {
   for (size_t place = 0; place < specs.size(); ++place) {
-    check_augment(specs[place], place, info);
-    const Stage stage{stage_kind(specs[place].type), place, {specs[place]}};
-    const auto earlier =
-        std::find_if(stages_.begin(), stages_.end(), [&](const Stage& s) { return s.kind == stage.kind; });
-    if (stage.kind == StageKind::zoom && decoder_may_crop) {
-      decoder_stage_ = stage;
-    } else if (stage.kind == StageKind::blend && earlier != stages_.end()) {
-      earlier->choices.push_back(specs[place]);
-    } else {
-      stages_.push_back(stage);
+    const AugmentSpec& spec = specs[place];
+    check_augment(spec, place, info);
+    const uint64_t rounds = spec.type == AugmentType::rand_augment ? spec.num_ops : 1;
+    for (uint64_t round = 0; round < rounds; ++round) {
+      for (const StageKind kind : stage_kinds(spec, shape_.channels)) add({kind, round << 32 | place, {spec}});
     }
-    decoder_may_crop = decoder_may_crop && (stage.kind == StageKind::flip || stage.kind == StageKind::jitter);
   }
+}
+
+void Augmentation::add(const Stage& stage) {
+  const auto earlier = std::ranges::find(stages_, stage.kind, &Stage::kind);
+  if (stage.kind == StageKind::zoom && decoder_may_crop_) {
+    decoder_stage_ = stage;
+  } else if (stage.kind == StageKind::blend && earlier != stages_.end()) {
+    earlier->choices.push_back(stage.choices[0]);
+  } else {
+    stages_.push_back(stage);
+  }
+  decoder_may_crop_ = decoder_may_crop_ && commutes_with_crops(stage.kind);
 }
 
 bool Augmentation::blends() const {
@@ -131,7 +120,7 @@ bool Augmentation::blends() const {
 }
 
 Random Augmentation::random_for(const Stage& stage, int epoch, int64_t sample) const {
-  return {seed_, base::RandomUse::augment, {static_cast<uint64_t>(epoch), static_cast<uint64_t>(sample), stage.place}};
+  return {seed_, base::RandomUse::augment, {static_cast<uint64_t>(epoch), static_cast<uint64_t>(sample), stage.stream}};
 }
 
 BoxChooser Augmentation::crop_at_decoding(int epoch, int64_t sample) const {
@@ -146,15 +135,29 @@ Draw Augmentation::draw(const Stage& stage, int epoch, int64_t sample) const {
   const AugmentSpec& spec = stage.choices[stage.choices.size() > 1 ? random.below(stage.choices.size()) : 0];
   switch (stage.kind) {
     case StageKind::shift:
-      return {.region = {draw_shift(random, spec.padding)}};
+    case StageKind::reflect:
+      return {.region = {draw_shift(spec, random)}};
     case StageKind::zoom:
       return {.region = {draw_resized_crop(spec, random, shape_.height, shape_.width)}};
     case StageKind::flip:
-      return {.region = {.amount = static_cast<float>(random.bits() >> 63)}};
+    case StageKind::vertical_flip:
+      if (spec.alternate) return {.region = {.amount = (random_for(stage, 0, sample).bits() + epoch) % 2 ? 1.0F : 0}};
+      return {.region = {.amount = random.uniform() >= 1 - spec.p ? 1.0F : 0}};
+    case StageKind::warp:
+    case StageKind::smooth_warp:
+      if (is_policy(spec)) return {.warp = draw_policy_op(spec, random, shape_).affine.warp(shape_)};
+      return {.warp = draw_affine(spec, random, shape_).warp(shape_)};
+    case StageKind::tone:
+      return {.tone = draw_policy_op(spec, random, shape_).tone};
     case StageKind::cutout:
       return {.region = {draw_patch(random, shape_, spec.size, spec.size)}};
+    case StageKind::erase:
+      return {.region = draw_erasure(spec, random, shape_)};
     case StageKind::jitter:
       return {.jitter = draw_jitter(spec, random)};
+    case StageKind::hue:
+      draw_jitter(spec, random);  // those numbers are the stage before's
+      return {.region = {.amount = static_cast<float>(random.uniform(-spec.hue, spec.hue))}};
     case StageKind::blend:
       return {.region = draw_blend(spec, random, shape_)};
   }

@@ -2,41 +2,43 @@
 
 #include <optional>
 
-#include "core/base/random.hpp"
-#include "core/data/dataset.hpp"
+#include "core/data/feed/draws.hpp"
 
 namespace convoy::data {
 
-// What chance decided for one sample at one stage. kernels/data/stages.cl mirrors it and explains each use.
-struct Region {
-  Box box;
-  float amount = 0;
+enum class StageKind {
+  shift,
+  reflect,
+  zoom,
+  flip,
+  vertical_flip,
+  warp,
+  smooth_warp,
+  cutout,
+  erase,
+  jitter,
+  hue,
+  tone,
+  blend
 };
-struct Jitter {
-  float brightness, contrast, saturation;
-  float mean_gray;  // the device finds it
-};
-union Draw {
-  Region region{};
-  Jitter jitter;
-};
-
-enum class StageKind { shift, zoom, flip, cutout, jitter, blend };
 
 // One step of the kernel's work. A blend takes one of its choices, mixup or cutmix, for each sample.
 struct Stage {
   StageKind kind = StageKind::flip;
-  uint64_t place = 0;  // in the config's list; it keys the stage's random numbers
+  uint64_t stream = 0;  // of random numbers. The stages of one operation share it
   std::vector<config::AugmentSpec> choices;
 };
 
-// Flips and crops, which change where a thing is in the image.
+// Whether it may change where a thing is in the image.
 bool moves_pixels(const config::AugmentSpec& spec);
+
+// TrivialAugment and RandAugment would clip floats of another range. Throws base::InputError then.
+void require_unit_pixels(const std::vector<config::AugmentSpec>& specs, const Dataset& dataset);
 
 // The config's augmentations, shared out between the decoder and the device.
 class Augmentation {
  public:
-  // Throws base::InputError for a setting out of range, and for a step that cannot go with the masks.
+  // Throws base::InputError for a step that cannot go with the images or the masks.
   Augmentation(const std::vector<config::AugmentSpec>& specs, const DatasetInfo& info, uint64_t seed);
 
   const std::vector<Stage>& stages() const { return stages_; }
@@ -50,10 +52,12 @@ class Augmentation {
   float partner_share(const Region& blend) const;
 
  private:
+  void add(const Stage& stage);
   base::Random random_for(const Stage& stage, int epoch, int64_t sample) const;
 
   base::ImageShape shape_;
   uint64_t seed_;
+  bool decoder_may_crop_;
   std::optional<Stage> decoder_stage_;
   std::vector<Stage> stages_;
 };

@@ -27,7 +27,11 @@ void require_room(const runtime::Buffer& buffer, size_t bytes, std::string_view 
 struct Feed::State {
   State(const runtime::Device& device, const std::shared_ptr<const Dataset>& dataset, const FeedOptions& options,
         const FeedTargets& targets)
-      : inputs{device, dataset, options, Augmentation(options.augment, dataset->info(), options.seed),
+      : inputs{device,
+               dataset,
+               options,
+               Augmentation(options.augment, dataset->info(), options.seed),
+               Sampler(*dataset, options.sampling, options.shuffle, options.seed),
                route_of(dataset->info(), options, targets) == LabelRoute::with_image},
         writer(*dataset, inputs.augmentation, options.capacity,
                route_of(dataset->info(), options, targets) == LabelRoute::in_packet, targets.floats_for_label),
@@ -40,12 +44,15 @@ struct Feed::State {
     const std::vector<float> table = normalization_table(options.normalize, shape.channels);
     const runtime::Buffer normalize = device.allocate(std::span(table).size_bytes());
     device.make_queue().write_and_wait(normalize, 0, std::as_bytes(std::span(table)));
+    require_unit_pixels(options.augment, *dataset);
+    const size_t table_bytes = tone_table_bytes(inputs);
+    const runtime::Buffer tables = table_bytes > 0 ? device.allocate(table_bytes) : runtime::Buffer{};
 
     store = try_resident_store(inputs);
     if (!store) store = make_streaming_store(inputs);
-    device_bytes = packet.size() + normalize.size();
+    device_bytes = packet.size() + normalize.size() + table_bytes;
     for (const runtime::Buffer& stored : store->buffers()) {
-      launches.push_back(bind_delivery(inputs, {packet, stored, normalize, targets, writer.label_words()}));
+      launches.push_back(bind_delivery(inputs, {packet, stored, normalize, tables, targets, writer.label_words()}));
       device_bytes += stored.size();
     }
     delivered.reserve(options.capacity);

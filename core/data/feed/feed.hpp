@@ -27,6 +27,7 @@ struct FeedOptions {
   uint64_t spare_device_bytes = 0;  // the whole set is kept on the device if it fits in these
   base::Log log;
   bool with_labels = true;  // if the plan takes them
+  config::Sampling sampling = config::Sampling::uniform;
 };
 
 // A plan's inputs; see ir::Graph. `labels` may be empty when inferring.

@@ -1,7 +1,5 @@
 #include "core/data/feed/image_store.hpp"
 
-#include "core/data/feed/order.hpp"
-
 namespace convoy::data {
 
 size_t StoreInputs::sample_bytes() const {
@@ -37,8 +35,9 @@ void StoreInputs::list_samples(const MicroBatch& batch, SampleList& list) const 
   list.live = batch.count;
   list.entries.clear();
   for (int row = 0; row < count; ++row) {
-    const int64_t position = batch.first + row;
-    list.entries.push_back({order.sample_at(position < samples ? position : 0), 0, row + 1 < count});
+    const int64_t position = batch.first + row < samples ? batch.first + row : 0;
+    const int64_t ticket = order.sample_at(position);
+    list.entries.push_back({sampler.sample_for(batch.epoch, ticket), ticket, 0, row + 1 < count});
   }
 }
 

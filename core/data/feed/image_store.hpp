@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/data/feed/feed.hpp"
+#include "core/data/feed/order.hpp"
 #include "core/data/feed/packet.hpp"
 
 namespace convoy::data {
@@ -31,6 +32,7 @@ struct StoreInputs {
   std::shared_ptr<const Dataset> dataset;
   FeedOptions options;
   Augmentation augmentation;
+  Sampler sampler;
   bool stores_targets = false;  // each as floats after its image, which is padded to whole floats
 
   size_t target_bytes() const { return stores_targets ? dataset->info().target.shape.count() * sizeof(float) : 0; }

@@ -17,7 +17,8 @@ int group_items(const runtime::Abilities& device) {
 runtime::ProgramSource delivery_source(const StoreInputs& inputs) {
   const DatasetInfo& info = inputs.dataset->info();
   const std::vector<Stage>& stages = inputs.augmentation.stages();
-  constexpr const char* stage_macros[] = {"SHIFT", "ZOOM", "FLIP", "CUTOUT", "JITTER", "BLEND"};
+  constexpr const char* stage_macros[] = {"SHIFT",  "REFLECT", "ZOOM",   "FLIP", "VERTICAL_FLIP", "WARP", "SMOOTH_WARP",
+                                          "CUTOUT", "ERASE",   "JITTER", "HUE",  "TONE",          "BLEND"};
   constexpr const char* source_types[] = {"uchar", "ushort", "float"};
   constexpr int full_scales[] = {255, 65535, 1};
   std::string chain;
@@ -51,20 +52,30 @@ runtime::Grid delivery_grid(const StoreInputs& inputs) {
 
 }  // namespace
 
+size_t tone_table_bytes(const StoreInputs& inputs) {
+  constexpr size_t levels = 256;
+  const auto tone_stages = std::ranges::count(inputs.augmentation.stages(), StageKind::tone, &Stage::kind);
+  return tone_stages * inputs.most_entries() * inputs.dataset->info().shape.channels * levels;
+}
+
 std::vector<runtime::Kernel> bind_delivery(const StoreInputs& inputs, const DeliveryBuffers& buffers) {
   const runtime::ProgramSource source = delivery_source(inputs);
   const base::ImageShape shape = inputs.dataset->info().shape;
-  std::vector<runtime::KernelArgument> arguments{buffers.packet, buffers.stored, buffers.normalize, shape.height,
-                                                 shape.width};
+  std::vector<runtime::KernelArgument> arguments{buffers.packet, buffers.stored, buffers.normalize,
+                                                 buffers.tables, shape.height,   shape.width};
   std::vector<runtime::Kernel> kernels;
   const std::vector<Stage>& stages = inputs.augmentation.stages();
+  size_t tone_stages = 0;
   for (int stage = 0; stage < std::ssize(stages); ++stage) {
-    if (stages[stage].kind != StageKind::jitter) continue;
+    const bool is_tone = stages[stage].kind == StageKind::tone;
+    if (!is_tone && stages[stage].kind != StageKind::jitter) continue;
     const int lanes = group_items(inputs.device.abilities());
     runtime::ProgramSource measuring = source;
     measuring.define("MEASURED_STAGE", stage).define("LANES", lanes).define("BLENDS", inputs.augmentation.blends());
+    if (is_tone) measuring.define("FIRST_TABLE", static_cast<int64_t>(tone_stages++ * inputs.most_entries()));
+    if (!is_tone) measuring.define("MEASURES_GRAY");
     const runtime::Grid grid{{inputs.most_entries(), 1, 1}, {static_cast<size_t>(lanes), 1, 1}};
-    kernels.push_back(inputs.device.bind(measuring, "measure_gray", arguments, grid));
+    kernels.push_back(inputs.device.bind(measuring, is_tone ? "make_tables" : "measure_gray", arguments, grid));
   }
   const FeedTargets& targets = buffers.targets;
   if (inputs.stores_targets) {

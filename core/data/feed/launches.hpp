@@ -6,11 +6,14 @@ namespace convoy::data {
 
 struct DeliveryBuffers {
   runtime::Buffer packet, stored, normalize;
+  runtime::Buffer tables;  // of tone_table_bytes; empty if that is 0
   FeedTargets targets;
   int label_words = 0;
 };
 
-// The kernels that fill the targets, in order: one, after one for each color_jitter and one for stored targets.
+size_t tone_table_bytes(const StoreInputs& inputs);
+
+// The kernels that fill the targets, in order: one, after one for each jitter or tone stage and one for stored targets.
 std::vector<runtime::Kernel> bind_delivery(const StoreInputs& inputs, const DeliveryBuffers& buffers);
 
 }  // namespace convoy::data

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/base/error.hpp"
 #include "core/base/random.hpp"
 
 namespace convoy::data {
@@ -33,6 +34,31 @@ int64_t EpochOrder::sample_at(int64_t position) const {
     value = high << low_bits_ | low;
   } while (value >= samples_);
   return static_cast<int64_t>(value);
+}
+
+Sampler::Sampler(const Dataset& dataset, config::Sampling sampling, bool shuffle, uint64_t seed)
+    : samples_(dataset.info().samples), shuffle_(shuffle), seed_(seed) {
+  if (sampling == config::Sampling::uniform) return;
+  const config::TargetInfo& target = dataset.info().target;
+  base::require(target.is_label(), "data.sampling: balanced needs one class for each sample, but the data has " +
+                                       target.text() + "; weight the loss instead");
+  for (int64_t sample = 0; sample < samples_; ++sample) {
+    const int label = dataset.label(sample);
+    if (label >= std::ssize(classes_)) classes_.resize(label + 1);
+    if (label >= 0) classes_[label].push_back(sample);
+  }
+  std::erase_if(classes_, [](const auto& members) { return members.empty(); });
+  base::require(!classes_.empty(), "data.sampling: every label is the ignore_index; check that key");
+}
+
+int64_t Sampler::sample_for(int epoch, int64_t ticket) const {
+  if (classes_.empty()) return ticket;
+  const uint64_t drawn = static_cast<uint64_t>(epoch - 1) * samples_ + ticket;
+  const uint64_t own_class = drawn % classes_.size(), turn = drawn / classes_.size();
+  const std::vector<int64_t>& members = classes_[own_class];
+  const uint64_t key = base::Random(seed_, base::RandomUse::shuffle, {own_class, turn / members.size()}).key();
+  return members[EpochOrder(std::ssize(members), shuffle_, key, 0)
+                     .sample_at(static_cast<int64_t>(turn % members.size()))];
 }
 
 }  // namespace convoy::data

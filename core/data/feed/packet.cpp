@@ -30,25 +30,27 @@ PacketWriter::PacketWriter(const Dataset& dataset, const Augmentation& augmentat
 
 void PacketWriter::write(const ir::StepState& state, const SampleList& list, std::byte* packet) {
   std::byte* out = put(packet, state);
+  float partner_share = 0;
   for (int row = 0; row < std::ssize(list.entries); ++row) {
-    const SampleList::Entry& entry = list.entries[row];
-    float partner_share = 0;
-    out = put(out, entry.image);
-    for (const Stage& stage : augmentation_.stages()) {
-      const bool blend = stage.kind == StageKind::blend;
-      const Draw draw = blend && !entry.precedes_partner ? Draw{} : augmentation_.draw(stage, list.epoch, entry.sample);
-      if (blend) partner_share = augmentation_.partner_share(draw.region);
-      out = put(out, draw);
-    }
+    out = write_record(list.entries[row], list.epoch, partner_share, out);
     if (row < list.live && label_words_ > 0) {
       write_label(list, row, partner_share, packet + labels_offset_ + sizeof(uint32_t) * label_words_ * row);
     }
   }
   // Where the partner was skipped or there is none, the kernels may still look at its record.
-  if (std::ssize(list.entries) == list.live) {
-    out = put(out, uint32_t{0});
-    for (size_t stage = 0; stage < augmentation_.stages().size(); ++stage) out = put(out, Draw{});
+  if (std::ssize(list.entries) == list.live) write_record({}, list.epoch, partner_share, out);
+}
+
+std::byte* PacketWriter::write_record(const SampleList::Entry& entry, int epoch, float& partner_share,
+                                      std::byte* out) const {
+  out = put(out, entry.image);
+  for (const Stage& stage : augmentation_.stages()) {
+    const bool blend = stage.kind == StageKind::blend;
+    const Draw draw = blend && !entry.precedes_partner ? Draw{} : augmentation_.draw(stage, epoch, entry.ticket);
+    if (blend) partner_share = augmentation_.partner_share(draw.region);
+    out = put(out, draw);
   }
+  return out;
 }
 
 void PacketWriter::write_label(const SampleList& list, int row, float partner_share, std::byte* out) {

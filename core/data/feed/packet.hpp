@@ -9,6 +9,7 @@ namespace convoy::data {
 struct SampleList {
   struct Entry {
     int64_t sample = 0;
+    int64_t ticket = 0;  // see Sampler. It keys the augmentation, so a sample that comes twice looks different
     uint32_t image = 0;
     bool precedes_partner = false;  // the next entry is the next sample of the epoch
   };
@@ -31,6 +32,7 @@ class PacketWriter {
   void write(const ir::StepState& state, const SampleList& list, std::byte* packet);
 
  private:
+  std::byte* write_record(const SampleList::Entry& entry, int epoch, float& partner_share, std::byte* out) const;
   void write_label(const SampleList& list, int row, float partner_share, std::byte* out);
 
   const Dataset& dataset_;

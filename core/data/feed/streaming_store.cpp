@@ -130,7 +130,7 @@ class StreamingStore final : public ImageStore {
     entry.image = static_cast<uint32_t>(row);
     const auto pixels = slot.host.bytes().subspan(row * sample_bytes_, sample_bytes_);
     try {
-      inputs_.read_sample(entry.sample, inputs_.augmentation.crop_at_decoding(slot.batch.epoch, entry.sample), pixels);
+      inputs_.read_sample(entry.sample, inputs_.augmentation.crop_at_decoding(slot.batch.epoch, entry.ticket), pixels);
     } catch (const base::InputError& error) {
       if (inputs_.options.on_bad_sample == config::OnBadSample::error) throw;
       slot.problems[row] = error.what();

@@ -35,12 +35,13 @@ void append_loss(Recipe& recipe, const KernelContext& context, const Extent& ext
 }
 
 runtime::ProgramSource class_loss_source(const KernelContext& context, bool binary, bool masks,
-                                         const std::vector<double>& weights) {
+                                         const std::vector<double>& weights, double focal_gamma = 0) {
   const char* const suffix = context.graph.real_type() == base::DType::f64 ? "" : "f";
   std::string list = weights.empty() ? "1" : "";
   for (const double weight : weights) list += fmt::format("{:.17e}{}, ", weight, suffix);
   runtime::ProgramSource source = context.source("plain/class_loss.cl");
   source.defines["WEIGHTS"] = list;
+  if (focal_gamma > 0) source.defines["FOCAL_GAMMA"] = fmt::format("{:.17e}{}", focal_gamma, suffix);
   return source.define("BINARY", binary).define("MASKS", masks);
 }
 
@@ -127,7 +128,7 @@ std::string WeightedCrossEntropy::describe() const {
 
 void WeightedCrossEntropy::plain(Recipe& recipe, const KernelContext& context) const {
   const runtime::ProgramSource source =
-      class_loss_source(context, false, extent.pixels() > 1, with_mean_of_one(class_weights));
+      class_loss_source(context, false, extent.pixels() > 1, with_mean_of_one(class_weights), focal_gamma);
   append_loss(recipe, context, extent, source, "weighted_cross_entropy",
               Arguments{plain::as_real(context, label_smoothing)} +
                   class_loss_arguments(recipe, context, extent, source, dice, scores, labels, dscores),
@@ -141,7 +142,7 @@ std::string BinaryCrossEntropy::describe() const {
 }
 
 void BinaryCrossEntropy::plain(Recipe& recipe, const KernelContext& context) const {
-  const runtime::ProgramSource source = class_loss_source(context, true, true, pos_weight);
+  const runtime::ProgramSource source = class_loss_source(context, true, true, pos_weight, focal_gamma);
   append_loss(recipe, context, extent, source, "binary_cross_entropy",
               class_loss_arguments(recipe, context, extent, source, dice, scores, targets, dscores), totals);
 }

@@ -47,7 +47,8 @@ struct HuberError {
 };
 
 // The next two may add `dice` times a Dice loss. It is found for each sample, so that it does not depend on how a batch
-// is cut, and a sample counts in it as much as it does in the cross-entropy.
+// is cut, and a sample counts in it as much as it does in the cross-entropy. Under a `focal_gamma` above 0, each term
+// of the cross-entropy is scaled by (1 - p) to that power, where p is the probability that its target gets.
 
 // Softmax and cross-entropy at each pixel, which leaves out config::no_class. `labels` are masks, or Labels if a sample
 // has one pixel.
@@ -55,6 +56,7 @@ struct WeightedCrossEntropy {
   Extent extent;
   double label_smoothing, dice;
   std::vector<double> class_weights;  // empty for equal ones
+  double focal_gamma = 0;
   ValueId scores, labels, dscores, totals;
 
   static constexpr auto plain_name = "plain_weighted_cross_entropy";
@@ -68,6 +70,7 @@ struct BinaryCrossEntropy {
   Extent extent;
   double dice;
   std::vector<double> pos_weight;  // empty, one, or one for each channel
+  double focal_gamma = 0;
   ValueId scores, targets, dscores, totals;
 
   static constexpr auto plain_name = "plain_binary_cross_entropy";

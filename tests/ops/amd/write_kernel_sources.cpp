@@ -95,8 +95,16 @@ void add_unplanned(SourceFolder& folder) {
                {"FULL_SCALE", "255"},
                {"CHANNELS", "3"},
                {"RUN", "4"},
-               {"STAGE_COUNT", "6"},
-               {"STAGES", "SHIFT(0, 1) ZOOM(1, 2) FLIP(2, 3) CUTOUT(3, 4) JITTER(4, 5) BLEND(5, 6)"}}});
+               {"TARGET_CHANNELS", "1"},
+               {"TARGET_PADDING", "-1"},
+               {"MEASURED_STAGE", "11"},
+               {"FIRST_TABLE", "0"},
+               {"LANES", "256"},
+               {"BLENDS", "1"},
+               {"STAGE_COUNT", "12"},
+               {"STAGES",
+                "SHIFT(0, 1) ZOOM(1, 2) FLIP(2, 3) CUTOUT(3, 4) JITTER(4, 5) BLEND(5, 6) REFLECT(6, 7) "
+                "VERTICAL_FLIP(7, 8) WARP(8, 9) ERASE(9, 10) HUE(10, 11) TONE(11, 12)"}}});
   for (const char* file :
        {"reduce/add.cl", "reduce/compress.cl", "check/held_kinks.cl", "check/check.cl", "check/copy.cl"})
     folder.add({file});
