@@ -9,6 +9,7 @@
 #include "core/layers/summary.hpp"
 #include "core/layers/targets.hpp"
 #include "core/plan/executable.hpp"
+#include "launcher/class_balance.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
 #include "launcher/job.hpp"
@@ -23,6 +24,7 @@ struct Findings {
   int micro_batch = 0;
   uint64_t parameter_bytes = 0, activation_bytes = 0;
   std::optional<std::vector<std::string>> bad_samples;  // under --data
+  std::vector<ClassSize> classes;
 };
 
 // Weights, gradients and the optimizer's state.
@@ -67,6 +69,7 @@ std::vector<std::string> list_bad_samples(const Workload& workload, config::Loss
 Findings examine(const config::Experiment& experiment, const Workload& workload, int ranks) {
   Findings findings{layers::summarize(workload.network), workload.data.train->info().samples};
   if (workload.data.val) findings.val_samples = workload.data.val->info().samples;
+  if (experiment.data.format != config::DataFormat::synthetic) findings.classes = class_sizes(workload.data);
   const int batch = experiment.train.batch_size;
   findings.micro_batch =
       std::min(batch, experiment.train.micro_batch.value_or(static_cast<int>(base::ceil_div(batch, ranks))));
@@ -84,6 +87,7 @@ std::string findings_as_json(const Findings& findings, const data::DatasetInfo& 
             {"trainable", findings.summary.trainable},
             {"flops", std::llround(findings.summary.flops)},
             {"device_bytes", findings.parameter_bytes + findings.activation_bytes}};
+  if (!findings.classes.empty()) json["class_counts"] = class_sizes_as_json(findings.classes);
   if (findings.bad_samples) json["bad_samples"] = *findings.bad_samples;
   for (const layers::TensorSummary& tensor : findings.summary.tensors) {
     json["tensors"].push_back({{"name", tensor.name}, {"shape", tensor.shape}, {"state", tensor.state}});
@@ -102,10 +106,11 @@ std::string findings_as_text(const Findings& findings, const data::DatasetInfo& 
   const std::string labels = info.target.has_floats()
                                  ? fmt::format("{} targets", info.target.shape.count())
                                  : fmt::format("{}{} classes", info.target.is_mask() ? "masks of " : "", info.classes);
-  std::string text =
-      fmt::format("{} training and {} validation samples of {}x{}x{}, with {}\n\n{}",
-                  base::format_count(findings.train_samples), base::format_count(findings.val_samples),
-                  info.shape.channels, info.shape.height, info.shape.width, labels, layers::describe(findings.summary));
+  std::string text = fmt::format("{} training and {} validation samples of {}x{}x{}, with {}\n\n{}{}",
+                                 base::format_count(findings.train_samples), base::format_count(findings.val_samples),
+                                 info.shape.channels, info.shape.height, info.shape.width, labels,
+                                 findings.classes.empty() ? "" : class_sizes_as_text(findings.classes) + "\n\n",
+                                 layers::describe(findings.summary));
   text +=
       fmt::format("About {} of device memory at micro-batch {}, of which {} is weights, gradients and optimizer state",
                   base::format_bytes(findings.parameter_bytes + findings.activation_bytes), findings.micro_batch,
@@ -128,6 +133,7 @@ void check_experiment(const config::Experiment& experiment, const Arguments& arg
   Findings findings = examine(experiment, workload, ranks);
   findings.bad_samples = bad;
   print_line((arguments.has("--json") ? findings_as_json : findings_as_text)(findings, workload.data.train->info()));
+  warn_of_imbalance(findings.classes, experiment, console_log());
   if (!lists_bad_samples) return;
   require_labels_suit(workload, experiment.loss);
   throw base::InputError(fmt::format(
@@ -145,7 +151,7 @@ ExitStatus run_check(const Arguments& arguments) {
 
 Command check_command() {
   return {
-      "check", "Validate a config and print its shapes, parameters, FLOPs and memory; needs no device",
+      "check", "Validate a config and print its class counts, shapes, parameters, FLOPs and memory; needs no device",
       "convoy check configs/fashion_cnn.yaml --data",
       config_options({{"--data", "Read every sample and list all bad ones", Takes::nothing},
                       {"--ranks", "Give each device's memory when so many ranks, with a device each, share the batch",

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/base/text.hpp"
+#include "core/config/keys.hpp"
 #include "core/config/scalars.hpp"
 #include "core/data/sources/inputs.hpp"
 #include "core/formats/model_file.hpp"
@@ -89,6 +90,11 @@ config::Experiment prediction_settings(const Arguments& arguments, const formats
   experiment.train.precision = config::Precision::fp32;
   const int batch = arguments.positive_integer("--batch-size").value_or(default_batch);
   experiment.train.batch_size = static_cast<int>(std::clamp<int64_t>(samples, 1, batch));
+  if (arguments.has("--flips")) {
+    config::Node choice = config::plain_node(arguments.text("--flips"));
+    choice.source = std::make_shared<const config::Source>(config::Source{"--flips", false});
+    config::flips_field(experiment.data.test_flips).read(choice);
+  }
   if (arguments.has("--device")) {
     const int64_t number = config::parse_integer(arguments.text("--device")).value_or(-1);
     if (number < 0 || number != static_cast<int>(number)) {
@@ -102,8 +108,14 @@ config::Experiment prediction_settings(const Arguments& arguments, const formats
 
 ExitStatus run_predict(const Arguments& arguments) {
   return run_as_rank([&](const Rank& rank) {
-    const formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
-    const layers::Network network = formats::network_of(model, arguments.text("MODEL"));
+    formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
+    layers::Network network = formats::network_of(model, arguments.text("MODEL"));
+    if (arguments.has("--layer")) {
+      network = layers::ending_at(network, arguments.text("--layer"), "--layer");
+      model.loss = config::LossType::mse;  // features are plain values
+      // An imported graph holds its trained tensors, and numbers its constants anew once it is cut.
+      if (network.imported) model.tensors = layers::initial_weights(network, 0);
+    }
     const data::ModelInput form{model.input, model.resize, model.background, model.pixel_range, model.normalize};
     const auto inputs = data::open_inputs(arguments.texts("INPUT"), form, rank.log_once());
     const config::TargetInfo target = layers::target_for(layers::output_shape(network), model.loss);
@@ -143,6 +155,9 @@ Command predict_command() {
            {"INPUT", "Image files, folders, .npy arrays or FILE.npz:NAME", Takes::many},
            {"--batch-size", "Images at a time (64, or 8 for masks)", Takes::one, "N"},
            {"--masks", "Write a PNG of class numbers for each input, at its size", Takes::one, "DIR"},
+           {"--layer", "Give this layer's values in place of the model's; 'convoy check' lists the names", Takes::one,
+            "NAME"},
+           {"--flips", "Average over mirror images: horizontal, vertical or both", Takes::one, "AXES"},
            {"--device", "A number from 'convoy devices'", Takes::one, "N"},
            json_option()},
           run_predict};

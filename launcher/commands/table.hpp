@@ -13,6 +13,7 @@ Command eval_command();
 Command export_command();
 Command gradcheck_command();
 Command predict_command();
+Command preview_command();
 Command report_command();
 Command schema_command();
 Command train_command();

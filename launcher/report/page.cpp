@@ -131,6 +131,11 @@ std::string report_page(const Runs& runs) {
     cards += html_card("Classes: " + runs[i].name, "the lowest F1 first", class_figures_html(runs[i].confusion));
   }
   for (const RunData& run : runs) {
+    if (!run.mistakes.empty()) {
+      cards +=
+          html_card("Worst mistakes: " + run.name, "validation, at the end; the highest loss first",
+                    html_png(run.mistakes, "wrongly classified images, with their labels and the model's answers"));
+    }
     if (run.overlays.empty()) continue;
     cards += html_card("Masks: " + run.name, "validation: image, truth, prediction",
                        html_png(run.overlays, "validation images under their true and predicted masks"));

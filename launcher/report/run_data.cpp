@@ -111,6 +111,8 @@ RunData read_run(const std::filesystem::path& folder) {
     run.confusion = read_confusion(folder / run_files::confusion);
   if (std::filesystem::exists(folder / run_files::overlays))
     run.overlays = base::read_file(folder / run_files::overlays);
+  if (std::filesystem::exists(folder / run_files::mistakes))
+    run.mistakes = base::read_file(folder / run_files::mistakes);
   if (auto record = read_run_record(folder / run_files::record)) {
     run.settings = record->settled;
     run.settings.merge(record->asked);

@@ -31,6 +31,7 @@ struct RunData {
   Confusion confusion;
   config::Settings settings;
   std::string overlays;  // a PNG, under segmentation
+  std::string mistakes;  // a PNG, under classification
   std::string ending;    // "finished", or why it is not
 };
 

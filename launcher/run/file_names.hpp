@@ -10,6 +10,7 @@ constexpr const char* metrics = "metrics.jsonl";
 constexpr const char* events = "events.out.tfevents.0.convoy";
 constexpr const char* confusion = "confusion.json";
 constexpr const char* overlays = "overlays.png";
+constexpr const char* mistakes = "mistakes.png";
 constexpr const char* final_model = "model.safetensors";
 constexpr const char* best_model = "best.safetensors";
 constexpr const char* trace = "trace.json";

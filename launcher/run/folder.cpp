@@ -17,9 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* result_files[] = {run_files::final_model, run_files::best_model, run_files::config,
-                                        run_files::metrics,     run_files::events,     run_files::confusion,
-                                        run_files::overlays,    run_files::trace,      run_files::report};
+constexpr const char* result_files[] = {
+    run_files::final_model, run_files::best_model, run_files::config, run_files::metrics, run_files::events,
+    run_files::confusion,   run_files::overlays,   run_files::trace,  run_files::report,  run_files::mistakes};
 
 std::string describe_samples(const data::Dataset& dataset) {
   return fmt::format("{} samples with hash {:016x}", dataset.info().samples, dataset.info().fingerprint);

@@ -6,8 +6,8 @@
 #include "core/base/text.hpp"
 #include "launcher/console.hpp"
 #include "launcher/json.hpp"
+#include "launcher/pictures/validation.hpp"
 #include "launcher/run/file_names.hpp"
-#include "launcher/run/overlays.hpp"
 #include "launcher/run/saved_model.hpp"
 
 namespace convoy::launcher {
@@ -44,9 +44,11 @@ void Recorder::on_epoch(const parallel::EpochReport& report) {
   if (report.best) save_model(run_files::best_model);
   if (report.validation && !report.validation->confusion.empty()) save_confusion(report);
   if (report.validation && !report.validation->examples.empty()) {
-    base::write_atomically(path_ / run_files::overlays, overlay_sheet(*workload_.data.val, report.validation->examples),
+    base::write_atomically(path_ / run_files::overlays,
+                           overlay_sheet(*workload_.data.val, workload_.pixel_range, report.validation->examples),
                            base::Durability::cache);
   }
+  if (report.validation) mistakes_ = worst_mistakes(*report.validation);
   metrics_->add(report);
   progress_->show(report);
 }
@@ -62,6 +64,7 @@ void Recorder::on_end(parallel::FitResult result) const {
     return;
   }
   save_model(run_files::final_model);
+  if (mistakes_) save_mistakes();
   if (result == parallel::FitResult::stopped_by_patience) print_line("stopped early: validation no longer improves");
   const std::filesystem::path output = experiment_.output;
   print_line("saved " + (output / run_files::final_model).string());
@@ -75,6 +78,17 @@ void Recorder::on_end(parallel::FitResult result) const {
 
 void Recorder::save_model(const char* name) const {
   formats::write_model(path_ / name, trained_model(experiment_, workload_, trainer_.weights()));
+}
+
+// Not at each epoch, as an epoch can take less time than this does. Rows of features make no pictures.
+void Recorder::save_mistakes() const {
+  const std::filesystem::path file = path_ / run_files::mistakes;
+  const data::Dataset& samples = *workload_.data.val;
+  if (mistakes_->empty() || samples.info().shape.height == 1) {
+    std::filesystem::remove(file);
+    return;
+  }
+  base::write_atomically(file, mistake_sheet(samples, workload_.pixel_range, *mistakes_), base::Durability::cache);
 }
 
 // Only the cells that are not zero, since most of a thousand classes are never confused.

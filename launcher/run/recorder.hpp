@@ -28,6 +28,7 @@ class Recorder final : public SignalWatcher {
 
  private:
   void save_model(const char* name) const;
+  void save_mistakes() const;
   void save_confusion(const parallel::EpochReport& report) const;
 
   RunFolder& folder_;
@@ -37,6 +38,7 @@ class Recorder final : public SignalWatcher {
   std::filesystem::path path_;
   std::optional<MetricsLog> metrics_;
   std::optional<Progress> progress_;
+  std::optional<std::vector<parallel::SampleScore>> mistakes_;  // of the latest validation
   int64_t steps_done_ = 0;
 };
 

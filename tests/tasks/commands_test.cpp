@@ -54,6 +54,64 @@ train: {epochs: 3, batch_size: 5, micro_batch: 2, precision: fp32, deterministic
   }
 };
 
+// Bright photos are rare, and one in the validation set has the wrong label.
+TEST_F(TaskCommands, ImbalancedPhotosAreCountedPreviewedBalancedAndTheirMistakesShown) {
+  const auto save = [&](const std::string& name, int level) {
+    write(name + ".png", data::png_bytes(data::flat_picture(4, 4, {level})));
+  };
+  for (int sample = 0; sample < 10; ++sample) save(fmt::format("train/dark/{}", sample), 10 * sample);
+  for (const char* name : {"train/bright/a", "train/bright/b", "val/bright/a", "val/dark/wrong"}) save(name, 240);
+  save("val/dark/a", 20);
+  const std::string config = write("config.yaml", R"(
+data:
+  format: folder
+  train: {path: train}
+  val: {path: val}
+  shape: [1, 4, 4]
+  normalize: {mean: 0.5, std: 0.5}
+  sampling: balanced
+  augment: [{flip: {alternate: true}}]
+model: {layers: [flatten, {dense: {units: 3, name: features}}, {dense: {units: 2, name: head}}]}
+optimizer: {type: sgd, lr: 0.05}
+train: {epochs: 3, batch_size: 5, micro_batch: 2, precision: fp32, deterministic: true}
+)");
+  const ProgramResult counted = run_convoy({"check", config, "--json", "--set", "data.sampling=uniform"});
+  EXPECT_EQ(Json::parse(counted.out).at("class_counts").at(1), Json({{"name", "dark"}, {"train", 10}, {"val", 2}}));
+  EXPECT_THAT(counted.err, HasSubstr("10 samples of 'dark' and 2 of 'bright'"));
+  EXPECT_EQ(run_convoy({"check", config}).err, "");
+
+  EXPECT_THAT(output_of({"preview", config, path("sheet.png"), "--set", "data.shuffle=false"}),
+              ::testing::ContainsRegex("a.png\tbright\n[^\n]*0.png\tdark\n[^\n]*b.png\tbright"));
+  const auto first_pixel = [](const std::string& file) { return data::decode_image(data::map_file(file)).row(0)[0]; };
+  EXPECT_EQ(first_pixel(path("sheet.png")), 240);
+
+  const TrainingRun run(config), broken(config);
+  ASSERT_EQ(run.train().status, 0);
+  ASSERT_EQ(broken.train({}, {"train.stop_after_steps=4"}).status, 75);
+  ASSERT_EQ(broken.train({.split = 2}).status, 0);
+  EXPECT_EQ(broken.model(), run.model());
+  EXPECT_EQ(first_pixel(run.folder() / "mistakes.png"), 240);
+  output_of({"report", run.folder()});
+  EXPECT_THAT(base::read_file(run.folder() / "report.html"), HasSubstr("Worst mistakes"));
+
+  const Arguments predict{"predict", run.folder() / "model.safetensors", path("val/dark/a.png"), "--json"};
+  const Json features = Json::parse(output_of(predict + Arguments{"--layer", "features"})).at("outputs");
+  const base::NamedTensors weights = run.model();
+  ASSERT_EQ(features.size(), 3);
+  for (int unit = 0; unit < 3; ++unit) {
+    double expected = weights.at("features.bias").values[unit];
+    for (int i = 0; i < 16; ++i) expected += weights.at("features.weight").values[16 * unit + i] * (20 / 127.5 - 1);
+    EXPECT_NEAR(features.at(unit), expected, 1e-5);
+  }
+  const std::string onnx = path("model.onnx");
+  output_of({"export", run.folder() / "model.safetensors", onnx});
+  const Json nodes = Json::parse(output_of({"check", config, "--json", "--set", "model.onnx=" + onnx})).at("layers");
+  const std::string node = nodes.at(nodes.size() - 2).at("name");
+  const Json imported = Json::parse(output_of({"predict", onnx, path("val/dark/a.png"), "--json", "--layer", node}));
+  for (int unit = 0; unit < 3; ++unit) EXPECT_NEAR(imported.at("outputs").at(unit), features.at(unit), 1e-5);
+  EXPECT_THAT(output_of(predict + Arguments{"--layer", "feature"}, 2), HasSubstr("did you mean 'features'?"));
+}
+
 TEST_F(TaskCommands, SegmentationTrainsScoresAndPredicts) {
   const std::string config = write_segmentation();
   const TrainingRun run(config);
@@ -68,6 +126,11 @@ TEST_F(TaskCommands, SegmentationTrainsScoresAndPredicts) {
   const data::Image sheet = data::decode_image(data::map_file(run.folder() / "overlays.png"));
   const auto picture = [&](int column) { return data::values_of(sheet.cropped({0, 260 * column, 192, 256})); };
   EXPECT_TRUE(picture(1) == picture(2) && picture(0) != picture(1));
+
+  output_of({"preview", config, path("preview.png"), "--samples", "3"});
+  const data::Image preview = data::decode_image(data::map_file(path("preview.png")));
+  EXPECT_EQ(preview.height, 96);
+  EXPECT_NE(data::values_of(preview.cropped({0, 0, 96, 128})), data::values_of(preview.cropped({0, 132, 96, 128})));
 
   const std::string bare = write("val.yaml", "data: {format: folder, val: {images: images, masks: masks}}");
   const Json scores = Json::parse(output_of({"eval", model, bare, "--json"}));

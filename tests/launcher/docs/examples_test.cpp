@@ -19,6 +19,7 @@ const std::map<std::string, std::string> promises{
     {"train", R"(epoch 1/\d+  train_loss \d[^]*saved (\S+/model\.safetensors))"},
     {"bench", "images/s"},
     {"check", R"(\d parameters)"},
+    {"preview", R"(saved (\S+\.png))"},
     {"eval", "top-1"},
     {"predict", R"(\.jpg)"},
     {"export", R"(wrote (\S+\.onnx))"},
