@@ -73,7 +73,10 @@ std::string shrunk_data(const config::DataSpec& data, const fs::path& folder) {
   std::vector<std::string> keys{data.format == DataFormat::synthetic
                                     ? fmt::format("samples: {}", samples)
                                     : "train: " + save_split(data.format, data.train, folder)};
-  if (data.val) keys.push_back("val: " + save_split(data.format, *data.val, folder));
+  // A set of its own also replaces val_split, so that all configs have one batch size and share their kernels.
+  if (data.val || (data.val_split > 0 && data.format != DataFormat::synthetic)) {
+    keys.push_back("val: " + save_split(data.format, data.val.value_or(data.train), folder));
+  }
   if (data.shape) keys.push_back(fmt::format("shape: [{0}, {1}, {1}]", data.shape->channels, photo_side));
   if (data.resize) keys.push_back(fmt::format("resize: {}", *data.resize * photo_side / data.shape->height));
   return base::join(keys, ", ");
