@@ -9,6 +9,10 @@ data:
   normalize: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}
   augment: [flip]
 model: {onnx: ../data/dinov2.onnx}
-optimizer: {type: adamw, lr: 2.0e-5, weight_decay: 0.01}
+optimizer:
+  type: adamw
+  lr: 5.0e-6
+  weight_decay: 0.01
+  groups: [{match: ["*classifier.*"], lr: 1.0e-3}]
 schedule: {type: cosine, warmup_epochs: 0.5}
 train: {epochs: 2, batch_size: 64}

@@ -8,7 +8,7 @@ from recipe import DEVICE, DeviceBatches, Recipe, accuracy, read_images, train
 from torchvision import datasets
 from transformers import AutoModelForImageClassification
 
-RECIPE, BATCH = Recipe(epochs=2, warmup_epochs=0.5, lr=2e-5), 64
+RECIPE, BATCH = Recipe(epochs=2, warmup_epochs=0.5, lr=5e-6, classifier_lr=1e-3), 64
 
 
 class Classifier(torch.nn.Module):

@@ -27,6 +27,7 @@ class Recipe:
     lr: float
     weight_decay: float = 0.01
     ignore_index: int = -100
+    classifier_lr: float | None = None
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,10 @@ def train(model: torch.nn.Module, batches: Batches, recipe: Recipe) -> None:
         return (1 + math.cos(math.pi * (step - warmup) / (total - warmup))) / 2
 
     model.to(DEVICE, memory_format=torch.channels_last).train()
-    optimizer = torch.optim.AdamW(model.parameters(), recipe.lr, weight_decay=recipe.weight_decay)
+    classifier = [tensor for name, tensor in model.named_parameters() if "classifier." in name]
+    rest = [tensor for name, tensor in model.named_parameters() if "classifier." not in name]
+    groups = [{"params": rest}, {"params": classifier, "lr": recipe.classifier_lr or recipe.lr}]
+    optimizer = torch.optim.AdamW(groups, recipe.lr, weight_decay=recipe.weight_decay)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
     loss = torch.nn.CrossEntropyLoss(ignore_index=recipe.ignore_index)
     for _ in range(recipe.epochs):
