@@ -40,8 +40,8 @@ TEST_F(ClassLabels, ANameThatIsSpeltOneWayKeepsItsSpellingAndPlace) {
 }
 
 TEST_F(ClassLabels, AModelThatTookANumberWithASpaceForANameKeepsIt) {
-  spec.val = table("v.csv", {"2", "1\u00a0", "1"});
-  EXPECT_THAT(classes_of(*open_validation(spec, {}, {"1", "1\u00a0", "2"})), ElementsAre(2, 1, 0));
+  spec.val = table("v.csv", {"2", "1\u2003", "1"});
+  EXPECT_THAT(classes_of(*open_validation(spec, {}, {"1", "1\u2003", "2"})), ElementsAre(2, 1, 0));
 }
 
 TEST_F(ClassLabels, MarksOfMissingValuesAreRefusedUnlessListed) {

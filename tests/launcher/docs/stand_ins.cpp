@@ -4,6 +4,8 @@
 
 #include "core/base/text.hpp"
 #include "core/formats/json.hpp"
+#include "core/formats/onnx/export.hpp"
+#include "core/formats/onnx/file.hpp"
 #include "core/formats/safetensors.hpp"
 #include "core/layers/network.hpp"
 #include "launcher/config/load.hpp"
@@ -92,20 +94,24 @@ std::string save_weights(const config::Experiment& experiment, const fs::path& f
   return "weights: " + in_quotes(path.string());
 }
 
+std::string save_onnx(const fs::path& folder) {
+  formats::ModelFile model{.layers = {{"flatten"}, {"dense", "classifier", {{"units", int64_t{classes + 1}}}}},
+                           .input = {3, photo_side, photo_side}};
+  model.tensors = layers::initial_weights({model.layers, model.input}, 0);
+  return "onnx: " +
+         in_quotes(save(folder / "net.onnx", formats::onnx_bytes(formats::onnx_graph(model, "net"))).string());
+}
+
 }  // namespace
 
 std::string shrunk_config(const fs::path& original, const fs::path& folder) {
-  config::Experiment experiment = ConfigFile(original).experiment;
-  std::string model = experiment.model.weights.empty() ? "" : save_weights(experiment, folder), shape;
-  if (!experiment.model.onnx.empty()) {
-    model = "onnx: " + in_quotes((testing::source_folder() / "tests/reference/files/onnx_mobile/model.onnx").string());
-    shape = ", shape: [3, 14, 12]";  // that file's
-    experiment.data.shape.reset();
-  }
+  const config::Experiment experiment = ConfigFile(original).experiment;
+  std::string model = experiment.model.weights.empty() ? "" : save_weights(experiment, folder);
+  if (!experiment.model.onnx.empty()) model = save_onnx(folder);
   return fmt::format(
       "extends: {}\ndata: {{{}}}\nmodel: {{{}}}\ntrain: {{epochs: 1, batch_size: {}}}\n"
       "parallel: {{split: {}}}\n",
-      in_quotes(original.string()), shrunk_data(experiment.data, folder) + shape, model, samples,
+      in_quotes(original.string()), shrunk_data(experiment.data, folder), model, samples,
       experiment.parallel.split * experiment.parallel.pipeline_stages);
 }
 

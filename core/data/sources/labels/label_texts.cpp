@@ -42,7 +42,7 @@ Labels LabelTexts::resolve(const LabelOptions& options) const {
   std::vector<const std::string*> words;
   for (const auto& [text, spelling] : spellings_) {
     const auto number = parse_number(canonical_name(text));
-    // A run of Convoy 0.1.0 took a number with a Unicode space for a name, and keeps its classes.
+    // A model of Convoy 0.1.0 may have taken a number with a Unicode space for a name, and keeps its classes.
     if (!number || (is_known(options, text) && text != canonical_name(text))) words.push_back(&text);
     numbers[spelling.id] = number.value_or(0);
     places[spelling.id] = &spelling.first_place;
