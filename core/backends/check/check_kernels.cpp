@@ -5,6 +5,7 @@
 
 #include "core/backends/sites.hpp"
 #include "core/base/random.hpp"
+#include "core/ir/ops/loss.hpp"
 #include "core/ir/ops/pointwise.hpp"
 
 namespace convoy::backends {
@@ -115,6 +116,8 @@ CheckKernels::Spread CheckKernels::spread_of(const Op& reader, const Operand& op
     }
     case Content::mask:
       return {0, 256, 0, 255};
+    case Content::targets:  // a probability cannot pass 1
+      return {-1.5, 1.9, -1.5, reader.as<BinaryCrossEntropy>() ? 1 : INFINITY};
     default: {
       if (needs_positive_input(reader)) return {0.3, 1.9};
       const auto* activate = reader.as<Activate>();
