@@ -1,4 +1,4 @@
-# ResNet-50 as it is trained today: longer, with mixed images, smoothed labels and an average of the weights.
+# ResNet-50 as it is trained today: longer, with stronger augmentation, smoothed labels and an average of the weights.
 # It follows the outline of torchvision's second recipe. Its accuracy has not been measured with Convoy.
 extends: imagenet_resnet50.yaml
 data:
@@ -6,7 +6,8 @@ data:
   augment:
     - random_resized_crop
     - flip
-    - color_jitter
+    - trivial_augment: {interpolation: bilinear}
+    - random_erasing: {p: 0.1}
     - mixup: {alpha: 0.2}
     - cutmix: {alpha: 1}
 loss: {cross_entropy: {label_smoothing: 0.1}}
