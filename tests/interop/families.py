@@ -88,6 +88,15 @@ def efficientnet_v2() -> nn.Module:
     return models.EfficientNet(stages, 0.2, num_classes=CLASSES, last_channel=128)
 
 
+def bit() -> nn.Module:
+    return timm.models.ResNetV2([1, 1], (256, 256), CLASSES, stem_type="fixed", stem_chs=32)
+
+
+def coat() -> nn.Module:
+    stages = {"embed_dims": [16, 32, 32, 32], "serial_depths": [2, 1, 1, 1], "mlp_ratios": [2] * 4}
+    return timm.models.CoaT(img_size=32, patch_size=4, num_classes=CLASSES, **stages)
+
+
 def from_timm(name: str, **options: int) -> Callable[[], nn.Module]:
     return lambda: timm.create_model(name, num_classes=CLASSES, **options)
 
@@ -120,6 +129,10 @@ FAMILIES = {
     "deit": Family(from_timm("deit_tiny_distilled_patch16_224", img_size=48, depth=2), 48),
     "swin": Family(lambda: models.SwinTransformer([4, 4], 24, [2, 2], [2, 4], [3, 3], num_classes=CLASSES), 32),
     "mlp_mixer": Family(lambda: timm.models.MlpMixer(CLASSES, img_size=48, num_blocks=2, embed_dim=32), 48),
+    "maxvit": Family(lambda: models.MaxVit((32, 32), 16, 2, [16, 32], [1, 1], 8, 0.0, num_classes=CLASSES), 32),
+    "coat": Family(coat, 32),
+    "bit": Family(bit, 32),
+    "nfnet": Family(from_timm("test_nfnet"), 32),
     "deeplab_v3": Family(segmenter(segmentation.deeplabv3_mobilenet_v3_large)),
     "lraspp": Family(segmenter(segmentation.lraspp_mobilenet_v3_large)),
     "rare_ops": Family(RareOps, 8),

@@ -21,7 +21,7 @@ GRAPHS = {
         flat = Reshape(x, all)  z = Gather(flat, picks)""",
     "squeeze_under_an_if": """
         m = ReduceMin<axes=[1]>(x)  yes = Constant<value=bool {1}>()
-        z = If(yes) <then_branch = squeezed () => (float[] s) { axis = Constant<value_ints=[1]>()  s = Squeeze(m, axis) },
+        z = If(yes) <then_branch = squeezed () => (float[] s) { i = Constant<value_ints=[1]>()  s = Squeeze(m, i) },
                      else_branch = kept () => (float[] k) { k = Identity(m) }>""",
     "conditions": """
         half = Constant<value_float=0.5>()  above = Greater(x, w)  small = LessOrEqual(x, half)  large = Not(small)
@@ -35,6 +35,24 @@ GRAPHS = {
         whole = Round(same)  counts = Cast<to=7>(whole)  factors = Cast<to=1>(counts)  z = Mul(x, factors)""",
     "a_query_for_each_sample": """
         shape = Constant<value_ints=[2, 2, 1, 4]>()  queries = Expand(w, shape)  z = MatMul(queries, x)""",
+    "einsum_of_two_activations": """
+        scores = Einsum<equation="...id, ...jd -> ...ij">(x, x)  z = Einsum<equation="bhij,bhjd->bihd">(scores, x)""",
+    "einsum_of_three": 'z = Einsum<equation="bcij,j,bdik->bkc">(x, w, x)',
+    "einsum_with_no_sum": 'z = Einsum<equation="bcij,k->bjkci">(x, w)',
+    "einsum_with_an_implicit_result": 'z = Einsum<equation="...ji,j">(x, w)',
+    "einsum_with_the_batch_moved": """
+        moved = Einsum<equation="bcij->ibj">(x)  z = Einsum<equation="ibj,j->bi">(moved, w)""",
+    "a_shared_filter": """
+        shape = Constant<value_ints=[2, 1, 1, 2]>()  filter = Reshape(w, shape)
+        a = Conv<group=2, pads=[0, 2, 1, 1], dilations=[1, 2]>(x, filter)
+        z = Conv<group=2, strides=[2, 3]>(a, filter)""",
+    "a_standardised_filter": """
+        rows = Constant<value_ints=[1, 1, 4]>()  shape = Constant<value_ints=[1, 2, 2, 1]>()  flat = Reshape(w, rows)
+        mean = ReduceMean<axes=[0, 2], keepdims=0>(flat)  centred = Sub(flat, mean)  squares = Mul(centred, centred)
+        variance = ReduceMean<axes=[0, 2], keepdims=0>(squares)
+        one = Constant<value_floats=[1.0]>()  zero = Constant<value_floats=[0.0]>()
+        standard = BatchNormalization(flat, one, zero, mean, variance)  filter = Reshape(standard, shape)
+        z = Conv<pads=[1, 0, 0, 0]>(x, filter)""",
     "activations": "a = Selu(x)  b = Celu<alpha=2.0>(a)  z = Softsign(b)",
     "reductions": """
         blocks = SpaceToDepth<blocksize=2>(x)  a = ReduceL1<axes=[2]>(blocks)  z = ReduceLogSumExp<axes=[3]>(a)""",

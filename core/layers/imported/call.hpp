@@ -69,6 +69,7 @@ void list_indexing_rules(Rules& rules);
 void list_arithmetic_rules(Rules& rules);
 void list_condition_rules(Rules& rules);
 void list_product_rules(Rules& rules);
+void list_einsum_rule(Rules& rules);
 void list_norm_rules(Rules& rules);
 void list_window_rules(Rules& rules);
 void list_resize_rules(Rules& rules);

@@ -20,7 +20,7 @@ const Rules& all_rules() {
     Rules listed;
     for (const auto list :
          {list_shape_rules, list_indexing_rules, list_arithmetic_rules, list_condition_rules, list_product_rules,
-          list_norm_rules, list_window_rules, list_resize_rules, list_constant_rules}) {
+          list_einsum_rule, list_norm_rules, list_window_rules, list_resize_rules, list_constant_rules}) {
       list(listed);
     }
     return listed;

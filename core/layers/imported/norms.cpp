@@ -49,7 +49,21 @@ Tensor as_images(Lowering& to, const Tensor& x) {
   return to.reshape(x.transposed(swap), {1, shape[1], shape[0], product(shape, 2, shape.size())});
 }
 
+Tensor scaled_and_shifted(Call& call, const Tensor& x) {
+  return plus(call.to, times(call.to, x, per_channel(call.to, call[1], x)), per_channel(call.to, call[2], x));
+}
+
+// Weight standardisation is exported as a batch norm of the weight, whose statistics other nodes work out.
+Tensor standardised_weight(Call& call) {
+  Lowering& to = call.to;
+  base::require(call[0].rank() >= 2, "it needs a tensor with channels");
+  const Tensor centred = minus(to, call[0], per_channel(to, call[3], call[0]));
+  const Tensor factor = apply(to, apply(to, call[4], {.b = epsilon_of(call)}), {ir::Formula::Kind::power, -0.5});
+  return scaled_and_shifted(call, times(to, centred, per_channel(to, factor, centred)));
+}
+
 Tensor batch_norm_node(Call& call) {
+  if (call[0].host && !call[3].host) return standardised_weight(call);
   Lowering& to = call.to;
   const Tensor images = as_images(to, call[0]);
   const TensorInfo x = to.image(images, true);
@@ -94,10 +108,6 @@ Tensor group_norm(Lowering& to, const Tensor& x, double eps) {
   return {.layout = as_stored ? x.layout : to.reshape(from_image(y), shape).layout, .stored = y, .slots = slots};
 }
 
-Tensor scaled_and_shifted(Call& call, const Tensor& x) {
-  return plus(call.to, times(call.to, x, per_channel(call.to, call[1], x)), per_channel(call.to, call[2], x));
-}
-
 Tensor instance_norm(Call& call) {
   const Tensor y = group_norm(call.to, call[0], epsilon_of(call));
   const auto all_are = [&](size_t input, float value) {
@@ -125,11 +135,6 @@ Shape trailing_axes(const Call& call) {
 Tensor layer_norm_node(Call& call) {
   const Tensor y = times(call.to, layer_norm(call.to, call[0], trailing_axes(call), epsilon_of(call)), call[1]);
   return call.has(2) ? plus(call.to, y, call[2]) : y;
-}
-
-Tensor sum(Lowering& to, const Tensor& x, const Shape& axes) {
-  return apply(to, reduce(to, x, axes, ir::PoolKind::average),
-               {.a = static_cast<double>(checked_count(permuted(x.shape(), axes)))});
 }
 
 Tensor squared(Lowering& to, const Tensor& x) { return apply(to, x, {ir::Formula::Kind::power, 2}); }
@@ -224,6 +229,11 @@ Tensor reduce(Lowering& to, const Tensor& x, const Shape& axes, ir::PoolKind kin
               to.add({to.dense(pixels, input, true)}, {input.channels}, [=](auto& builder, auto& extent, auto& values) {
                 return ir::Pool{{kind, builder.extent(input), extent, whole}, values[0]};
               })};
+}
+
+Tensor sum(Lowering& to, const Tensor& x, const Shape& axes) {
+  return apply(to, reduce(to, x, axes, ir::PoolKind::average),
+               {.a = static_cast<double>(checked_count(permuted(x.shape(), axes)))});
 }
 
 void list_norm_rules(Rules& rules) {

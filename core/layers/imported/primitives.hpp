@@ -24,10 +24,12 @@ Tensor softmax(Lowering& to, const Tensor& x, size_t axis);
 Tensor layer_norm(Lowering& to, const Tensor& x, const Shape& axes, double eps);
 // The axes stay, with a size of 1.
 Tensor reduce(Lowering& to, const Tensor& x, const Shape& axes, ir::PoolKind kind);
+Tensor sum(Lowering& to, const Tensor& x, const Shape& axes);
 
 Tensor concat(Lowering& to, std::vector<Tensor> parts, size_t axis);
 // Joins rows that lie in order; `rows` gives their height and width.
 TensorInfo join(Lowering& to, const std::vector<TensorInfo>& parts, base::ImageShape rows);
+Tensor pad_with(Lowering& to, const Tensor& x, size_t axis, int64_t before, int64_t after, double value);
 Tensor take(Lowering& to, const Tensor& x, size_t axis, const Shape& indices);
 
 Tensor matmul(Lowering& to, const Tensor& a, const Tensor& b);

@@ -111,14 +111,7 @@ Tensor pad_axis(Call& call, Tensor x, size_t axis, int64_t before, int64_t after
   x = call.to.slice(x, axis, cut, size);
   before = std::max<int64_t>(before, 0), after = std::max<int64_t>(after, 0);
   const std::string mode = call.text("mode", "constant");
-  if (mode == "constant") {
-    const auto border = [&](int64_t length) {
-      Shape shape = x.shape();
-      shape[axis] = length;
-      return call.to.constant({}, {call.number(2, 0)}, x.host ? x.host->type : OnnxTensor::float32).broadcast(shape);
-    };
-    return concat(call.to, {border(before), x, border(after)}, axis);
-  }
+  if (mode == "constant") return pad_with(call.to, x, axis, before, after, call.number(2, 0));
   call.to.spend(before + size + after);
   Shape indices;
   for (int64_t index = -before; index < size + after; ++index) {
@@ -204,6 +197,15 @@ Tensor concat(Lowering& to, std::vector<Tensor> parts, size_t axis) {
   }
   return {.layout = Layout::dense(permuted(shape, order)).transposed(inverse(order)),
           .stored = join(to, rows, row_shape)};
+}
+
+Tensor pad_with(Lowering& to, const Tensor& x, size_t axis, int64_t before, int64_t after, double value) {
+  const auto border = [&](int64_t length) {
+    Shape shape = x.shape();
+    shape[axis] = length;
+    return to.constant({}, {value}, x.host ? x.host->type : OnnxTensor::float32).broadcast(shape);
+  };
+  return concat(to, {border(before), x, border(after)}, axis);
 }
 
 void list_shape_rules(Rules& rules) {

@@ -80,18 +80,48 @@ Tensor like_input(Call& call, const Tensor& y) {
   return call[0].rank() == 3 ? call.to.reshape(y, {1, shape[1], shape[3]}) : y;
 }
 
+// Sets the taps of each window along `axis` side by side, along `tap_axis`.
+Tensor unfold(Lowering& to, const Tensor& x, size_t axis, size_t tap_axis, const Slide& slide) {
+  const Tensor padded = pad_with(to, x, axis, slide.before, slide.after, 0);
+  std::vector<Tensor> taps;
+  for (int64_t tap = 0; tap < slide.taps; ++tap)
+    taps.push_back(to.slice(padded, axis, tap * slide.dilation, slide.output(false), slide.stride));
+  return concat(to, taps, tap_axis);
+}
+
+// A convolution's kernels need a stored weight of their own. A product of patches takes any.
+Tensor multiply_patches(Lowering& to, const TensorInfo& image, const Tensor& weight, const Slides& slides,
+                        int64_t groups) {
+  const int64_t depth = image.stored.channels / groups, filters = weight.shape()[0] / groups;
+  const int64_t height = slides[0].output(false), width = slides[1].output(false);
+  const int64_t taps = slides[0].taps * slides[1].taps;
+  const Tensor pixels = to.reshape(from_image(image).transposed({0, 2, 3, 1}),
+                                   {image.stored.height, image.stored.width, groups, 1, 1, depth});
+  const Tensor patches = unfold(to, unfold(to, pixels, 1, 4, slides[1]), 0, 3, slides[0]);
+  const Tensor rows = to.reshape(patches, {height * width, groups, taps * depth}).transposed({1, 0, 2});
+  const Tensor columns = to.reshape(to.reshape(weight, {groups, filters, depth, taps}).transposed({0, 3, 2, 1}),
+                                    {groups, taps * depth, filters});
+  return to.reshape(matmul(to, rows, columns).transposed({0, 2, 1}), {1, groups * filters, height, width});
+}
+
 Tensor convolve(Call& call, bool transposed) {
   Lowering& to = call.to;
   const TensorInfo x = input_image(call, false);
   const Shape sizes = call[1].shape();
-  base::require(to.can_claim(call[1]) && call[1].host->shape == sizes,
-                "its weight is computed, or is shared with another node, which is not supported");
   const int64_t groups = call.integer("group", 1), channels = x.stored.channels;
   base::require(
       sizes.size() == call[0].rank() && groups > 0 && groups <= channels && sizes[0] % groups == 0 &&
           (transposed ? sizes[0] : sizes[1] * groups) == channels,
       "its weight of " + base::format_shape(sizes) + " does not suit " + std::to_string(channels) + " channels");
   const Slides slides = slides_of(call, {sizes.begin() + 2, sizes.end()});
+  const auto with_bias = [&](const Tensor& y) {
+    return like_input(call, call.has(2) ? plus(to, y, to.reshape(call[2], {y.shape()[1], 1, 1})) : y);
+  };
+  if (!to.can_claim(call[1]) || call[1].host->shape != sizes) {
+    base::require(!transposed, "its weight is computed, or is shared with another node, which only Conv allows");
+    base::require(call[1].batch.from_end == 0, "its weight holds the samples of a batch");
+    return with_bias(multiply_patches(to, x, call[1], slides, groups));
+  }
   const ir::ConvShape shape{.window = window_of(slides), .groups = static_cast<int>(groups)};
   const int weight = to.claim(call[1], {.taps = shape.window.taps()});
   Tensor y;
@@ -120,7 +150,7 @@ Tensor convolve(Call& call, bool transposed) {
   }
   const base::ImageShape swept = transposed ? x.stored : y.stored.stored;
   to.model.rows.back().flops += 2.0 * static_cast<double>(call[1].count()) * swept.height * swept.width;
-  return like_input(call, call.has(2) ? plus(to, y, to.reshape(call[2], {y.shape()[1], 1, 1})) : y);
+  return with_bias(y);
 }
 
 // The kernel divides by all of a window's taps, and ONNX only by those that count.

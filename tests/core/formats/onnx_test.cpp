@@ -171,13 +171,13 @@ TEST_F(Onnx, ASavedModelAndItsExportNeedNothingElse) {
 }
 
 TEST_F(Onnx, OneMessageListsEveryUnsupportedOp) {
-  const fs::path path = file_of({{"Einsum", {"x"}, {"a"}, {}, "/attn"},
+  const fs::path path = file_of({{"TopK", {"x"}, {"a"}, {}, "/attn"},
                                  {"Loop", {"a"}, {"b"}},
                                  {"GridSample", {"b"}, {"c"}},
                                  {"GridSample", {"c"}, {"y"}}});
   EXPECT_THAT(
       [&] { network_in(path); },
-      refuses("net.onnx: node 0 (/attn): Einsum is not supported; neither are GridSample (2 nodes), Loop (1 node)"));
+      refuses("net.onnx: node 0 (/attn): TopK is not supported; neither are GridSample (2 nodes), Loop (1 node)"));
 }
 
 TEST_F(Onnx, RefusesInconsistentGraphs) {
@@ -192,6 +192,21 @@ TEST_F(Onnx, RefusesInconsistentGraphs) {
   for (const auto& entry : cases) {
     const fs::path path = file_of(entry.first, {{"weight", filled({5, 2}, 1)}, {"huge", sizes({1 << 20, 1 << 20, 4})}});
     EXPECT_THAT([&] { network_in(path); }, refuses(entry.second));
+  }
+}
+
+TEST_F(Onnx, RefusesAnEinsumThatDoesNotSuitItsInputs) {
+  const std::pair<std::string, const char*> cases[] = {{"bi->b", "a term for each input"},
+                                                       {"b,ij->bj", "does not suit its inputs"},
+                                                       {"abc...,ij->aj", "does not suit its inputs"},
+                                                       {"bi,ii->b", "a letter of its own"},
+                                                       {"bi,ij->bk", "a label that no input has"},
+                                                       {"bi,ji->bj", "do not broadcast"},
+                                                       {"bi,ij->j", "sums over the samples"}};
+  for (const auto& entry : cases) {
+    const fs::path path =
+        file_of({{"Einsum", {"x", "weight"}, {"y"}, {{"equation", entry.first}}}}, {{"weight", filled({4, 3}, 1)}}, 2);
+    EXPECT_THAT([&] { network_in(path); }, refuses(entry.second)) << entry.first;
   }
 }
 
