@@ -45,6 +45,12 @@ struct Whitening {
   double eps = 0;
 };
 
+// In an ONNX file with a fixed batch, a weight may hold a copy for each sample along an axis. All samples read the
+// first copy, so only that one is trained.
+struct FirstCopy {
+  int64_t axis = 0, rank = 0, length = 1;
+};
+
 // A network as a graph of named tensors, with every option checked and every shape known. It holds for any batch size
 // and precision.
 struct Model {
@@ -58,6 +64,7 @@ struct Model {
   std::vector<Initializer> initializers;  // by parameter
   std::set<std::string> parameter_names;
   std::vector<Whitening> whitenings;
+  std::map<std::pair<std::string, size_t>, FirstCopy> first_copies;  // by the reading node's output, and its input
   std::vector<LayerSummary> rows;
 
   bool is_frozen(const std::string& name) const;

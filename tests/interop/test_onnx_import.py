@@ -79,3 +79,55 @@ def test_indices_into_another_sample_are_refused(convoy, tmp_path):
     save_graph(tmp_path / "net.onnx", GRAPHS["as_strided"].replace("37", "5"))
     np.save(tmp_path / "x.npy", np.zeros((2, 2, 4, 4), np.float32))
     convoy("predict", "net.onnx", "x.npy", status=2)
+
+
+def train(convoy, folder, nodes, weights, rate):
+    """One step toward targets of 1, from inputs of 1. The file has a fixed batch of 2."""
+    head = '<ir_version: 8, opset_import: ["" : 17]> net (float[2, 3] x) => (float[2, 3] y)'
+    onnx.save(onnx.parser.parse_model(f"{head} <{weights}> {{ {nodes} }}"), folder / "net.onnx")
+    np.save(folder / "x.npy", np.ones((1000, 3, 1, 1), np.float32))
+    np.save(folder / "y.npy", np.ones((1000, 3), np.float32))
+    arrays = {"images": "x.npy", "labels": "y.npy"}
+    config = {
+        "data": {"format": "npy", "layout": "nchw", "train": arrays, "val": arrays},
+        "model": {"onnx": "net.onnx"},
+        "loss": "mse",
+        "optimizer": {"type": "sgd", "lr": rate},
+        "train": {"epochs": 1, "batch_size": 1000},
+    }
+    (folder / "config.yaml").write_text(json.dumps(config))
+    convoy("train", "config.yaml", "--output", "run")
+    convoy("export", "run/model.safetensors", "out.onnx")
+    exported = onnxruntime.InferenceSession(folder / "out.onnx").run(None, {"images": np.ones((2, 3, 1, 1), "f4")})[0]
+    rows = [json.loads(line) for line in (folder / "run/metrics.jsonl").read_text().splitlines()]
+    return next(row for row in rows if row["kind"] == "epoch"), exported
+
+
+def test_a_weight_with_a_copy_for_each_sample_is_exported_as_trained(convoy, tmp_path):
+    weights = "float[2, 3] token = {1.0, 2.0, 3.0, 1.0, 2.0, 3.0}"
+    _, exported = train(convoy, tmp_path, "h = Tanh(x)  z = Sub(h, h)  y = Add(z, token)", weights, rate=0.75)
+    np.testing.assert_allclose(exported, [[1, 1.5, 2]] * 2, atol=1e-5)
+
+
+MASKS = {
+    "bernoulli": "r = RandomUniformLike(like)  kept = Less(r, keep)  mask = Cast<to=1>(kept)",
+    "floor": "r = RandomUniform<shape=[2, 1]>()  sum = Add(keep, r)  mask = Floor(sum)",
+}
+
+
+@pytest.mark.parametrize("name", MASKS)
+def test_stochastic_depth_drops_samples_only_in_training(convoy, tmp_path, name):
+    weights = "float[2, 1] like = {0.0, 0.0}, float keep = {0.8}, float[3] w = {1.0, 1.0, 1.0}"
+    nodes = f"{MASKS[name]}  scale = Div(mask, keep)  h = Relu(x)  branch = Mul(h, w)  y = Mul(branch, scale)"
+    epoch, exported = train(convoy, tmp_path, nodes, weights, rate=1e-9)
+    # The loss is the variance of the scale, 0.2 / 0.8. Three standard errors of its mean over 1000 samples are 0.036.
+    assert epoch["train_loss"] == pytest.approx(0.25, abs=0.036)
+    assert epoch["val_loss"] < 1e-10
+    np.testing.assert_allclose(exported, 1, atol=1e-6)
+
+
+def test_what_a_mask_is_compared_from_stays_fixed(convoy, tmp_path):
+    weights = "float[3] regions = {0.0, 1.0, 2.0}, float one = {1.0}, float[3] w = {1.0, 1.0, 1.0}"
+    nodes = "same = Equal(regions, one)  mask = Cast<to=1>(same)  h = Relu(x)  z = Mul(h, w)  y = Mul(z, mask)"
+    _, exported = train(convoy, tmp_path, nodes, weights, rate=0.1)
+    np.testing.assert_allclose(exported, [[0, 1, 0]] * 2, atol=1e-6)

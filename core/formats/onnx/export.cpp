@@ -24,19 +24,32 @@ void set_to_inference(OnnxGraph::Node& node) {
   node.outputs.resize(1);
 }
 
+std::string repeated(layers::OnnxBuilder& onnx, const std::string& x, const layers::FirstCopy& copy, int64_t batch) {
+  const std::string first = onnx.node(
+      "Slice", {x, onnx.integers({1}, {0}), onnx.integers({1}, {copy.length}), onnx.integers({1}, {copy.axis})});
+  std::vector<int64_t> repeats(copy.rank, 1);
+  repeats[copy.axis] = batch;
+  return onnx.node("Tile", {first, onnx.integers({copy.rank}, repeats)});
+}
+
 // An imported model's own nodes, reading `input`. Returns the name of their result.
-std::string append_imported(OnnxGraph& graph, const OnnxGraph& imported, const std::string& input,
-                            const std::vector<int64_t>& sizes) {
+std::string append_imported(OnnxGraph& graph, layers::OnnxBuilder& onnx, OnnxGraph imported,
+                            const layers::Model& resolved, const std::string& input) {
   // Weights keep their names. Other values get a prefix, which keeps them apart from the export's own.
   const auto renamed = [&](const std::string& name) {
     return name.empty() || imported.initializers.contains(name) ? name : "model/" + name;
   };
-  const bool flattens = imported.input.sizes.size() < sizes.size();
+  const bool flattens = imported.input.sizes.size() < graph.input.sizes.size();
   graph.nodes.push_back({flattens ? "Flatten" : "Identity", {input}, {renamed(imported.input.name)}});
+  for (const size_t index : layers::needed_nodes(imported)) set_to_inference(imported.nodes[index]);
   for (const size_t index : layers::needed_nodes(imported)) {
     OnnxGraph::Node node = imported.nodes[index];
-    set_to_inference(node);
-    for (auto* names : {&node.inputs, &node.outputs}) std::ranges::transform(*names, names->begin(), renamed);
+    for (size_t place = 0; place < node.inputs.size(); ++place) {
+      std::string& x = node.inputs[place] = renamed(node.inputs[place]);
+      const auto copy = resolved.first_copies.find({node.outputs[0], place});
+      if (copy != resolved.first_copies.end()) x = repeated(onnx, x, copy->second, imported.batch);
+    }
+    std::ranges::transform(node.outputs, node.outputs.begin(), renamed);
     node.name = renamed(node.name);
     graph.nodes.push_back(std::move(node));
   }
@@ -65,7 +78,7 @@ OnnxGraph onnx_graph(ModelFile model, const std::string& label) {
   layers::OnnxBuilder onnx(graph, resolved.parameters);
   const std::string centred = by_channel(onnx, "Sub", graph.input.name, model.normalize.mean);
   const std::string scaled = by_channel(onnx, "Div", centred, model.normalize.std);
-  std::string result = model.imported ? append_imported(graph, *model.imported, scaled, graph.input.sizes)
+  std::string result = model.imported ? append_imported(graph, onnx, *model.imported, resolved, scaled)
                                       : to_onnx(resolved, onnx, scaled);
   if (model.imported) {
     std::vector<int64_t> sizes = graph.output.sizes;

@@ -6,6 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/formats/onnx/file.hpp"
+#include "core/formats/onnx/random_masks.hpp"
 
 namespace convoy::formats {
 namespace {
@@ -69,6 +70,7 @@ base::ImageShape input_of(const OnnxGraph& graph, const std::optional<base::Imag
 
 std::shared_ptr<const OnnxGraph> import_onnx(const std::filesystem::path& path, const base::Log& log) {
   OnnxGraph graph = read_onnx(path);
+  respell_random_masks(graph);
   separate_identities(graph);
   separate_uniform_tensors(graph);
   if (has_folded_batch_norm(graph)) {

@@ -34,7 +34,13 @@ Tensor Call::operand(size_t index) const {
   }
   if (batch.from_end == 0 || batch.from_end > std::ssize(x.layout.axes)) return x;
   const size_t axis = x.rank() - batch.from_end;
-  return x.shape()[axis] == batch.step * scope.batch ? to.slice(x, axis, 0, batch.step) : x;
+  if (x.shape()[axis] != batch.step * scope.batch) return x;
+  const bool has_own_copies = !x.is_known() && x.layout.axes[axis][0].stride != 0;
+  if (has_own_copies) {
+    to.model.first_copies[{node.outputs[0], index}] = {static_cast<int64_t>(axis), std::ssize(x.layout.axes),
+                                                       batch.step};
+  }
+  return to.slice(x, axis, 0, batch.step);
 }
 
 Shape Call::integers(size_t index, const std::string& attribute_name) const {

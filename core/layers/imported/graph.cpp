@@ -91,7 +91,7 @@ class Walk {
     scope_.tensors[name] = std::move(x);
   }
 
-  // The values that sizes and scales are worked out from.
+  // The values that sizes, scales and masks are worked out from.
   std::set<std::string> settings() const {
     constexpr std::string_view set_by_inputs[] = {"Reshape", "Resize", "Slice", "Pad", "Expand", "Tile", "Gather"};
     std::set<std::string> names;
@@ -100,7 +100,8 @@ class Walk {
       const std::span<const std::string> inputs = value_inputs(node);
       if (inputs.empty()) continue;
       if (std::ranges::count(set_by_inputs, node.type) > 0) names.insert(inputs.begin() + 1, inputs.end());
-      if (!node.outputs[0].empty() && names.contains(node.outputs[0])) names.insert(inputs.begin(), inputs.end());
+      const bool makes_setting = node.type == "Equal" || (!node.outputs[0].empty() && names.contains(node.outputs[0]));
+      if (makes_setting) names.insert(inputs.begin(), inputs.end());
     }
     return names;
   }
