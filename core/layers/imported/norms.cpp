@@ -53,13 +53,20 @@ Tensor scaled_and_shifted(Call& call, const Tensor& x) {
   return plus(call.to, times(call.to, x, per_channel(call.to, call[1], x)), per_channel(call.to, call[2], x));
 }
 
-// Weight standardisation is exported as a batch norm of the weight, whose statistics other nodes work out.
+bool all_are(const Tensor& x, float value) {
+  return x.host && std::ranges::all_of(x.host->floats, [=](float own) { return own == value; });
+}
+
+// Weight standardisation is exported as a batch norm of the weight, whose statistics other nodes work out. Ones and
+// zeros stand for no scale and no bias.
 Tensor standardised_weight(Call& call) {
   Lowering& to = call.to;
   base::require(call[0].rank() >= 2, "it needs a tensor with channels");
   const Tensor centred = minus(to, call[0], per_channel(to, call[3], call[0]));
   const Tensor factor = apply(to, apply(to, call[4], {.b = epsilon_of(call)}), {ir::Formula::Kind::power, -0.5});
-  return scaled_and_shifted(call, times(to, centred, per_channel(to, factor, centred)));
+  Tensor y = times(to, centred, per_channel(to, factor, centred));
+  if (!all_are(call[1], 1)) y = times(to, y, per_channel(to, call[1], y));
+  return all_are(call[2], 0) ? y : plus(to, y, per_channel(to, call[2], y));
 }
 
 Tensor batch_norm_node(Call& call) {
@@ -110,10 +117,7 @@ Tensor group_norm(Lowering& to, const Tensor& x, double eps) {
 
 Tensor instance_norm(Call& call) {
   const Tensor y = group_norm(call.to, call[0], epsilon_of(call));
-  const auto all_are = [&](size_t input, float value) {
-    return call[input].host && std::ranges::all_of(call[input].host->floats, [=](float x) { return x == value; });
-  };
-  const bool spells_group_norm = call[0].rank() == 3 && all_are(1, 1) && all_are(2, 0);
+  const bool spells_group_norm = call[0].rank() == 3 && all_are(call[1], 1) && all_are(call[2], 0);
   return spells_group_norm ? y : scaled_and_shifted(call, y);
 }
 
