@@ -31,15 +31,19 @@ void separate_identities(OnnxGraph& graph) {
 }
 
 // The newer one merges them outright. Those of one value throughout are a fresh model's norms and biases, not tied
-// weights.
-void separate_uniform_tensors(OnnxGraph& graph) {
+// weights, and two batch norms of one input have equal statistics.
+void separate_merged_tensors(OnnxGraph& graph) {
   std::map<std::string, int> uses;
   for (OnnxGraph::Node& node : graph.nodes) {
-    for (std::string& input : std::span(node.inputs).first(layers::value_inputs(node).size())) {
+    for (size_t place = 0; place < layers::value_inputs(node).size(); ++place) {
+      std::string& input = node.inputs[place];
       const auto found = graph.initializers.find(input);
       if (found == graph.initializers.end()) continue;
       const std::vector<float>& values = found->second->floats;
-      if (values.size() < 2 || std::ranges::adjacent_find(values, std::not_equal_to<>()) != values.end()) continue;
+      const bool is_uniform =
+          values.size() > 1 && std::ranges::adjacent_find(values, std::not_equal_to<>()) == values.end();
+      const bool is_statistic = node.type == "BatchNormalization" && place >= 3;
+      if (!is_uniform && !is_statistic) continue;
       if (const int use = ++uses[input]; use > 1) {
         input = fmt::format("{}#{}", input, use);
         graph.initializers.emplace(input, found->second);
@@ -72,7 +76,7 @@ std::shared_ptr<const OnnxGraph> import_onnx(const std::filesystem::path& path, 
   OnnxGraph graph = read_onnx(path);
   respell_random_masks(graph);
   separate_identities(graph);
-  separate_uniform_tensors(graph);
+  separate_merged_tensors(graph);
   if (has_folded_batch_norm(graph)) {
     log.notice(path.string() +
                ": its batch norms were folded into the convolutions, and it trains as it is; to keep them, export with "

@@ -119,6 +119,18 @@ TEST_F(Onnx, AWeightThatIsClonedOrOnlyLendsItsTypeStillTrains) {
   EXPECT_THAT(trained_tensors(network), ElementsAre("weight"));
 }
 
+TEST_F(Onnx, TwoBatchNormsKeepStatisticsOfTheirOwn) {
+  const auto rising = layers::shared_tensor({.shape = {4}, .floats = {1, 2, 3, 4}});
+  const layers::Network network = network_in(
+      file_of({{"BatchNormalization", {"x", "scale", "bias", "mean", "variance"}, {"a"}},
+               {"BatchNormalization", {"x", "scale", "bias", "mean", "variance"}, {"b"}},
+               {"Add", {"a", "b"}, {"y"}}},
+              {{"scale", filled({4}, 1)}, {"bias", filled({4}, 0)}, {"mean", rising}, {"variance", rising}}));
+  const base::NamedTensors tensors = layers::initial_weights(network, 0);
+  EXPECT_EQ(tensors.size(), 8);
+  EXPECT_EQ(tensors.at("mean#2"), tensors.at("mean"));
+}
+
 TEST_F(Onnx, AFixedBatchIsIgnored) {
   const std::vector<OnnxGraph::Node> nodes{
       {"Reshape", {"x", "pairs"}, {"p"}},
