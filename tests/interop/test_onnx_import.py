@@ -46,6 +46,10 @@ GRAPHS = {
         shape = Constant<value_ints=[2, 1, 1, 2]>()  filter = Reshape(w, shape)
         a = Conv<group=2, pads=[0, 2, 1, 1], dilations=[1, 2]>(x, filter)
         z = Conv<group=2, strides=[2, 3]>(a, filter)""",
+    "a_convolution_of_a_constant": """
+        row = Constant<value_floats=[1.0, 2.0, 3.0, 4.0]>()  sizes = Shape(x)  grid = Expand(row, sizes)
+        shape = Constant<value_ints=[2, 2, 1, 1]>()  filter = Reshape(w, shape)
+        positions = Conv(grid, filter)  z = Add(x, positions)""",
     "a_standardised_filter": """
         rows = Constant<value_ints=[1, 1, 4]>()  shape = Constant<value_ints=[1, 2, 2, 1]>()  flat = Reshape(w, rows)
         mean = ReduceMean<axes=[0, 2], keepdims=0>(flat)  centred = Sub(flat, mean)  squares = Mul(centred, centred)

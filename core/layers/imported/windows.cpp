@@ -70,9 +70,12 @@ ir::Window window_of(const Slides& slides) {
 }
 
 TensorInfo input_image(Call& call, bool exactly) {
-  const Shape shape = call[0].shape();
-  return call.to.image(shape.size() == 3 ? call.to.reshape(call[0], {shape[0], shape[1], 1, shape[2]}) : call[0],
-                       exactly);
+  // A constant with a copy for each sample, such as a grid of positions, stands for a batch too.
+  if (call.batch.from_end == 0 && call.scope.batch > 1 && call[0].rank() > 2 && call[0].shape()[0] == call.scope.batch)
+    call.batch = {std::ssize(call[0].layout.axes)};
+  const Tensor x = call.operand(0);
+  const Shape shape = x.shape();
+  return call.to.image(shape.size() == 3 ? call.to.reshape(x, {shape[0], shape[1], 1, shape[2]}) : x, exactly);
 }
 
 Tensor like_input(Call& call, const Tensor& y) {
