@@ -191,9 +191,11 @@ def convoy_step(program: Path, folder: Path) -> dict[str, torch.Tensor]:
 def gradient_error(model: nn.Module, moved: dict[str, torch.Tensor]) -> float:
     """Of the worst tensor. One whose gradient all but vanishes, as a bias before a norm, is judged by the largest."""
     largest = max(float(parameter.grad.norm()) for parameter in model.parameters())
+    # A shared tensor has several names, and the exporters keep different ones.
+    names = {parameter: name for name, parameter in model.named_parameters(remove_duplicate=False) if name in moved}
     errors = []
-    for name, parameter in model.named_parameters():
-        ours = (parameter.detach() - moved[name]) / RATE
+    for parameter in model.parameters():
+        ours = (parameter.detach() - moved[names[parameter]]) / RATE
         errors.append(float((ours - parameter.grad).norm()) / max(float(parameter.grad.norm()), 1e-3 * largest))
     return max(errors)
 
