@@ -56,6 +56,9 @@ struct OnnxGraph {
 // The number of values. Throws base::InputError for a size below 0, or more values than a tensor may have.
 int64_t checked_count(const std::vector<int64_t>& shape);
 
+// The index of the node that makes each value. Throws base::InputError if a name is given twice.
+std::map<std::string, size_t> makers_in(const OnnxGraph& graph);
+
 // The nodes that the output depends on, each after its inputs. Throws base::InputError if the graph is inconsistent.
 std::vector<size_t> needed_nodes(const OnnxGraph& graph);
 

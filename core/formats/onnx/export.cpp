@@ -41,13 +41,14 @@ std::string append_imported(OnnxGraph& graph, layers::OnnxBuilder& onnx, OnnxGra
   };
   const bool flattens = imported.input.sizes.size() < graph.input.sizes.size();
   graph.nodes.push_back({flattens ? "Flatten" : "Identity", {input}, {renamed(imported.input.name)}});
+  // This comes first, since fewer nodes are needed after it.
   for (const size_t index : layers::needed_nodes(imported)) set_to_inference(imported.nodes[index]);
   for (const size_t index : layers::needed_nodes(imported)) {
     OnnxGraph::Node node = imported.nodes[index];
     for (size_t place = 0; place < node.inputs.size(); ++place) {
-      std::string& x = node.inputs[place] = renamed(node.inputs[place]);
+      const std::string x = renamed(node.inputs[place]);
       const auto copy = resolved.first_copies.find({node.outputs[0], place});
-      if (copy != resolved.first_copies.end()) x = repeated(onnx, x, copy->second, imported.batch);
+      node.inputs[place] = copy == resolved.first_copies.end() ? x : repeated(onnx, x, copy->second, imported.batch);
     }
     std::ranges::transform(node.outputs, node.outputs.begin(), renamed);
     node.name = renamed(node.name);

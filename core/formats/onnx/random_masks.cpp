@@ -7,7 +7,7 @@ namespace {
 
 using layers::OnnxGraph;
 using layers::OnnxTensor;
-using Makers = std::map<std::string, const OnnxGraph::Node*>;
+using Makers = std::map<std::string, size_t>;
 
 // Each element is 1 with the probability `keep`, and else 0.
 struct RandomMask {
@@ -26,16 +26,16 @@ bool draws_from_0_to_1(const OnnxGraph::Node& node) {
 }
 
 // `bernoulli_` is exported as float(random < keep), and Hugging Face's models write floor(random + keep).
-std::optional<RandomMask> mask_made_by(const OnnxGraph::Node& node, const Makers& makers) {
+std::optional<RandomMask> mask_made_by(const OnnxGraph::Node& node, const OnnxGraph& graph, const Makers& makers) {
   const bool floors = node.type == "Floor", casts = node.type == "Cast" || node.type == "CastLike";
   if (!(floors || casts) || node.inputs.empty() || node.outputs.size() != 1 || !makers.contains(node.inputs[0]))
     return std::nullopt;
-  const OnnxGraph::Node& test = *makers.at(node.inputs[0]);
+  const OnnxGraph::Node& test = graph.nodes[makers.at(node.inputs[0])];
   if (test.type != (floors ? "Add" : "Less") || test.inputs.size() != 2) return std::nullopt;
   for (size_t side = 0; side < (floors ? 2 : 1); ++side) {
     const auto draw = makers.find(test.inputs[side]);
-    if (draw != makers.end() && draws_from_0_to_1(*draw->second))
-      return RandomMask{draw->second, test.inputs[1 - side]};
+    if (draw != makers.end() && draws_from_0_to_1(graph.nodes[draw->second]))
+      return RandomMask{&graph.nodes[draw->second], test.inputs[1 - side]};
   }
   return std::nullopt;
 }
@@ -60,13 +60,10 @@ std::vector<OnnxGraph::Node> as_dropout(const RandomMask& mask, const std::strin
 }  // namespace
 
 void respell_random_masks(OnnxGraph& graph) {
-  Makers makers;
-  for (const OnnxGraph::Node& node : graph.nodes) {
-    for (const std::string& output : node.outputs) makers[output] = &node;
-  }
+  const Makers makers = layers::makers_in(graph);
   std::vector<OnnxGraph::Node> nodes;
   for (const OnnxGraph::Node& node : graph.nodes) {
-    const std::optional<RandomMask> mask = mask_made_by(node, makers);
+    const std::optional<RandomMask> mask = mask_made_by(node, graph, makers);
     const std::vector<OnnxGraph::Node> spelt = mask ? as_dropout(*mask, node.outputs[0]) : std::vector{node};
     nodes.insert(nodes.end(), spelt.begin(), spelt.end());
   }

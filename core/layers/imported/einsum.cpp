@@ -116,7 +116,9 @@ Tensor einsum(Call& call) {
   base::require(batch == 0 || has_label(equation.output, batch), "it sums over the samples of a batch");
   std::string order = equation.output;
   for (const std::string& labels : equation.inputs) {
-    for (const char label : labels) order.append(has_label(order, label) ? 0 : 1, label);
+    for (const char label : labels) {
+      if (!has_label(order, label)) order += label;
+    }
   }
   const auto operand = [&](size_t input) {
     call.batch.from_end = place_from_end(equation.inputs[input], batch);

@@ -13,6 +13,8 @@ namespace {
 
 constexpr size_t most_nodes = 200'000;
 
+}  // namespace
+
 std::map<std::string, size_t> makers_in(const OnnxGraph& graph) {
   std::map<std::string, size_t> makers;
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
@@ -24,8 +26,6 @@ std::map<std::string, size_t> makers_in(const OnnxGraph& graph) {
   }
   return makers;
 }
-
-}  // namespace
 
 int64_t checked_count(const std::vector<int64_t>& shape) {
   int64_t product = 1;
