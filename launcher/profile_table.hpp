@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plan/profile.hpp"
+#include "core/plan/tools/profile.hpp"
 #include "launcher/json.hpp"
 
 namespace convoy::launcher {

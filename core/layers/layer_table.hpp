@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 

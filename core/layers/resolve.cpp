@@ -6,9 +6,9 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/layers/conform.hpp"
 #include "core/layers/imported/graph.hpp"
 #include "core/layers/layer_table.hpp"
+#include "core/layers/parts/conform.hpp"
 
 namespace convoy::layers {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/plan/self_test.hpp"
+#include "core/plan/tools/self_test.hpp"
 #include "core/runtime/discovery.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"

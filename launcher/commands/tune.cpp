@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/base/files.hpp"
-#include "core/plan/tuner.hpp"
+#include "core/plan/tools/tuner.hpp"
 #include "core/runtime/disk_cache.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "core/base/text.hpp"
-#include "core/plan/update.hpp"
+#include "core/plan/optimizer/update.hpp"
 
 namespace convoy::parallel {
 namespace {

@@ -1,6 +1,6 @@
 #include "parallel/replica/replica_update.hpp"
 
-#include "core/plan/update.hpp"
+#include "core/plan/optimizer/update.hpp"
 
 namespace convoy::parallel {
 namespace {

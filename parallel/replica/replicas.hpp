@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/ir/step_state.hpp"
-#include "core/plan/optimizer_state.hpp"
+#include "core/plan/optimizer/optimizer_state.hpp"
 #include "parallel/replica/stages.hpp"
 #include "parallel/setup/job_context.hpp"
 

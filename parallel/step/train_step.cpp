@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/layers/summary.hpp"
-#include "core/plan/profile.hpp"
+#include "core/plan/tools/profile.hpp"
 #include "parallel/comm/bytes.hpp"
 #include "parallel/comm/clock.hpp"
 #include "parallel/replica/memory_check.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plan/profile.hpp"
+#include "core/plan/tools/profile.hpp"
 #include "parallel/train/plan_cache.hpp"
 
 namespace convoy::parallel {

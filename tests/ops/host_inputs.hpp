@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plan/harness.hpp"
+#include "core/plan/tools/harness.hpp"
 #include "tests/support/device.hpp"
 
 namespace convoy::testing {

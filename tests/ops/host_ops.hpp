@@ -2,7 +2,7 @@
 
 // The forward ops in textbook form, in double precision on the host. Nothing here is shared with a kernel.
 
-#include "core/plan/harness.hpp"
+#include "core/plan/tools/harness.hpp"
 
 namespace convoy::testing {
 

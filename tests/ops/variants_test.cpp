@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "core/backends/cases/chain.hpp"
-#include "core/plan/harness.hpp"
 #include "core/plan/selection.hpp"
+#include "core/plan/tools/harness.hpp"
 #include "tests/ops/random_cases.hpp"
 #include "tests/ops/variant_sampler.hpp"
 #include "tests/support/device.hpp"

@@ -6,7 +6,7 @@
 #include "core/ir/ops/custom.hpp"
 #include "core/ir/step_state.hpp"
 #include "core/plan/host_values.hpp"
-#include "core/plan/update.hpp"
+#include "core/plan/optimizer/update.hpp"
 #include "tests/support/device.hpp"
 
 namespace convoy::plan {

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "core/backends/check/trial.hpp"
-#include "core/plan/harness.hpp"
-#include "core/plan/self_test.hpp"
-#include "core/plan/tuner.hpp"
+#include "core/plan/tools/harness.hpp"
+#include "core/plan/tools/self_test.hpp"
+#include "core/plan/tools/tuner.hpp"
 #include "core/plan/vetting.hpp"
 #include "tests/plan/support.hpp"
 #include "tests/support/device.hpp"

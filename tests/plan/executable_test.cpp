@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "core/base/random.hpp"
-#include "core/plan/harness.hpp"
 #include "core/plan/host_values.hpp"
-#include "core/plan/profile.hpp"
+#include "core/plan/tools/harness.hpp"
+#include "core/plan/tools/profile.hpp"
 #include "tests/plan/support.hpp"
 #include "tests/support/device.hpp"
 

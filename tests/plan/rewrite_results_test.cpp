@@ -7,11 +7,11 @@
 
 #include "core/base/random.hpp"
 #include "core/ir/ops/folded_norm.hpp"
-#include "core/plan/harness.hpp"
 #include "core/plan/host_values.hpp"
 #include "core/plan/rewrite/folds.hpp"
 #include "core/plan/rewrite/rewrite.hpp"
 #include "core/plan/selection.hpp"
+#include "core/plan/tools/harness.hpp"
 #include "tests/support/device.hpp"
 #include "tests/support/layer_specs.hpp"
 

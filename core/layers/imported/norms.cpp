@@ -7,7 +7,7 @@
 #include "core/ir/ops/softmax.hpp"
 #include "core/layers/imported/call.hpp"
 #include "core/layers/imported/primitives.hpp"
-#include "core/layers/norm.hpp"
+#include "core/layers/parts/norm.hpp"
 
 namespace convoy::layers::imported {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/layers/learned.hpp"
+#include "core/layers/parts/learned.hpp"
 
 namespace convoy::layers::imported {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/ir/ops/convolution.hpp"
 #include "core/layers/imported/call.hpp"
 #include "core/layers/imported/primitives.hpp"
-#include "core/layers/product.hpp"
+#include "core/layers/parts/product.hpp"
 
 namespace convoy::layers::imported {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <numbers>
 
-#include "core/layers/product.hpp"
+#include "core/layers/parts/product.hpp"
 
 namespace convoy::layers {
 namespace {

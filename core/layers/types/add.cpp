@@ -2,7 +2,7 @@
 
 #include "core/ir/ops/add.hpp"
 
-#include "core/layers/conform.hpp"
+#include "core/layers/parts/conform.hpp"
 
 namespace convoy::layers {
 

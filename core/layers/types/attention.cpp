@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "core/layers/product.hpp"
+#include "core/layers/parts/product.hpp"
 
 namespace convoy::layers {
 namespace {

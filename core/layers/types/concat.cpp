@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/ir/ops/channels.hpp"
-#include "core/layers/conform.hpp"
+#include "core/layers/parts/conform.hpp"
 
 namespace convoy::layers {
 namespace {

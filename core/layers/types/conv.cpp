@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/layers/product.hpp"
-#include "core/layers/window.hpp"
+#include "core/layers/parts/product.hpp"
+#include "core/layers/parts/window.hpp"
 
 namespace convoy::layers {
 namespace {

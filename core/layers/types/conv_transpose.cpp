@@ -4,10 +4,10 @@
 #include <fmt/core.h>
 
 #include "core/ir/ops/add.hpp"
-#include "core/layers/conform.hpp"
-#include "core/layers/learned.hpp"
-#include "core/layers/product.hpp"
-#include "core/layers/window.hpp"
+#include "core/layers/parts/conform.hpp"
+#include "core/layers/parts/learned.hpp"
+#include "core/layers/parts/product.hpp"
+#include "core/layers/parts/window.hpp"
 
 namespace convoy::layers {
 namespace {

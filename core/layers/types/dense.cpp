@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
-#include "core/layers/conform.hpp"
-#include "core/layers/product.hpp"
+#include "core/layers/parts/conform.hpp"
+#include "core/layers/parts/product.hpp"
 
 namespace convoy::layers {
 namespace {

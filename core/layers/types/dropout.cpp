@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/ir/ops/drop_samples.hpp"
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 namespace {

@@ -1,6 +1,6 @@
 // Images as features in C, H, W order. It adds no op: see TensorInfo::out_of_order.
 
-#include "core/layers/conform.hpp"
+#include "core/layers/parts/conform.hpp"
 
 namespace convoy::layers {
 

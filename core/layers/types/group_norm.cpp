@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "core/layers/norm.hpp"
+#include "core/layers/parts/norm.hpp"
 
 namespace convoy::layers {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/ir/ops/layer_norm.hpp"
 
-#include "core/layers/norm.hpp"
+#include "core/layers/parts/norm.hpp"
 
 namespace convoy::layers {
 namespace {

@@ -1,6 +1,6 @@
 // A dense layer applied at each position: a 1x1 convolution whose weight is [units][channels], as nn.Linear's.
 
-#include "core/layers/product.hpp"
+#include "core/layers/parts/product.hpp"
 
 namespace convoy::layers {
 namespace {

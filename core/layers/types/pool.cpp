@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "core/layers/window.hpp"
+#include "core/layers/parts/window.hpp"
 
 namespace convoy::layers {
 namespace {

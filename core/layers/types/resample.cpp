@@ -3,7 +3,7 @@
 #include "core/ir/ops/resample.hpp"
 
 #include "core/ir/ops/pool.hpp"
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/ir/ops/add.hpp"
-#include "core/layers/conform.hpp"
+#include "core/layers/parts/conform.hpp"
 
 namespace convoy::layers {
 namespace {

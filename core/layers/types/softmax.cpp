@@ -2,7 +2,7 @@
 
 #include "core/ir/ops/softmax.hpp"
 
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 namespace {

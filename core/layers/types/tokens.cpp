@@ -2,8 +2,8 @@
 
 #include "core/ir/ops/add.hpp"
 #include "core/ir/ops/channels.hpp"
-#include "core/layers/conform.hpp"
-#include "core/layers/learned.hpp"
+#include "core/layers/parts/conform.hpp"
+#include "core/layers/parts/learned.hpp"
 
 namespace convoy::layers {
 namespace {

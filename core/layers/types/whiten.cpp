@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/layers/product.hpp"
-#include "core/layers/window.hpp"
+#include "core/layers/parts/product.hpp"
+#include "core/layers/parts/window.hpp"
 
 namespace convoy::layers {
 namespace {

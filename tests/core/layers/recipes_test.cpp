@@ -6,7 +6,7 @@
 #include "core/data/sources/memory.hpp"
 #include "core/data/whitening.hpp"
 #include "core/layers/model.hpp"
-#include "core/plan/optimizer_groups.hpp"
+#include "core/plan/optimizer/optimizer_groups.hpp"
 #include "tests/support/layer_specs.hpp"
 #include "tests/support/refusal.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/plan/profile.hpp"
+#include "core/plan/tools/profile.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "core/plan/optimizer_state.hpp"
+#include "core/plan/optimizer/optimizer_state.hpp"
 
 #include <algorithm>
 #include <numeric>

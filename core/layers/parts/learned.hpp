@@ -3,7 +3,7 @@
 // Parameters that meet activations element by element, as a position embedding or a scale does.
 
 #include "core/ir/ops/view.hpp"
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 

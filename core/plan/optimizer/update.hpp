@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/plan/executable.hpp"
-#include "core/plan/optimizer_state.hpp"
+#include "core/plan/optimizer/optimizer_state.hpp"
 
 namespace convoy::plan {
 

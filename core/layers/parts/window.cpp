@@ -1,4 +1,4 @@
-#include "core/layers/window.hpp"
+#include "core/layers/parts/window.hpp"
 
 #include <fmt/core.h>
 

@@ -2,7 +2,7 @@
 
 // Brings a layer's inputs into the form that it needs. Each function adds a node only where one is needed.
 
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 

@@ -2,7 +2,7 @@
 
 // What the layers with a matrix product share: a weight, an optional bias and their options.
 
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 

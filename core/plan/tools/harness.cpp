@@ -1,4 +1,4 @@
-#include "core/plan/harness.hpp"
+#include "core/plan/tools/harness.hpp"
 
 #include <fmt/core.h>
 

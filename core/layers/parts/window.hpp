@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 

@@ -1,4 +1,4 @@
-#include "core/layers/learned.hpp"
+#include "core/layers/parts/learned.hpp"
 
 namespace convoy::layers {
 

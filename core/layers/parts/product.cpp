@@ -1,4 +1,4 @@
-#include "core/layers/product.hpp"
+#include "core/layers/parts/product.hpp"
 
 #include <algorithm>
 #include <cmath>

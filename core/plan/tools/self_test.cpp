@@ -1,4 +1,4 @@
-#include "core/plan/self_test.hpp"
+#include "core/plan/tools/self_test.hpp"
 
 #include <fmt/core.h>
 

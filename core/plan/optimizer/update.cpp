@@ -1,4 +1,4 @@
-#include "core/plan/update.hpp"
+#include "core/plan/optimizer/update.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/plan/optimizer_groups.hpp"
+#include "core/plan/optimizer/optimizer_groups.hpp"
 #include "core/plan/parameter_layout.hpp"
 #include "core/runtime/device.hpp"
 

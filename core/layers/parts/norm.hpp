@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 namespace convoy::layers {
 

@@ -1,4 +1,4 @@
-#include "core/plan/tuner.hpp"
+#include "core/plan/tools/tuner.hpp"
 
 #include <algorithm>
 #include <chrono>

@@ -1,4 +1,4 @@
-#include "core/plan/optimizer_groups.hpp"
+#include "core/plan/optimizer/optimizer_groups.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "core/layers/conform.hpp"
+#include "core/layers/parts/conform.hpp"
 
 #include <fmt/core.h>
 

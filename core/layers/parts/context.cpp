@@ -1,4 +1,4 @@
-#include "core/layers/context.hpp"
+#include "core/layers/parts/context.hpp"
 
 #include <fmt/core.h>
 
