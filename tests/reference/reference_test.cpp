@@ -79,6 +79,30 @@ INSTANTIATE_TEST_SUITE_P(Reference, EveryGraph,
                                            "onnx_vit", "onnx_vit_opset14"),
                          case_name);
 
+// A case, and the part of its model to freeze.
+class Imported : public ::testing::TestWithParam<std::pair<std::string, std::string>> {};
+
+TEST_P(Imported, KeepsWhatIsFrozenAndResumesToTheSameBitsOnAnotherLayout) {
+  const auto& [name, frozen] = GetParam();
+  const std::filesystem::path folder = source_folder() / "tests/reference/files" / name;
+  const Arguments settings{"train.deterministic=true", "train.micro_batch=3", "model.freeze=[" + frozen + "]"};
+  const TrainingRun whole(folder / "config.yaml", settings), broken(folder / "config.yaml", settings);
+  ASSERT_EQ(whole.train().status, 0);
+  ASSERT_EQ(broken.train({3, 1}, {"train.stop_after_steps=2"}).status, 75);
+  ASSERT_EQ(broken.train({1, 2}).status, 0);
+  const base::NamedTensors trained = whole.model();
+  EXPECT_TRUE(broken.model() == trained);
+  for (const auto& [key, initial] : formats::read_safetensors(folder / "initial.safetensors").tensors) {
+    EXPECT_EQ(trained.at(key) == initial, key.starts_with(frozen + ".")) << key;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Reference, Imported,
+                         ::testing::Values(std::pair("onnx_convnext", "features.1"),
+                                           std::pair("onnx_mobile", "1.block"), std::pair("onnx_unet", "up"),
+                                           std::pair("onnx_vit", "blocks.0")),
+                         [](const auto& info) { return info.param.first; });
+
 TEST(Recipes, GroupsAndAnAverageFollowPyTorch) { expect_case("recipe_groups", {}); }
 
 TEST(Recipes, LarsLambAndMuonFollowFloat64InAPipeline) {
