@@ -26,6 +26,8 @@ class Recipe:
     warmup_epochs: float
     lr: float
     weight_decay: float = 0.01
+    decay_norm_and_bias: bool = True
+    label_smoothing: float = 0
     ignore_index: int = -100
     classifier_lr: float | None = None
 
@@ -79,12 +81,17 @@ def train(model: torch.nn.Module, batches: Batches, recipe: Recipe) -> None:
         return (1 + math.cos(math.pi * (step - warmup) / (total - warmup))) / 2
 
     model.to(DEVICE, memory_format=torch.channels_last).train()
-    classifier = [tensor for name, tensor in model.named_parameters() if "classifier." in name]
-    rest = [tensor for name, tensor in model.named_parameters() if "classifier." not in name]
-    groups = [{"params": rest}, {"params": classifier, "lr": recipe.classifier_lr or recipe.lr}]
-    optimizer = torch.optim.AdamW(groups, recipe.lr, weight_decay=recipe.weight_decay)
+    groups = [
+        {
+            "params": [tensor],
+            "lr": recipe.classifier_lr if recipe.classifier_lr and "classifier." in name else recipe.lr,
+            "weight_decay": recipe.weight_decay if recipe.decay_norm_and_bias or tensor.dim() > 1 else 0,
+        }
+        for name, tensor in model.named_parameters()
+    ]
+    optimizer = torch.optim.AdamW(groups)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
-    loss = torch.nn.CrossEntropyLoss(ignore_index=recipe.ignore_index)
+    loss = torch.nn.CrossEntropyLoss(ignore_index=recipe.ignore_index, label_smoothing=recipe.label_smoothing)
     for _ in range(recipe.epochs):
         for images, labels in batches:
             optimizer.zero_grad()

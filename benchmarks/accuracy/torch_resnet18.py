@@ -14,11 +14,14 @@ from torchvision import datasets, models, transforms
 RECIPE, BATCH = Recipe(epochs=5, warmup_epochs=0.5, lr=1e-3), 64
 
 
-def make_loader(folder: str, steps: list[Any], shuffle: bool) -> DataLoader[Any]:
+def read_folder(folder: str, steps: list[Any]) -> datasets.ImageFolder:
     normalize = transforms.Normalize(MEAN, STD)
-    images = datasets.ImageFolder(folder, transforms.Compose([*steps, transforms.ToTensor(), normalize]))
+    return datasets.ImageFolder(folder, transforms.Compose([*steps, transforms.ToTensor(), normalize]))
+
+
+def make_loader(folder: str, steps: list[Any], shuffle: bool) -> DataLoader[Any]:
     workers = min(8, len(os.sched_getaffinity(0)))
-    return DataLoader(images, BATCH, shuffle, num_workers=workers, persistent_workers=True)
+    return DataLoader(read_folder(folder, steps), BATCH, shuffle, num_workers=workers, persistent_workers=True)
 
 
 def make_model(weights: str, classes: int) -> torch.nn.Module:
