@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from PIL import Image
@@ -72,6 +72,16 @@ def outputs_of(model: torch.nn.Module, images: torch.Tensor) -> torch.Tensor:
         return model(images.to(DEVICE)).float()
 
 
+def parameter_groups(model: torch.nn.Module, recipe: Recipe) -> list[dict[str, Any]]:
+    """As few as the recipe allows, since PyTorch updates a group's tensors together."""
+    groups: dict[tuple[float, float], list[torch.Tensor]] = {}
+    for name, tensor in model.named_parameters():
+        lr = recipe.classifier_lr if recipe.classifier_lr and "classifier." in name else recipe.lr
+        decay = recipe.weight_decay if recipe.decay_norm_and_bias or tensor.dim() > 1 else 0
+        groups.setdefault((lr, decay), []).append(tensor)
+    return [{"params": tensors, "lr": lr, "weight_decay": decay} for (lr, decay), tensors in groups.items()]
+
+
 def train(model: torch.nn.Module, batches: Batches, recipe: Recipe) -> None:
     total, warmup = recipe.epochs * len(batches), int(recipe.warmup_epochs * len(batches))
 
@@ -81,15 +91,7 @@ def train(model: torch.nn.Module, batches: Batches, recipe: Recipe) -> None:
         return (1 + math.cos(math.pi * (step - warmup) / (total - warmup))) / 2
 
     model.to(DEVICE, memory_format=torch.channels_last).train()
-    groups = [
-        {
-            "params": [tensor],
-            "lr": recipe.classifier_lr if recipe.classifier_lr and "classifier." in name else recipe.lr,
-            "weight_decay": recipe.weight_decay if recipe.decay_norm_and_bias or tensor.dim() > 1 else 0,
-        }
-        for name, tensor in model.named_parameters()
-    ]
-    optimizer = torch.optim.AdamW(groups)
+    optimizer = torch.optim.AdamW(parameter_groups(model, recipe))
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
     loss = torch.nn.CrossEntropyLoss(ignore_index=recipe.ignore_index, label_smoothing=recipe.label_smoothing)
     for _ in range(recipe.epochs):

@@ -1,12 +1,11 @@
 """configs/finetune_photos.yaml's recipe in PyTorch. Prints the last epoch's balanced accuracy as JSON."""
 
-import argparse
 import json
 
 import torch
+from finetuning import make_model, parse_arguments, read_folder
 from recipe import Batches, Recipe, predictions_and_labels, train
 from torch.utils.data import DataLoader, WeightedRandomSampler
-from torch_resnet18 import make_model, read_folder
 from torchvision import transforms
 
 RECIPE = Recipe(epochs=30, warmup_epochs=2, lr=1e-3, weight_decay=0.05, decay_norm_and_bias=False, label_smoothing=0.1)
@@ -19,11 +18,7 @@ def balanced_accuracy(model: torch.nn.Module, batches: Batches) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("weights", "train", "val"):
-        parser.add_argument(name)
-    parser.add_argument("--seed", type=int, default=1)
-    arguments = parser.parse_args()
+    arguments = parse_arguments(__doc__)
     torch.manual_seed(arguments.seed)
     augment = [
         transforms.RandomResizedCrop(224, (0.5, 1)),

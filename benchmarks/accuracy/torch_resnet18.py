@@ -1,22 +1,16 @@
 """configs/finetune_resnet18.yaml's recipe in PyTorch. Prints the last epoch's validation accuracy as JSON."""
 
-import argparse
 import json
 import os
 from typing import Any
 
 import torch
-from recipe import MEAN, STD, Recipe, accuracy, he_normal, train
-from safetensors.torch import load_file
+from finetuning import make_model, parse_arguments, read_folder
+from recipe import Recipe, accuracy, train
 from torch.utils.data import DataLoader
-from torchvision import datasets, models, transforms
+from torchvision import datasets, transforms
 
 RECIPE, BATCH = Recipe(epochs=5, warmup_epochs=0.5, lr=1e-3), 64
-
-
-def read_folder(folder: str, steps: list[Any]) -> datasets.ImageFolder:
-    normalize = transforms.Normalize(MEAN, STD)
-    return datasets.ImageFolder(folder, transforms.Compose([*steps, transforms.ToTensor(), normalize]))
 
 
 def make_loader(folder: str, steps: list[Any], shuffle: bool) -> DataLoader[Any]:
@@ -24,20 +18,8 @@ def make_loader(folder: str, steps: list[Any], shuffle: bool) -> DataLoader[Any]
     return DataLoader(read_folder(folder, steps), BATCH, shuffle, num_workers=workers, persistent_workers=True)
 
 
-def make_model(weights: str, classes: int) -> torch.nn.Module:
-    model = models.resnet18()
-    model.load_state_dict(load_file(weights))
-    model.fc = torch.nn.Linear(model.fc.in_features, classes)
-    he_normal(model.fc)
-    return model
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("weights", "train", "val"):
-        parser.add_argument(name)
-    parser.add_argument("--seed", type=int, default=1)
-    arguments = parser.parse_args()
+    arguments = parse_arguments(__doc__)
     torch.manual_seed(arguments.seed)
     augment = [transforms.RandomResizedCrop(224, (0.5, 1)), transforms.RandomHorizontalFlip()]
     training = make_loader(arguments.train, augment, shuffle=True)
