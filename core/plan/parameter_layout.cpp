@@ -21,11 +21,23 @@ std::vector<size_t> finishing_ops(const ir::Graph& graph) {
   return finished;
 }
 
-ParameterLayout::Place append(ParameterLayout& layout, int64_t count, bool frozen, uint64_t bucket_bytes) {
+// `bytes_left` counts this array and the trained ones after it.
+bool starts_a_bucket(uint64_t bytes_before, uint64_t bytes, uint64_t bytes_left, const LayoutLimits& limits) {
+  if (bytes_before + bytes > limits.max_allocation) return true;
+  // A tiny bucket, such as the norm between two large filters, would cost as many waits and launches as a full one.
+  if (bytes_before < limits.bucket_bytes / 8) return false;
+  // Nothing hides the last bucket's allreduce, so it is a small one.
+  const uint64_t last_bytes = limits.bucket_bytes / 3;
+  return bytes_before + bytes > limits.bucket_bytes ||
+         (bytes_left <= last_bytes && bytes_left >= last_bytes / 8 && bytes_before > last_bytes);
+}
+
+ParameterLayout::Place append(ParameterLayout& layout, int64_t count, bool frozen, int64_t count_left,
+                              const LayoutLimits& limits) {
   const int64_t room = base::round_up(count, layout.alignment);
   auto& buckets = layout.buckets;
   if (buckets.empty() || buckets.back().frozen != frozen ||
-      (buckets.back().count + room) * sizeof(float) > bucket_bytes) {
+      starts_a_bucket(buckets.back().count * sizeof(float), room * sizeof(float), count_left * sizeof(float), limits)) {
     buckets.push_back({.frozen = frozen});
   }
   const ParameterLayout::Place place{static_cast<int>(buckets.size() - 1), buckets.back().count};
@@ -45,19 +57,22 @@ ParameterLayout lay_out_parameters(const ir::Graph& graph, const LayoutLimits& l
   std::vector<size_t> order(finished.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return finished[a] < finished[b]; });
+  int64_t trained_left = 0;
+  for (const size_t index : order) trained_left += finished[index] == never ? 0 : graph.parameters[index].count();
   const auto append_all = [&](bool frozen) {
     for (const size_t index : order) {
       if ((finished[index] == never) != frozen) continue;
       const ir::Parameter& parameter = graph.parameters[index];
       const int64_t extra = parameter.role == ir::ParameterRole::running_statistic ? 1 : 0;
-      layout.places[index] = append(layout, parameter.count() + extra, frozen, limits.bucket_bytes);
+      layout.places[index] = append(layout, parameter.count() + extra, frozen, trained_left, limits);
+      if (!frozen) trained_left -= parameter.count();
     }
   };
 
   append_all(false);
   const auto is_totals = [](const ir::Value& value) { return value.storage == ir::Storage::totals; };
   if (!layout.buckets.empty() || std::any_of(graph.values.begin(), graph.values.end(), is_totals)) {
-    layout.totals = append(layout, ir::total_count, false, limits.bucket_bytes);
+    layout.totals = append(layout, ir::total_count, false, 0, limits);
   }
   append_all(true);
   return layout;

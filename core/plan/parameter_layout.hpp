@@ -27,8 +27,9 @@ struct ParameterLayout {
 };
 
 struct LayoutLimits {
-  uint64_t bucket_bytes = 1 << 30;  // passed only by a bucket of one parameter
+  uint64_t bucket_bytes = 1 << 30;  // passed only by a bucket's last parameter, where those before it are few
   uint64_t alignment_bytes = 512;   // the largest sub_buffer_alignment in the job
+  uint64_t max_allocation = UINT64_MAX;
 };
 
 // From a training graph; an inference graph gives frozen buckets only.

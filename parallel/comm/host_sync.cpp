@@ -18,7 +18,16 @@ struct Counters {
   std::atomic<uint32_t> arrived, generation;
 };
 
+struct BarrierState {
+  alignas(64) Counters ranks;
+  alignas(64) Counters finished_tasks;
+  alignas(64) std::atomic<size_t> claimed_tasks;
+};
+
 Counters& counters_in(const std::shared_ptr<std::byte>& memory) { return *reinterpret_cast<Counters*>(memory.get()); }
+BarrierState& state_in(const std::shared_ptr<std::byte>& memory) {
+  return *reinterpret_cast<BarrierState*>(memory.get());
+}
 
 // std::atomic::wait has no time limit and does not reach across processes.
 void wait_for_generation(Communicator& ranks, const Counters& counters, uint32_t wanted) {
@@ -39,17 +48,26 @@ void start_next_generation(Counters& counters) {
 
 }  // namespace
 
-HostBarrier::HostBarrier(Communicator& host) : host_(host), memory_(SharedMemory(host, sizeof(Counters)).map()) {}
+HostBarrier::HostBarrier(Communicator& host) : host_(host), memory_(SharedMemory(host, sizeof(BarrierState)).map()) {}
 
 void HostBarrier::wait() {
-  if (host_.size() == 1) return;
-  Counters& counters = counters_in(memory_);
-  const uint32_t next = counters.generation + 1;
-  if (++counters.arrived == static_cast<uint32_t>(host_.size())) {
-    counters.arrived = 0;
-    start_next_generation(counters);
+  BarrierState& state = state_in(memory_);
+  const uint32_t next = state.ranks.generation + 1;
+  if (++state.ranks.arrived < static_cast<uint32_t>(host_.size())) return wait_for_generation(host_, state.ranks, next);
+  state.ranks.arrived = state.finished_tasks.arrived = 0;
+  state.claimed_tasks = 0;
+  start_next_generation(state.ranks);
+}
+
+void HostBarrier::share(size_t tasks, const std::function<void(size_t task)>& run) {
+  BarrierState& state = state_in(memory_);
+  const uint32_t next = state.finished_tasks.generation + 1;
+  wait();
+  for (size_t task = state.claimed_tasks++; task < tasks; task = state.claimed_tasks++) {
+    run(task);
+    if (++state.finished_tasks.arrived == tasks) start_next_generation(state.finished_tasks);
   }
-  wait_for_generation(host_, counters, next);
+  if (tasks > 0) wait_for_generation(host_, state.finished_tasks, next);
 }
 
 HostMutex::HostMutex(std::shared_ptr<Communicator> ranks)

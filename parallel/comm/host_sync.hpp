@@ -4,6 +4,7 @@
 // sleep until they are woken, since polling would take a CPU device's cores from its backward pass. They throw if the
 // job is abandoned meanwhile.
 
+#include <functional>
 #include <memory>
 
 #include "parallel/comm/communicator.hpp"
@@ -15,6 +16,9 @@ class HostBarrier {
   explicit HostBarrier(Communicator& host);
 
   void wait();
+  // Waits for all ranks, and then until each task has been run by one of them. A rank that wakes late finds its share
+  // done, and delays nobody.
+  void share(size_t tasks, const std::function<void(size_t task)>& run);
 
  private:
   Communicator& host_;

@@ -22,6 +22,7 @@ class HostGroup {
   bool is_whole_job() const { return is_whole_job_; }
   int rails() const { return rails_; }
   void barrier() { barrier_->wait(); }
+  void share(size_t tasks, const std::function<void(size_t task)>& run) { barrier_->share(tasks, run); }
 
   // Replicas are numbered within the host.
   int replicas() const { return static_cast<int>(owners_.size()); }

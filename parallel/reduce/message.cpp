@@ -18,8 +18,10 @@ size_t Message::bytes() const {
 
 std::vector<Slice> Message::rounds(size_t most_bytes) const {
   const size_t count = bytes() / base::size_of(type), most = most_bytes / base::size_of(type);
+  if (count == 0) return {};
+  const size_t each = std::min(most, Slice{0, count}.part(0, (count + most - 1) / most).count);
   std::vector<Slice> rounds;
-  for (size_t first = 0; first < count; first += most) rounds.push_back({first, std::min(most, count - first)});
+  for (size_t first = 0; first < count; first += each) rounds.push_back({first, std::min(each, count - first)});
   return rounds;
 }
 

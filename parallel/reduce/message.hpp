@@ -35,7 +35,7 @@ struct Message {
   std::vector<Contribution> replicas;  // this rank's
 
   size_t bytes() const;  // of each array
-  // The message in slices of at most `most_bytes`.
+  // The message in nearly equal slices of at most `most_bytes`.
   std::vector<Slice> rounds(size_t most_bytes) const;
 };
 

@@ -147,7 +147,10 @@ void Reducer::finish() {
   for (size_t replica = 0; replica < buckets_.size(); ++replica) {
     for (const auto& [place, group] : plan_->groups) {
       const runtime::Queue& queue = replicas_.all[replica][place.first].queue;
-      for (const Message& message : group.messages) queue.run_after(message.replicas[replica].done);
+      for (const Message& message : group.messages) {
+        // The device is idle, and each barrier would keep it so for longer.
+        if (const runtime::Event& done = message.replicas[replica].done; !done.done()) queue.run_after(done);
+      }
     }
     for (const std::vector<GradientBucket>& of_stage : buckets_[replica]) {
       for (const GradientBucket& bucket : of_stage) bucket.decompress();

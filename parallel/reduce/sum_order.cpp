@@ -62,6 +62,13 @@ void add_blocks(const std::vector<std::byte*>& parts, std::span<const Addition> 
   for (size_t first = 0; first < count; first += block.size()) {
     const size_t length = std::min(block.size(), count - first);
     const auto values = [&](std::byte* array) { return reinterpret_cast<Value*>(array) + first; };
+    // The processor's own prefetching stops at each page.
+    constexpr size_t line_bytes = 64, bytes_ahead = 1024;
+    const size_t end = std::min(count * sizeof(Value), (first + length) * sizeof(Value) + bytes_ahead);
+    for (const std::byte* part : parts) {
+      for (size_t at = first * sizeof(Value) + bytes_ahead; at < end; at += line_bytes)
+        __builtin_prefetch(part + at, 0, 2);
+    }
     for (size_t step = 0; step < additions.size(); ++step) {
       const int part = additions[step].into;
       const Value *left = values(parts[part]), *right = values(parts[additions[step].from]);

@@ -10,7 +10,7 @@ plan::LayoutLimits layout_limits(const JobContext& job) {
   // A lone replica has nothing to overlap, and fewer buckets are fewer launches.
   double bytes = static_cast<double>(plan::LayoutLimits{}.bucket_bytes);
   if (job.topology.replicas() > 1) bytes = std::min(bytes, job.experiment.parallel.bucket_mb * (1 << 20));
-  return {std::min(static_cast<uint64_t>(bytes), job.topology.max_allocation), job.topology.sub_buffer_alignment};
+  return {static_cast<uint64_t>(bytes), job.topology.sub_buffer_alignment, job.topology.max_allocation};
 }
 
 plan::FlatArrays flatten_slot(const plan::ParameterLayout& layout, const std::string& slot,

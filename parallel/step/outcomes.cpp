@@ -2,12 +2,13 @@
 
 #include <cstring>
 
+#include "parallel/step/control_flags.hpp"
+
 namespace convoy::parallel {
 namespace {
 
 constexpr size_t ring_bytes = ir::outcome_slots * sizeof(ir::StepOutcome);
 constexpr double seconds_between_reads = 0.005;
-constexpr double slow_step_seconds = 0.1;
 
 }  // namespace
 

@@ -4,7 +4,6 @@
 
 #include "core/layers/summary.hpp"
 #include "core/plan/tools/profile.hpp"
-#include "parallel/comm/bytes.hpp"
 #include "parallel/comm/clock.hpp"
 #include "parallel/replica/memory_check.hpp"
 
@@ -28,6 +27,7 @@ TrainStep::TrainStep(JobContext& job, const Replicas& replicas, Shape shape)
       assigner_(job.topology.replicas(), shape.micro_batch),
       reducer_(job, replicas, least_backward_milliseconds(job, replicas, shape.micro_batch)),
       gpu_turns_(gpu_turns_for(job)),
+      flag_exchange_(*job.communicator),
       prefetchers_(job, replicas, assigner_) {
   const config::Experiment& experiment = job.experiment;
   layers::GraphOptions options = job.graph_options(shape.micro_batch, replicas.precision);
@@ -181,14 +181,7 @@ void TrainStep::exchange_statistics() {
 
 ControlFlags TrainStep::finish_allreduce(const std::function<ControlFlags()>& my_flags) {
   end_gpu_turn();
-  reducer_.finish();
-  ControlFlags raised;
-  if (job_.communicator->size() == 1) return raised;
-  for (const ControlFlags& flags : gather_values<ControlFlags>(*job_.communicator, {my_flags()})) {
-    raised.stop |= flags.stop;
-    raised.save |= flags.save;
-  }
-  return raised;
+  return flag_exchange_.around([this] { reducer_.finish(); }, my_flags);
 }
 
 void TrainStep::begin_gpu_turn() {

@@ -6,17 +6,13 @@
 #include "parallel/reduce/reducer.hpp"
 #include "parallel/reduce/statistics.hpp"
 #include "parallel/replica/replica_update.hpp"
+#include "parallel/step/control_flags.hpp"
 #include "parallel/step/gpu_turns.hpp"
 #include "parallel/step/inspection.hpp"
 #include "parallel/step/prefetchers.hpp"
 #include "parallel/step/schedule.hpp"
 
 namespace convoy::parallel {
-
-// What a rank asks of the whole job at the end of a step.
-struct ControlFlags {
-  bool stop = false, save = false;
-};
 
 // Lets a caller take part in a step. Replicas are numbered within the rank, and `turn` counts a replica's
 // micro-batches. Each replica calls from its own launching thread.
@@ -55,7 +51,7 @@ class TrainStep {
   const std::vector<double>& seconds_each() const { return assigner_.seconds_each(); }
 
   // A step is these three. Only the second waits, and only among several replicas. Among several ranks it asks for
-  // this rank's flags at the last moment, and returns those that any rank has raised.
+  // this rank's flags, and returns those that any rank has raised.
   void compute(const Batch& batch, const ir::StepState& state, StepHooks& hooks, Inspection* inspection);
   ControlFlags finish_allreduce(const std::function<ControlFlags()>& my_flags);
   void update();
@@ -92,6 +88,7 @@ class TrainStep {
   Assigner assigner_;
   Reducer reducer_;
   std::optional<HostMutex> gpu_turns_;
+  FlagExchange flag_exchange_;
   std::vector<ReplicaWork> workers_;
   Prefetchers prefetchers_;
   Epochs epochs_;

@@ -90,6 +90,25 @@ TEST(ParameterLayout, KeepsParametersApartAndFrozenOnesLast) {
   }
 }
 
+TEST(ParameterLayout, HasNoTinyBucketAndASmallLastOne) {
+  constexpr int64_t wanted = 4 << 20;
+  for (const char* preset : {"resnet50", "vit_small_patch16_224"}) {
+    const ir::Graph graph =
+        layers::training_graph(layers::make_network({.preset = preset}, {3, 224, 224}, 1000), {}, {});
+    const std::vector<ParameterLayout::Bucket> buckets = lay_out_parameters(graph, {wanted}).buckets;
+    for (size_t i = 0; i + 1 < buckets.size(); ++i) EXPECT_GE(buckets[i].count * 4, wanted / 8) << preset;
+    EXPECT_LE(buckets.back().count * 4, wanted / 3) << preset;
+  }
+}
+
+TEST(ParameterLayout, KeepsEachBucketWithinTheLargestAllocation) {
+  const ir::Graph graph = layers::training_graph(layers::make_network({.preset = "resnet18"}, {3, 64, 64}, 10), {}, {});
+  constexpr int64_t largest_filter = int64_t{512} * 512 * 9;
+  for (const auto& bucket : lay_out_parameters(graph, {.max_allocation = largest_filter * 4}).buckets) {
+    EXPECT_LE(bucket.count, largest_filter);
+  }
+}
+
 TEST(ParameterLayout, FlattensFiltersWithChannelsInnermost) {
   const ParameterLayout layout =
       lay_out_parameters({.parameters = {{.name = "w", .shape = {2, 2, 1, 3}, .taps = 3}}}, {});

@@ -66,7 +66,7 @@ base::NamedTensors with_noise(base::NamedTensors weights, const ir::Graph& graph
 }
 
 plan::DeviceParameters parameters_for(const ir::Graph& graph, const runtime::Device& device) {
-  const plan::LayoutLimits limits{32 << 20, device.abilities().sub_buffer_alignment};
+  const plan::LayoutLimits limits{32 << 20, device.abilities().sub_buffer_alignment, device.abilities().max_allocation};
   return plan::allocate_parameters(device, plan::lay_out_parameters(graph, limits), graph.storage_type);
 }
 

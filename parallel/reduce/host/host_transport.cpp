@@ -26,11 +26,7 @@ class HostTransport final : public Transport {
   void all_reduce(Message& message) override {
     for (const Slice round : message.rounds(part_bytes(message))) {
       download(message, round);
-      timeline_.time("sum a bucket", lane_, [&] {
-        group_.barrier();
-        add_own_slice(message, round.count);
-        group_.barrier();
-      });
+      timeline_.time("sum a bucket", lane_, [&] { add(message, round.count); });
       upload(message, round);
     }
   }
@@ -39,7 +35,8 @@ class HostTransport final : public Transport {
   uint64_t device_bytes() const override { return 0; }
 
  private:
-  static constexpr size_t slot_bytes = 4 << 20;  // a bucket of the default size passes in one round
+  static constexpr size_t slot_bytes = 9 << 19;  // a bucket of the default size passes in one round
+  static constexpr size_t task_values = 1 << 15;
 
   static size_t part_bytes(const Message& message) { return slot_bytes / message.order->most_parts / 256 * 256; }
   std::span<std::byte> slot(int number, size_t device = 0) const {
@@ -65,9 +62,19 @@ class HostTransport final : public Transport {
     for (const runtime::Event& event : uploaded_) event.wait();
   }
 
-  void add_own_slice(const Message& message, size_t count) {
+  void add(const Message& message, size_t count) {
+    if (group_.is_whole_job()) {
+      const size_t tasks = (count + task_values - 1) / task_values;
+      return group_.share(tasks, [&](size_t task) { add_slice(message, Slice{0, count}.part(task, tasks)); });
+    }
+    // Only a slice's own rank is on its rail.
+    group_.barrier();
+    add_slice(message, group_.slice_of_this_rank(count));
+    group_.barrier();
+  }
+
+  void add_slice(const Message& message, Slice own) {
     const SumOrder& order = *message.order;
-    const Slice own = group_.slice_of_this_rank(count);
     if (own.count == 0) return;
     const size_t offset = own.first * base::size_of(message.type);
     std::vector<std::byte*> parts, sent;
