@@ -41,6 +41,8 @@ RowTeams::RowTeams(const runtime::Abilities& device, int64_t row_count, int row_
   if (device.kind == runtime::DeviceKind::cpu) return;
   constexpr int most_per_lane = 32, usual_per_lane = 4;
   group = device.power_of_two_group(256);
+  // So many rows fill the device by themselves, and a team would spend its time on barriers.
+  if (rows >= 1 << 16 && width <= most_per_lane) return;
   const auto usual = static_cast<int>(std::bit_ceil(static_cast<unsigned>(base::ceil_div(width, usual_per_lane))));
   const auto in_one_group = static_cast<int>(std::bit_floor(static_cast<unsigned>(group / rows)));
   lanes = std::min(usual, in_one_group * most_per_lane >= width ? in_one_group : group);

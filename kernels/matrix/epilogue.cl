@@ -50,8 +50,8 @@ typedef struct {
   uint mask;
 } Operands;
 
-INLINE Operands read_operands(const Epilogue* epilogue, uint row, uint phase) {
-  const int pixel = result_pixel(row, phase);
+INLINE Operands read_operands(const Epilogue* epilogue, uint tile, uint row, uint phase) {
+  const int pixel = result_pixel(tile, row, phase);
   const uint offset = pixel * RESULT_C + own_column(epilogue);
   Operands operands = {offset, is_result(pixel) && has_columns(epilogue), (uint)pixel < epilogue->live_pixels};
   if (operands.inside) {
@@ -70,7 +70,7 @@ INLINE void prefetch_operands(const Epilogue* epilogue, uint tile, uint phase) {
   if (!ADDEND && SAVED_GRADIENT < 0 && STATISTICS != STATISTICS_SUMS) return;
   UNROLLED for (uint first = 0; first < ROWS * B_PANELS; first += ITEMS) {
     const uint line = first + item(), column = epilogue->first_column + line % B_PANELS * 64;
-    const int pixel = result_pixel(tile * ROWS + line / B_PANELS, phase);
+    const int pixel = result_pixel(tile, line / B_PANELS, phase);
     if (line >= ROWS * B_PANELS || !is_result(pixel) || column >= RESULT_C) continue;
     const uint offset = pixel * RESULT_C + column;
     if (ADDEND) prefetch_line(epilogue->addend + offset);
@@ -137,29 +137,30 @@ INLINE void finish_chunk(Epilogue* epilogue, uint4 packed, const Operands operan
   }
 }
 
-INLINE void finish_pooled_rows(Epilogue* epilogue, Shared staged, uint first_row) {
+INLINE void finish_pooled_rows(Epilogue* epilogue, Shared staged, uint tile, uint first_row) {
   UNROLLED for (int first = 0; first < 2; first += ROWS_AT_ONCE) {
     const uint row = (first + item() % 32 / ROW_LANES) * 4;
-    if (row >= 8 || first_row + row >= GRID_ROWS || !has_columns(epilogue)) continue;
+    const int pixel = result_pixel(tile, first_row + row, 0);
+    if (row >= 8 || !is_result(pixel) || !has_columns(epilogue)) continue;
     float8 best = widen_chunk(staged_chunk(staged, row));
     int8 chosen = 0;
     UNROLLED for (int tap = 1; tap < 4; ++tap) {
       keep_greater(&best, &chosen, widen_chunk(staged_chunk(staged, row + tap)), tap);
     }
-    const uint offset = (first_row + row) / 4 * RESULT_C + own_column(epilogue);
+    const uint offset = pixel * RESULT_C + own_column(epilogue);
     if (epilogue->choice) epilogue->choice[offset / 8] = convert_uchar8(chosen);
     finish_chunk(epilogue, pack_chunk(best), (Operands){offset, true});
   }
 }
 
-INLINE uint part_row(uint tile, int part) { return tile * ROWS + warp_row(part / 2) + part % 2 * 8; }
+INLINE uint part_row(int part) { return warp_row(part / 2) + part % 2 * 8; }
 INLINE uint staged_row(int store) { return store % STORES * ROWS_AT_ONCE + item() % 32 / ROW_LANES; }
 
 // For those of the stores from `first` that come before `end`.
 INLINE void read_stores(Operands* operands, const Epilogue* epilogue, uint tile, uint phase, int first, int count,
                         int end) {
   UNROLLED for (int store = first; !POOLED && store < first + count && store < end; ++store) {
-    operands[store] = read_operands(epilogue, part_row(tile, store / STORES) + staged_row(store), phase);
+    operands[store] = read_operands(epilogue, tile, part_row(store / STORES) + staged_row(store), phase);
   }
 }
 
@@ -174,7 +175,7 @@ INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, ui
     const int readable = (EARLY_READS ? PARTS : part + 1) * STORES;
     stage_rows(epilogue, sums->values[part / 2] + part % 2 * 2, staged);
     sync_warp();
-    if (POOLED) finish_pooled_rows(epilogue, staged, part_row(tile, part));
+    if (POOLED) finish_pooled_rows(epilogue, staged, tile, part_row(part));
     if (!EARLY_READS) read_stores(operands, epilogue, tile, phase, part * STORES, READS_AHEAD, readable);
     UNROLLED for (int store = part * STORES; !POOLED && store < (part + 1) * STORES; ++store) {
       finish_chunk(epilogue, staged_chunk(staged, staged_row(store)), operands[store]);

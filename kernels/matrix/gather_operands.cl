@@ -4,6 +4,8 @@
 // A strided data gradient is STRIDE_H x STRIDE_W phases. A phase is the result pixels (i * STRIDE_H + y,
 // j * STRIDE_W + x), which all meet the same taps, so no product is wasted on zeros.
 // Under POOLED, each four rows are one window of a 2x2 pool.
+// Under PATCHES, a tile's rows are a patch of one image, 16 pixels wide. Patches may reach past its edges.
+#include "matrix/patch.cl"
 
 #if BACKWARD
 #define SOURCE_H OUT_H
@@ -30,8 +32,12 @@
 #endif
 
 #define PHASES (PHASES_H * PHASES_W)
-#define GRID_H (POOLED ? RESULT_H / 2 * 2 : (RESULT_H + PHASES_H - 1) / PHASES_H)
-#define GRID_W (POOLED ? RESULT_W / 2 * 2 : (RESULT_W + PHASES_W - 1) / PHASES_W)
+#define PATCH_H (PATCHES ? ROWS / 16 : 1)
+#define PATCH_W (PATCHES ? 16 : 1)
+#define WANTED_H (POOLED ? RESULT_H / 2 * 2 : (RESULT_H + PHASES_H - 1) / PHASES_H)
+#define WANTED_W (POOLED ? RESULT_W / 2 * 2 : (RESULT_W + PHASES_W - 1) / PHASES_W)
+#define GRID_H ((WANTED_H + PATCH_H - 1) / PATCH_H * PATCH_H)
+#define GRID_W ((WANTED_W + PATCH_W - 1) / PATCH_W * PATCH_W)
 #define GRID_ROWS (SAMPLES * GRID_H * GRID_W)
 #define ROW_TILES ((GRID_ROWS + ROWS - 1) / ROWS)
 #define COLUMN_TILES ((RESULT_C + COLUMNS - 1) / COLUMNS)
@@ -59,18 +65,40 @@ INLINE Phase phase_at(uint index) {
   return phase;
 }
 
+#if PATCHES
+
+INLINE uint y_in_patch(uint row) { return POOLED ? row / 32 * 2 + row / 2 % 2 : row / 16; }
+INLINE uint x_in_patch(uint row) { return POOLED ? row / 4 % 8 * 2 + row % 2 : row % 16; }
+INLINE Patch patch_of_tile(uint tile) { return patch_at(tile, GRID_H, GRID_W, PATCH_H); }
+
+// The result pixel of a tile's row, or -1. Under POOLED it is the pool's.
+INLINE int result_pixel(uint tile, uint row, uint phase) {
+  const Patch patch = patch_of_tile(tile);
+  const uint y = patch.top + y_in_patch(row), x = patch.left + x_in_patch(row), side = POOLED ? 2 : 1;
+  const bool inside = (GRID_H == WANTED_H || y < WANTED_H) & (GRID_W == WANTED_W || x < WANTED_W);
+  return inside ? (patch.sample * (RESULT_H / side) + y / side) * (RESULT_W / side) + x / side : -1;
+}
+
+#define WHOLE_TILES (GRID_H == WANTED_H && GRID_W == WANTED_W)
+
+#else
+
 INLINE uint grid_y(uint row) { return POOLED ? row / (2 * GRID_W) * 2 % GRID_H + row / 2 % 2 : row / GRID_W % GRID_H; }
 INLINE uint grid_x(uint row) { return POOLED ? row / 4 * 2 % GRID_W + row % 2 : row % GRID_W; }
 
-// The result pixel of a grid row, or -1.
-INLINE int result_pixel(uint row, uint phase) {
-  if (PHASES == 1) return GRID_ROWS % ROWS == 0 || row < GRID_ROWS ? row : -1;
+INLINE int result_pixel(uint tile, uint row, uint phase) {
+  row += tile * ROWS;
+  if (PHASES == 1) return GRID_ROWS % ROWS == 0 || row < GRID_ROWS ? row / (POOLED ? 4 : 1) : -1;
   const uint y = grid_y(row) * PHASES_H + phase / PHASES_W, x = grid_x(row) * PHASES_W + phase % PHASES_W;
   return row < GRID_ROWS && y < RESULT_H && x < RESULT_W ? (row / (GRID_H * GRID_W) * RESULT_H + y) * RESULT_W + x : -1;
 }
 
+#define WHOLE_TILES (PHASES == 1 && GRID_ROWS % ROWS == 0)
+
+#endif
+
 // Where tiles are whole, the compiler sees that every row is.
-INLINE bool is_result(int pixel) { return (PHASES == 1 && GRID_ROWS % ROWS == 0) || pixel >= 0; }
+INLINE bool is_result(int pixel) { return WHOLE_TILES || pixel >= 0; }
 
 // Bit r: tap row r is inside the source, if tap (0, 0) is at (y, x). Bit 16 + s: likewise for tap column s.
 INLINE uint taps_inside(int y, int x) {
@@ -90,7 +118,7 @@ typedef struct {
   bool valid;
 } Depth;
 
-#if SLABS
+#if SLABS && !NARROW
 
 // A step is one tap of 64 channels, and those past the last count as zeros.
 typedef struct {

@@ -17,21 +17,21 @@ INLINE void multiply(Sums* sums, Shared stage) {
   }
 }
 
-// No item can read another's registers, so each names all 16 lines, and keeps the whole of its two rows.
+// No item can read another's registers, so each names both chunks of all 16 lines, and keeps the whole of its two rows.
 typedef struct {
   float rows[2][16];
 } Fragment;
 
-#define NAMED_LINES 16
-INLINE uint named_line(int i) { return i; }
-INLINE uint named_chunk(void) { return 0; }
+#define NAMED_LINES 32
+INLINE uint named_line(int i) { return i % 16; }
+INLINE uint named_chunk(int i) { return i / 16; }
 
 INLINE Fragment load_fragment(Shared memory, const uint* places) {
   Fragment fragment;
   for (uint i = 0; i < 32; ++i) {
     const uint row = i / 16 * 8 + item() % 32 / 4, depth = i % 16;
     const uint within = A_TRANSPOSED ? row : depth;
-    const Shared chunk = memory + (places[A_TRANSPOSED ? depth : row] ^ within / 8 * 16);
+    const Shared chunk = memory + places[within / 8 * 16 + (A_TRANSPOSED ? depth : row)];
     fragment.rows[i / 16][depth] = from_bf16(((__local ushort*)chunk)[within % 8]);
   }
   return fragment;

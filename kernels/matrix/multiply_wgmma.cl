@@ -22,7 +22,7 @@ typedef uint4 Fragment;
 
 #define NAMED_LINES 1
 INLINE uint named_line(int i) { return A_TRANSPOSED ? item() % 8 + item() / 16 % 2 * 8 : item() % 16; }
-INLINE uint named_chunk(void) { return item() / (A_TRANSPOSED ? 8 : 16) % 2; }
+INLINE uint named_chunk(int i) { return item() / (A_TRANSPOSED ? 8 : 16) % 2; }
 
 INLINE Fragment load_fragment(Shared memory, const uint* places) {
   return load_matrices(memory + places[0], A_TRANSPOSED);

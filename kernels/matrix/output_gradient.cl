@@ -8,14 +8,19 @@ INLINE Source gradient_source(uint pixel, bool live, uint filter) {
   return (Source){pixel * OUT_C + filter, live && (OUT_C % FILTERS == 0 || filter < OUT_C)};
 }
 
+INLINE void load_gradient_line(Shared stage, __global const ushort* dy, int pass, uint pixel, bool live,
+                               uint first_filter) {
+  if (!has_line(pass, DEPTH) || !has_filters()) return;
+  UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) {
+    LOAD_CHUNK(own_place(stage + panel * PANEL_BYTES, pass), dy, OUT_C, false,
+               gradient_source(pixel, live, first_filter + panel * 64 + own_chunk() * 8 + lane))
+  }
+}
+
 INLINE void load_gradient(Shared stage, __global const ushort* dy, uint step, uint live_pixels, uint first_filter) {
   UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
-    if (!has_line(pass, DEPTH) || !has_filters()) continue;
     const uint pixel = step * DEPTH + own_line(pass);
-    UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) {
-      LOAD_CHUNK(own_place(stage + panel * PANEL_BYTES, pass), dy, OUT_C, false,
-                 gradient_source(pixel, pixel < live_pixels, first_filter + panel * 64 + own_chunk() * 8 + lane))
-    }
+    load_gradient_line(stage, dy, pass, pixel, pixel < live_pixels, first_filter);
   }
 }
 

@@ -5,7 +5,7 @@
 // through registers, because that lets a pixel in the padding name a line of zeros instead.
 //
 // A fragment is a warp's 16 rows of a block by a slice of 16 values of depth: 16 lines of two chunks. The includer
-// defines ALL_SLAB_BYTES, a Reader, and source_place: the bytes from SLAB_START to chunk named_chunk() of line
+// defines ALL_SLAB_BYTES, a Reader, and source_place: the bytes from SLAB_START to chunk named_chunk(i) of line
 // named_line(i). The host counts the same bytes in slab_choice.cpp, to see which tiles fit.
 // Integer arithmetic is what limits these steps, so places are found in bytes, with few operations for each.
 

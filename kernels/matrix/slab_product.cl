@@ -2,6 +2,7 @@
 // A slab holds 64 channels of a tile's pixels and of those that their windows reach. There are two: the next one fills
 // during this one's taps. Under HELD_WEIGHTS there is a stage for every step, so the weights are loaded only once and
 // a slab's taps need no barrier between them.
+// Under PATCHES a slab is the tile's patch with a margin, padding included, so its size does not grow with the image.
 #include "common/step_state.cl"
 #include "matrix/tile.cl"
 #include "matrix/gather_operands.cl"
@@ -10,10 +11,12 @@
 #define TAPS (WINDOW_H * WINDOW_W)
 #define CHANNEL_BLOCKS ((BAND + DEPTH - 1) / DEPTH)
 #define LAST_SLICES ((BAND - 1) % DEPTH < 32 ? 2 : (BAND - 1) % DEPTH / 16 + 1)
-#define TAP_DISTANCE(r, s) ((r) * DILATION_H * SOURCE_W + (s) * DILATION_W)
+#define SLAB_W (PATCHES ? 16 + (WINDOW_W - 1) * DILATION_W : SOURCE_W)
+#define TAP_DISTANCE(r, s) ((r) * DILATION_H * SLAB_W + (s) * DILATION_W)
 #define REACH TAP_DISTANCE(WINDOW_H - 1, WINDOW_W - 1)
 #define PAD_PIXELS (PAD_TOP * SOURCE_W + PAD_LEFT)
-#define SLAB_LINES ((ROWS + REACH + 7) / 8 * 8)
+#define USED_LINES ((PATCHES ? (PATCH_H - 1) * SLAB_W + 16 : ROWS) + REACH)
+#define SLAB_LINES ((USED_LINES + 7) / 8 * 8)
 #define ALL_SLAB_BYTES (2 * SLAB_LINES * LINE_BYTES)
 // What a slab's last AHEAD - 1 steps load would not have arrived when the next slab starts.
 #define PASSES_IN_A_STEP ((PASSES(SLAB_LINES) + TAPS - AHEAD) / (TAPS - AHEAD + 1))
@@ -36,10 +39,32 @@ typedef struct {
 
 #include "matrix/slab.cl"
 
-INLINE uint source_place(const Reader* reader, int block, int slice, int i) {
+INLINE uint tap_line(const Reader* reader) {
   const uint distance = TAP_DISTANCE(reader->r, reader->s);
-  const uint line = reader->first_line + warp_row(0) + named_line(i) + (BACKWARD ? REACH - distance : distance);
-  const uint place = chunk_offset(line, named_chunk());
+  return reader->first_line + (BACKWARD ? REACH - distance : distance);
+}
+
+#if PATCHES
+
+INLINE uint source_place(const Reader* reader, int block, int slice, int i) {
+  const uint line = tap_line(reader) + warp_row(0) / 16 * SLAB_W + named_line(i), down = block * 4 * SLAB_W;
+  return (chunk_offset(line + down % 8, named_chunk(i)) + down / 8 * 8 * LINE_BYTES) ^ slice * 32;
+}
+
+INLINE void locate_rows(Reader* reader, uint tile) {}
+
+// The source pixel in a line of a tile's slab, or -1.
+INLINE int slab_pixel(uint tile, uint line) {
+  const Patch patch = patch_of_tile(tile);
+  const uint y = patch.top + line / SLAB_W - (BACKWARD ? (WINDOW_H - 1) * DILATION_H - PAD_TOP : PAD_TOP);
+  const uint x = patch.left + line % SLAB_W - (BACKWARD ? (WINDOW_W - 1) * DILATION_W - PAD_LEFT : PAD_LEFT);
+  return (y < SOURCE_H) & (x < SOURCE_W) ? (patch.sample * SOURCE_H + y) * SOURCE_W + x : -1;
+}
+
+#else
+
+INLINE uint source_place(const Reader* reader, int block, int slice, int i) {
+  const uint place = chunk_offset(tap_line(reader) + warp_row(0) + named_line(i), named_chunk(i));
   const bool inside = has_tap(reader->inside[block][i], reader->r, reader->s);
   return (inside ? place + block * PANEL_BYTES : zeros_for(place)) ^ slice * 32;
 }
@@ -54,6 +79,10 @@ INLINE void locate_rows(Reader* reader, uint tile) {
   }
 }
 
+INLINE int slab_pixel(uint tile, uint line) { return tile * ROWS + (BACKWARD ? PAD_PIXELS - REACH : -PAD_PIXELS) + line; }
+
+#endif
+
 typedef struct {
   __global const ushort* restrict source;
   __global const ushort* restrict weight;
@@ -66,12 +95,12 @@ typedef struct {
 
 INLINE void load_slab(Shared to, __global const ushort* source, Slab slab, int first_pass, int passes) {
   if (slab.tile >= ROW_TILES) return;
-  const int first_pixel = unhoisted(slab.tile) * ROWS + (BACKWARD ? PAD_PIXELS - REACH : -PAD_PIXELS);
+  const uint tile = unhoisted(slab.tile), first_line = PATCHES ? unhoisted(own_line(0)) : own_line(0);
   UNROLLED for (int i = 0; i < passes; ++i) {
     const int pass = first_pass + i;
     if (pass >= PASSES(SLAB_LINES) || !has_line(pass, SLAB_LINES)) continue;
-    load_line(own_place(to, pass), source, first_pixel + own_line(pass), GRID_ROWS, tile_column(),
-              slab.channel_block * DEPTH);
+    load_line(own_place(to, pass), source, slab_pixel(tile, first_line + pass * LINES_PER_PASS),
+              SAMPLES * SOURCE_H * SOURCE_W, tile_column(), slab.channel_block * DEPTH);
   }
 }
 
@@ -79,7 +108,9 @@ INLINE void load_slab(Shared to, __global const ushort* source, Slab slab, int f
 INLINE void multiply_slab(Sums* sums, Shared memory, Reader* reader, Loader* loader, uint channel_block, Slab next,
                           int slices) {
   const uint next_line = SLAB_LINES - unhoisted(reader->first_line);
-  UNROLLED for (int block = 0; block < BLOCKS; ++block) reader->inside[block][0] = unhoisted(reader->inside[block][0]);
+  UNROLLED for (int block = 0; !PATCHES && block < BLOCKS; ++block) {
+    reader->inside[block][0] = unhoisted(reader->inside[block][0]);
+  }
 #if HELD_WEIGHTS
   AWAIT_COPIES(0);
   publish_loads();

@@ -34,7 +34,7 @@ INLINE uint own_s(void) { return item() / 128; }
 // An output pixel's number, modulo RING_LINES, is the line that the tile's first tap meets there.
 INLINE uint source_place(const Reader* reader, int block, int slice, int i) {
   const uint down = block * DILATION_H, right = own_s() * DILATION_W;
-  const uint first_place = chunk_offset(named_line(i) + down * IN_W + right, item() / 32 % 4 * 2 + named_chunk());
+  const uint first_place = chunk_offset(named_line(i) + down * IN_W + right, item() / 32 % 4 * 2 + named_chunk(i));
   const uint slice_pixel = reader->first_pixel + slice * 16, within = (slice_pixel + named_line(i)) % (IN_H * IN_W);
   // && would branch.
   const bool inside = (within + (first_r() * DILATION_H + down - PAD_TOP) * IN_W < IN_H * IN_W) &

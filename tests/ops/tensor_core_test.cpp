@@ -25,10 +25,11 @@ void expect_tile_matches_reference(const ir::Graph& graph, const Tile& tile) {
   const backends::Sites sites(graph, target);
   const backends::OpRange all{false, 0, graph.ops.size()};
   const backends::Site site = sites.at(all);
+  const std::string loader = tile.narrow ? "emulated_narrow" : tile.slabs ? "emulated_slab" : "emulated";
   const backends::Variant& variant =
-      site.op<ir::ConvWeightGradient>() != nullptr
-          ? variant_named(tile.slabs ? "emulated_slab_weight_gradient" : "emulated_weight_gradient")
-          : variant_named(tile.slabs ? "emulated_slab" : "emulated_gather");
+      variant_named(loader + (site.op<ir::ConvWeightGradient>() != nullptr ? "_weight_gradient"
+                              : tile.slabs                                 ? ""
+                                                                           : "_gather"));
   ASSERT_EQ(variant.covers(site), all.count);
   expect_matches_reference(test_device(), sites, all, variant.build(site, to_tuning(tile)));
 }
@@ -85,6 +86,33 @@ TEST(TensorCoreTile, ShiftsASlabBackwardsForADataGradient) {
   backends::cases::Chain chain(base::DType::bf16, shape.output);
   chain.data_gradient(shape).add().activate_gradient(ir::Activation::relu, true).keep().normalize_sums();
   expect_tile_matches_reference(chain.graph(), {1, 1, 96, 4, 1, 1, false, true});
+}
+
+TEST(TensorCoreTile, CutsImagesIntoPatchesThatReachPastTheirEdges) {
+  const ir::ConvShape shape{{2, 11, 19, 72}, {2, 11, 19, 40}, lopsided_window};
+  backends::cases::Chain forward(base::DType::bf16, shape.input), backward(base::DType::bf16, shape.output);
+  forward.convolve(shape, true).keep().moments();
+  expect_tile_matches_reference(forward.graph(), {1, 2, 32, 18, 1, 1, false, true, true, true});
+  backward.data_gradient(shape).add().activate_gradient(ir::Activation::relu, true).keep().normalize_sums();
+  expect_tile_matches_reference(backward.graph(), {1, 1, 96, 4, 1, 1, false, true, false, true});
+}
+
+Tile narrow_tile(int warpgroups, int blocks, int columns, int stages) {
+  return {warpgroups, blocks, columns, stages, 1, 1, false, true, false, true, true};
+}
+
+TEST(TensorCoreTile, TakesANarrowInputsDepthAcrossTaps) {
+  expect_tile_matches_reference(bf16_case("3x3 narrow, 24 to 40: forward"), narrow_tile(1, 2, 32, 4));
+  expect_tile_matches_reference(bf16_case("3x3 narrow, 24 to 40: weight gradient"), narrow_tile(2, 2, 32, 4));
+  expect_tile_matches_reference(bf16_case("3x3 narrow stride 2, 16 to 24: forward"), narrow_tile(1, 1, 32, 3));
+  expect_tile_matches_reference(bf16_case("narrow convolve + max pool"), narrow_tile(1, 2, 64, 2));
+}
+
+TEST(TensorCoreTile, TakesAPackedStemInPatches) {
+  const ir::ConvShape shape = backends::cases::conv_shape({4, 121, 120, 3}, 8, backends::cases::square(7, 2, 3));
+  backends::cases::Chain forward(base::DType::bf16, shape.input), backward(base::DType::bf16, shape.output);
+  expect_tile_matches_reference(forward.convolve(shape, false).keep().moments().graph(), narrow_tile(1, 2, 32, 4));
+  expect_tile_matches_reference(backward.weight_gradient(shape, true).graph(), narrow_tile(1, 4, 32, 4));
 }
 
 TEST(TensorCoreTile, GoesRoundTheRingOfAWeightGradient) {
@@ -157,7 +185,10 @@ TEST(TensorCoreTile, SlabsServeWhereTheImageOnlyShiftsAndFits) {
               Pair("wgmma_slab", "wgmma_slab_weight_gradient"));
   EXPECT_THAT(variants_for(conv_shape({256, 56, 56, 144}, 144, square(3, 1, 1), 144)), Pair("wgmma_slab", "depthwise"));
   EXPECT_THAT(variants_for(conv_shape({256, 14, 14, 384}, 384, square(7, 1, 3), 384)), Pair("depthwise", "depthwise"));
-  EXPECT_EQ(variants_for(conv_shape({8, 56, 2000, 64}, 64, square(3, 1, 1))).first, "wgmma_gather");
+  EXPECT_EQ(variants_for(conv_shape({8, 56, 2000, 64}, 64, square(3, 1, 1))).first, "wgmma_slab");
+  EXPECT_EQ(variants_for(conv_shape({8, 56, 2000, 64}, 64, square(3, 1, 24, 24))).first, "wgmma_gather");
+  EXPECT_THAT(variants_for(conv_shape({256, 224, 224, 3}, 64, square(7, 2, 3))),
+              Pair("wgmma_narrow", "wgmma_narrow_weight_gradient"));
 }
 
 TEST(TensorCoreTile, NoInstructionImpliesAnother) {
@@ -189,12 +220,13 @@ TEST(TensorCoreTile, EveryShapeHasTilesThatFitTheHardware) {
       for (const backends::Tuning& tuning : tunings) {
         const Tile tile = backends::matrix::to_tile(tuning);
         const ir::Op& op = graph.ops.front();
-        const int weight_lines = tile.held_weights && op.as<ir::Convolve>() != nullptr
+        const int weight_lines = (tile.held_weights || tile.narrow) && op.as<ir::Convolve>() != nullptr
                                      ? tile.columns
                                      : static_cast<int>(base::round_up(tile.columns, 64));
         const int bytes = tile.stages * ((tile.slabs ? 0 : tile.rows()) + weight_lines) * 128;
         EXPECT_LE(bytes, variant.name.starts_with("mma") ? 48 << 10 : 227 << 10) << op_case.name;
-        EXPECT_GE(tile.stages - tile.lag, 2) << op_case.name;
+        const bool loads_weights_once = tile.narrow && op.as<ir::Convolve>() != nullptr;
+        EXPECT_GE(tile.stages - tile.lag, loads_weights_once ? 0 : 2) << op_case.name;
         ++offered;
       }
     }

@@ -62,6 +62,9 @@ void add_convolutions(CaseTable& table) {
   table.add_passes("3x3 stem, 3 to 64", conv_shape({3, 8, 8, 3}, 64, square(3, 1, 1)), false);
   table.add_passes("7x7 stem, 1 to 8", conv_shape({2, 13, 15, 1}, 8, square(7, 2, 3)), true);
   table.add_passes("7x7 stem, 3 to 64", conv_shape({2, 16, 16, 3}, 64, square(7, 2, 3)), false);
+  table.add_passes("3x3 in patches, 40 to 72", conv_shape({2, 15, 19, 40}, 72, square(3, 1, 1)), true);
+  table.add_passes("3x3 narrow, 24 to 40", conv_shape({3, 7, 30, 24}, 40, square(3, 1, 1)), true);
+  table.add_passes("3x3 narrow stride 2, 16 to 24", conv_shape({3, 15, 31, 16}, 24, square(3, 2, 1)), false);
   table.add_passes("dense, 67 to 10", conv_shape({5, 1, 1, 67}, 10, square(1)), true);
   table.add_passes("dense, 576 to 128", conv_shape({16, 1, 1, 576}, 128, square(1)), true);
   table.add_passes("3 groups, 6 to 9", conv_shape({3, 5, 6, 6}, 9, square(3, 1, 1), 3), true);
@@ -125,6 +128,10 @@ void add_convolution_runs(CaseTable& table) {
   table.add("deep dense", deep.input, [=](Chain& c) { c.convolve(deep, false); });
   table.add("convolve + max pool + relu", odd_image.input,
             [=](Chain& c) { c.convolve(odd_image, true).pool(PoolKind::max, square(2, 2)).activate(relu, true); });
+  const ConvShape narrow = conv_shape({2, 15, 29, 8}, 64, square(3, 1, 1));
+  table.add("narrow convolve + max pool", narrow.input,
+            [=](Chain& c) { c.convolve(narrow, false).pool(PoolKind::max, square(2, 2)); });
+  table.add("narrow convolve + moments", narrow.input, [=](Chain& c) { c.convolve(narrow, false).keep().moments(); });
   table.add("dense + gelu", dense.input, [=](Chain& c) { c.convolve(dense, true).keep().activate(gelu); });
   const ConvShape widening = conv_shape(vector_extent, 72, square(1)),
                   doubling = conv_shape(wide_extent, 24, square(2, 2));

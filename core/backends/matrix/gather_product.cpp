@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/backends/matrix/narrow_choice.hpp"
 #include "core/backends/matrix/passes.hpp"
 #include "core/backends/matrix/slab_choice.hpp"
 #include "core/backends/matrix/stem.hpp"
@@ -135,6 +136,12 @@ std::vector<Tile> slab_product_tiles(const Site& site, Instruction /*instruction
   return match.pool != nullptr ? std::vector<Tile>{} : rank_slab_tiles(site, match.shape(), product_of(match));
 }
 
+std::vector<Tile> narrow_tiles(const Site& site, Instruction /*instruction*/) {
+  const GatherRun match = match_gather(site);
+  if (match.forward == nullptr) return {};
+  return narrow_product_tiles(tiled_shape(match.shape()), product_of(match));
+}
+
 bool slab_product_is_faster(const Site& site) {
   const GatherRun match = match_gather(site);
   const Product product = product_of(match);
@@ -154,7 +161,7 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
       backward ? tensor_of(match.gradient, &ActivateGradient::mask) : tensor_of(match.activate, &Activate::mask);
   const int statistics = match.moments != nullptr ? 1 : match.sums != nullptr ? 2 : 0;
 
-  const std::string kernel = tile.slabs ? "slab_product" : "gather_product";
+  const std::string kernel = tile.narrow ? "narrow_product" : tile.slabs ? "slab_product" : "gather_product";
   runtime::ProgramSource source = tile_source(site, "matrix/" + kernel + ".cl", instruction, tile,
                                               backward ? match.shape() : tiled_shape(match.shape()), match.pass());
   source.define("BACKWARD", backward).define("BIAS", bias.id != no_value).define("ADDEND", match.addend != no_value);

@@ -12,12 +12,14 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
 std::vector<Tile> gather_tiles(const Site& site, Instruction instruction);
 std::vector<Tile> slab_product_tiles(const Site& site, Instruction instruction);  // none where slabs cannot serve
 bool slab_product_is_faster(const Site& site);
+std::vector<Tile> narrow_tiles(const Site& site, Instruction instruction);  // likewise
 
 size_t covers_weight_gradient(const Site& site, Instruction instruction);
 Recipe build_weight_gradient(const Site& site, Instruction instruction, const Tile& tile);
 std::vector<Tile> weight_gradient_tiles(const Site& site, Instruction instruction);
 std::vector<Tile> slab_weight_gradient_tiles(const Site& site, Instruction instruction);  // likewise
 bool slab_weight_gradient_is_faster(const Site& site);
+std::vector<Tile> narrow_weight_gradient_tiles(const Site& site, Instruction instruction);
 
 // [JoinChannels of q, k and v] Attend, or [that JoinChannels] AttendGradient [a SliceChannels for each of the three]
 size_t covers_attention(const Site& site, Instruction instruction);

@@ -38,13 +38,16 @@ Tuning to_tuning(const Tile& tile) {
   // Cached finds for gathered tiles lack these keys, and must still match.
   if (tile.slabs) tuning["slabs"] = 1;
   if (tile.held_weights) tuning["held_weights"] = 1;
+  if (tile.patches) tuning["patches"] = 1;
+  if (tile.narrow) tuning["narrow"] = 1;
   return tuning;
 }
 
 Tile to_tile(const Tuning& tuning) {
   return {tuning.at("warpgroups"),      tuning.at("blocks"),      tuning.at("columns"),
           tuning.at("stages"),          tuning.at("lag"),         tuning.at("resident"),
-          tuning.at("through_l1") != 0, tuning.contains("slabs"), tuning.contains("held_weights")};
+          tuning.at("through_l1") != 0, tuning.contains("slabs"), tuning.contains("held_weights"),
+          tuning.contains("patches"),   tuning.contains("narrow")};
 }
 
 bool fits(const Site& site, Instruction instruction, const ConvShape& shape) {
@@ -84,6 +87,7 @@ runtime::ProgramSource tile_source(const Site& site, const std::string& file, In
   source.define("STAGES", tile.stages).define("LAG", tile.lag).define("THROUGH_L1", tile.through_l1);
   // Two batches of two slices take 16 registers for each block, and may have a third of the spare ones.
   source.define("SLABS", tile.slabs).define("BATCH_SLICES", tile.spare_registers() / 3 >= 16 * tile.blocks ? 2 : 1);
+  source.define("PATCHES", tile.patches).define("NARROW", tile.narrow);
   source.define("A_TRANSPOSED", a_transposed).define("B_TRANSPOSED", b_transposed);
   source.define("WGMMA", instruction == Instruction::wgmma).define("EMULATED", instruction == Instruction::emulated);
   if (instruction == Instruction::wgmma) {

@@ -17,6 +17,8 @@ struct Tile {
   bool through_l1 = false;
   bool slabs = false;         // see kernels/matrix/slab.cl; without them, each step gathers its pixels
   bool held_weights = false;  // with slabs: there is a stage for each step
+  bool patches = false;       // with slabs: the rows are a patch of an image, 16 pixels wide
+  bool narrow = false;        // with patches: see kernels/matrix/narrow.cl
 
   int rows() const { return warpgroups * blocks * 64; }
   int items() const { return warpgroups * 128; }

@@ -73,6 +73,18 @@ constexpr Variant slab_weight_gradient(std::string_view name) {
 }
 
 template <Instruction instruction>
+constexpr Variant narrow_product(std::string_view name) {
+  constexpr auto covers = covers_with_some_tile<covers_gather, narrow_tiles>;
+  return make_variant<instruction, covers, build_gather, narrow_tiles>(name, nullptr);
+}
+
+template <Instruction instruction>
+constexpr Variant narrow_weight_gradient(std::string_view name) {
+  constexpr auto covers = covers_with_some_tile<covers_weight_gradient, narrow_weight_gradient_tiles>;
+  return make_variant<instruction, covers, build_weight_gradient, narrow_weight_gradient_tiles>(name, nullptr);
+}
+
+template <Instruction instruction>
 constexpr Variant attention(std::string_view name) {
   return {name, [](const Site& site) { return covers_attention(site, instruction); },
           [](const Site& site, const Tuning& tuning) { return build_attention(site, instruction, tuning); },
@@ -83,12 +95,16 @@ constexpr Variant table[] = {
     attention<Instruction::mma>("mma_attention"),
     attention<Instruction::emulated>("emulated_attention"),
     {"mma_deep_dense", covers_deep_dense, build_deep_dense, nullptr, config::ConvAlgorithm::implicit_gemm},
+    narrow_product<Instruction::wgmma>("wgmma_narrow"),
+    narrow_weight_gradient<Instruction::wgmma>("wgmma_narrow_weight_gradient"),
     slab_product<Instruction::wgmma>("wgmma_slab"),
     slab_weight_gradient<Instruction::wgmma>("wgmma_slab_weight_gradient"),
     gather<Instruction::wgmma>("wgmma_gather"),
     weight_gradient<Instruction::wgmma>("wgmma_weight_gradient"),
     gather<Instruction::mma>("mma_gather"),
     weight_gradient<Instruction::mma>("mma_weight_gradient"),
+    narrow_product<Instruction::emulated>("emulated_narrow"),
+    narrow_weight_gradient<Instruction::emulated>("emulated_narrow_weight_gradient"),
     slab_product<Instruction::emulated>("emulated_slab"),
     slab_weight_gradient<Instruction::emulated>("emulated_slab_weight_gradient"),
     gather<Instruction::emulated>("emulated_gather"),

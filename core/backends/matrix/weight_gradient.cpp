@@ -1,3 +1,4 @@
+#include "core/backends/matrix/narrow_choice.hpp"
 #include "core/backends/matrix/passes.hpp"
 #include "core/backends/matrix/slab_choice.hpp"
 #include "core/backends/matrix/stem.hpp"
@@ -32,6 +33,10 @@ std::vector<Tile> slab_weight_gradient_tiles(const Site& site, Instruction /*ins
   return rank_slab_weight_tiles(site, site.op<ConvWeightGradient>()->shape);
 }
 
+std::vector<Tile> narrow_weight_gradient_tiles(const Site& site, Instruction /*instruction*/) {
+  return narrow_weight_tiles(tiled_shape(site.op<ConvWeightGradient>()->shape));
+}
+
 bool slab_weight_gradient_is_faster(const Site& site) {
   const ConvShape& shape = site.op<ConvWeightGradient>()->shape;
   return slab_weight_cycles(site, rank_slab_weight_tiles(site, shape).front(), shape) <
@@ -40,8 +45,12 @@ bool slab_weight_gradient_is_faster(const Site& site) {
 
 Recipe build_weight_gradient(const Site& site, Instruction instruction, const Tile& tile) {
   const ConvWeightGradient& op = *site.op<ConvWeightGradient>();
-  const Product product = tile.slabs ? slab_weight_product(op.shape) : weight_product(op.shape);
-  const std::string kernel = tile.slabs ? "slab_weight_gradient" : "weight_gradient";
+  const Product product = tile.narrow  ? narrow_weight_product(tiled_shape(op.shape))
+                          : tile.slabs ? slab_weight_product(op.shape)
+                                       : weight_product(op.shape);
+  const std::string kernel = tile.narrow  ? "narrow_weight_gradient"
+                             : tile.slabs ? "slab_weight_gradient"
+                                          : "weight_gradient";
   const int splits = depth_splits(site, tile, product);
   Recipe recipe;
   const Argument x = pack_operands(recipe, site, op.shape, op.x, no_value).x;
@@ -52,7 +61,7 @@ Recipe build_weight_gradient(const Site& site, Instruction instruction, const Ti
       {{static_cast<size_t>(tile_count(tile, product)), static_cast<size_t>(splits), 1},
        {static_cast<size_t>(tile.items()), 1, 1}}};
   define_stem(launch.source.define("BIAS", op.dbias != no_value), op.shape);
-  if (tile.slabs) launch.source.define("RING_LINES", ring_lines(op.shape, tile));
+  if (tile.slabs && !tile.narrow) launch.source.define("RING_LINES", ring_lines(op.shape, tile));
   if (splits == 1) {
     recipe.launches.emplace_back(std::move(launch));
     return recipe;
