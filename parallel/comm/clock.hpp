@@ -18,10 +18,10 @@ class Stopwatch {
 constexpr double spinning_seconds = 3e-4;
 
 // One turn of a polling loop.
-inline void back_off(const Stopwatch& waited) {
+inline void back_off(const Stopwatch& waited, double longest_seconds = 1e-3) {
   const double seconds = waited.seconds();
   if (seconds < spinning_seconds) return std::this_thread::yield();
-  std::this_thread::sleep_for(std::chrono::duration<double>(std::min(seconds / 32, 1e-3)));
+  std::this_thread::sleep_for(std::chrono::duration<double>(std::min(seconds / 32, longest_seconds)));
 }
 
 }  // namespace convoy::parallel

@@ -135,7 +135,11 @@ void Reducer::start(int stage, Group& group) {
 
 void Reducer::finish() {
   if (is_alone_) return;
-  for (const Contribution& own : last_message().replicas) own.ready.wait();
+  // The step waits for whatever time is overslept here.
+  constexpr double longest_sleep_seconds = 3e-5;
+  for (int replica = 0; replica < std::ssize(buckets_); ++replica) {
+    endpoint(replica, 0).wait_idly(last_message().replicas[replica].ready, longest_sleep_seconds);
+  }
   const Stopwatch exposed;
   for (auto& [place, group] : plan_->groups) {
     if (!job_.experiment.parallel.overlap) start(place.first, group);

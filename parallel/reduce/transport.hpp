@@ -16,9 +16,9 @@ struct Endpoint {
   DeviceArray buckets;  // the gradients that it will add up
 
   // For a wait that may last most of a step. A GPU's driver would spin on a core that the data loader needs.
-  void wait_idly(const runtime::Event& event) const {
+  void wait_idly(const runtime::Event& event, double longest_sleep_seconds = 1e-3) const {
     if (assigned.device.abilities().kind == runtime::DeviceKind::cpu) return event.wait();
-    for (const Stopwatch waited; !event.done();) back_off(waited);
+    for (const Stopwatch waited; !event.done();) back_off(waited, longest_sleep_seconds);
   }
 };
 

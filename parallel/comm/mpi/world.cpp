@@ -16,6 +16,8 @@ struct World::Errors {
 };
 
 World::World(StallHandler on_stall) : errors_(std::make_unique<Errors>()) {
+  // Otherwise Open MPI spins, and a thread that it waits for may be stuck behind it for a whole scheduler tick.
+  setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
   int level = 0;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level));
   check(MPI_Comm_dup(MPI_COMM_WORLD, &errors_->ranks));
