@@ -81,6 +81,7 @@ config::Experiment experiment_of(const ModelOptions& options) {
       .train = {.micro_batch = options.micro_batch,
                 .precision =
                     named<config::Precision>("Sequential: precision", options.precision, {"auto", "fp32", "bf16"}),
+                .recompute = options.recompute,
                 .kernels = named<config::KernelSet>("Sequential: kernels", options.kernels, {"auto", "portable"}),
                 .deterministic = options.deterministic,
                 .log_every = 1,

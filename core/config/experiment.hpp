@@ -117,6 +117,7 @@ struct TrainSpec {
   int batch_size = 32;
   std::optional<int> micro_batch;
   Precision precision = Precision::automatic;
+  bool recompute = false;
   ConvAlgorithm conv_algorithm = ConvAlgorithm::automatic;
   KernelSet kernels = KernelSet::automatic;
   bool deterministic = false;

@@ -92,6 +92,8 @@ Field train_field(TrainSpec& train) {
       {"micro_batch", "samples that a replica takes at once", optional_integer(train.micro_batch, positive)},
       {"precision", "auto is bf16 where every device has matrix units",
        enum_field(train.precision, {"auto", "fp32", "bf16"})},
+      {"recompute", "find activations again in the backward pass, to save memory", boolean_field(train.recompute),
+       adjustable},
       {"conv_algorithm", "how convolutions are computed",
        enum_field(train.conv_algorithm, {"auto", "direct", "im2col", "implicit_gemm", "winograd"})},
       {"kernels", "portable is standard OpenCL C only", enum_field(train.kernels, {"auto", "portable"})},

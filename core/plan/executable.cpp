@@ -9,6 +9,7 @@
 #include "core/ir/ops/custom.hpp"
 #include "core/ir/step_state.hpp"
 #include "core/plan/host_values.hpp"
+#include "core/plan/overlap.hpp"
 #include "core/plan/placement.hpp"
 #include "core/plan/vetting.hpp"
 
@@ -45,6 +46,7 @@ struct Executable::State {
   Segments cuts;
   std::vector<runtime::Buffer> values;
   std::vector<std::vector<BoundLaunch>> launches;  // by choice
+  std::unique_ptr<OverlappingQueue> overlapping;
   uint64_t device_bytes = 0;
 
   void bind(const backends::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
@@ -107,6 +109,10 @@ void Executable::State::bind_choice(const backends::Site& site, const Choice& ch
 void Executable::State::enqueue(const runtime::Queue& queue, size_t first, size_t end,
                                 std::vector<LaunchRecord>* records) const {
   for (size_t choice = first; choice < end; ++choice) {
+    if (records == nullptr) {
+      overlapping->enqueue(queue, launches, choice);
+      continue;
+    }
     for (const BoundLaunch& launch : launches[choice]) launch.enqueue(queue, records);
   }
 }
@@ -135,6 +141,8 @@ Executable Executable::compile(const ir::Graph& graph, const runtime::Device& de
   state->graph = rewritten(graph, target, options);
   const backends::Sites sites(state->graph, target);
   state->selection = select_vetted(sites, device, options);
+  plan_overlaps(sites, options, parameters.layout, state->selection);
+  state->overlapping = std::make_unique<OverlappingQueue>(device, state->selection);
   state->cuts = cut_into_segments(state->graph, state->selection, parameters.layout);
   state->values.resize(state->graph.values.size());
   for (const auto& [id, buffer] : external) state->values[id] = buffer;
@@ -179,7 +187,7 @@ void Executable::inspect_segment(const runtime::Queue& queue, size_t segment, co
   ir::StepState step;
   queue.read_and_wait(buffer(graph().state), 0, std::as_writable_bytes(std::span(&step, 1)));
   for (size_t choice = state_->cuts.starts[segment]; choice < state_->cuts.starts[segment + 1]; ++choice) {
-    state_->enqueue(queue, choice, choice + 1, nullptr);
+    for (const BoundLaunch& launch : state_->launches[choice]) queue.launch(launch.kernel);
     queue.finish();
     state_->show_outputs(queue, state_->selection[choice], step.live, inspect);
   }

@@ -14,15 +14,24 @@
 
 namespace convoy::plan {
 
+// Which weight gradients run on a second queue; see overlap.hpp. Measured on an H200.
+struct OverlapRules {
+  double least_flops = 2e9, least_bytes = 16e6;  // with less of both, the host's time for events exceeds the gain
+  double filling_flops = 2e10;                   // with so many, it fills the device by itself
+  double most_held_bytes = 256e6;                // of operands, before the main queue waits and their memory is reused
+};
+
 struct PlanOptions {
   config::ConvAlgorithm conv_algorithm = config::ConvAlgorithm::automatic;
   config::KernelSet kernels = config::KernelSet::automatic;
   bool deterministic = false;     // also ignores the local tuning cache
+  bool recompute = false;         // see rewrite/recompute.hpp
   bool fuse = true;               // false: no rewriting, and one op to a recipe
   bool plain_only = false;        // only the reference kernels
   bool separate_buffers = false;  // a buffer for each tensor, so that a memory checker sees overruns
   bool check_variants = true;     // each against the reference kernels, the first time that a device uses it
   std::span<const backends::Variant> first_variants;  // tried before all families
+  std::optional<OverlapRules> overlap;                // in place of the device's own
   base::Log log;
   std::function<void()> on_progress;  // called between builds, so that a watchdog can tell slow from stuck
 };
@@ -55,7 +64,7 @@ class Executable {
   std::string choices() const;  // a line for each recipe: its ops, variant and tuning
 
   void enqueue_prepare(const runtime::Queue& queue) const;
-  // `records` needs a profiling queue.
+  // `records` needs a profiling queue, and then has the launches run one at a time.
   void enqueue_segment(const runtime::Queue& queue, size_t segment, std::vector<LaunchRecord>* records = nullptr) const;
   void enqueue_all(const runtime::Queue& queue, std::vector<LaunchRecord>* records = nullptr) const;
 

@@ -93,7 +93,7 @@ std::vector<std::optional<Lifetime>> value_lifetimes(const ir::Graph& graph, con
     for (const ir::ValueId id : exchange ? std::vector{exchange->value} : backends::values_named_by(choice.recipe)) {
       if (graph.values[id].storage != ir::Storage::temporary) continue;
       if (!lifetimes[id]) lifetimes[id] = {.bytes = graph.values[id].bytes(), .first = time};
-      lifetimes[id]->last = time;
+      lifetimes[id]->last = std::max(lifetimes[id]->last, ends_after(selection, time));
       if (exchange) lifetimes[id]->alone = true;
     }
   }
@@ -122,7 +122,8 @@ Placement place(const ir::Graph& graph, const Selection& selection, const runtim
     if (lifetime) lifetimes.push_back(*lifetime);
   }
   for (size_t time = 0; time < selection.size(); ++time) {
-    for (const size_t bytes : selection[time].recipe.scratch_bytes) lifetimes.push_back({bytes, time, time});
+    for (const size_t bytes : selection[time].recipe.scratch_bytes)
+      lifetimes.push_back({bytes, time, ends_after(selection, time)});
   }
   for (Lifetime& lifetime : lifetimes) lifetime.alone = lifetime.alone || separate_buffers;
 

@@ -2,20 +2,34 @@
 
 // The second stage of planning: which variant does which ops. Needs no device.
 
+#include <optional>
+
 #include "core/backends/sites.hpp"
 #include "core/backends/tuning_table.hpp"
 
 namespace convoy::plan {
+
+// Where a choice runs on the second queue; see overlap.hpp.
+struct Overlap {
+  bool lets_next_go_first = false;  // it starts once the next choice's first launch has ended
+  size_t joined_after = 0;          // the choice after which the main queue has waited for it
+};
 
 struct Choice {
   backends::OpRange range;
   const backends::Variant* variant = nullptr;  // null for an Exchange
   backends::Tuning tuning;
   ir::Recipe recipe;
+  std::optional<Overlap> overlap;
 };
 
 // Graph::prepare's choices, then those of Graph::ops.
 using Selection = std::vector<Choice>;
+
+// The choice by whose end this one has ended.
+inline size_t ends_after(const Selection& selection, size_t choice) {
+  return selection[choice].overlap.value_or(Overlap{.joined_after = choice}).joined_after;
+}
 
 struct SelectionRules {
   std::vector<const backends::Variant*> variants;  // in the order that they are tried, before the plain kernel

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/plan/overlap.hpp"
 #include "core/plan/placement.hpp"
+#include "core/plan/rewrite/recompute.hpp"
 #include "core/plan/rewrite/rewrite.hpp"
 
 namespace convoy::plan {
@@ -16,8 +18,10 @@ std::vector<std::vector<int>> buckets_finished_by(const ir::Graph& graph, const 
     for (const ir::Op& op : backends::ops_in(graph, selection[index].range)) {
       for (const ir::ValueId id : outputs_of(op)) {
         const ir::Value& value = graph.values[id];
-        if (value.storage == ir::Storage::gradient) last_writer[layout.places[value.parameter].bucket] = index;
-        if (value.storage == ir::Storage::totals) last_writer[layout.totals.bucket] = index;
+        if (value.storage != ir::Storage::gradient && value.storage != ir::Storage::totals) continue;
+        auto& last =
+            last_writer[(value.storage == ir::Storage::totals ? layout.totals : layout.places[value.parameter]).bucket];
+        last = std::max(last.value_or(0), ends_after(selection, index));
       }
     }
   }
@@ -40,7 +44,9 @@ backends::Target target_of(const runtime::Abilities& device, const PlanOptions& 
 }
 
 ir::Graph rewritten(const ir::Graph& graph, const backends::Target& target, const PlanOptions& options) {
-  return options.fuse && !options.plain_only ? rewrite(graph, target) : graph;
+  ir::Graph result = options.fuse && !options.plain_only ? rewrite(graph, target) : graph;
+  if (options.recompute) recompute_activations(result);
+  return result;
 }
 
 SelectionRules rules_of(const backends::Target& target, const PlanOptions& options) {
@@ -79,7 +85,9 @@ uint64_t planned_bytes(const ir::Graph& graph, const runtime::Abilities& device,
   const backends::Target target = target_of(device, options);
   const ir::Graph planned = rewritten(graph, target, options);
   const backends::Sites sites(planned, target);
-  return place(planned, select(sites, rules_of(target, options)), device, options.separate_buffers).bytes();
+  Selection selection = select(sites, rules_of(target, options));
+  plan_overlaps(sites, options, {}, selection);
+  return place(planned, selection, device, options.separate_buffers).bytes();
 }
 
 }  // namespace convoy::plan

@@ -47,7 +47,10 @@ uint64_t estimate_activation_bytes(const config::Experiment& experiment, const l
   const bool bf16 = experiment.train.precision == config::Precision::bf16;
   const ir::Graph graph =
       layers::training_graph(network, experiment.loss, {samples, bf16 ? base::DType::bf16 : base::DType::f32});
-  return plan::planned_bytes(graph, device, {.conv_algorithm = experiment.train.conv_algorithm, .deterministic = true});
+  return plan::planned_bytes(graph, device,
+                             {.conv_algorithm = experiment.train.conv_algorithm,
+                              .deterministic = true,
+                              .recompute = experiment.train.recompute});
 }
 
 std::vector<std::string> list_bad_samples(const Workload& workload, config::LossType loss) {

@@ -63,6 +63,7 @@ plan::PlanOptions JobContext::plan_options() {
   return {.conv_algorithm = train.conv_algorithm,
           .kernels = train.kernels,
           .deterministic = train.deterministic,
+          .recompute = train.recompute,
           .fuse = !train.debug && !train.log_norms,
           .log = log,
           .on_progress = [this] { watchdog.beat(); }};

@@ -115,7 +115,7 @@ void Trainer::configure(const config::Experiment& run) {
   require_agreement(*job.communicator, job_settings(next, job.network));
   job.require_consistent(next.train);
   const auto plan_inputs = [](const config::TrainSpec& t) {
-    return std::tie(t.batch_size, t.micro_batch, t.precision, t.conv_algorithm, t.kernels, t.deterministic,
+    return std::tie(t.batch_size, t.micro_batch, t.precision, t.recompute, t.conv_algorithm, t.kernels, t.deterministic,
                     t.on_non_finite, t.trace, t.debug, t.log_norms);
   };
   const bool plans_serve = plan_inputs(job.experiment.train) == plan_inputs(next.train);

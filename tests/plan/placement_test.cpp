@@ -1,4 +1,6 @@
 #include "core/plan/placement.hpp"
+#include "core/backends/binding.hpp"
+#include "core/plan/overlap.hpp"
 
 #include <gtest/gtest.h>
 
@@ -71,6 +73,41 @@ TEST(Placement, FitsResNet50AtBatch256In11GiB) {
   for (const auto& bucket : lay_out_parameters(graph, {}).buckets) bytes += bucket.count * 14;
   EXPECT_LE(bytes, uint64_t{11} << 30);
   RecordProperty("bytes", std::to_string(bytes));
+}
+
+TEST(Overlap, SharesNoMemoryWithWhatRunsBesideItAndEndsBeforeItsBucket) {
+  const layers::Network network = layers::make_network({.preset = "resnet18"}, {3, 224, 224}, 1000);
+  const ir::Graph graph = rewritten(layers::training_graph(network, {}, {128, base::DType::bf16}), {hopper}, {});
+  const ParameterLayout layout = lay_out_parameters(graph, {4 << 20});
+  const backends::Sites sites(graph, {hopper});
+  Selection selection = select(sites, rules_of(sites.target(), {.deterministic = true}));
+  plan_overlaps(sites, {.overlap = OverlapRules{}}, layout, selection);
+  const Placement placement = place(graph, selection, hopper, false);
+  const Segments cuts = cut_into_segments(graph, selection, layout);
+  const auto spots_of = [&](size_t choice, const auto& wanted) {
+    std::vector<Spot> spots = placement.scratch[choice];
+    for (const ir::ValueId id : backends::values_named_by(selection[choice].recipe)) {
+      if (placement.values[id] && wanted(id)) spots.push_back(*placement.values[id]);
+    }
+    return spots;
+  };
+  int overlapped = 0;
+  for (size_t choice = 0; choice < selection.size(); ++choice) {
+    if (!selection[choice].overlap) continue;
+    ++overlapped;
+    for (size_t beside = choice + 1; beside <= ends_after(selection, choice); ++beside) {
+      const std::vector<ir::ValueId> written = outputs_of(sites.at(selection[beside].range));
+      for (const Spot& theirs : spots_of(beside, [&](ir::ValueId id) { return std::ranges::count(written, id) > 0; })) {
+        for (const Spot& own : spots_of(choice, [](ir::ValueId) { return true; })) EXPECT_FALSE(collide(own, theirs));
+      }
+    }
+    const ir::ValueId gradient = sites.at(selection[choice].range).op<ir::ConvWeightGradient>()->dweight;
+    const int bucket = layout.places[graph.values[gradient].parameter].bucket;
+    for (size_t segment = 0; cuts.starts[segment + 1] <= ends_after(selection, choice); ++segment) {
+      EXPECT_EQ(std::ranges::count(cuts.segments[segment].finished_buckets, bucket), 0);
+    }
+  }
+  EXPECT_GE(overlapped, 16);
 }
 
 TEST(ParameterLayout, KeepsParametersApartAndFrozenOnesLast) {

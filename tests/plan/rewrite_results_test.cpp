@@ -9,6 +9,7 @@
 #include "core/ir/ops/folded_norm.hpp"
 #include "core/plan/host_values.hpp"
 #include "core/plan/rewrite/folds.hpp"
+#include "core/plan/rewrite/recompute.hpp"
 #include "core/plan/rewrite/rewrite.hpp"
 #include "core/plan/selection.hpp"
 #include "core/plan/tools/harness.hpp"
@@ -34,7 +35,8 @@ layers::Network classifier_of(specs::Specs body, std::vector<std::string> freeze
 }
 
 // With the running statistics' updates. Samples past `live` hold NaN, and no parameter is at its neutral value.
-base::NamedTensors gradients_by(const layers::Network& network, const ir::Graph& graph, int live) {
+base::NamedTensors gradients_by(const layers::Network& network, const ir::Graph& graph, int live,
+                                const PlanOptions& options = {.fuse = false, .plain_only = true}) {
   const runtime::Device& device = testing::test_device();
   const runtime::Queue& queue = testing::test_queue();
   base::Random random(1, base::RandomUse::synthetic);
@@ -45,7 +47,7 @@ base::NamedTensors gradients_by(const layers::Network& network, const ir::Graph&
   const DeviceParameters parameters =
       allocate_parameters(device, lay_out_parameters(graph, {4096}), graph.storage_type);
   upload_weights(queue, parameters, weights);
-  const Executable executable = Executable::compile(graph, device, parameters, {.fuse = false, .plain_only = true});
+  const Executable executable = Executable::compile(graph, device, parameters, options);
 
   std::vector<float> images(graph.values[graph.images].count, NAN);
   std::generate_n(images.begin(), images.size() / graph.samples * live,
@@ -91,6 +93,44 @@ TEST(FoldedNorm, GivesTheGradientsAndStatisticsOfTheTwoLayers) {
   EXPECT_EQ(count_of<ir::FoldMomentsGradient>(folded), 3);
   EXPECT_EQ(count_of<ir::Normalize>(folded), 0);
   expect_same_gradients(network, graph, folded);
+}
+
+layers::Network deep_network() {
+  const config::LayerSpec norm = specs::layer("batch_norm"), relu = specs::layer("relu");
+  const config::LayerSpec conv = specs::conv(8, 3, {{"padding", int64_t{1}}});
+  specs::Specs body{conv, specs::layer("gelu"), specs::layer("dropout", {{"rate", 0.25}})};
+  for (int block = 0; block < 4; ++block)
+    body.insert(body.end(), {specs::residual({conv, norm, relu, conv, norm}), relu});
+  return classifier_of(body);
+}
+
+TEST(Recompute, GivesTheSameGradientsAndStatistics) {
+  const layers::Network network = deep_network();
+  const ir::Graph graph = layers::training_graph(network, {}, {.samples = 4});
+  for (ir::Graph recomputing : {graph, rewrite(graph, rewriting_gpu)}) {
+    recompute_activations(recomputing);
+    EXPECT_GT(count_of<ir::Convolve>(recomputing), count_of<ir::Convolve>(graph) + 3);
+    expect_same_gradients(network, graph, recomputing);
+  }
+}
+
+TEST(Recompute, HalvesTheMemoryOfDeepNetworks) {
+  for (const char* preset : {"resnet50", "densenet121", "vit_small_patch16_224", "convnext_tiny", "efficientnet_b0"}) {
+    const layers::Network network = layers::make_network({.preset = preset}, {3, 224, 224}, 1000);
+    const ir::Graph graph = layers::training_graph(network, {}, {64, base::DType::bf16});
+    EXPECT_LE(2 * planned_bytes(graph, rewriting_gpu.device, {.deterministic = true, .recompute = true}),
+              planned_bytes(graph, rewriting_gpu.device, {.deterministic = true}))
+        << preset;
+  }
+}
+
+TEST(Overlap, ChangesNoBit) {
+  const layers::Network network = deep_network();
+  const ir::Graph graph = layers::training_graph(network, {}, {.samples = 4});
+  const base::NamedTensors expected = gradients_by(network, graph, 3);
+  for (const OverlapRules& rules : {OverlapRules{0, 0, 0, 0}, OverlapRules{0, 0, 1e30, 1e30}}) {
+    EXPECT_TRUE(gradients_by(network, graph, 3, {.fuse = false, .plain_only = true, .overlap = rules}) == expected);
+  }
 }
 
 TEST(FoldedNorm, LeavesFrozenAndSynchronisedLayers) {

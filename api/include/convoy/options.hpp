@@ -230,6 +230,7 @@ struct ModelOptions {
   std::string context = "auto";     // or "shared", "per_device"
   std::optional<double> ema{};      // evaluate, predict, weights and save then use the average
   std::string test_flips = "none";  // or "horizontal", "vertical", "both"; for validation, evaluate and predict
+  bool recompute = false;           // finds activations again in the backward pass, to save memory
 };
 
 // In place of a preset's own rates.
