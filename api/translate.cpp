@@ -79,8 +79,8 @@ config::Experiment experiment_of(const ModelOptions& options) {
       .seed = options.seed,
       .data = data,
       .train = {.micro_batch = options.micro_batch,
-                .precision =
-                    named<config::Precision>("Sequential: precision", options.precision, {"auto", "fp32", "bf16"}),
+                .precision = named<config::Precision>("Sequential: precision", options.precision,
+                                                      {"auto", "fp32", "bf16", "fp16"}),
                 .kernels = named<config::KernelSet>("Sequential: kernels", options.kernels, {"auto", "portable"}),
                 .deterministic = options.deterministic,
                 .log_every = 1,

@@ -175,9 +175,7 @@ std::string format_transport(const parallel::JobReport& job) {
   return "\ntransport: " + job.transport + (job.transport_reason.empty() ? "" : " (" + job.transport_reason + ")");
 }
 
-std::string precision_name(config::Precision precision) {
-  return precision == config::Precision::bf16 ? "bf16" : "fp32";
-}
+std::string precision_name(config::Precision precision) { return name_of(precision); }
 
 std::string class_name(const std::vector<std::string>& names, size_t index) {
   return index < names.size() ? names[index] : std::to_string(index);

@@ -71,6 +71,8 @@ struct Variant {
   config::ConvAlgorithm algorithm = config::ConvAlgorithm::automatic;
   // Whether it is a good choice where it covers; if not, it runs only on request or as a tuner's find. Null: always.
   bool (*favoured)(const Site&) = nullptr;
+  // Its speed is not known from any measurement, so it is used only where it has beaten the standard kernels.
+  bool must_win_race = false;
 };
 
 // The families, in the order that they are tried.

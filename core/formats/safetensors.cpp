@@ -22,14 +22,6 @@ static_assert(std::endian::native == std::endian::little);
 constexpr uint64_t longest_header = 100'000'000;  // the format's own limit
 constexpr const char* metadata_key = "__metadata__";
 
-float from_f16(uint16_t bits) {
-  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  float size = exponent == 0 ? std::ldexp(static_cast<float>(fraction), -24)
-                             : std::ldexp(static_cast<float>(fraction + 1024), exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -size : size;
-}
-
 float from_f64(double value) { return static_cast<float>(value); }
 
 template <typename Stored, float (*convert)(Stored)>
@@ -53,7 +45,7 @@ struct StoredType {
 };
 
 constexpr StoredType stored_types[] = {{"F32", 4, copy_all},
-                                       {"F16", 2, convert_all<uint16_t, from_f16>},
+                                       {"F16", 2, convert_all<uint16_t, base::from_f16>},
                                        {"BF16", 2, convert_all<uint16_t, base::from_bf16>},
                                        {"F64", 8, convert_all<double, from_f64>}};
 

@@ -16,7 +16,7 @@ enum class Storage {
   temporary,  // shares memory with others by lifetime
   kept,       // has memory to itself: inputs, outputs, and what `prepare` makes
   master,     // a parameter in the real type
-  operand,    // a parameter in the storage type: its bf16 copy in a bf16 graph, else the master itself
+  operand,    // a parameter in the storage type: its rounded copy in a 16-bit graph, else the master itself
   gradient,   // a parameter's gradient, or a running statistic's update
   totals,     // lies after the last gradient
   external,   // a buffer that whoever compiles the graph brings

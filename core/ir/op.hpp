@@ -11,7 +11,7 @@
 //
 // Conventions:
 // - An op states its own geometry; a value is only storage, so reshaping is free.
-// - Activations, their gradients and convolution weights have the graph's storage type (f32, bf16 or f64). All else
+// - Activations, their gradients and convolution weights have the graph's storage type (f32, bf16, f16, f64). All else
 //   (biases, scales, moments, sums, parameter gradients, totals) has its real type: f64 in an f64 graph, else f32.
 // - Samples past StepState::live hold anything, NaN included. An op that sums over samples skips them by selection.
 // - An op overwrites the whole of its results. One that works in place lists a value as read and as written.

@@ -53,6 +53,7 @@ struct Recipe {
 inline runtime::ProgramSource source_for(const Graph& graph, const std::string& file) {
   return runtime::ProgramSource{.file = file}
       .define("STORAGE_BF16", graph.storage_type == base::DType::bf16)
+      .define("STORAGE_F16", graph.storage_type == base::DType::f16)
       .define("STORAGE_F64", graph.storage_type == base::DType::f64);
 }
 

@@ -14,6 +14,19 @@ struct StepState {
   int32_t batch_samples = 1;  // the whole step's samples, over all replicas; the loss gradient is divided by it
   int32_t step = 1;           // counts from 1
   float learning_rate = 0;
+  float loss_scale = 1;  // in an f16 graph it multiplies the loss gradient; copied on the device from LossScale::factor
+  int32_t unused = 0;
+};
+
+// Keeps f16 gradients in range. The update halves the factor after an overflow, and doubles it after a stretch of steps
+// without one. It stays a power of two, so dividing by it is exact.
+struct LossScale {
+  static constexpr int32_t steps_to_double = 2000;
+
+  float factor = 65536;
+  int32_t steps_held = 0;
+
+  bool operator==(const LossScale&) const = default;
 };
 
 // A class, or a blend of two under mixup and cutmix. Either may be config::no_class.
@@ -39,7 +52,9 @@ struct StepOutcome {
   int32_t non_finite = 0;                        // if set, nothing was changed
   float loss_sum = 0, correct = 0, samples = 0;  // the first two are their means times `samples`
   float gradient_norm = 0;                       // before clipping
-  int32_t updates = 0;  // applied so far, this one included; Adam's bias correction counts these
+  int32_t updates = 0;     // applied so far, this one included; Adam's bias correction counts these
+  int32_t overflowed = 0;  // non-finite only in its scaled gradient, which is no fault
+  LossScale loss_scale;    // for the next step
 };
 inline constexpr int outcome_slots = 64;
 

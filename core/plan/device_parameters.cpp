@@ -57,7 +57,7 @@ DeviceParameters allocate_parameters(const runtime::Device& device, const Parame
     };
     DeviceParameters::Bucket& buffers = parameters.buckets.emplace_back();
     buffers.master = zeros(ir::real_type_of(storage_type));
-    if (storage_type == base::DType::bf16) buffers.bf16_copy = zeros(storage_type);
+    if (base::has_16_bits(storage_type)) buffers.rounded_copy = zeros(storage_type);
     if (!bucket.frozen) buffers.gradient = zeros(ir::real_type_of(storage_type));
   }
   queue.finish();
@@ -69,7 +69,7 @@ DeviceParameters allocate_average(const runtime::Device& device, const DevicePar
   for (DeviceParameters::Bucket& bucket : average.buckets) {
     if (!std::exchange(bucket.gradient, {})) continue;
     bucket.master = device.allocate(bucket.master.size());
-    if (bucket.bf16_copy) bucket.bf16_copy = device.allocate(bucket.bf16_copy.size());
+    if (bucket.rounded_copy) bucket.rounded_copy = device.allocate(bucket.rounded_copy.size());
   }
   return average;
 }
@@ -113,7 +113,7 @@ void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, con
   const FlatArrays arrays = flatten(to.layout, weights);
   for (size_t i = 0; i < arrays.size(); ++i) {
     write_as<float>(queue, to.buckets[i].master, ir::real_type_of(to.storage_type), arrays[i]);
-    if (to.buckets[i].bf16_copy) write_as<float>(queue, to.buckets[i].bf16_copy, base::DType::bf16, arrays[i]);
+    if (to.buckets[i].rounded_copy) write_as<float>(queue, to.buckets[i].rounded_copy, to.storage_type, arrays[i]);
   }
 }
 

@@ -13,8 +13,8 @@ namespace convoy::plan {
 struct DeviceParameters {
   struct Bucket {
     runtime::Buffer master;
-    runtime::Buffer bf16_copy;  // only with bf16 storage
-    runtime::Buffer gradient;   // only if not frozen
+    runtime::Buffer rounded_copy;  // only with 16-bit storage
+    runtime::Buffer gradient;      // only if not frozen
   };
 
   ParameterLayout layout;
@@ -35,7 +35,7 @@ using FlatArrays = std::vector<std::vector<float>>;
 FlatArrays flatten(const ParameterLayout& layout, const base::NamedTensors& tensors);
 base::NamedTensors unflatten(const ParameterLayout& layout, std::span<const std::span<const float>> buckets);
 
-// These wait for the queue. Uploading refreshes the bf16 copies too.
+// These wait for the queue. Uploading refreshes the rounded copies too.
 void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, const base::NamedTensors& weights);
 base::NamedTensors download_weights(const runtime::Queue& queue, const DeviceParameters& from);
 base::NamedTensors download_gradients(const runtime::Queue& queue, const DeviceParameters& from);

@@ -20,9 +20,9 @@ runtime::Buffer parameter_buffer(const DeviceParameters& parameters, const ir::V
   const auto place = value.storage == ir::Storage::totals ? layout.totals : layout.places.at(value.parameter);
   const DeviceParameters::Bucket& bucket = parameters.buckets.at(place.bucket);
   const bool is_gradient = value.storage == ir::Storage::gradient || value.storage == ir::Storage::totals;
-  const runtime::Buffer& whole = is_gradient                       ? bucket.gradient
-                                 : value.type == base::DType::bf16 ? bucket.bf16_copy
-                                                                   : bucket.master;
+  const runtime::Buffer& whole = is_gradient                     ? bucket.gradient
+                                 : base::has_16_bits(value.type) ? bucket.rounded_copy
+                                                                 : bucket.master;
   return whole ? whole.slice(place.offset * base::size_of(value.type), value.bytes()) : whole;
 }
 

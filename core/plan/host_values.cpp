@@ -5,10 +5,11 @@
 namespace convoy::plan {
 namespace {
 
-struct Bf16 {
-  Bf16() = default;
-  explicit Bf16(double value) : bits(base::to_bf16(static_cast<float>(value))) {}
-  operator float() const { return base::from_bf16(bits); }
+template <uint16_t (*round)(float), float (*widen)(uint16_t)>
+struct Rounded {
+  Rounded() = default;
+  explicit Rounded(double value) : bits(round(static_cast<float>(value))) {}
+  operator float() const { return widen(bits); }
 
   uint16_t bits = 0;
 };
@@ -16,7 +17,8 @@ struct Bf16 {
 // Calls `work` with a zero of the C++ type that `type` stands for.
 template <typename Work>
 auto with_element_type(base::DType type, const Work& work) {
-  if (type == base::DType::bf16) return work(Bf16{});
+  if (type == base::DType::bf16) return work(Rounded<base::to_bf16, base::from_bf16>{});
+  if (type == base::DType::f16) return work(Rounded<base::to_f16, base::from_f16>{});
   if (type == base::DType::f64) return work(double{});
   if (type == base::DType::u8) return work(uint8_t{});
   if (type == base::DType::i32) return work(int32_t{});

@@ -37,7 +37,7 @@ ParameterLayout::Place append(ParameterLayout& layout, int64_t count, bool froze
 
 ParameterLayout lay_out_parameters(const ir::Graph& graph, const LayoutLimits& limits) {
   ParameterLayout layout{.parameters = graph.parameters};
-  // The bf16 copies share the offsets, and have the smallest elements.
+  // The rounded copies share the offsets, and have the smallest elements.
   layout.alignment = std::max<int64_t>(layout.alignment, limits.alignment_bytes / base::size_of(base::DType::bf16));
   layout.places.resize(graph.parameters.size());
 

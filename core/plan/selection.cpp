@@ -84,7 +84,9 @@ std::vector<backends::Tuning> tunings_of(const backends::Variant& variant, const
 std::string tuning_key(const backends::Site& site, const std::vector<Cover>& covers) {
   size_t longest = 1;
   for (const Cover& cover : covers) longest = std::max(longest, cover.count);
-  std::string key = base::name_of(site.graph.storage_type);
+  // Both 16-bit types take the same time, so they share their rows.
+  const base::DType type = site.graph.storage_type;
+  std::string key = base::name_of(base::has_16_bits(type) ? base::DType::bf16 : type);
   if (site.target.kernels == config::KernelSet::portable) key += " portable";
   constexpr const char* algorithms[] = {"", " direct", " im2col", " implicit_gemm", " winograd"};
   for (const ConvAlgorithm wish : requested_algorithms(site)) key += algorithms[static_cast<int>(wish)];

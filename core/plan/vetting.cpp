@@ -10,6 +10,7 @@
 #include "core/backends/binding.hpp"
 #include "core/backends/check/trial.hpp"
 #include "core/base/version.hpp"
+#include "core/plan/race.hpp"
 #include "core/runtime/build_helpers.hpp"
 #include "core/runtime/disk_cache.hpp"
 
@@ -130,10 +131,20 @@ void note_oversized_convolution(const backends::Sites& sites, const Selection& s
 
 Selection select_vetted(const backends::Sites& sites, const runtime::Device& device, const PlanOptions& options) {
   SelectionRules rules = rules_of(sites.target(), options);
+  // A race's result may differ between ranks and between runs. An emulation is there to be tested, and would never win.
+  const bool races = !sites.target().device.emulates_matrix_units;
+  if (races && options.deterministic) rules = without_racers(rules);
   while (true) {
     Selection selection = select(sites, rules);
     std::optional<Fault> fault = find_build_fault(selection, device, options);
     if (!fault && options.check_variants) fault = find_wrong_result(sites, selection, device, options);
+    if (const backends::Variant* loser =
+            fault || !races ? nullptr : find_loser(sites, selection, rules, device, options)) {
+      options.log.notice(fmt::format("the kernel {} is left out on {}, where the standard one is faster for this model",
+                                     loser->name, device.abilities().name));
+      std::erase(rules.variants, loser);
+      continue;
+    }
     if (!fault) {
       note_oversized_convolution(sites, selection, options.log);
       return selection;

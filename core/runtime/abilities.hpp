@@ -6,13 +6,30 @@
 #include <set>
 #include <string>
 
+#include "core/base/numbers.hpp"
+
 namespace convoy::runtime {
 
 enum class DeviceKind { gpu, accelerator, cpu };
 
-// The instructions that multiply bf16 matrices. None implies another. `mma` and `wgmma` are NVIDIA's, and `emulated` is
-// wgmma's tiling in standard OpenCL C, which tests give to any device.
-enum class MatrixInstruction { mma, wgmma, emulated };
+// The instructions that multiply matrices of bf16 and f16. None implies another.
+enum class MatrixInstruction {
+  mma,         // NVIDIA, from sm_80
+  wgmma,       // NVIDIA's sm_90
+  emulated,    // wgmma's tiling in standard OpenCL C, which tests give to any device
+  mma_sm75,    // NVIDIA's Turing, for f16 alone
+  mfma,        // AMD, from CDNA 2
+  wmma,        // AMD's RDNA 3
+  wmma_gfx12,  // AMD's RDNA 4
+  xmx8,        // Intel, with sub-groups of 8
+  xmx16,       // and of 16
+};
+
+inline const char* name_of(MatrixInstruction instruction) {
+  constexpr const char* names[] = {"mma",  "wgmma",      "emulated", "mma_sm75", "mfma",
+                                   "wmma", "wmma_gfx12", "xmx8",     "xmx16"};
+  return names[static_cast<int>(instruction)];
+}
 
 // Everything that a choice of kernel may depend on. A plain value, so plans can be made with no device.
 struct Abilities {
@@ -29,9 +46,21 @@ struct Abilities {
   bool fp64 = false;
   bool shares_host_memory = false;
   std::set<MatrixInstruction> matrix_instructions;
+  bool emulates_matrix_units = false;  // tests give AMD's and Intel's instructions to any device, in standard OpenCL C
+  uint64_t unit_local_bytes = 0;       // what the work-groups on one compute unit share; 0 if it is not known
 
   bool has(MatrixInstruction instruction) const { return matrix_instructions.contains(instruction); }
   bool has_matrix_units() const { return !matrix_instructions.empty(); }
+  // NVIDIA's matrix units, or their emulation.
+  bool has_tensor_cores() const {
+    using enum MatrixInstruction;
+    return has(mma) || has(wgmma) || has(emulated) || has(mma_sm75);
+  }
+  // On its matrix units.
+  bool multiplies(base::DType type) const {
+    return has_matrix_units() &&
+           (type == base::DType::f16 || (type == base::DType::bf16 && !has(MatrixInstruction::mma_sm75)));
+  }
 
   // The largest work-group of at most `most` items whose size is a power of two.
   int power_of_two_group(int most) const {

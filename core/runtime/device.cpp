@@ -54,7 +54,7 @@ void require_fit(const Device::State& device, const cl::Kernel& kernel, const Gr
     throw BuildError(fmt::format("its work-groups have {} items and the device allows {}", items, most_items));
   }
   const uint64_t local_bytes = kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device.device);
-  if (!abilities.has_matrix_units() && local_bytes > abilities.local_bytes) {
+  if (!abilities.has_tensor_cores() && local_bytes > abilities.local_bytes) {
     throw BuildError(fmt::format("it needs {} of local memory and the device has {}", base::format_bytes(local_bytes),
                                  base::format_bytes(abilities.local_bytes)));
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/runtime/core_share.hpp"
+#include "core/runtime/matrix_units.hpp"
 #include "core/runtime/opencl.hpp"
 #include "core/runtime/test_limits.hpp"
 
@@ -47,12 +48,16 @@ T extension_info(const cl::Device& device, cl_device_info name) {
   return clGetDeviceInfo(device(), name, sizeof value, &value, nullptr) == CL_SUCCESS ? value : T{};
 }
 
-std::set<MatrixInstruction> nvidia_matrix_instructions(const cl::Device& device) {
-  const auto major = extension_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
-  const auto minor = extension_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
-  if (major == 9 && minor == 0) return {MatrixInstruction::mma, MatrixInstruction::wgmma};
-  if (major >= 8) return {MatrixInstruction::mma};
-  return {};
+void find_matrix_units(const cl::Device& device, Abilities& abilities) {
+  constexpr cl_device_info sub_group_sizes_intel = 0x4108;
+  if (is_nvidia(abilities)) {
+    note_nvidia_units(abilities, extension_info<cl_int>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
+                      extension_info<cl_int>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+  } else if (has_extension(device, "cl_intel_subgroup_matrix_multiply_accumulate")) {
+    note_intel_units(abilities, extension_info<std::array<size_t, 8>>(device, sub_group_sizes_intel));
+  } else {
+    note_amd_units(abilities);
+  }
 }
 
 DeviceKind kind_of(cl_device_type type) {
@@ -77,7 +82,7 @@ Abilities abilities_of(const cl::Platform& platform, const cl::Device& device) {
       .sub_buffer_alignment = std::max<uint64_t>(128, device.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8),
       .fp64 = has_extension(device, "cl_khr_fp64"),
       .shares_host_memory = extension_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE};
-  if (is_nvidia(abilities)) abilities.matrix_instructions = nvidia_matrix_instructions(device);
+  find_matrix_units(device, abilities);
   return abilities;
 }
 

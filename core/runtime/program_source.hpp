@@ -14,7 +14,8 @@ struct ProgramSource {
   // NVIDIA compiles OpenCL C for sm_90, which lacks wgmma. If set, the PTX is taken from that build, its "//HOPPER "
   // marks are removed, and it is built again for sm_90a.
   bool retarget_to_sm90a = false;
-  bool exact_division = false;  // correctly rounded float division and sqrt, where the device has them
+  bool exact_division = false;       // correctly rounded float division and sqrt, where the device has them
+  bool large_register_file = false;  // for Intel's GPUs with XMX: twice the registers, and half the threads
 
   ProgramSource& define(const std::string& name, int64_t value = 1) {
     defines[name] = std::to_string(value);

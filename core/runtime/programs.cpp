@@ -19,6 +19,7 @@ std::string build_options(const Device::State& device, const ProgramSource& sour
       (device.device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
   }
+  if (source.large_register_file) options += " -cl-intel-256-GRF-per-thread";
   if (device.program_copy > 0) options += fmt::format(" -DPROGRAM_COPY={}", device.program_copy);
   return options;
 }

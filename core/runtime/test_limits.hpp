@@ -13,11 +13,14 @@ namespace convoy::runtime {
 struct TestLimits {
   std::string only;  // hides devices that have this in neither their platform's name nor their own
   std::optional<uint64_t> work_group, local_bytes, max_allocation, global_bytes;
-  std::optional<uint64_t> as_gpu;         // as_gpu=1: any device counts as a GPU, and so gets a GPU's kernels
-  std::optional<uint64_t> emulated_tile;  // emulated_tile=1: bf16 products go through the emulated matrix tile
-  std::optional<uint64_t> own_context;    // own_context=1: devices share nothing, as if each had its own platform
-  std::optional<uint64_t> vector_width;   // replaces the device's, even by a larger one
-  std::optional<uint64_t> lose_after;     // a device takes this many launches, and then every call on its queues fails
+  std::optional<uint64_t> as_gpu;        // as_gpu=1: any device counts as a GPU, and so gets a GPU's kernels
+  std::optional<uint64_t> own_context;   // own_context=1: devices share nothing, as if each had its own platform
+  std::optional<uint64_t> vector_width;  // replaces the device's, even by a larger one
+  std::optional<uint64_t> lose_after;    // a device takes this many launches, and then every call on its queues fails
+  // emulated_tile=mfma: 16-bit products go through an emulation of that instruction. 1 stands for wgmma's.
+  std::optional<MatrixInstruction> emulated_tile;
+  // nvidia_sm=86: an NVIDIA GPU gets the kernels of that older architecture
+  std::optional<uint64_t> nvidia_sm;
 
   // Throws base::InputError.
   static TestLimits from_environment();

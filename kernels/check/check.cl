@@ -2,7 +2,7 @@
 // serves every element type. A lone work-item takes a run of neighbouring elements; those of a group take turns.
 #include "common/random.cl"
 
-enum { TYPE_F32, TYPE_BF16, TYPE_F64, TYPE_U8, TYPE_I32, TYPE_BIT };  // base::DType, then a mask's bits
+enum { TYPE_F32, TYPE_BF16, TYPE_F64, TYPE_U8, TYPE_I32, TYPE_F16, TYPE_BIT };  // base::DType, then a mask's bits
 
 #define FOR_EACH(i, count)                                                                           \
   for (ulong run = get_local_size(0) == 1 ? ((count) + get_global_size(0) - 1) / get_global_size(0) : 0, \
@@ -12,6 +12,7 @@ enum { TYPE_F32, TYPE_BF16, TYPE_F64, TYPE_U8, TYPE_I32, TYPE_BIT };  // base::D
 INLINE real load_any(const global uchar* data, int type, ulong i) {
   if (type == TYPE_F32) return ((const global float*)data)[i];
   if (type == TYPE_BF16) return from_bf16(((const global ushort*)data)[i]);
+  if (type == TYPE_F16) return from_f16(((const global ushort*)data)[i]);
   if (type == TYPE_F64) return ((const global real*)data)[i];
   if (type == TYPE_U8) return data[i];
   if (type == TYPE_I32) return ((const global int*)data)[i];
@@ -21,6 +22,7 @@ INLINE real load_any(const global uchar* data, int type, ulong i) {
 INLINE void store_any(global uchar* data, int type, ulong i, float value) {
   if (type == TYPE_F32) ((global float*)data)[i] = value;
   if (type == TYPE_BF16) ((global ushort*)data)[i] = to_bf16(value);
+  if (type == TYPE_F16) ((global ushort*)data)[i] = to_f16(value);
   if (type == TYPE_F64) ((global real*)data)[i] = value;
   if (type == TYPE_U8) data[i] = (int)value;
   if (type == TYPE_I32) ((global int*)data)[i] = (int)value;
@@ -61,7 +63,8 @@ kernel void compare_values(const global uchar* actual, const global uchar* expec
   float4 result = 0;
   FOR_EACH(i, count) {
     const real wanted = load_any(expected, type, first + i), gap = fabs(load_any(actual, type, first + i) - wanted);
-    const float difference = type >= TYPE_U8 ? (float)(gap != 0) : isnan(gap) ? INFINITY : (float)gap;
+    const bool is_integer = type >= TYPE_U8 && type != TYPE_F16;
+    const float difference = is_integer ? (float)(gap != 0) : isnan(gap) ? INFINITY : (float)gap;
     const float size = fabs(wanted);
     result.xy += (float2)(difference * difference, size * size);
     result.zw = fmax(result.zw, (float2)(difference, size));

@@ -1,10 +1,43 @@
-// A chunk is 8 neighbouring channels: 16 bytes of bf16, and one byte of an activation's mask. For f32 and bf16.
+// A chunk is 8 neighbouring channels: 16 bytes of bf16 or f16, and one byte of an activation's mask. Also for f32.
 #ifndef COMMON_CHUNKS
 #define COMMON_CHUNKS
 #include "common/activation.cl"
 
 #define UNROLLED _Pragma("unroll")
 #define EACH_LANE(F) F(0), F(1), F(2), F(3), F(4), F(5), F(6), F(7)
+
+#if STORAGE_F16
+
+#if ROUNDS_IN_HARDWARE
+INLINE float2 widen_pair(uint pair) {
+  float low, high;
+  __asm__("{ .reg .b16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h; }"
+          : "=f"(low), "=f"(high)
+          : "r"(pair));
+  return (float2)(low, high);
+}
+#else
+INLINE float2 widen_pair(uint pair) { return (float2)(from_f16(pair), from_f16(pair >> 16)); }
+#endif
+
+INLINE float8 widen_chunk(uint4 pairs) {
+  return (float8)(widen_pair(pairs.x), widen_pair(pairs.y), widen_pair(pairs.z), widen_pair(pairs.w));
+}
+
+// NVIDIA's assembler makes one instruction of these, also on sm_75, where PTX has no name for it.
+INLINE uint pack_pair(float low, float high) {
+#if ROUNDS_IN_HARDWARE
+  uint packed;
+  __asm__("{ .reg .b16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h}; }"
+          : "=r"(packed)
+          : "f"(low), "f"(high));
+  return packed;
+#else
+  return to_f16(low) | (uint)to_f16(high) << 16;
+#endif
+}
+
+#else
 
 INLINE float8 widen_chunk(uint4 pairs) {
   const uint4 low = pairs << 16, high = pairs & 0xffff0000u;
@@ -22,14 +55,16 @@ INLINE uint pack_pair(float low, float high) {
 #endif
 }
 
+#endif
+
 INLINE uint4 pack_chunk(float8 v) {
   return (uint4)(pack_pair(v.s0, v.s1), pack_pair(v.s2, v.s3), pack_pair(v.s4, v.s5), pack_pair(v.s6, v.s7));
 }
 
-#if STORAGE_BF16
+#if STORAGE_16_BITS
 typedef uint4 Chunk;
 INLINE float8 from_chunk(Chunk chunk) { return widen_chunk(chunk); }
-#if ROUNDS_IN_HARDWARE
+#if ROUNDS_IN_HARDWARE || STORAGE_F16
 INLINE Chunk to_chunk(float8 values) { return pack_chunk(values); }
 #else
 INLINE Chunk to_chunk(float8 values) {
@@ -66,7 +101,7 @@ INLINE float quick_exp2(float x) { return native_exp2(x); }
 INLINE float quick_inverse(float x) { return native_recip(x); }
 #endif
 
-// Exact exp and erf would take longer than moving a bf16 value does. These err by about 1e-7, which it cannot hold.
+// Exact exp and erf would take longer than moving a 16-bit value does. These err by about 1e-7, which it cannot hold.
 INLINE float quick_logistic(float x) { return quick_inverse(1 + quick_exp2(x * -M_LOG2E_F)); }
 INLINE float quick_density(float x) { return quick_exp2(x * x * (-M_LOG2E_F / 2) - 1.32574806f); }
 INLINE float quick_share_below(float x) {
@@ -77,7 +112,7 @@ INLINE float quick_share_below(float x) {
 }
 
 INLINE float quick_activate(int function, float x) {
-#if STORAGE_BF16
+#if STORAGE_16_BITS
   if (function == ACTIVATION_SILU) return x * quick_logistic(x);
   if (function == ACTIVATION_GELU) return x * quick_share_below(x);
 #endif
@@ -85,7 +120,7 @@ INLINE float quick_activate(int function, float x) {
 }
 
 INLINE float quick_activate_gradient(int function, float dy, float x) {
-#if STORAGE_BF16
+#if STORAGE_16_BITS
   if (function == ACTIVATION_SILU) return dy * quick_logistic(x) * (1 + x * (1 - quick_logistic(x)));
   if (function == ACTIVATION_GELU) return dy * (quick_share_below(x) + x * quick_density(x));
 #endif

@@ -22,5 +22,5 @@ kernel void convoy_loss(global const storage* outputs, global const void* labels
     totals[TOTAL_CORRECT] = HAS_CLASSES ? target[winner] : 0;
     totals[TOTAL_SAMPLES] = 1;
   }
-  for (int i = 0; i < OUTPUTS; ++i) gradients[start + i] = to_storage(dy[i] / state->batch_samples);
+  for (int i = 0; i < OUTPUTS; ++i) gradients[start + i] = to_storage(over_scaled_batch(dy[i], state));
 }

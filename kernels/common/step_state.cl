@@ -10,7 +10,14 @@ typedef struct {
   int batch_samples;
   int step;
   float learning_rate;
+  float loss_scale;
+  int unused;
 } StepState;
+
+// What a loss gives as its gradient, for a slope of one sample's loss.
+INLINE real over_scaled_batch(real slope, __global const StepState* state) {
+  return (STORAGE_F16 ? slope * state->loss_scale : slope) / state->batch_samples;
+}
 
 typedef struct {
   int first, second;

@@ -33,7 +33,7 @@ typedef struct {
 // What holds for the whole model in this step.
 typedef struct {
   float norm, gradient_scale, learning_rate;
-  int non_finite, moves, updates;
+  int non_finite, moves, updates, overflowed;
 } Step;
 
 // Each work-group adds up the whole model's partial norms, which costs less than another launch would.
@@ -47,12 +47,14 @@ INLINE Step judge_step(const global floats* partials, int partial_count, const g
   const Progress before = progress[PROGRESS_BEFORE];
 
   const float squares = group_sum(partials, VECTOR_COUNT(partial_count), false, lanes);
-  const float rescale = samples > 0 ? batch_samples / divisor : 0;
+  const float loss_factor = IN_F16 ? before.loss_scale.factor : 1;
+  const float rescale = samples > 0 ? batch_samples / divisor / loss_factor : 0;
   const float norm = sqrt(squares) * rescale;
   const bool non_finite = before.stopped || (samples != 0 && !(isfinite(norm) && isfinite(loss)));
   const bool moves = !non_finite && samples > 0;
+  const bool overflowed = non_finite && !before.stopped && isfinite(loss) && loss_factor > 1;
   return (Step){norm, rescale * fmin(1.0f, clip_norm / (norm + 1e-6f)), learning_rate, non_finite, moves,
-                before.updates + moves};
+                before.updates + moves, overflowed};
 }
 
 #define JUDGE_STEP(lanes) \

@@ -40,16 +40,26 @@ typedef struct {
 } Tile;
 
 typedef struct {
+  float factor;
+  int steps_held;
+} LossScale;
+
+typedef struct {
   int updates, stopped;
+  LossScale loss_scale;
 } Progress;
 
 // The measuring kernel copies `after` to `before`, so that no launch reads what it also writes.
 enum { PROGRESS_BEFORE, PROGRESS_AFTER };
 
-INLINE WIDE(ushort) rounded_to_bf16(floats values) {
+INLINE void store_rounded(floats values, size_t at, global WIDE(ushort) * copies) {
+#if IN_F16
+  JOIN(WIDE(vstorea_half), _rte)(values, at, (global half*)copies);
+#else
   const WIDE(uint) bits = WIDE(as_uint)(values);
   const WIDE(uint) rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-  return WIDE(convert_ushort)(isnan(values) ? (WIDE(uint))0x7fc0 : rounded);
+  copies[at] = WIDE(convert_ushort)(isnan(values) ? (WIDE(uint))0x7fc0 : rounded);
+#endif
 }
 
 // Folds `count` vectors, `stride` apart, in halves.

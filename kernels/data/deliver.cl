@@ -20,7 +20,7 @@ INLINE View view_of(__global const SOURCE* stored, __global const Record* record
 // RUN is 4 only where a pixel has at most four channels, so a run is CHANNELS aligned vectors of four values.
 INLINE void store_run(__global storage* out, const float* values, int first_channel) {
 #if RUN == 4
-#if STORAGE_BF16
+#if STORAGE_16_BITS
   typedef ushort4 storage4;
 #elif STORAGE_F64
   typedef double4 storage4;

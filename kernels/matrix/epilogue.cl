@@ -80,18 +80,32 @@ INLINE void prefetch_operands(const Epilogue* epilogue, uint tile, uint phase) {
   }
 }
 
-INLINE void stage_rows(const Epilogue* epilogue, const float* sums, Shared staged) {
-  UNROLLED for (int chunk = 0; chunk < ROW_CHUNKS; ++chunk) {
-    float low = sums[chunk * 4], high = sums[chunk * 4 + 1];
-    if (BIAS) {
-      const uint column = epilogue->first_column + sum_column(chunk);
-      const float2 bias = RESULT_C % COLUMNS == 0 ? *(__global const float2*)(epilogue->bias + column)
-                                                  : (float2)(epilogue->bias[min(column, RESULT_C - 1u)],
-                                                             epilogue->bias[min(column + 1, RESULT_C - 1u)]);
-      low += bias.x, high += bias.y;
-    }
-    *(__local uint*)(staged + item() % 32 / 4 * STAGED_ROW_BYTES + sum_column(chunk) * 2) = pack_pair(low, high);
+INLINE void stage_pair(const Epilogue* epilogue, const float* pair, Shared staged_row, uint tile_column) {
+  float low = pair[0], high = pair[1];
+  if (BIAS) {
+    const uint column = epilogue->first_column + tile_column;
+    const float2 bias = RESULT_C % COLUMNS == 0 ? *(__global const float2*)(epilogue->bias + column)
+                                                : (float2)(epilogue->bias[min(column, RESULT_C - 1u)],
+                                                           epilogue->bias[min(column + 1, RESULT_C - 1u)]);
+    low += bias.x, high += bias.y;
   }
+  *(__local uint*)(staged_row + tile_column * 2) = pack_pair(low, high);
+}
+
+// The upper or `lower` 8 rows of each warp, from a block's sums.
+INLINE void stage_rows(const Epilogue* epilogue, const float* sums, int lower, Shared staged) {
+#if WAVE
+  // An item's rows are all upper or all lower ones, and in a wave of 64 some are the other warp's.
+  if (item() % 16 / 8 != lower) return;
+  UNROLLED for (int i = 0; i < COLUMNS / 2; i += 2) {
+    const int row = ((int)(pair_row(0, i) / 16) - (int)(warp_row(0) / 16)) * 8 + item() % 8;
+    stage_pair(epilogue, sums + i, staged + row * STAGED_ROW_BYTES, pair_column(i));
+  }
+#else
+  UNROLLED for (int chunk = 0; chunk < ROW_CHUNKS; ++chunk) {
+    stage_pair(epilogue, sums + lower * 2 + chunk * 4, staged + item() % 32 / 4 * STAGED_ROW_BYTES, sum_column(chunk));
+  }
+#endif
 }
 
 INLINE uint4 staged_chunk(Shared staged, uint row) {
@@ -168,11 +182,24 @@ INLINE void read_stores(Operands* operands, const Epilogue* epilogue, uint tile,
 // EARLY_READS, a part's reads wait for the registers that staging it frees.
 INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, uint tile, uint phase) {
   const Shared staged = staging + item() / 32 * 8 * STAGED_ROW_BYTES;
+#if WAVE
+  // Intel's compiler would keep an array of operands in memory, so nothing is read ahead.
+  UNROLLED for (int part = 0; part < PARTS; ++part) {
+    stage_rows(epilogue, sums->values[part / 2], part % 2, staged);
+    sync_warp();
+    if (POOLED) finish_pooled_rows(epilogue, staged, part_row(tile, part));
+    UNROLLED for (int store = 0; !POOLED && store < STORES; ++store) {
+      finish_chunk(epilogue, staged_chunk(staged, staged_row(store)),
+                   read_operands(epilogue, part_row(tile, part) + staged_row(store), phase));
+    }
+    sync_warp();
+  }
+#else
   Operands operands[PARTS * STORES];
   if (EARLY_READS) read_stores(operands, epilogue, tile, phase, 0, READS_AHEAD, PARTS * STORES);
   UNROLLED for (int part = 0; part < PARTS; ++part) {
     const int readable = (EARLY_READS ? PARTS : part + 1) * STORES;
-    stage_rows(epilogue, sums->values[part / 2] + part % 2 * 2, staged);
+    stage_rows(epilogue, sums->values[part / 2], part % 2, staged);
     sync_warp();
     if (POOLED) finish_pooled_rows(epilogue, staged, part_row(tile, part));
     if (!EARLY_READS) read_stores(operands, epilogue, tile, phase, part * STORES, READS_AHEAD, readable);
@@ -182,6 +209,7 @@ INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, ui
     }
     sync_warp();
   }
+#endif
 }
 
 // Writes the work-group's row of partial[slots][2][RESULT_C].

@@ -1,29 +1,18 @@
-// The instructions of NVIDIA's sm_80 and later that these kernels share.
-// Under EMULATED they are standard OpenCL C, so that tests can run the tile's indexing on any device.
+// The instructions that these kernels share: NVIDIA's under ROUNDS_IN_HARDWARE, and otherwise standard OpenCL C.
+// Under EMULATED the product is that too, so that tests can run the tile's indexing on any device.
 #include "common/chunks.cl"
 
 typedef __local uchar* Shared;
 
 #if EMULATED
-
 // Unrolled, a tile takes half a minute to compile for a CPU.
 #undef UNROLLED
 #define UNROLLED _Pragma("unroll 1")
+#endif
 
-INLINE uint unhoisted(uint value) { return value; }
-INLINE void copy_chunk(Shared to, __global const ushort* from, bool valid, bool reused) {
-  *(__local uint4*)to = valid ? *(__global const uint4*)from : (uint4)(0);
-}
-INLINE void copy_values(Shared to, __global const ushort* from, bool valid, uint count) {
-  for (uint i = 0; i < count; ++i) ((__local ushort*)to)[i] = valid ? from[i] : 0;
-}
-#define COMMIT_COPIES()
-#define AWAIT_COPIES(pending)
-INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
-INLINE void prefetch_line(__global const void* address) {}
+#define COPIES_ASYNCHRONOUSLY (ROUNDS_IN_HARDWARE && !MMA_SM75)
 
-#else
-
+#if ROUNDS_IN_HARDWARE
 // What is computed from the result stays where it is written. Hoisted out of a loop, it would fill the registers.
 INLINE uint unhoisted(uint value) {
   __asm__ volatile("" : "+r"(value));
@@ -31,6 +20,31 @@ INLINE uint unhoisted(uint value) {
 }
 
 INLINE uint shared_address(Shared pointer) { return (uint)(ulong)pointer; }
+INLINE void sync_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
+INLINE void prefetch_line(__global const void* address) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+#else
+INLINE uint unhoisted(uint value) { return value; }
+INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+INLINE void prefetch_line(__global const void* address) {}
+#endif
+
+#if !COPIES_ASYNCHRONOUSLY
+
+// These read `from` even where it is not `valid`. With no branch between them, a step's loads are in flight together.
+INLINE void copy_chunk(Shared to, __global const ushort* from, bool valid, bool reused) {
+  *(__local uint4*)to = *(__global const uint4*)from & (valid ? ~0u : 0u);
+}
+INLINE void copy_values(Shared to, __global const ushort* from, bool valid, uint count) {
+  if (count == 4) {
+    *(__local uint2*)to = *(__global const uint2*)from & (valid ? ~0u : 0u);
+  } else {
+    *(__local uint*)to = *(__global const uint*)from & (valid ? ~0u : 0u);
+  }
+}
+#define COMMIT_COPIES()
+#define AWAIT_COPIES(pending)
+
+#else
 
 // Copies 16 bytes asynchronously, or writes zeros without reading where `valid` is false. `reused` keeps them in L1.
 INLINE void copy_chunk(Shared to, __global const ushort* from, bool valid, bool reused) {
@@ -53,8 +67,10 @@ INLINE void copy_values(Shared to, __global const ushort* from, bool valid, uint
 }
 #define COMMIT_COPIES() __asm__ volatile("cp.async.commit_group;" ::: "memory")
 #define AWAIT_COPIES(pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
-INLINE void sync_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
-INLINE void prefetch_line(__global const void* address) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+#endif
+
+#if ROUNDS_IN_HARDWARE
 
 // Four 8x8 matrices, spread over the warp's registers. Each item names one line of one of them.
 INLINE uint4 load_matrices(Shared line, bool transposed) {
@@ -71,11 +87,30 @@ INLINE uint4 load_matrices(Shared line, bool transposed) {
   return (uint4)(a, b, c, d);
 }
 
+#if MMA_SM75
+INLINE void multiply_16x8x8(float* sums, uint2 a, uint b) {
+  __asm__ volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+                   : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                   : "r"(a.x), "r"(a.y), "r"(b));
+}
+
+INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
+  multiply_16x8x8(sums, a.lo, b.x);
+  multiply_16x8x8(sums, a.hi, b.y);
+}
+#else
+#if STORAGE_F16
+#define OPERAND_TYPES "f16.f16"
+#else
+#define OPERAND_TYPES "bf16.bf16"
+#endif
+
 INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
   __asm__ volatile(
-      "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      "mma.sync.aligned.m16n8k16.row.col.f32." OPERAND_TYPES ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
 }
+#endif
 
 #endif

@@ -3,7 +3,7 @@
 INLINE float operand_at(Shared operand, bool transposed, uint across, uint depth) {
   const uint offset = transposed ? across / 64 * PANEL_BYTES + chunk_offset(depth, across % 64 / 8) + across % 8 * 2
                                  : chunk_offset(across, depth / 8) + depth % 8 * 2;
-  return from_bf16(*(__local ushort*)(operand + offset));
+  return to_real(*(__local ushort*)(operand + offset));
 }
 
 INLINE void multiply(Sums* sums, Shared stage) {
@@ -32,7 +32,7 @@ INLINE Fragment load_fragment(Shared memory, const uint* places) {
     const uint row = i / 16 * 8 + item() % 32 / 4, depth = i % 16;
     const uint within = A_TRANSPOSED ? row : depth;
     const Shared chunk = memory + (places[A_TRANSPOSED ? depth : row] ^ within / 8 * 16);
-    fragment.rows[i / 16][depth] = from_bf16(((__local ushort*)chunk)[within % 8]);
+    fragment.rows[i / 16][depth] = to_real(((__local ushort*)chunk)[within % 8]);
   }
   return fragment;
 }

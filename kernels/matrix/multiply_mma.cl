@@ -1,4 +1,4 @@
-// The warp-wide product of sm_80 and later, with operands brought to registers by ldmatrix.
+// The warp-wide product of NVIDIA's sm_75 and later, with operands brought to registers by ldmatrix.
 
 // `across` is the first row or column of the matrix that this item names a line of.
 INLINE uint4 load_operand(Shared operand, bool transposed, uint across, uint depth) {

@@ -1,7 +1,8 @@
 // The tiled product that all three passes share: sums[ROWS][COLUMNS] += A[ROWS][64] * B[64][COLUMNS] for each step.
 //
 // A work-group is WARPGROUPS x 128 items. Each warpgroup owns BLOCKS blocks of 64 rows, and each of its warps 16 rows
-// of each block. Local memory is a ring of STAGES stages, each holding A and then B for one step.
+// of each block. Local memory is a ring of STAGES stages, each holding A and then B for one step. With one
+// stage, a step loads its own operands.
 // With SLABS, a stage holds only B, and A comes from a slab of the image; see slab.cl.
 //
 // Operands lie in lines of 128 bytes (8 chunks of 8 values), with chunk c of line l at position c ^ (l % 8):
@@ -22,12 +23,13 @@
 // With LAG 1, one step's product is still running while the next is issued, which costs a stage of look-ahead.
 #define AHEAD (STAGES - 1 - LAG)
 #define TILE_KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
-#define DECLARE_LOCAL(name, bytes) __local uchar name[bytes] __attribute__((aligned(1024)))
+#define SWAPPED_BYTES (EMULATED && WAVE ? ITEMS * 64 : 0)  // see waves.cl
+#define DECLARE_LOCAL(name, bytes) __local uchar name[(bytes) + SWAPPED_BYTES] __attribute__((aligned(1024)))
 
 INLINE uint item(void) { return get_local_id(0); }
 INLINE uint chunk_offset(uint line, uint chunk) { return line * LINE_BYTES + (chunk ^ line % 8) * 16; }
 
-// values[block][i] lies at row sum_row(block, i / 2 % 2) and column sum_column(i / 4) + i % 2.
+// For an even i, values[block][i] lies at pair_row(block, i) and pair_column(i), and the next value to its right.
 typedef struct {
   float values[BLOCKS][COLUMNS / 2];
 } Sums;
@@ -36,6 +38,10 @@ INLINE uint block_row(int block) { return (item() / 128 * BLOCKS + block) * 64; 
 INLINE uint warp_row(int block) { return block_row(block) + item() / 32 % 4 * 16; }
 INLINE uint sum_row(int block, int lower) { return warp_row(block) + lower * 8 + item() % 32 / 4; }
 INLINE uint sum_column(int chunk) { return chunk * 8 + item() % 4 * 2; }
+#if !WAVE
+INLINE uint pair_row(int block, int i) { return sum_row(block, i / 2 % 2); }
+INLINE uint pair_column(int i) { return sum_column(i / 4); }
+#endif
 
 // The first of the PRODUCT_COLUMNS columns that a slice of 16 values of depth adds to; see band.cl.
 INLINE int slice_column(int slice) { return slice * 16 % COLUMNS / PRODUCT_COLUMNS * PRODUCT_COLUMNS; }
@@ -56,11 +62,13 @@ INLINE Shared own_place(Shared operand, int pass) {
   return operand + chunk_offset(own_line(0), own_chunk()) + pass * LINES_PER_PASS * LINE_BYTES;
 }
 
-// Where a value lies in its tensor. One that is not valid counts as zero and is never read.
+// Where a value lies in its tensor. One that is not valid counts as zero, and its place is never read.
 typedef struct {
   int offset;
   bool valid;
 } Source;
+
+INLINE int copied_offset(Source from) { return COPIES_ASYNCHRONOUSLY || from.valid ? from.offset : 0; }
 
 // Fills a chunk. `source` is an expression of `lane`, the value's place in the chunk. Where the tensor's channels are
 // not a multiple of 8, chunks are neither aligned nor contiguous, and are gathered 4, 2 or 1 values at a time.
@@ -68,12 +76,12 @@ typedef struct {
   if ((channels) % 8 == 0) {                                                         \
     const uint lane = 0;                                                             \
     const Source from = source;                                                      \
-    copy_chunk(to, tensor + from.offset, from.valid, reused);                        \
+    copy_chunk(to, tensor + copied_offset(from), from.valid, reused);                \
   } else if ((channels) % 2 == 0) {                                                  \
     const uint width = (channels) % 4 == 0 ? 4 : 2;                                  \
     UNROLLED for (uint lane = 0; lane < 8; lane += width) {                          \
       const Source from = source;                                                    \
-      copy_values(to + lane * 2, tensor + from.offset, from.valid, width);           \
+      copy_values(to + lane * 2, tensor + copied_offset(from), from.valid, width);   \
     }                                                                                \
   } else {                                                                           \
     uint pairs[4] = {0, 0, 0, 0};                                                    \
@@ -85,7 +93,9 @@ typedef struct {
   }
 
 // Each of these defines publish_loads, AWAIT_PRODUCTS, finish_products, and multiply or what slab.cl needs.
-#if EMULATED
+#if WAVE
+#include "matrix/waves.cl"
+#elif EMULATED
 #include "matrix/multiply_emulated.cl"
 #elif WGMMA
 #include "matrix/multiply_wgmma.cl"
@@ -106,6 +116,7 @@ INLINE uint next_stage(uint stage, uint count) { return stage + count >= STAGES 
     if (WGMMA) multiply(sums, stages + stage * STAGE_BYTES);                   \
     load;                                                                      \
     COMMIT_COPIES();                                                           \
+    if (STAGES == 1) barrier(CLK_LOCAL_MEM_FENCE);                             \
     if (!WGMMA) multiply(sums, stages + stage * STAGE_BYTES);                  \
     AWAIT_PRODUCTS(LAG);                                                       \
   }

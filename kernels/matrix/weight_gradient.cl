@@ -93,7 +93,7 @@ TILE_KERNEL weight_gradient(__global const ushort* restrict x, __global const us
 
   UNROLLED for (int block = 0; block < BLOCKS; ++block) {
     UNROLLED for (int i = 0; i < COLUMNS / 2; i += 2) {
-      const uint filter = first_row + sum_row(block, i / 2 % 2), column = first_column + sum_column(i / 4);
+      const uint filter = first_row + pair_row(block, i), column = first_column + pair_column(i);
       if (filter >= OUT_C || column >= FILTER_SIZE) continue;
       store_pair(dweight + split * split_stride, filter, column,
                  (float2)(sums.values[block][i], sums.values[block][i + 1]));

@@ -1,12 +1,22 @@
-// Updates one bucket. Weights, gradients, optimizer state and bf16 copies share one layout.
+// Updates one bucket. Weights, gradients, optimizer state and rounded copies share one layout.
 // Under BY_TENSOR each tensor has a rule of its own. Otherwise the one rule is compiled in.
 #include "common/update_step.cl"
 
 typedef struct {
   int step, non_finite;
   float loss_sum, correct, samples, gradient_norm;
-  int updates;
+  int updates, overflowed;
+  LossScale loss_scale;
 } StepOutcome;
+
+// Every replica judges the same allreduced gradient, so all keep the same scale. The cap keeps it finite where the
+// gradient is zero.
+INLINE LossScale next_scale(LossScale scale, Step step) {
+  if (step.overflowed) return (LossScale){scale.factor / 2, 0};
+  if (!IN_F16 || !step.moves) return scale;
+  if (scale.steps_held + 1 < STEPS_TO_DOUBLE) return (LossScale){scale.factor, scale.steps_held + 1};
+  return (LossScale){fmin(scale.factor * 2, 0x1p32f), 0};
+}
 
 // `sums` holds the sample-weighted sums, then the samples.
 INLINE void move_statistic(Tile tile, global float* statistic, const global float* sums) {
@@ -54,7 +64,7 @@ INLINE floats from_matrix(const global storage* matrix, Rule rule, int first_ele
 }
 
 // `outcomes` is null for all launches but one.
-TILE_KERNEL void apply_gradients(STEP_PARAMETERS, global WIDE(ushort) * restrict bf16_copies,
+TILE_KERNEL void apply_gradients(STEP_PARAMETERS, global WIDE(ushort) * restrict rounded_copies,
                                  const global storage* matrix, global StepOutcome* outcomes, int stop_on_non_finite,
                                  float momentum, float share1, float share2, float eps) {
   local floats lanes[LANE_VECTORS];
@@ -64,10 +74,12 @@ TILE_KERNEL void apply_gradients(STEP_PARAMETERS, global WIDE(ushort) * restrict
   const Step step = JUDGE_STEP(lanes);
   if (outcomes != 0 && get_global_id(0) == 0) {
     const global float* totals = last_gradients + totals_offset;
-    progress[PROGRESS_AFTER] = (Progress){step.updates, step.non_finite && stop_on_non_finite};
+    const LossScale scale = next_scale(progress[PROGRESS_BEFORE].loss_scale, step);
+    progress[PROGRESS_AFTER] = (Progress){step.updates, step.non_finite && !step.overflowed && stop_on_non_finite, scale};
     outcomes[state->step % OUTCOME_SLOTS] = (StepOutcome){
         state->step, step.non_finite, over_samples(totals, TOTAL_LOSS, TOTAL_WEIGHT),
-        over_samples(totals, TOTAL_CORRECT, TOTAL_LABELLED), totals[TOTAL_SAMPLES], step.norm, step.updates};
+        over_samples(totals, TOTAL_CORRECT, TOTAL_LABELLED), totals[TOTAL_SAMPLES], step.norm, step.updates,
+        step.overflowed, scale};
   }
   if (!step.moves) return;
 
@@ -98,7 +110,7 @@ TILE_KERNEL void apply_gradients(STEP_PARAMETERS, global WIDE(ushort) * restrict
       if (s.rule.scaling == MUON) direction = from_matrix(matrix, s.rule, at * WIDTH - tiles[first_tile].offset);
       weight = move.kept * weight - move.size * direction;
       weights[at] = weight;
-      if (bf16_copies != 0) bf16_copies[at] = rounded_to_bf16(weight);
+      if (rounded_copies != 0) store_rounded(weight, at, rounded_copies);
     }
   }
 }

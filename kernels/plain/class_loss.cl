@@ -66,7 +66,7 @@ INLINE real dice_slope(Overlap o, real target) { return (1 - dice_loss(o) - 2 * 
 KERNEL void binary_cross_entropy(CLASS_LOSS_PARAMETERS) {
   __local real slots[GROUP_SIZE];
   const Row row = row_of(state->live * pixels, width, lanes);
-  const real share = (real)1 / (pixels * width), gain = share / state->batch_samples;
+  const real share = (real)1 / (pixels * width), gain = over_scaled_batch(share, state);
   const long own = row.index / pixels * width;
   const bool has_dice = overlaps && row.width != 0;
   const real scale = has_dice ? dice_scale(overlaps + own, dice, width) : 0;
@@ -133,7 +133,7 @@ KERNEL void weighted_cross_entropy(real smoothing, CLASS_LOSS_PARAMETERS) {
 #else
   const real all_targets = (1 - smoothing) * weight + smoothing * labelled;
 #endif
-  const real share = (real)1 / pixels, gain = share / state->batch_samples;
+  const real share = (real)1 / pixels, gain = over_scaled_batch(share, state);
   FOR_COLUMNS(c, row) {
     const real shifted = to_real(scores[row.start + c]) - maximum, probability = exp(shifted) / sum;
     real target = weighted_target(label, c, smoothing, labelled, width);

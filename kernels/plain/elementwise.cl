@@ -58,15 +58,17 @@ KERNEL void copy_channels(__global const storage* from, __global storage* to, lo
 }
 
 // The float types of base::DType. F64 needs STORAGE_F64.
-enum { F32, BF16, F64 };
+enum { F32, BF16, F64, F16 = 5 };
 
 INLINE real load_float(__global const uchar* memory, long i, int type) {
   if (type == BF16) return from_bf16(((__global const ushort*)memory)[i]);
+  if (type == F16) return from_f16(((__global const ushort*)memory)[i]);
   return type == F32 ? ((__global const float*)memory)[i] : ((__global const real*)memory)[i];
 }
 
 INLINE void store_float(__global uchar* memory, long i, int type, real value) {
   if (type == BF16) ((__global ushort*)memory)[i] = to_bf16(value);
+  else if (type == F16) ((__global ushort*)memory)[i] = to_f16(value);
   else if (type == F32) ((__global float*)memory)[i] = value;
   else ((__global real*)memory)[i] = value;
 }

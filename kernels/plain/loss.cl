@@ -11,7 +11,7 @@ KERNEL void cross_entropy(__global const storage* scores, __global const Label* 
   const real maximum = row_maximum(scores, row, slots), sum = row_exponentials(scores, maximum, row, slots);
   const int winner = row_winner(scores, maximum, row, slots);
 
-  const real log_sum = log(sum), least_target = smoothing / width, gain = (real)1 / state->batch_samples;
+  const real log_sum = log(sum), least_target = smoothing / width, gain = over_scaled_batch(1, state);
   real loss = 0;
   FOR_COLUMNS(c, row) {
     const real shifted = to_real(scores[row.start + c]) - maximum;
@@ -29,7 +29,7 @@ KERNEL void squared_error(__global const storage* y, __global const float* targe
                           __global real* totals, __global const StepState* state, int samples, int width, int lanes) {
   __local real slots[GROUP_SIZE];
   const Row row = row_of(state->live, width, lanes);
-  const real gain = (real)2 / width / state->batch_samples;
+  const real gain = over_scaled_batch((real)2 / width, state);
   real squares = 0;
   FOR_COLUMNS(c, row) {
     const real error = to_real(y[row.start + c]) - targets[row.start + c];
@@ -45,7 +45,7 @@ KERNEL void huber_error(__global const storage* y, __global const float* targets
                         int lanes) {
   __local real slots[GROUP_SIZE];
   const Row row = row_of(state->live * pixels, width, lanes);
-  const real share = (real)1 / (pixels * width), gain = share / state->batch_samples;
+  const real share = (real)1 / (pixels * width), gain = over_scaled_batch(share, state);
   real loss = 0;
   FOR_COLUMNS(c, row) {
     const real error = to_real(y[row.start + c]) - targets[target_index(row.index, c, width, pixels)];

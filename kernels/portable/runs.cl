@@ -4,7 +4,7 @@
 #define PORTABLE_RUNS
 #include "common/chunks.cl"
 
-#if STORAGE_BF16
+#if STORAGE_16_BITS
 typedef uint2 PackedQuad;
 INLINE float4 unpack_quad(PackedQuad pairs) { return widen_chunk((uint4)(pairs, 0, 0)).lo; }
 INLINE PackedQuad join_quad(uint a, uint b, uint c, uint d) { return (uint2)(a | b << 16, c | d << 16); }

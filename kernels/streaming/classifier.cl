@@ -41,7 +41,7 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void classifier_grad
     const bool counts = first + own < live;
     const float8 features = from_chunk(x[at]);
     float terms[TERMS];
-    find_terms(terms, scores + sample * CLASSES, labels[sample], smoothing, 1.0f / state->batch_samples);
+    find_terms(terms, scores + sample * CLASSES, labels[sample], smoothing, over_scaled_batch(1, state));
     UNROLLED for (int term = 0; term < TERMS; ++term) all_terms[own][term] = terms[term] = counts ? terms[term] : 0;
     vstore8(counts ? features : (float8)(0), 0, all_factors[own]);
     all_factors[own][8] = 1;

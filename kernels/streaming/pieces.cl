@@ -43,7 +43,7 @@ INLINE float8 from_floats(Floats floats) { return TO_EIGHT(float, floats); }
 typedef Chunk Piece;
 INLINE float8 from_piece(Piece piece) { return from_chunk(piece); }
 INLINE Piece to_piece(float8 values) { return to_chunk(values); }
-#elif STORAGE_BF16
+#elif STORAGE_16_BITS
 typedef VECTOR(ushort) Piece;
 INLINE float8 from_piece(Piece piece) { return from_chunk(as_uint4(TO_EIGHT(ushort, piece))); }
 INLINE Piece to_piece(float8 values) { return FROM_EIGHT(as_ushort8(to_chunk(values))); }

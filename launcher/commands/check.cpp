@@ -30,7 +30,7 @@ struct Findings {
 // Weights, gradients and the optimizer's state.
 uint64_t estimate_parameter_bytes(const config::Experiment& experiment, const layers::Summary& summary) {
   const size_t state_slots = ir::slot_names(experiment.optimizer).size();
-  const size_t weight_bytes = sizeof(float) + (experiment.train.precision == config::Precision::bf16 ? 2 : 0);
+  const size_t weight_bytes = sizeof(float) + (base::has_16_bits(storage_type_of(experiment.train.precision)) ? 2 : 0);
   const int64_t weights = summary.parameters + (experiment.train.ema ? summary.trainable : 0);
   return weights * weight_bytes + summary.trainable * sizeof(float) * (1 + state_slots);
 }
@@ -44,9 +44,8 @@ uint64_t estimate_activation_bytes(const config::Experiment& experiment, const l
                                   .local_bytes = 32 << 10,
                                   .global_bytes = ample,
                                   .max_allocation = ample};
-  const bool bf16 = experiment.train.precision == config::Precision::bf16;
   const ir::Graph graph =
-      layers::training_graph(network, experiment.loss, {samples, bf16 ? base::DType::bf16 : base::DType::f32});
+      layers::training_graph(network, experiment.loss, {samples, storage_type_of(experiment.train.precision)});
   return plan::planned_bytes(graph, device, {.conv_algorithm = experiment.train.conv_algorithm, .deterministic = true});
 }
 

@@ -21,8 +21,8 @@ std::string device_kind_name(runtime::DeviceKind kind) {
 // The instruction that the planner prefers.
 std::string matrix_units_name(const runtime::Abilities& device) {
   if (device.has(runtime::MatrixInstruction::wgmma)) return "wgmma";
-  if (device.has(runtime::MatrixInstruction::mma)) return "mma";
-  return device.has(runtime::MatrixInstruction::emulated) ? "emulated" : "none";
+  if (device.matrix_instructions.empty()) return "none";
+  return std::string(device.emulates_matrix_units ? "emulated " : "") + name_of(*device.matrix_instructions.begin());
 }
 
 std::string device_as_text(const runtime::FoundDevice& found) {

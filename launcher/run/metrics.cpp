@@ -47,6 +47,7 @@ void MetricsLog::add(const parallel::StepReport& report) const {
            {"loss", report.loss},
            {"lr", report.learning_rate}};
   if (report.skipped) row["skipped"] = true;
+  if (report.loss_scale) row["loss_scale"] = *report.loss_scale;
   Scalars scalars{{"step/loss", report.loss}, {"step/lr", report.learning_rate}};
   const auto add_norms = [&](const std::string& name, const std::map<std::string, double>& norms) {
     if (!norms.empty()) row[name] = norms;

@@ -10,12 +10,16 @@
 #include "core/formats/checkpoint_names.hpp"
 #include "parallel/setup/agreement.hpp"
 
+namespace convoy::ir {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LossScale, factor, steps_held)
+}  // namespace convoy::ir
+
 namespace convoy::parallel {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpochTimes, whole, data, communication)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunProgress, steps_done, epochs_done, updates, samples, applied_samples,
                                                 loss_sum, correct, times, best_epoch, best_accuracy, best_loss,
-                                                missed_updates)
+                                                missed_updates, loss_scale)
 
 namespace {
 
@@ -23,6 +27,11 @@ constexpr int checkpoint_version = 1;
 
 void move_with_prefix(base::NamedTensors& from, std::string_view prefix, base::NamedTensors& to) {
   for (auto& [name, tensor] : from) to[std::string(prefix) + name] = std::move(tensor);
+}
+
+config::Precision precision_named(const std::string& name) {
+  using enum config::Precision;
+  return name == name_of(bf16) ? bf16 : name == name_of(fp16) ? fp16 : fp32;
 }
 
 std::string checksum_of(const formats::Safetensors& file) {
@@ -56,7 +65,7 @@ formats::Safetensors parse_verified(std::string_view bytes, const std::string& l
 
 void write_checkpoint(const std::filesystem::path& path, Checkpoint checkpoint) {
   const nlohmann::json state{{"progress", checkpoint.progress},
-                             {"precision", checkpoint.precision == config::Precision::bf16 ? "bf16" : "fp32"},
+                             {"precision", name_of(checkpoint.precision)},
                              {"micro_batch", checkpoint.micro_batch},
                              {"transport", checkpoint.transport},
                              {"kernel_choices", checkpoint.kernel_choices},
@@ -79,7 +88,7 @@ Checkpoint parse_checkpoint(std::string_view bytes, const std::string& label) {
   try {
     const nlohmann::json state = nlohmann::json::parse(file.metadata["state"]);
     return {.progress = state.at("progress").get<RunProgress>(),
-            .precision = state.at("precision") == "bf16" ? config::Precision::bf16 : config::Precision::fp32,
+            .precision = precision_named(state.at("precision").get<std::string>()),
             .micro_batch = state.at("micro_batch").get<int>(),
             .transport = state.value("transport", "host"),
             .kernel_choices = state.at("kernel_choices").get<std::string>(),

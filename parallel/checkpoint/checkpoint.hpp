@@ -6,6 +6,7 @@
 
 #include "core/base/named_tensors.hpp"
 #include "core/config/experiment.hpp"
+#include "core/ir/step_state.hpp"
 
 namespace convoy::parallel {
 
@@ -29,6 +30,7 @@ struct RunProgress {
   double best_accuracy = 0, best_loss = 0;
 
   std::vector<int32_t> missed_updates;  // by optimizer group: the updates that came before its start_epoch
+  ir::LossScale loss_scale;             // only fp16 uses it
 
   bool operator==(const RunProgress&) const = default;
 };

@@ -101,7 +101,7 @@ constexpr const char* no_micro_batch_helps =
 }  // namespace
 
 uint64_t parameter_bytes(const JobContext& job, const plan::ParameterLayout& layout, base::DType storage_type) {
-  const size_t each = sizeof(float) + (storage_type == base::DType::bf16 ? base::size_of(storage_type) : 0);
+  const size_t each = sizeof(float) + (base::has_16_bits(storage_type) ? base::size_of(storage_type) : 0);
   uint64_t bytes = gradient_bytes(layout);
   for (const auto& bucket : layout.buckets)
     bytes += bucket.count * each * (job.experiment.train.ema && !bucket.frozen ? 2 : 1);

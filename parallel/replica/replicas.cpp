@@ -83,7 +83,15 @@ std::array<float, ir::total_count> Replicas::totals() const {
   return values;
 }
 
-base::NamedTensors Replicas::gradients() const {
+float Replicas::loss_factor() const {
+  float factor = 1;
+  if (precision != config::Precision::fp16) return factor;
+  const Stage& stage = all.front().front();
+  stage.queue.read_and_wait(stage.optimizer->loss_factor(), 0, std::as_writable_bytes(std::span(&factor, 1)));
+  return factor;
+}
+
+base::NamedTensors Replicas::gradients(float loss_factor) const {
   base::NamedTensors tensors;
   for (const Stage& stage : all.front()) {
     tensors.merge(plan::download_gradients(stage.queue, stage.parameters));
@@ -93,9 +101,9 @@ base::NamedTensors Replicas::gradients() const {
   }
   // The update has yet to finish a weighted mean.
   const std::array<float, ir::total_count> sums = totals();
-  if (!(sums[ir::total_weight] > 0)) return tensors;
+  const float to_mean = sums[ir::total_weight] > 0 ? sums[ir::total_samples] / sums[ir::total_weight] : 1;
   for (auto& entry : tensors) {
-    for (float& value : entry.second.values) value *= sums[ir::total_samples] / sums[ir::total_weight];
+    for (float& value : entry.second.values) value *= to_mean / loss_factor;
   }
   return tensors;
 }
@@ -128,9 +136,9 @@ void Replicas::upload_optimizer(const base::NamedTensors& state) const {
   }
 }
 
-void Replicas::restart_optimizer(int32_t updates) const {
+void Replicas::restart_optimizer(int32_t updates, const ir::LossScale& loss_scale) const {
   for (const Replica& replica : all) {
-    for (const Stage& stage : replica) stage.optimizer->restart_from(stage.queue, updates);
+    for (const Stage& stage : replica) stage.optimizer->restart_from(stage.queue, updates, loss_scale);
   }
 }
 

@@ -32,18 +32,19 @@ struct Replicas {
   // Throws base::InputError if the parameters alone do not fit.
   Replicas(JobContext& job, config::Precision precision, const base::NamedTensors& weights);
 
-  void upload(const base::NamedTensors& weights) const;  // any average starts there too
-  base::NamedTensors weights() const;                    // Stage::model's
-  base::NamedTensors gradients() const;                  // of what is trained
-  std::array<float, ir::total_count> totals() const;     // that were summed with those
+  void upload(const base::NamedTensors& weights) const;   // any average starts there too
+  base::NamedTensors weights() const;                     // Stage::model's
+  base::NamedTensors gradients(float loss_factor) const;  // of what is trained, divided by the factor
+  std::array<float, ir::total_count> totals() const;      // that were summed with those
+  float loss_factor() const;                              // until the next update; 1 unless in fp16
 
   // Allocates the optimizer's state, unless that is done.
   void start_optimizer(const config::OptimizerSpec& spec);
   bool has_optimizer() const { return all.front().front().optimizer.has_value(); }
   // What Snapshot::optimizer_state gave, on any layout. What it lacks is zero.
   void upload_optimizer(const base::NamedTensors& state) const;
-  // Sets the count of applied updates, and clears a stop for a non-finite loss.
-  void restart_optimizer(int32_t updates) const;
+  // Sets the count of applied updates and the loss scale, and clears a stop for a non-finite loss.
+  void restart_optimizer(int32_t updates, const ir::LossScale& loss_scale) const;
   void enter_epoch(int epoch, std::span<const int32_t> missed_updates) const;  // as plan::OptimizerState's
 
   // Waits until the devices are done with all host memory. A failed device is done with it, so nothing is thrown.

@@ -53,7 +53,7 @@ int JobContext::settle_micro_batch(int batch_size) const {
 
 layers::GraphOptions JobContext::graph_options(int samples, config::Precision precision) const {
   return {.samples = samples,
-          .storage_type = precision == config::Precision::bf16 ? base::DType::bf16 : base::DType::f32,
+          .storage_type = storage_type_of(precision),
           .sync_batch_norm = merges_statistics(),
           .test_flips = experiment.data.test_flips};
 }

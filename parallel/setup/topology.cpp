@@ -131,7 +131,7 @@ json describe_devices(const std::vector<OpenedDevice>& devices) {
                          {"kind", fmt::format("{} ({})", abilities.name, abilities.platform)},
                          {"driver", abilities.platform + " " + abilities.driver},
                          {"units", abilities.compute_units},
-                         {"matrix_units", abilities.has_matrix_units()},
+                         {"matrix_units", abilities.multiplies(base::DType::bf16)},
                          {"alignment", abilities.sub_buffer_alignment},
                          {"max_allocation", abilities.max_allocation}});
   }

@@ -26,7 +26,7 @@ struct Topology {
 
   // Over the whole job.
   std::vector<std::string> device_kinds;
-  bool all_have_matrix_units = true;
+  bool all_have_matrix_units = true;  // for bf16
   uint64_t sub_buffer_alignment = 0, max_allocation = UINT64_MAX;
   int lanes = INT32_MAX;  // the allreduces that every rank runs at once
 

@@ -38,9 +38,12 @@ Inspection* Inspection::begin(int64_t step) {
 
 void Inspection::run_segment(const plan::Executable& plan, const runtime::Queue& queue, size_t segment, bool again) {
   const auto results = results_of_layers(plan.graph());
+  const ir::Op* const loss = plan.graph().ops.data() + plan.graph().first_backward_op;
   plan.inspect_segment(queue, segment, [&](const ir::Op& op, ir::ValueId value, std::span<const float> values) {
     const auto bad = std::find_if(values.begin(), values.end(), [](float x) { return !std::isfinite(x); });
-    if (job_.experiment.train.debug && bad != values.end()) {
+    // A scaled gradient may overflow, and the update then passes over the step.
+    const bool is_scaled = replicas_.precision == config::Precision::fp16 && &op >= loss;
+    if (job_.experiment.train.debug && bad != values.end() && !is_scaled) {
       throw base::RunError(fmt::format("step {}: {} is the first to produce {}, in '{}' (train.debug)", step_,
                                        op.layer.empty() ? "the loss" : "layer " + op.layer,
                                        std::isnan(*bad) ? "a NaN" : "an infinity", describe(op)));
@@ -64,7 +67,7 @@ void Inspection::measure_norms() {
       at += layer.size() + 1 + sizeof squares;
     }
   }
-  for (const auto& [name, gradient] : replicas_.gradients()) {
+  for (const auto& [name, gradient] : replicas_.gradients(replicas_.loss_factor())) {
     norms.gradient_norms[layer_of(name)] += sum_of_squares(gradient.values);
   }
   for (auto& entry : norms.activation_norms) entry.second = std::sqrt(entry.second);

@@ -13,8 +13,9 @@ struct StepReport {
   int epoch = 0;
   int samples = 0;
   double loss = 0, learning_rate = 0;
-  bool skipped = false;                                            // non-finite, under on_non_finite: skip
+  bool skipped = false;                                            // non-finite, or an overflow in fp16
   std::map<std::string, double> gradient_norms, activation_norms;  // under train.log_norms, on logged steps
+  std::optional<double> loss_scale;                                // in fp16: the next step's
 };
 
 // A validation sample's mask, and the model's. Both have config::no_class where the first has.

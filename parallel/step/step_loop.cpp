@@ -44,7 +44,7 @@ void StepLoop::warm_up() {
   train_step_.compute({}, step_state(job_, 0, {}, 0), *this, nullptr);
   train_step_.finish_allreduce([] { return ControlFlags{}; });
   train_step_.update();
-  train_step_.replicas().restart_optimizer(range_.updates);
+  train_step_.replicas().restart_optimizer(range_.updates, range_.loss_scale);
   train_step_.expect_steps(range_.epochs, range_.steps_done + 1, range_.last_step);
 }
 
@@ -78,7 +78,8 @@ void StepLoop::drain() {
 void StepLoop::handle(int64_t step, const ir::StepOutcome& outcome) {
   job_.watchdog.beat();
   if (failure_) return;
-  if (outcome.non_finite != 0 && job_.experiment.train.on_non_finite == config::OnNonFinite::stop) {
+  const bool is_fault = outcome.non_finite != 0 && outcome.overflowed == 0;
+  if (is_fault && job_.experiment.train.on_non_finite == config::OnNonFinite::stop) {
     failure_ = {step, outcome};
     return;
   }
@@ -88,6 +89,7 @@ void StepLoop::handle(int64_t step, const ir::StepOutcome& outcome) {
                     .loss = double{outcome.loss_sum} / outcome.samples,
                     .learning_rate = range_.learning_rate(step - 1),
                     .skipped = outcome.non_finite != 0};
+  if (train_step_.replicas().precision == config::Precision::fp16) report.loss_scale = outcome.loss_scale.factor;
   inspection_.move_norms_to(report);
   reporter_(report, outcome);
 }

@@ -18,6 +18,7 @@ class StepLoop : private StepHooks {
     Epochs epochs;
     int64_t steps_done = 0, last_step = 0;
     int32_t updates = 0;  // applied so far
+    ir::LossScale loss_scale;
     std::function<double(int64_t steps_done)> learning_rate;
   };
   using Reporter = std::function<void(const StepReport&, const ir::StepOutcome&)>;

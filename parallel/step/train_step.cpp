@@ -145,6 +145,12 @@ void TrainStep::perform(int replica, const Action& action) {
       const Stopwatch waited;
       prefetchers_[replica].deliver(queue, state_);
       work.data_seconds += waited.seconds();
+      if (replicas_.precision == config::Precision::fp16) {
+        // The host runs ahead of the updates, so it does not know the scale.
+        queue.copy(replicas_.all[replica][action.stage].optimizer->loss_factor(),
+                   plan.buffer(plan.graph().state).slice(offsetof(ir::StepState, loss_scale), sizeof(float)),
+                   sizeof(float));
+      }
       return hooks_->after_delivery(replica, action.turn);
     }
     case Action::Kind::receive:

@@ -67,9 +67,13 @@ BenchReport run_bench(JobContext& job, PlanCache& plans, const std::shared_ptr<c
   });
   // The update does the same work at any rate, and at 0 no timing can end in divergence.
   const StepLoop::Range range{
-      {samples - samples % batch_size, batch_size}, 0, INT32_MAX, plans.updates, [](int64_t) { return 0.0; }};
-  StepLoop loop(job, train_step, range,
-                [&](const StepReport&, const ir::StepOutcome& outcome) { plans.updates = outcome.updates; });
+      {samples - samples % batch_size, batch_size}, 0, INT32_MAX, plans.updates, plans.loss_scale, [](int64_t) {
+        return 0.0;
+      }};
+  StepLoop loop(job, train_step, range, [&](const StepReport&, const ir::StepOutcome& outcome) {
+    plans.updates = outcome.updates;
+    plans.loss_scale = outcome.loss_scale;
+  });
   const Watchdog::Watch watching = job.watch("training");
 
   // Clocks, caches and the balance between devices take a while to settle.

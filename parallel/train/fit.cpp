@@ -83,10 +83,10 @@ class Fit {
       return learning_rate(job_.experiment.schedule, job_.experiment.optimizer.lr, steps_done, epochs_.steps_each(),
                            train_.epochs);
     };
-    loop_.emplace(
-        job_, *train_step_,
-        StepLoop::Range{epochs_, progress_.steps_done, epochs_.steps_each() * train_.epochs, plans_.updates, rate},
-        [this](const StepReport& report, const ir::StepOutcome& outcome) { record(report, outcome); });
+    loop_.emplace(job_, *train_step_,
+                  StepLoop::Range{epochs_, progress_.steps_done, epochs_.steps_each() * train_.epochs, plans_.updates,
+                                  plans_.loss_scale, rate},
+                  [this](const StepReport& report, const ir::StepOutcome& outcome) { record(report, outcome); });
     if (options_.checkpoints.empty()) return;
     checkpointer_.emplace(job_, *train_step_, options_.checkpoints,
                           Checkpoint{.precision = plans_.report().precision,
@@ -150,8 +150,9 @@ class Fit {
     }
     progress_.missed_updates = plans_.missed_updates;
     progress_.updates = plans_.updates = outcome.updates;
+    progress_.loss_scale = plans_.loss_scale = outcome.loss_scale;
     progress_.samples += report.samples;
-    if (!report.skipped) {
+    if (!report.skipped || outcome.overflowed != 0) {
       progress_.applied_samples += report.samples;
       progress_.loss_sum += outcome.loss_sum;
       progress_.correct += outcome.correct;

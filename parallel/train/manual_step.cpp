@@ -78,13 +78,14 @@ Trainer::BatchResult ManualStep::compute_gradients(const std::shared_ptr<const d
   });
   const auto totals = plans_.replicas().totals();
   state_ = state;
+  state_->loss_scale = plans_.replicas().loss_factor();
   applied_ = false;
   return {totals[ir::total_loss] / ir::divisor_of(totals), gather_values(*job_.communicator, collector.own_outputs())};
 }
 
 base::NamedTensors ManualStep::gradients() const {
   if (!state_) throw base::InputError("there are no gradients yet; compute them from a batch first");
-  return plans_.replicas().gradients();
+  return plans_.replicas().gradients(state_->loss_scale);
 }
 
 void ManualStep::apply_gradients(double learning_rate) {
@@ -100,8 +101,11 @@ void ManualStep::apply_gradients(double learning_rate) {
                                                  train_step.replicas().all.front().front().optimizer->outcomes,
                                                  state_->step % ir::outcome_slots);
   plans_.updates = outcome.updates;
-  if (outcome.non_finite == 0 || job_.experiment.train.on_non_finite == config::OnNonFinite::skip) return;
-  train_step.replicas().restart_optimizer(plans_.updates);
+  plans_.loss_scale = outcome.loss_scale;
+  if (outcome.non_finite == 0 || outcome.overflowed != 0 ||
+      job_.experiment.train.on_non_finite == config::OnNonFinite::skip)
+    return;
+  train_step.replicas().restart_optimizer(plans_.updates, plans_.loss_scale);
   throw base::RunError(non_finite_message(state_->step, outcome));
 }
 

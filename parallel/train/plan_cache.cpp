@@ -40,6 +40,7 @@ void PlanCache::resume(const Checkpoint& checkpoint, int micro_batch) {
   restore_optimizer(checkpoint.optimizer);
   job_.transport = {.began_with = checkpoint.transport};
   updates = checkpoint.progress.updates;
+  loss_scale = checkpoint.progress.loss_scale;
   missed_updates = checkpoint.progress.missed_updates;
   missed_updates.resize(job_.experiment.optimizer.groups.size());
 }
@@ -86,7 +87,7 @@ TrainStep& PlanCache::train_step(TrainStep::Shape shape, const MemoryUse& use) {
   trained_batch_size_ = use.batch_size;
   job_.in_step_with_others([&] {
     replicas_->start_optimizer(job_.experiment.optimizer);
-    replicas_->restart_optimizer(updates);
+    replicas_->restart_optimizer(updates, loss_scale);
     train_step_ = std::make_unique<TrainStep>(job_, *replicas_, shape);
   });
   report_.transport = job_.transport.name;

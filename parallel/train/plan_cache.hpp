@@ -31,6 +31,7 @@ class PlanCache {
 
   int32_t updates = 0;                  // applied so far
   std::vector<int32_t> missed_updates;  // as in RunProgress
+  ir::LossScale loss_scale;
 
  private:
   void claim_room(int micro_batch, const MemoryUse& use);

@@ -30,7 +30,7 @@ TEST(CustomLayers, ComputeInEitherPrecisionAndAreSavedByName) {
   model.add(Layer("energy", {{"gain", 0.5}})).build({2, 1, 2});
   model.save(folder / "m");
   const Tensor image({1, 2, 1, 2}, {1.0F, 2.0F, 3.0F, 4.0F});
-  for (const char* precision : {"fp32", "bf16"}) {
+  for (const char* precision : {"fp32", "bf16", "fp16"}) {
     const Tensor result = Sequential::load(folder / "m", {.precision = precision}).predict(image);
     EXPECT_EQ(result.shape(), Shape(1, 1, 1, 2));
     EXPECT_THAT(values_of(result), ElementsAre(5, 10));

@@ -79,6 +79,16 @@ TEST_F(Model, GradientsAreWhatAStepApplies) {
   EXPECT_THAT([&] { model.apply_gradients(); }, refuses("call compute_gradients first"));
 }
 
+TEST_F(Model, GradientsInFp16CarryNoLossScale) {
+  ModelOptions options = toy_options();
+  options.precision = "fp16";
+  Sequential rounded = toy_model(options);
+  model.compute_gradients(images, labels);
+  rounded.compute_gradients(images, labels);
+  for (const auto& [name, gradient] : values_of(rounded.gradients()))
+    EXPECT_THAT(gradient, Pointwise(FloatNear(2e-3), values_of(model.gradients().at(name)))) << name;
+}
+
 TEST_F(Model, PredictsFromNewWeightsAndChangedImages) {
   const std::vector<float> before = values_of(model.predict(images));
   images.floats()[30] += 5;

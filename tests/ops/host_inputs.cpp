@@ -15,6 +15,7 @@ using ir::Content;
 
 double exact_in(DType type, double value) {
   if (type == DType::bf16) return base::from_bf16(base::to_bf16(static_cast<float>(value)));
+  if (type == DType::f16) return base::from_f16(base::to_f16(static_cast<float>(value)));
   return type == DType::f32 ? static_cast<float>(value) : value;
 }
 
@@ -86,8 +87,8 @@ plan::HostValues run_plain(ir::Graph graph, const plan::HostValues& inputs, cons
 }
 
 std::vector<DType> storage_types() {
-  if (test_device().abilities().fp64) return {DType::f32, DType::bf16, DType::f64};
-  return {DType::f32, DType::bf16};
+  if (test_device().abilities().fp64) return {DType::f32, DType::bf16, DType::f16, DType::f64};
+  return {DType::f32, DType::bf16, DType::f16};
 }
 
 }  // namespace convoy::testing

@@ -27,9 +27,10 @@ void expect_live_part_near(const Operand& operand, DType type, int live, const s
   double largest = 0;
   for (size_t i = 0; i < count; ++i) largest = std::max(largest, std::abs(expected[i]));
   const double sum_error = (type == DType::f64 ? 1e-13 : 4e-6) * largest;
-  const double rounding = type == DType::bf16 ? 0x1p-8 : 0;
+  const double rounding = type == DType::bf16 ? 0x1p-8 : type == DType::f16 ? 0x1p-11 : 0;
+  const double smallest_normal = type == DType::f16 ? 0x1p-14 : 0;
   for (size_t i = 0; i < count; ++i) {
-    ASSERT_NEAR(actual[i], expected[i], sum_error + rounding * std::abs(expected[i]))
+    ASSERT_NEAR(actual[i], expected[i], sum_error + rounding * std::max(std::abs(expected[i]), smallest_normal))
         << "value " << operand.id << "[" << i << "]";
   }
 }

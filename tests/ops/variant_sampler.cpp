@@ -32,8 +32,8 @@ const Variant& variant_named(std::string_view name) {
   throw std::invalid_argument("no variant is named " + std::string(name));
 }
 
-VariantSampler::VariantSampler(runtime::Device device, Target target, int quota)
-    : device_(std::move(device)), target_(std::move(target)), quota_(quota) {}
+VariantSampler::VariantSampler(runtime::Device device, Target target, int quota, std::array<base::DType, 2> types)
+    : device_(std::move(device)), target_(std::move(target)), quota_(quota), types_(types) {}
 
 void VariantSampler::check(std::span<const Variant> variants, std::vector<OpCase> cases) {
   for (const Variant& variant : variants) {
@@ -45,7 +45,7 @@ void VariantSampler::check(std::span<const Variant> variants, std::vector<OpCase
 
 void VariantSampler::check_case(const Variant& variant, const OpCase& op_case) {
   Tally& tally = tallies_[variant.name];
-  const Graph graph = op_case.graph(tally.checked % 2 == 0 ? base::DType::f32 : base::DType::bf16);
+  const Graph graph = op_case.graph(types_[tally.checked % 2]);
   const Sites sites(graph, target_);
   for (size_t first = 0; first < graph.ops.size(); ++first) {
     const OpRange range{false, first, variant.covers(sites.at(sites.reach_from(false, first)))};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "core/backends/cases.hpp"
@@ -14,7 +15,8 @@ backends::Target gpu_target(const runtime::Device& device);
 // gets a quota of recipes that need a new one. Successive recipes take turns with storage types and tunings.
 class VariantSampler {
  public:
-  VariantSampler(runtime::Device device, backends::Target target, int quota);
+  VariantSampler(runtime::Device device, backends::Target target, int quota,
+                 std::array<base::DType, 2> types = {base::DType::f32, base::DType::bf16});
 
   // In a seeded order, so that the quota is spread over all kinds of case.
   void check(std::span<const backends::Variant> variants, std::vector<backends::OpCase> cases);
@@ -32,6 +34,7 @@ class VariantSampler {
   runtime::Device device_;
   backends::Target target_;
   int quota_;
+  std::array<base::DType, 2> types_;
   std::map<std::string_view, Tally> tallies_;
   std::vector<runtime::ProgramSource> programs_;
 };

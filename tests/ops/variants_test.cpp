@@ -30,6 +30,14 @@ TEST(Variants, StreamingOnesMatchTheReference) {
   expect_family_matches(gpu_target(test_device()), streaming_variants(), 2);
 }
 
+TEST(Variants, MatchTheReferenceInF16) {
+  VariantSampler sampler(test_device(), gpu_target(test_device()), 1, {DType::f16, DType::f16});
+  for (const auto family : {portable_variants(), streaming_variants()}) {
+    sampler.check(family, op_cases());
+    for (const Variant& variant : family) EXPECT_GT(sampler.checked(variant.name), 0) << variant.name;
+  }
+}
+
 TEST(Variants, CpuOnesMatchTheReference) {
   if (test_device().abilities().kind != runtime::DeviceKind::cpu) GTEST_SKIP() << "the device is no CPU";
   expect_family_matches({test_device().abilities()}, cpu_variants(), 1);

@@ -59,6 +59,7 @@ struct RigOptions {
   runtime::Device device = test_device();
   OtherPartials others;
   bool averages = false;
+  base::DType storage_type = base::DType::bf16;
 };
 
 class Rig {
@@ -66,7 +67,7 @@ class Rig {
   explicit Rig(const OptimizerSpec& spec, const RigOptions& options = {})
       : parameters(plan::allocate_parameters(options.device,
                                              plan::lay_out_parameters(graph_with_gradients(), {options.bucket_bytes}),
-                                             base::DType::bf16)),
+                                             options.storage_type)),
         step_state(options.device.allocate(sizeof(ir::StepState))),
         optimizer(options.device, parameters.layout, spec, parameters.layout.parameters, options.others),
         average(allocate_average(options.device, parameters)),
@@ -211,10 +212,58 @@ TEST(Updater, RefreshesTheBf16Copies) {
   rig.step({random_tensors(1)});
   const plan::DeviceParameters::Bucket& bucket = rig.parameters.buckets[0];
   const auto masters = testing::download<float>(bucket.master);
-  const auto copies = testing::download<uint16_t>(bucket.bf16_copy);
+  const auto copies = testing::download<uint16_t>(bucket.rounded_copy);
   for (int64_t i = rig.parameters.layout.places[4].offset; i < std::ssize(masters); ++i) {
     ASSERT_EQ(copies[i], base::to_bf16(masters[i])) << i;
   }
+}
+
+StepInput scaled_input(uint64_t seed, float factor) {
+  StepInput input{random_tensors(seed)};
+  for (const char* name : {"conv", "bias", "dense"}) {
+    for (float& value : input.gradients[name].values) value *= factor;
+  }
+  return input;
+}
+
+TEST(Updater, TakesTheLossScaleOutAndRefreshesTheF16Copies) {
+  Rig scaled(clipped_adamw, {.averages = true, .storage_type = base::DType::f16}), plain(clipped_adamw);
+  EXPECT_EQ(scaled.step(scaled_input(1, 65536)).gradient_norm, plain.step({random_tensors(1)}).gradient_norm);
+  EXPECT_TRUE(scaled.weights() == plain.weights());
+  for (const plan::DeviceParameters* parameters : {&scaled.parameters, &scaled.average}) {
+    const auto masters = testing::download<float>(parameters->buckets[0].master);
+    const auto copies = testing::download<uint16_t>(parameters->buckets[0].rounded_copy);
+    for (int64_t i = parameters->layout.places[4].offset; i < std::ssize(masters); ++i)
+      ASSERT_EQ(copies[i], base::to_f16(masters[i])) << i;
+  }
+}
+
+TEST(Updater, HalvesTheLossScaleAtAnOverflowAndDoublesItAfterAStretch) {
+  Rig rig(clipped_nesterov, {.bucket_bytes = 1, .storage_type = base::DType::f16});
+  StepInput overflowing = scaled_input(1, 4);
+  overflowing.gradients["conv"].values[0] = INFINITY;
+  rig.optimizer.restart_from(test_queue(), 0, {2, ir::LossScale::steps_to_double - 2});
+  EXPECT_EQ(rig.step(scaled_input(1, 2)).loss_scale, (ir::LossScale{2, ir::LossScale::steps_to_double - 1}));
+  EXPECT_EQ(rig.step(scaled_input(2, 2)).loss_scale, (ir::LossScale{4, 0}));
+
+  const NamedTensors before = rig.weights();
+  const StepOutcome skipped = rig.step(overflowing);
+  EXPECT_TRUE(skipped.non_finite && skipped.overflowed);
+  EXPECT_EQ(skipped.loss_scale, (ir::LossScale{2, 0}));
+  EXPECT_TRUE(rig.weights() == before);
+  EXPECT_EQ(rig.step(scaled_input(3, 2)).updates, 3);
+
+  // With no scale left to blame, it is a fault, and stops the run.
+  EXPECT_TRUE(rig.step(overflowing).overflowed);
+  EXPECT_FALSE(rig.step(overflowing).overflowed);
+  EXPECT_TRUE(rig.step(scaled_input(4, 1)).non_finite);
+}
+
+TEST(Updater, ANonFiniteLossIsNoOverflow) {
+  Rig rig(clipped_nesterov, {.storage_type = base::DType::f16});
+  const StepOutcome outcome = rig.step({.gradients = random_tensors(1), .loss = NAN});
+  EXPECT_TRUE(outcome.non_finite && !outcome.overflowed);
+  EXPECT_EQ(outcome.loss_scale, ir::LossScale{});
 }
 
 TEST(Updater, SkipsAStepWithAnythingNonFinite) {

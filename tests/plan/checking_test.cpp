@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "core/backends/check/trial.hpp"
+#include "core/plan/race.hpp"
 #include "core/plan/tools/harness.hpp"
 #include "core/plan/tools/self_test.hpp"
 #include "core/plan/tools/tuner.hpp"
@@ -130,6 +131,23 @@ TEST_F(Checking, TunerKeepsOnlyAWinnerThatIsRight) {
   EXPECT_EQ(result.table.rows.at(sites[0].key), winner.row);
   EXPECT_THAT(choices_with(variant),
               HasSubstr(winner.row.tuning.empty() ? "plain_add" : backends::describe(winner.row.tuning)));
+}
+
+// Results are cached, so the test can then say who won.
+TEST_F(Checking, ARacerRunsOnlyWhereItHasWon) {
+  backends::Variant variant = wasteful_variant();
+  variant.must_win_race = true;
+  EXPECT_THAT(choices_with(variant), HasSubstr("plain_add"));
+  EXPECT_THAT(notices, ElementsAre(AllOf(HasSubstr("planted is left out"), HasSubstr("standard one is faster"))));
+
+  const ir::Graph graph = samples::add_relu_graph();
+  const backends::Sites sites(graph, {test_device().abilities()});
+  record_race(sites, select(sites, {{&variant}}).front(), true);
+  EXPECT_THAT(choices_with(variant), HasSubstr("planted"));
+
+  PlanOptions options = options_with(variant);
+  options.deterministic = true;
+  EXPECT_THAT(Executable::compile(graph, test_device(), {}, options).choices(), HasSubstr("plain_add"));
 }
 
 TEST_F(Checking, TunerStopsAtItsBudget) {

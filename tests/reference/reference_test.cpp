@@ -166,20 +166,21 @@ constexpr double bf16_loss_tolerance = 0.01;
 constexpr double bf16_update_tolerance = 0.05;  // of how far a tensor has moved
 
 // With a GPU's plan, and its tensor-core tile emulated.
-class InBf16 : public ::testing::TestWithParam<std::string> {};
-
-TEST_P(InBf16, ARunThroughTheEmulatedTileFollowsPyTorch) {
-  if (test_device().abilities().local_bytes < 227 << 10) GTEST_SKIP() << "the device is too small for the tile";
-  const std::filesystem::path folder = source_folder() / "tests/reference/files" / GetParam();
-  const TrainingRun run(folder / "config.yaml", {"train.precision=bf16", "train.trace=true"});
-  const std::string device = extended_variable("CONVOY_TEST_DEVICE", ',', "as_gpu=1,emulated_tile=1");
+void expect_case_through_tile(const std::string& name, const std::string& precision, const std::string& tile) {
+  const bool is_hopper = tile == "emulated";
+  if (test_device().abilities().local_bytes < (is_hopper ? 227U : 48U) << 10)
+    GTEST_SKIP() << "the device is too small for the tile";
+  const std::filesystem::path folder = source_folder() / "tests/reference/files" / name;
+  const TrainingRun run(folder / "config.yaml", {"train.precision=" + precision, "train.trace=true"});
+  const std::string device =
+      extended_variable("CONVOY_TEST_DEVICE", ',', "as_gpu=1,emulated_tile=" + (is_hopper ? "1" : tile));
   const ProgramResult result = run.train({}, {}, {.environment = {{"CONVOY_TEST_DEVICE", device}}});
   ASSERT_EQ(result.status, 0) << result.err;
 
   using ::testing::HasSubstr, ::testing::Not;
   EXPECT_THAT(result.err, Not(HasSubstr("left out")));
   const std::string trace = base::read_file(run.folder() / "trace.json");
-  for (const char* variant : {"emulated_gather", "emulated_weight_gradient"}) EXPECT_THAT(trace, HasSubstr(variant));
+  for (const char* pass : {"_gather", "_weight_gradient"}) EXPECT_THAT(trace, HasSubstr(tile + pass));
   EXPECT_THAT(trace, Not(HasSubstr("direct_")));
 
   const std::vector<MetricRow> expected_rows = read_metric_rows(folder / "expected/metrics.jsonl"), rows = run.rows();
@@ -197,8 +198,23 @@ TEST_P(InBf16, ARunThroughTheEmulatedTileFollowsPyTorch) {
   }
 }
 
+class InBf16 : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(InBf16, ARunThroughTheEmulatedTileFollowsPyTorch) { expect_case_through_tile(GetParam(), "bf16", "emulated"); }
+
 INSTANTIATE_TEST_SUITE_P(Reference, InBf16, ::testing::Values("sync_batch_norm", "fewer_samples_than_replicas"),
                          case_name);
+
+class InBf16OnLanes : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(InBf16OnLanes, ARunFollowsPyTorch) { expect_case_through_tile("sync_batch_norm", "bf16", GetParam()); }
+
+INSTANTIATE_TEST_SUITE_P(Reference, InBf16OnLanes, ::testing::Values("mfma", "wmma", "wmma_gfx12", "xmx8", "xmx16"),
+                         case_name);
+
+TEST(Reference, InFp16ARunWithAScaledLossFollowsPyTorch) {
+  expect_case_through_tile("sync_batch_norm", "fp16", "emulated");
+}
 
 }  // namespace
 }  // namespace convoy::testing

@@ -217,7 +217,7 @@ struct ModelOptions {
   int split = 1;
   Ranks ranks{};
   std::optional<int> micro_batch{};
-  std::string precision = "auto";  // or "fp32", "bf16"
+  std::string precision = "auto";  // or "fp32", "bf16", "fp16"
   std::string kernels = "auto";    // or "portable"
   bool deterministic = false;
   bool sync_batch_norm = false;

@@ -11,7 +11,7 @@
 namespace convoy::backends {
 namespace {
 
-constexpr int32_t bit_type = 5;  // TYPE_BIT in kernels/check/check.cl
+constexpr int32_t bit_type = 6;  // TYPE_BIT in kernels/check/check.cl
 constexpr size_t most_check_items = 1 << 17;
 constexpr double smallest_scale = 1e-3;  // inputs are near 1, so a result below this is a zero with rounding on it
 constexpr double excused_integers = 2;

@@ -15,11 +15,12 @@ constexpr size_t guard_bytes = 1024;
 constexpr double seconds_for_timing = 0.01;
 constexpr int most_timed_runs = 25;
 
-// In bf16 a fused kernel skips roundings that the reference kernels make, which moves values by a few units in the last
-// place and breaks near-ties in another way.
+// In 16 bits a fused kernel skips roundings that the reference kernels make, which moves values by a few units in the
+// last place and breaks near-ties in another way.
 double tolerance(base::DType storage_type, Content content) {
   const bool is_integer = content == Content::mask || content == Content::choice;
   if (storage_type == base::DType::bf16) return is_integer ? 0.04 : 0.02;
+  if (storage_type == base::DType::f16) return is_integer ? 0.01 : 0.004;
   return storage_type == base::DType::f64 ? 1e-9 : 2e-4;
 }
 

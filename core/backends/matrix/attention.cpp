@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "core/backends/matrix/passes.hpp"
+#include "core/backends/matrix/units.hpp"
 
 namespace convoy::backends::matrix {
 namespace {
@@ -69,10 +70,10 @@ KernelLaunch attention_launch(const Site& site, Instruction instruction, Attenti
   source.define("KEY_GRADIENTS", kernel == key_gradients).define("WARPS", warps).define("PACKED", run.count == 1);
   source.define("TOKENS", run.extent.width).define("HEADS", run.heads).define("DEPTH", run.depth());
   source.define("TILE", run.depth() <= 80 ? 64 : 32);  // so that two stages fit 48 KiB
-  source.define("EMULATED", instruction == Instruction::emulated);
-  source.define("ROUNDS_IN_HARDWARE", instruction != Instruction::emulated);
+  define_units(source, site, instruction);
   // A compute unit holds 16 warps of 128 registers, or 12 of 168.
-  if (run.depth() <= 64 && warps >= 4) source.define("RESIDENT_GROUPS", (kernel == key_gradients ? 12 : 16) / warps);
+  if (run.depth() <= 64 && warps >= 4 && instruction != Instruction::mma_sm75)
+    source.define("RESIDENT_GROUPS", (kernel == key_gradients ? 12 : 16) / warps);
   constexpr const char* names[] = {"attend", "query_gradients", "key_gradients"};
   return {source,
           names[static_cast<int>(kernel)],

@@ -1,4 +1,5 @@
 #include "core/backends/matrix/passes.hpp"
+#include "core/backends/matrix/units.hpp"
 #include "core/backends/op_run.hpp"
 
 namespace convoy::backends::matrix {
@@ -17,11 +18,11 @@ runtime::Grid dense_grid(const Extent& output) {
 
 }  // namespace
 
-size_t covers_deep_dense(const Site& site) {
+size_t covers_deep_dense(const Site& site, Instruction instruction) {
   // Past this many work-groups, they read so much twice that the tile is faster.
   constexpr size_t most_groups = 264, least_depth = 512;
   const DenseRun match{OpRun(site)};
-  if (match.dense == nullptr || !fits(site, Instruction::mma, match.dense->shape)) return 0;
+  if (match.dense == nullptr || !fits(site, instruction, match.dense->shape)) return 0;
   const ConvShape& shape = match.dense->shape;
   const Extent &input = shape.input, &output = shape.output;
   const runtime::Grid grid = dense_grid(output);
@@ -30,11 +31,12 @@ size_t covers_deep_dense(const Site& site) {
   return shape.is_dense() && is_deep && input.channels % 8 == 0 && output.channels % 8 == 0 ? match.run.count() : 0;
 }
 
-Recipe build_deep_dense(const Site& site, const Tuning& /*tuning*/) {
+Recipe build_deep_dense(const Site& site, Instruction instruction) {
   const DenseRun match{OpRun(site)};
   runtime::ProgramSource source = site.source("matrix/deep_dense.cl");
   define_shape(source, match.dense->shape);
-  source.define("EMULATED", 0).define("ROUNDS_IN_HARDWARE").define("ACTIVATION", activation_code(match.activate));
+  define_units(source, site, instruction);
+  source.define("ACTIVATION", activation_code(match.activate));
   return {{KernelLaunch{source,
                         "deep_dense",
                         {Tensor{match.dense->x}, Tensor{match.dense->weight}, Tensor{match.dense->bias},

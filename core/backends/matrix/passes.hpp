@@ -25,7 +25,7 @@ std::vector<Tuning> attention_tunings(const Site& site);
 Recipe build_attention(const Site& site, Instruction instruction, const Tuning& tuning);
 
 // Convolve [Activate], for a dense layer with a long sum and few outputs
-size_t covers_deep_dense(const Site& site);
-Recipe build_deep_dense(const Site& site, const Tuning& tuning);
+size_t covers_deep_dense(const Site& site, Instruction instruction);
+Recipe build_deep_dense(const Site& site, Instruction instruction);
 
 }  // namespace convoy::backends::matrix

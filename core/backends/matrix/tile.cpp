@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/backends/matrix/units.hpp"
 #include "core/backends/window_defines.hpp"
 #include "core/base/text.hpp"
 
@@ -16,7 +17,8 @@ std::string register_list(int first, int count) {
   return "{" + base::join(names, ",") + "}";
 }
 
-void define_wgmma(runtime::ProgramSource& source, const Tile& tile, int columns, bool a_transposed, bool b_transposed) {
+void define_wgmma(runtime::ProgramSource& source, const Tile& tile, base::DType type, int columns, bool a_transposed,
+                  bool b_transposed) {
   const int sums = columns / 2;
   std::vector<std::string> constraints;
   for (int i = 0; i < sums; ++i) constraints.push_back(fmt::format("\"+f\"((sums)[{}])", i));
@@ -25,8 +27,8 @@ void define_wgmma(runtime::ProgramSource& source, const Tile& tile, int columns,
   const std::string operands =
       tile.slabs ? fmt::format("{}, %{}, 1, 1, 1, {:d}", register_list(sums, 4), sums + 4, b_transposed)
                  : fmt::format("%{}, %{}, 1, 1, 1, {:d}, {:d}", sums, sums + 1, a_transposed, b_transposed);
-  source.defines["WGMMA_INSTRUCTION"] = fmt::format("\"wgmma.mma_async.sync.aligned.m64n{}k16.f32.bf16.bf16 {}, {};\"",
-                                                    columns, register_list(0, sums), operands);
+  source.defines["WGMMA_INSTRUCTION"] = fmt::format("\"wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3};\"",
+                                                    columns, name_of(type), register_list(0, sums), operands);
 }
 
 }  // namespace
@@ -52,7 +54,7 @@ bool fits(const Site& site, Instruction instruction, const ConvShape& shape) {
   // Offsets are 32 bits wide with room for a tile's overhang, and a window's rows and columns are 16 bits of a mask.
   const int64_t largest = std::max({shape.input.count(), shape.output.count(), shape.weight_count()});
   const bool whole_chunks = shape.input.channels % 8 == 0 && shape.output.channels % 8 == 0;
-  return allowed && site.graph.storage_type == base::DType::bf16 && (shape.groups == 1 || whole_chunks) &&
+  return allowed && site.target.device.multiplies(site.graph.storage_type) && (shape.groups == 1 || whole_chunks) &&
          largest < 2'000'000'000 && shape.window.height <= 16 && shape.window.width <= 16;
 }
 
@@ -79,15 +81,15 @@ runtime::ProgramSource tile_source(const Site& site, const std::string& file, In
   source.define("BANDED", band.groups > 1).define("BAND", band.channels).define("WHOLE_BANDS", band.whole);
   source.define("GROUPS", band.groups).define("SOURCE_GROUP", band.source_group);
   source.define("RESULT_GROUP", band.result_group).define("PRODUCT_COLUMNS", product_columns);
-  source.define("HELD_WEIGHTS", tile.held_weights).define("ROUNDS_IN_HARDWARE", instruction != Instruction::emulated);
+  source.define("HELD_WEIGHTS", tile.held_weights);
   source.define("WARPGROUPS", tile.warpgroups).define("BLOCKS", tile.blocks).define("COLUMNS", tile.columns);
   source.define("STAGES", tile.stages).define("LAG", tile.lag).define("THROUGH_L1", tile.through_l1);
   // Two batches of two slices take 16 registers for each block, and may have a third of the spare ones.
   source.define("SLABS", tile.slabs).define("BATCH_SLICES", tile.spare_registers() / 3 >= 16 * tile.blocks ? 2 : 1);
   source.define("A_TRANSPOSED", a_transposed).define("B_TRANSPOSED", b_transposed);
-  source.define("WGMMA", instruction == Instruction::wgmma).define("EMULATED", instruction == Instruction::emulated);
+  define_units(source, site, instruction);
   if (instruction == Instruction::wgmma) {
-    define_wgmma(source, tile, product_columns, a_transposed, b_transposed);
+    define_wgmma(source, tile, site.graph.storage_type, product_columns, a_transposed, b_transposed);
     source.retarget_to_sm90a = true;
     source.define("RESIDENT_GROUPS", tile.resident);
   }

@@ -4,23 +4,12 @@
 #include <bit>
 #include <cmath>
 
+#include "core/backends/matrix/units.hpp"
+
 namespace convoy::backends::matrix {
 namespace {
 
 using base::ceil_div;
-
-// Fields: warpgroups, blocks, columns, stages, lag, resident. Together the resident groups fill at most Hopper's
-// 228 KiB of local memory and 64 Ki registers.
-constexpr Tile hopper_gather_tiles[] = {
-    {2, 1, 256, 4, 1, 1}, {3, 1, 256, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 128, 3, 0, 2}, {1, 2, 128, 3, 0, 2},
-    {1, 1, 128, 3, 0, 3}, {2, 1, 64, 4, 1, 2},  {1, 2, 64, 3, 0, 3},  {1, 1, 64, 3, 0, 4},  {1, 1, 64, 8, 1, 1},
-    {2, 1, 32, 3, 0, 3},  {1, 1, 32, 8, 1, 1},  {3, 1, 192, 4, 1, 1}, {3, 1, 160, 4, 1, 1}, {2, 1, 96, 3, 0, 2}};
-// 144 columns divide a 3x3 filter of any multiple of 16 channels.
-constexpr Tile hopper_weight_tiles[] = {
-    {2, 2, 144, 4, 1, 1}, {2, 2, 128, 4, 1, 1}, {2, 1, 192, 5, 1, 1}, {2, 1, 128, 3, 0, 2}, {2, 1, 128, 6, 1, 1},
-    {1, 1, 192, 3, 0, 2}, {1, 1, 128, 3, 0, 3}, {2, 1, 64, 4, 0, 2},  {1, 1, 64, 3, 0, 4},  {1, 1, 32, 3, 0, 4}};
-// Every sm_80 and later device gives a work-group the 48 KiB that these need.
-constexpr Tile mma_tiles[] = {{1, 2, 64, 2, 0, 3}, {1, 1, 128, 2, 0, 3}, {1, 1, 64, 3, 0, 3}, {1, 2, 32, 2, 0, 3}};
 
 // The rates are fitted to an H200's timings of the ResNets' layers,
 // where the first choice is on average 2% slower than the best.
@@ -33,7 +22,7 @@ double gathered_step_cycles(const Tile& tile) {
   return std::hypot(product, (tile.rows() + tile.columns) * 128 / loaded_bytes_per_cycle);
 }
 
-double least_step_cycles(const Tile& tile) { return step_latency / (tile.stages - 1 - tile.lag); }
+double least_step_cycles(const Tile& tile) { return step_latency / std::max(tile.stages - 1 - tile.lag, 1); }
 
 bool is_half_empty(const Tile& tile, const Product& product) {
   return tile.columns > 32 && tile.columns >= 2 * product.columns;
@@ -117,15 +106,13 @@ std::vector<Tile> fastest_first(std::vector<Tile> tiles, const std::function<dou
 }
 
 std::vector<Tile> rank_gather_tiles(const Site& site, Instruction instruction, const Product& product) {
-  std::vector<Tile> tiles =
-      suitable_tiles(instruction == Instruction::mma ? std::span<const Tile>(mma_tiles) : hopper_gather_tiles, product);
+  std::vector<Tile> tiles = suitable_tiles(tiles_that_fit(site, instruction, product.band.pass), product);
   std::erase_if(tiles, [&](const Tile& tile) { return !suits_columns(tile, product); });
   return fastest_first(tiles, [&](const Tile& tile) { return gather_cycles(site, tile, product); });
 }
 
 std::vector<Tile> rank_weight_gradient_tiles(const Site& site, Instruction instruction, const Product& product) {
-  std::vector<Tile> tiles =
-      suitable_tiles(instruction == Instruction::mma ? std::span<const Tile>(mma_tiles) : hopper_weight_tiles, product);
+  std::vector<Tile> tiles = suitable_tiles(tiles_that_fit(site, instruction, Pass::weight_gradient), product);
   std::erase_if(tiles, [&](const Tile& tile) {
     return product.band.groups > 1 ? !product.band.allows(tile.rows()) : is_half_empty(tile, product);
   });

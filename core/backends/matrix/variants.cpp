@@ -27,6 +27,11 @@ bool favours_slabs(const Site& site) {
   return beats_depthwise<true>(site) && is_faster(site);
 }
 
+// No GPU of these kinds has been timed. Some of sm_75 even run the instruction without tensor cores.
+constexpr bool is_unmeasured(Instruction instruction) {
+  return instruction != Instruction::mma && instruction != Instruction::wgmma && instruction != Instruction::emulated;
+}
+
 template <Instruction instruction, auto covers, auto build, auto tiles>
 constexpr Variant make_variant(std::string_view name, bool (*favoured)(const Site&)) {
   return {name,
@@ -38,24 +43,26 @@ constexpr Variant make_variant(std::string_view name, bool (*favoured)(const Sit
             return tunings;
           },
           config::ConvAlgorithm::implicit_gemm,
-          favoured};
-}
-
-template <Instruction instruction>
-constexpr Variant gather(std::string_view name) {
-  return make_variant<instruction, covers_gather, build_gather, gather_tiles>(name, beats_depthwise<false>);
-}
-
-template <Instruction instruction>
-constexpr Variant weight_gradient(std::string_view name) {
-  return make_variant<instruction, covers_weight_gradient, build_weight_gradient, weight_gradient_tiles>(
-      name, beats_depthwise<false>);
+          favoured,
+          is_unmeasured(instruction)};
 }
 
 template <auto covers, auto tiles>
 size_t covers_with_some_tile(const Site& site, Instruction instruction) {
   const size_t count = covers(site, instruction);
   return count > 0 && !tiles(site, instruction).empty() ? count : 0;
+}
+
+template <Instruction instruction>
+constexpr Variant gather(std::string_view name) {
+  constexpr auto covers = covers_with_some_tile<covers_gather, gather_tiles>;
+  return make_variant<instruction, covers, build_gather, gather_tiles>(name, beats_depthwise<false>);
+}
+
+template <Instruction instruction>
+constexpr Variant weight_gradient(std::string_view name) {
+  constexpr auto covers = covers_with_some_tile<covers_weight_gradient, weight_gradient_tiles>;
+  return make_variant<instruction, covers, build_weight_gradient, weight_gradient_tiles>(name, beats_depthwise<false>);
 }
 
 template <Instruction instruction>
@@ -74,25 +81,51 @@ constexpr Variant slab_weight_gradient(std::string_view name) {
 
 template <Instruction instruction>
 constexpr Variant attention(std::string_view name) {
-  return {name, [](const Site& site) { return covers_attention(site, instruction); },
+  return {name,
+          [](const Site& site) { return covers_attention(site, instruction); },
           [](const Site& site, const Tuning& tuning) { return build_attention(site, instruction, tuning); },
-          attention_tunings};
+          attention_tunings,
+          config::ConvAlgorithm::automatic,
+          nullptr,
+          is_unmeasured(instruction)};
 }
 
-constexpr Variant table[] = {
-    attention<Instruction::mma>("mma_attention"),
-    attention<Instruction::emulated>("emulated_attention"),
-    {"mma_deep_dense", covers_deep_dense, build_deep_dense, nullptr, config::ConvAlgorithm::implicit_gemm},
-    slab_product<Instruction::wgmma>("wgmma_slab"),
-    slab_weight_gradient<Instruction::wgmma>("wgmma_slab_weight_gradient"),
-    gather<Instruction::wgmma>("wgmma_gather"),
-    weight_gradient<Instruction::wgmma>("wgmma_weight_gradient"),
-    gather<Instruction::mma>("mma_gather"),
-    weight_gradient<Instruction::mma>("mma_weight_gradient"),
-    slab_product<Instruction::emulated>("emulated_slab"),
-    slab_weight_gradient<Instruction::emulated>("emulated_slab_weight_gradient"),
-    gather<Instruction::emulated>("emulated_gather"),
-    weight_gradient<Instruction::emulated>("emulated_weight_gradient")};
+template <Instruction instruction>
+constexpr Variant deep_dense(std::string_view name) {
+  return {.name = name,
+          .covers = [](const Site& site) { return covers_deep_dense(site, instruction); },
+          .build = [](const Site& site, const Tuning&) { return build_deep_dense(site, instruction); },
+          .algorithm = config::ConvAlgorithm::implicit_gemm,
+          .must_win_race = is_unmeasured(instruction)};
+}
+
+constexpr Variant table[] = {attention<Instruction::mma>("mma_attention"),
+                             attention<Instruction::mma_sm75>("mma_sm75_attention"),
+                             attention<Instruction::emulated>("emulated_attention"),
+                             deep_dense<Instruction::mma>("mma_deep_dense"),
+                             deep_dense<Instruction::mma_sm75>("mma_sm75_deep_dense"),
+                             slab_product<Instruction::wgmma>("wgmma_slab"),
+                             slab_weight_gradient<Instruction::wgmma>("wgmma_slab_weight_gradient"),
+                             gather<Instruction::wgmma>("wgmma_gather"),
+                             weight_gradient<Instruction::wgmma>("wgmma_weight_gradient"),
+                             gather<Instruction::mma>("mma_gather"),
+                             weight_gradient<Instruction::mma>("mma_weight_gradient"),
+                             gather<Instruction::mma_sm75>("mma_sm75_gather"),
+                             weight_gradient<Instruction::mma_sm75>("mma_sm75_weight_gradient"),
+                             gather<Instruction::mfma>("mfma_gather"),
+                             weight_gradient<Instruction::mfma>("mfma_weight_gradient"),
+                             gather<Instruction::wmma>("wmma_gather"),
+                             weight_gradient<Instruction::wmma>("wmma_weight_gradient"),
+                             gather<Instruction::wmma_gfx12>("wmma_gfx12_gather"),
+                             weight_gradient<Instruction::wmma_gfx12>("wmma_gfx12_weight_gradient"),
+                             gather<Instruction::xmx8>("xmx8_gather"),
+                             weight_gradient<Instruction::xmx8>("xmx8_weight_gradient"),
+                             gather<Instruction::xmx16>("xmx16_gather"),
+                             weight_gradient<Instruction::xmx16>("xmx16_weight_gradient"),
+                             slab_product<Instruction::emulated>("emulated_slab"),
+                             slab_weight_gradient<Instruction::emulated>("emulated_slab_weight_gradient"),
+                             gather<Instruction::emulated>("emulated_gather"),
+                             weight_gradient<Instruction::emulated>("emulated_weight_gradient")};
 
 }  // namespace
 }  // namespace matrix

@@ -33,8 +33,8 @@ void Epilogue::define_in(runtime::ProgramSource& source) const {
 
 runtime::ProgramSource Convolution::program(const std::string& file) const {
   runtime::ProgramSource source{.file = "portable/" + file};
-  source.define("STORAGE_BF16", type == base::DType::bf16).define("PASS_FORWARD", pass == Pass::forward);
-  source.define("PASS_DATA_GRADIENT", pass == Pass::data_gradient);
+  source.define("STORAGE_BF16", type == base::DType::bf16).define("STORAGE_F16", type == base::DType::f16);
+  source.define("PASS_FORWARD", pass == Pass::forward).define("PASS_DATA_GRADIENT", pass == Pass::data_gradient);
   source.define("PASS_WEIGHT_GRADIENT", pass == Pass::weight_gradient);
   epilogue.define_in(source);
   return source;

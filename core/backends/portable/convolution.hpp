@@ -47,7 +47,7 @@ struct Fusions {
   bool moments = false;
 };
 
-// The convolution at the head of a site in f32 or bf16, with as many of the next ops as `fusions` allows.
+// The convolution at the head of a site in f32, bf16 or f16, with as many of the next ops as `fusions` allows.
 std::optional<Convolution> find_convolution(const Site& site, const Fusions& fusions);
 
 // Whether 32-bit indices are enough, with room for tiles that hang over the edge.

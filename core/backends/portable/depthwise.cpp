@@ -28,7 +28,7 @@ std::optional<Convolution> find_depthwise(const Site& site) {
 // 16 bytes where the channels allow it.
 int channels_per_item(const Convolution& convolution) {
   const int channels = convolution.shape.groups;
-  if (channels % 8 == 0 && (convolution.type == base::DType::bf16 || convolution.epilogue.writes_mask())) return 8;
+  if (channels % 8 == 0 && (base::has_16_bits(convolution.type) || convolution.epilogue.writes_mask())) return 8;
   return channels % 4 == 0 ? 4 : 1;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The second stages of sums on a GPU, for f32 and bf16.
+// The second stages of sums on a GPU, for f32, bf16 and f16.
 
 #include "core/backends/variant.hpp"
 

@@ -23,8 +23,10 @@ bool any_algorithm(const Site& site, const ConvShape& shape) {
 }
 
 runtime::ProgramSource streaming_source(const Site& site, const char* file) {
-  return site.source(file).define("ROUNDS_IN_HARDWARE", site.target.device.has(runtime::MatrixInstruction::mma) &&
-                                                            site.target.kernels != config::KernelSet::portable);
+  using enum runtime::MatrixInstruction;
+  const runtime::Abilities& device = site.target.device;
+  const bool has_ptx = device.has(mma) || (device.has(mma_sm75) && site.graph.storage_type == base::DType::f16);
+  return site.source(file).define("ROUNDS_IN_HARDWARE", has_ptx && site.target.kernels != config::KernelSet::portable);
 }
 
 KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning) {
@@ -58,7 +60,7 @@ void add_arguments(KernelLaunch& launch, const Arguments& arguments) {
 }
 
 std::vector<Tuning> span_tunings(const Site& site) {
-  const int batch = site.graph.storage_type == base::DType::bf16 ? 4 : 2;
+  const int batch = base::has_16_bits(site.graph.storage_type) ? 4 : 2;
   const auto tuning = [](int items, int rows, int groups, int summing_groups) {
     return Tuning{{"items", items}, {"batch", rows}, {"groups", groups}, {"summing_groups", summing_groups}};
   };

@@ -34,6 +34,7 @@ runtime::ProgramSource delivery_source(const StoreInputs& inputs) {
       .define("TARGET_PADDING", info.target.is_mask() ? config::no_class : 0)
       .define("RUN", run_length(info.shape))
       .define("STORAGE_BF16", inputs.options.storage_type == base::DType::bf16)
+      .define("STORAGE_F16", inputs.options.storage_type == base::DType::f16)
       .define("STORAGE_F64", inputs.options.storage_type == base::DType::f64);
 }
 

@@ -19,7 +19,8 @@ void Convert::backward(Backward& pass, ValueId dy) {
 void Convert::plain(Recipe& recipe, const KernelContext& context) const {
   const base::DType from = context.graph.values[x].type, to = context.graph.values[y].type;
   runtime::ProgramSource source = context.source("plain/elementwise.cl");
-  if (from == base::DType::f64 || to == base::DType::f64) source.define("STORAGE_BF16", 0).define("STORAGE_F64");
+  if (from == base::DType::f64 || to == base::DType::f64)
+    source.define("STORAGE_BF16", 0).define("STORAGE_F16", 0).define("STORAGE_F64");
   int64_t rows = extent.pixels(), columns = extent.channels;
   if (order == Order::to_nchw) std::swap(rows, columns);
   if (order == Order::keep) rows = columns = 1;

@@ -47,12 +47,14 @@ KernelLaunch launch_over_tiles(const KernelContext& context, const UpdateBucket&
 KernelLaunch launch_step(const KernelContext& context, const UpdateStep& step, const std::string& file,
                          const std::string& kernel, const Arguments& own) {
   const auto clip_norm = static_cast<float>(step.clip_norm.value_or(std::numeric_limits<double>::infinity()));
-  return launch_over_tiles(
+  KernelLaunch launch = launch_over_tiles(
       context, step.bucket, file, kernel,
       Arguments{Tensor{step.weights}, Tensor{step.slots[0]}, Tensor{step.slots[1]}, Tensor{step.bucket.partials},
                 step.partial_count, Tensor{step.last_gradients}, plain::as_long(step.totals_offset), Tensor{step.state},
                 Tensor{step.bucket.progress}, clip_norm, Tensor{step.rules}, Tensor{step.norms}} +
           own);
+  launch.source.define("IN_F16", step.in_f16).define("STEPS_TO_DOUBLE", LossScale::steps_to_double);
+  return launch;
 }
 
 Operands with_operands(Operands operands, const Operands& more) {
@@ -111,7 +113,7 @@ Operands ApplyGradients::operands() const {
   const int64_t count = step.bucket.count;
   return with_operands(
       step.operands(),
-      {reads_table(matrix), out(bf16_copies, count, Content::weight), writes_table(step.bucket.progress),
+      {reads_table(matrix), out(rounded_copies, count, Content::weight), writes_table(step.bucket.progress),
        writes_table(outcomes), out(step.weights, count, Content::scale), out(step.slots[0], count, Content::scale),
        out(step.slots[1], count, Content::scale)});
 }
@@ -121,7 +123,7 @@ void ApplyGradients::plain(Recipe& recipe, const KernelContext& context) const {
   const UpdateRule rule = by_tensor ? UpdateRule{} : common_rule;
   KernelLaunch launch = launch_step(
       context, step, "apply_gradients", "apply_gradients",
-      {Tensor{bf16_copies}, Tensor{matrix}, Tensor{outcomes}, int32_t{on_non_finite == config::OnNonFinite::stop},
+      {Tensor{rounded_copies}, Tensor{matrix}, Tensor{outcomes}, int32_t{on_non_finite == config::OnNonFinite::stop},
        rule.momentum, rule.share1, rule.share2, rule.eps});
   launch.source.define("OUTCOME_SLOTS", outcome_slots)
       .define("BY_TENSOR", by_tensor)
@@ -158,13 +160,15 @@ void NewtonSchulzFactor::plain(Recipe& recipe, const KernelContext& context) con
 
 Operands MoveAverages::operands() const {
   return {in(weights, count, Content::scale), reads_table(progress), in(averages, count, Content::scale),
-          out(averages, count, Content::scale), out(bf16_copies, count, Content::weight)};
+          out(averages, count, Content::scale), out(rounded_copies, count, Content::weight)};
 }
 
 void MoveAverages::plain(Recipe& recipe, const KernelContext& context) const {
-  recipe.add(launch_in_turns(context, base::ceil_div(count, update_lanes), "move_averages", "move_averages",
-                             {Tensor{weights}, Tensor{progress}, Tensor{averages}, Tensor{bf16_copies},
-                              plain::as_long(count), static_cast<float>(1 - decay)}));
+  KernelLaunch launch = launch_in_turns(context, base::ceil_div(count, update_lanes), "move_averages", "move_averages",
+                                        {Tensor{weights}, Tensor{progress}, Tensor{averages}, Tensor{rounded_copies},
+                                         plain::as_long(count), static_cast<float>(1 - decay)});
+  launch.source.define("IN_F16", in_f16);
+  recipe.add(std::move(launch));
 }
 
 }  // namespace convoy::ir

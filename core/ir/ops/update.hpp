@@ -1,12 +1,13 @@
 #pragma once
 
-// The optimizer's step on one bucket of parameters. Weights, gradients, optimizer state and bf16 copies share one
+// The optimizer's step on one bucket of parameters. Weights, gradients, optimizer state and rounded copies share one
 // layout, which is cut into tiles. kernels/common/update_tiles.cl and update_step.cl mirror the plain structs.
 
 #include <array>
 
 #include "core/config/experiment.hpp"
 #include "core/ir/op.hpp"
+#include "core/ir/step_state.hpp"
 
 namespace convoy::ir {
 
@@ -44,6 +45,7 @@ UpdateRule plain_rule(const config::OptimizerSpec& options);
 
 struct UpdateProgress {
   int32_t updates = 0, stopped = 0;
+  LossScale loss_scale;
 };
 
 struct UpdateBucket {
@@ -75,20 +77,22 @@ struct UpdateStep {
   std::array<ValueId, 2> slots;  // as slot_names() lists them, then no_value
   ValueId last_gradients;        // the bucket that holds the totals
   int64_t totals_offset;
-  ValueId state;  // the StepState
-  ValueId rules;  // optional: an UpdateRule for each tensor
-  ValueId norms;  // optional: by rule, the norms of the weights and of their direction
+  ValueId state;        // the StepState
+  ValueId rules;        // optional: an UpdateRule for each tensor
+  ValueId norms;        // optional: by rule, the norms of the weights and of their direction
+  bool in_f16 = false;  // the gradients carry the loss scale, and the rounded copies are f16, not bf16
 
   Operands operands() const;
 };
 
-// Updates weights, their bf16 copies, running statistics and the optimizer's state in place. With no sample, nothing
+// Updates weights, their rounded copies, running statistics and the optimizer's state in place. With no sample, nothing
 // moves. A non-finite loss or gradient changes nothing. Under OnNonFinite::stop no later step changes anything either.
+// An f16 overflow only lowers the loss scale, unless that is down to 1.
 struct ApplyGradients {
   UpdateStep step;
   UpdateRule common_rule;  // for all tensors, where the step has no rules; it is compiled in
   config::OnNonFinite on_non_finite;
-  ValueId bf16_copies;          // optional
+  ValueId rounded_copies;       // optional
   ValueId outcomes = no_value;  // optional: one bucket's op writes the StepOutcome
   ValueId matrix = no_value;    // optional: Muon's direction, for the one tensor of these tiles. Others pass it over
 
@@ -147,7 +151,8 @@ struct NewtonSchulzFactor {
 struct MoveAverages {
   int64_t count;
   double decay;
-  ValueId weights, progress, averages, bf16_copies /* optional */;
+  ValueId weights, progress, averages, rounded_copies /* optional */;
+  bool in_f16 = false;
 
   static constexpr auto plain_name = "update_averages";
   Operands operands() const;

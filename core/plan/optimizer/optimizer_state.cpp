@@ -87,6 +87,7 @@ OptimizerState::OptimizerState(const runtime::Device& device, const ParameterLay
       slot.buckets.push_back(zeros(layout.buckets[i].count * sizeof(float)));
   }
   write_tables(queue, INT32_MAX, std::vector<int32_t>(spec.groups.size()));
+  restart_from(queue, 0);
   queue.finish();
 }
 
@@ -112,9 +113,13 @@ void OptimizerState::write_tables(const runtime::Queue& queue, int epoch,
   queue.write_and_wait(rules, 0, std::as_bytes(std::span(own_rules)));
 }
 
-void OptimizerState::restart_from(const runtime::Queue& queue, int32_t updates) const {
-  const ir::UpdateProgress both[] = {{updates}, {updates}};
+void OptimizerState::restart_from(const runtime::Queue& queue, int32_t updates, const ir::LossScale& loss_scale) const {
+  const ir::UpdateProgress both[] = {{updates, 0, loss_scale}, {updates, 0, loss_scale}};
   queue.write_and_wait(progress, 0, std::as_bytes(std::span(both)));
+}
+
+runtime::Buffer OptimizerState::loss_factor() const {
+  return progress.slice(sizeof(ir::UpdateProgress) + offsetof(ir::UpdateProgress, loss_scale.factor), sizeof(float));
 }
 
 int32_t partial_count(const ParameterLayout& layout) {

@@ -25,8 +25,10 @@ struct OptimizerState {
   OptimizerState(const runtime::Device& device, const ParameterLayout& layout, const config::OptimizerSpec& optimizer,
                  std::span<const ir::Parameter> model, OtherPartials other_partials = {});
 
-  // Sets the count of applied updates and clears a stop. Waits for the queue.
-  void restart_from(const runtime::Queue& queue, int32_t updates) const;
+  // Sets the count of applied updates and the loss scale, and clears a stop. Waits for the queue.
+  void restart_from(const runtime::Queue& queue, int32_t updates, const ir::LossScale& loss_scale = {}) const;
+  // The float in `progress` that the next step's loss is multiplied by, in f16.
+  runtime::Buffer loss_factor() const;
   // Makes the groups that start after this epoch wait. `missed_updates` is by group. Waits for the queue if any group
   // starts late.
   void enter_epoch(const runtime::Queue& queue, int epoch, std::span<const int32_t> missed_updates) const;

@@ -78,8 +78,9 @@ class UpdatePlanner {
                                 .totals_offset = layout.totals.offset,
                                 .state = state,
                                 .rules = rules,
-                                .norms = norms};
-      applies_.push_back({step, ir::plain_rule(optimizer_.spec), options_.on_non_finite, value_of(own.bf16_copy)});
+                                .norms = norms,
+                                .in_f16 = parameters_.storage_type == base::DType::f16};
+      applies_.push_back({step, ir::plain_rule(optimizer_.spec), options_.on_non_finite, value_of(own.rounded_copy)});
     }
     for (ir::ApplyGradients& apply : applies_)
       apply.step.last_gradients = applies_[layout.totals.bucket].step.bucket.gradients;
@@ -117,7 +118,7 @@ class UpdatePlanner {
       const ir::UpdateStep& step = applies_[i].step;
       const DeviceParameters::Bucket& average = options_.average->buckets[i];
       builder_.apply(ir::MoveAverages{step.bucket.count, options_.average_decay, step.weights, step.bucket.progress,
-                                      value_of(average.master), value_of(average.bf16_copy)});
+                                      value_of(average.master), value_of(average.rounded_copy), step.in_f16});
     }
   }
 

@@ -28,7 +28,7 @@ class Recomputer {
       : graph_(graph), readers_(count_readers(graph)), fusing_readers_(readers_.size()) {
     for (const Op& op : graph.ops) {
       const auto link = suits_chain(op, device) ? link_of(op) : std::nullopt;
-      const bool attends = device.has_matrix_units() && (op.as<Attend>() || op.as<AttendGradient>());
+      const bool attends = device.has_tensor_cores() && (op.as<Attend>() || op.as<AttendGradient>());
       for (const ValueId id : inputs_of(op)) fusing_readers_[id] += attends || (link && link->viewed != id) ? 1 : 0;
     }
   }

@@ -16,9 +16,13 @@ double seconds_of(const runtime::Event& event) {
 
 // For one compute unit. Devices do not report this, so it is what is usual for their kind.
 double flops_per_clock(const runtime::Abilities& device, bool on_matrix_units) {
+  using enum runtime::MatrixInstruction;
   if (device.kind == runtime::DeviceKind::cpu) return 4.0 * device.vector_width;
-  if (device.has(runtime::MatrixInstruction::wgmma)) return on_matrix_units ? 4096 : 256;
-  if (device.has(runtime::MatrixInstruction::mma)) return on_matrix_units ? 2048 : 256;
+  if (device.has(wgmma)) return on_matrix_units ? 4096 : 256;
+  if (device.has(mma)) return on_matrix_units ? 2048 : 256;
+  // A compute unit is a pair of AMD's RDNA units, and one of Intel's vector engines.
+  if (on_matrix_units && (device.has(xmx8) || device.has(xmx16))) return device.has(xmx8) ? 256 : 512;
+  if (on_matrix_units) return device.has(mfma) || device.has(wmma_gfx12) ? 2048 : 1024;
   return device.vendor.starts_with("Intel") ? 16 : 128;
 }
 
@@ -71,7 +75,7 @@ double Ceilings::floor_seconds(double flops, double bytes) const {
 }
 
 double peak_flops_per_second(const runtime::Abilities& device, base::DType storage_type, bool with_matrix_units) {
-  const double per_clock = flops_per_clock(device, with_matrix_units && storage_type == base::DType::bf16);
+  const double per_clock = flops_per_clock(device, with_matrix_units && device.multiplies(storage_type));
   return 1e6 * device.clock_mhz * device.compute_units * per_clock;
 }
 

@@ -103,8 +103,8 @@ void self_test(const runtime::Device& device, const SelfTestOptions& options,
   const backends::Target target{device.abilities()};
   const SelectionRules rules = rules_of(target, {.deterministic = true, .first_variants = options.first_variants});
   std::vector<base::DType> types{base::DType::f32};
-  if (options.thorough || !options.only.empty() || target.device.has_matrix_units()) {
-    types.push_back(base::DType::bf16);
+  for (const base::DType type : {base::DType::bf16, base::DType::f16}) {
+    if (options.thorough || !options.only.empty() || target.device.multiplies(type)) types.push_back(type);
   }
   for (const base::DType type : types) {
     std::deque<BuiltCase> cases;

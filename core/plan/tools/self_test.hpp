@@ -8,7 +8,7 @@ namespace convoy::plan {
 
 struct SelfTestOptions {
   // Every case that a variant covers and each of its tunings, in place of a few cases spread over the table.
-  // Without this or `only`, bf16 is checked only where it is the default.
+  // Without this or `only`, bf16 and f16 are checked only where matrix units multiply them.
   bool thorough = false;
   std::string only;  // if set, only checks whose "VARIANT TYPE CASE" holds this text
   std::span<const backends::Variant> first_variants;

@@ -28,8 +28,8 @@ class SourceFolder {
     std::string name = source.file.substr(0, source.file.rfind(".cl"));
     std::replace(name.begin(), name.end(), '/', '-');
     const bool is_cpu = source.file.starts_with("cpu/");
-    for (const char* key : {"STORAGE_BF16", "PASS_DATA_GRADIENT", "PASS_WEIGHT_GRADIENT", "TILE_ROWS", "TILE_COLUMNS",
-                            "TILE_DEPTH", "ITEM_ROWS", "WIDTH"}) {
+    for (const char* key : {"STORAGE_BF16", "STORAGE_F16", "PASS_DATA_GRADIENT", "PASS_WEIGHT_GRADIENT", "TILE_ROWS",
+                            "TILE_COLUMNS", "TILE_DEPTH", "ITEM_ROWS", "WIDTH"}) {
       const auto found = source.defines.find(key);
       if (!is_cpu && found != source.defines.end() && found->second != "0")
         name += fmt::format(".{}_{}", key, found->second);
@@ -111,7 +111,8 @@ void add_unplanned(SourceFolder& folder) {
   for (const char* file :
        {"plain/measure_gradients.cl", "plain/apply_gradients.cl", "plain/directions.cl", "plain/move_averages.cl"}) {
     runtime::ProgramSource source{file, {{"LANES", "1024"}, {"WIDTH", "4"}, {"GROUP_SIZE", "256"}}};
-    for (const char* name : {"OUTCOME_SLOTS", "ADAM", "DECOUPLED_DECAY", "MOMENTUM", "NESTEROV", "BY_TENSOR"})
+    for (const char* name :
+         {"OUTCOME_SLOTS", "IN_F16", "STEPS_TO_DOUBLE", "ADAM", "DECOUPLED_DECAY", "MOMENTUM", "NESTEROV", "BY_TENSOR"})
       source.define(name);
     folder.add(source);
   }
@@ -130,7 +131,7 @@ int main(int argc, char** argv) {
   convoy::add_unplanned(folder);
   int status = 0;
   for (const auto& file : convoy::runtime::embedded_kernels()) {
-    // One is NVIDIA's alone, and the others are only frames around a user's code.
+    // check_tiles.py compiles the first, and the others are only frames around a user's code.
     if (file.path.starts_with("matrix/") || file.path.starts_with("common/custom_") || folder.holds(file)) continue;
     fmt::print(stderr, "no program holds kernels/{}: add an op case that uses it, or list it in {}\n", file.path,
                __FILE__);
