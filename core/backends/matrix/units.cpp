@@ -22,6 +22,8 @@ constexpr Tile sm75_tiles[] = {{1, 2, 64, 1, 0, 2}, {1, 1, 128, 1, 0, 2}, {1, 1,
 // With 128 columns, the epilogue's addresses would spill.
 constexpr Tile wave_gather_tiles[] = {
     {1, 2, 64, 1, 0, 4}, {2, 1, 64, 1, 0, 4}, {1, 1, 64, 1, 0, 4}, {2, 1, 32, 1, 0, 4}};
+// Intel's compiler keeps the first one's sums in memory.
+constexpr auto xmx_gather_tiles = std::span(wave_gather_tiles).subspan<1>();
 constexpr Tile wave_weight_tiles[] = {
     {2, 1, 128, 1, 0, 4}, {1, 2, 64, 1, 0, 4}, {1, 1, 64, 1, 0, 4}, {2, 1, 32, 1, 0, 4}};
 
@@ -32,8 +34,8 @@ constexpr Units all_units[] = {{Instruction::mma, "MMA", 0, mma_tiles, mma_tiles
                                {Instruction::mfma, "MFMA", 64, wave_gather_tiles, wave_weight_tiles},
                                {Instruction::wmma, "WMMA", 32, wave_gather_tiles, wave_weight_tiles},
                                {Instruction::wmma_gfx12, "WMMA_GFX12", 32, wave_gather_tiles, wave_weight_tiles},
-                               {Instruction::xmx8, "XMX", 8, wave_gather_tiles, wave_weight_tiles},
-                               {Instruction::xmx16, "XMX", 16, wave_gather_tiles, wave_weight_tiles}};
+                               {Instruction::xmx8, "XMX", 8, xmx_gather_tiles, wave_weight_tiles},
+                               {Instruction::xmx16, "XMX", 16, xmx_gather_tiles, wave_weight_tiles}};
 
 bool is_xmx(Instruction instruction) { return instruction == Instruction::xmx8 || instruction == Instruction::xmx16; }
 

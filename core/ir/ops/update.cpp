@@ -20,6 +20,7 @@ runtime::ProgramSource update_source(const KernelContext& context, const std::st
   runtime::ProgramSource source = context.source("plain/" + name + ".cl");
   source.exact_division = true;
   return source.define("LANES", update_lanes)
+      .define("IN_F16", 0)
       .define("WIDTH", update_width(context.device))
       .define("GROUP_SIZE", update_group_size(context.device));
 }
@@ -53,7 +54,7 @@ KernelLaunch launch_step(const KernelContext& context, const UpdateStep& step, c
                 step.partial_count, Tensor{step.last_gradients}, plain::as_long(step.totals_offset), Tensor{step.state},
                 Tensor{step.bucket.progress}, clip_norm, Tensor{step.rules}, Tensor{step.norms}} +
           own);
-  launch.source.define("IN_F16", step.in_f16).define("STEPS_TO_DOUBLE", LossScale::steps_to_double);
+  launch.source.define("IN_F16", step.in_f16);
   return launch;
 }
 
@@ -126,6 +127,7 @@ void ApplyGradients::plain(Recipe& recipe, const KernelContext& context) const {
       {Tensor{rounded_copies}, Tensor{matrix}, Tensor{outcomes}, int32_t{on_non_finite == config::OnNonFinite::stop},
        rule.momentum, rule.share1, rule.share2, rule.eps});
   launch.source.define("OUTCOME_SLOTS", outcome_slots)
+      .define("STEPS_TO_DOUBLE", LossScale::steps_to_double)
       .define("BY_TENSOR", by_tensor)
       .define("ADAM", rule.adam)
       .define("DECOUPLED_DECAY", rule.decoupled_decay)

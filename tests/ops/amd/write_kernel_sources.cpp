@@ -74,6 +74,7 @@ void add_planned(SourceFolder& folder) {
   for (const auto& [preset, type] : {std::pair{"resnet50", DType::f32},
                                      {"resnet18", DType::bf16},
                                      {"mobilenet_v2", DType::bf16},
+                                     {"resnet9", DType::f16},
                                      {"vgg16", DType::f32}}) {
     const layers::Network network = layers::make_network({.preset = preset}, {3, 128, 128}, 1000);
     folder.add(layers::training_graph(network, {}, {.samples = 128, .storage_type = type}), gpu);
