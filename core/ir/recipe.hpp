@@ -33,6 +33,8 @@ struct KernelLaunch {
   std::string kernel;
   Arguments arguments;
   runtime::Grid grid;
+  // It only rearranges its tensors into its scratch, which no other launch writes. See plan/hoisting.hpp.
+  bool packs_weights = false;
 };
 
 using LibraryProduct = runtime::MatrixProductIn<Argument>;
@@ -43,6 +45,7 @@ struct Recipe {
   std::vector<size_t> scratch_bytes;
 
   void add(KernelLaunch launch) { launches.emplace_back(std::move(launch)); }
+  void mark_last_as_packing() { std::get<KernelLaunch>(launches.back()).packs_weights = true; }
   Scratch scratch(size_t bytes) {
     scratch_bytes.push_back(bytes);
     return {static_cast<int>(scratch_bytes.size() - 1)};

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/ir/ops/custom.hpp"
 #include "core/ir/step_state.hpp"
+#include "core/plan/hoisting.hpp"
 #include "core/plan/host_values.hpp"
 #include "core/plan/placement.hpp"
 #include "core/plan/vetting.hpp"
@@ -45,6 +46,7 @@ struct Executable::State {
   Segments cuts;
   std::vector<runtime::Buffer> values;
   std::vector<std::vector<BoundLaunch>> launches;  // by choice
+  std::vector<runtime::Kernel> hoisted;
   uint64_t device_bytes = 0;
 
   void bind(const backends::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
@@ -91,10 +93,15 @@ void Executable::State::bind(const backends::Sites& sites, const runtime::Device
 void Executable::State::bind_choice(const backends::Site& site, const Choice& choice,
                                     const std::vector<runtime::Kernel>& kernels) {
   std::vector<BoundLaunch>& bound = launches.emplace_back();
+  const std::set<size_t> packing = hoisted_from(graph, choice.recipe).launches;
   for (size_t i = 0; i < kernels.size(); ++i) {
+    if (!choice.range.prepare && packing.contains(i)) {
+      hoisted.push_back(kernels[i]);
+      continue;
+    }
     LaunchRecord record{site.ops.front().layer, std::string(choice.variant->name),
                         backends::kernel_name(choice.recipe, i)};
-    if (i == 0) {
+    if (bound.empty()) {
       const backends::Work work = backends::work_of(site);
       record.work = describe(site);
       record.flops = work.flops;
@@ -164,6 +171,7 @@ std::string Executable::choices() const { return describe(state_->graph, state_-
 
 void Executable::enqueue_prepare(const runtime::Queue& queue) const {
   state_->enqueue(queue, 0, state_->cuts.starts.front(), nullptr);
+  for (const runtime::Kernel& kernel : state_->hoisted) queue.launch(kernel);
 }
 
 void Executable::enqueue_segment(const runtime::Queue& queue, size_t segment,

@@ -54,6 +54,7 @@ class Executable {
   size_t launch_count() const;
   std::string choices() const;  // a line for each recipe: its ops, variant and tuning
 
+  // Before the first pass, and whenever the parameters have changed.
   void enqueue_prepare(const runtime::Queue& queue) const;
   // `records` needs a profiling queue.
   void enqueue_segment(const runtime::Queue& queue, size_t segment, std::vector<LaunchRecord>* records = nullptr) const;

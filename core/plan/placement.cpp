@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/backends/binding.hpp"
+#include "core/plan/hoisting.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -122,7 +123,12 @@ Placement place(const ir::Graph& graph, const Selection& selection, const runtim
     if (lifetime) lifetimes.push_back(*lifetime);
   }
   for (size_t time = 0; time < selection.size(); ++time) {
-    for (const size_t bytes : selection[time].recipe.scratch_bytes) lifetimes.push_back({bytes, time, time});
+    const ir::Recipe& recipe = selection[time].recipe;
+    const std::set<int> kept = hoisted_from(graph, recipe).scratch;
+    for (int index = 0; index < std::ssize(recipe.scratch_bytes); ++index) {
+      const uint64_t bytes = recipe.scratch_bytes[index];
+      lifetimes.push_back(kept.contains(index) ? Lifetime{bytes, 0, selection.size()} : Lifetime{bytes, time, time});
+    }
   }
   for (Lifetime& lifetime : lifetimes) lifetime.alone = lifetime.alone || separate_buffers;
 

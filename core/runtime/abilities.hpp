@@ -14,6 +14,9 @@ enum class DeviceKind { gpu, accelerator, cpu };
 // wgmma's tiling in standard OpenCL C, which tests give to any device.
 enum class MatrixInstruction { mma, wgmma, emulated };
 
+// How a CPU multiplies bf16. `emulated_amx` is AMX's tiling in standard OpenCL C, which tests give to any CPU.
+enum class CpuInstruction { avx512_bf16, amx, emulated_amx };
+
 // Everything that a choice of kernel may depend on. A plain value, so plans can be made with no device.
 struct Abilities {
   std::string name, vendor, platform, driver;
@@ -28,6 +31,7 @@ struct Abilities {
   uint64_t sub_buffer_alignment = 512;  // in bytes
   bool fp64 = false;
   bool shares_host_memory = false;
+  std::set<CpuInstruction> cpu_instructions;
   std::set<MatrixInstruction> matrix_instructions;
 
   bool has(MatrixInstruction instruction) const { return matrix_instructions.contains(instruction); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/runtime/core_share.hpp"
+#include "core/runtime/cpu_instructions.hpp"
 #include "core/runtime/opencl.hpp"
 #include "core/runtime/test_limits.hpp"
 
@@ -78,6 +79,7 @@ Abilities abilities_of(const cl::Platform& platform, const cl::Device& device) {
       .fp64 = has_extension(device, "cl_khr_fp64"),
       .shares_host_memory = extension_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE};
   if (is_nvidia(abilities)) abilities.matrix_instructions = nvidia_matrix_instructions(device);
+  abilities.cpu_instructions = cpu_instructions_of(abilities);
   return abilities;
 }
 

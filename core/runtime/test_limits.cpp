@@ -27,7 +27,8 @@ void set_limit(TestLimits& limits, const std::string& name, const std::string& t
                                                                 {"emulated_tile", &limits.emulated_tile},
                                                                 {"own_context", &limits.own_context},
                                                                 {"vector_width", &limits.vector_width},
-                                                                {"lose_after", &limits.lose_after}};
+                                                                {"emulated_amx", &limits.emulated_amx},
+{"lose_after", &limits.lose_after}};
   if (!numbers.contains(name)) {
     std::vector<std::string> names{"only"};
     for (const auto& number : numbers) names.push_back(number.first);
@@ -71,6 +72,8 @@ Abilities TestLimits::applied_to(Abilities device) const {
   cap(device.max_allocation, global_bytes);
   cap(device.max_allocation, max_allocation);
   if (vector_width) device.vector_width = static_cast<int>(*vector_width);
+  if (device.vector_width < 16) device.cpu_instructions.clear();
+  if (emulated_amx) device.cpu_instructions = {CpuInstruction::emulated_amx};
   // Matrix units imply large work-groups and more local memory than the driver reports.
   if (work_group || local_bytes) device.matrix_instructions.clear();
   if (emulated_tile) device.matrix_instructions = {MatrixInstruction::emulated};

@@ -17,6 +17,7 @@ struct TestLimits {
   std::optional<uint64_t> emulated_tile;  // emulated_tile=1: bf16 products go through the emulated matrix tile
   std::optional<uint64_t> own_context;    // own_context=1: devices share nothing, as if each had its own platform
   std::optional<uint64_t> vector_width;   // replaces the device's, even by a larger one
+  std::optional<uint64_t> emulated_amx;   // emulated_amx=1: a CPU's bf16 products go through the emulation of AMX
   std::optional<uint64_t> lose_after;     // a device takes this many launches, and then every call on its queues fails
 
   // Throws base::InputError.

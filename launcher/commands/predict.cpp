@@ -83,11 +83,17 @@ std::string prediction_as_text(const Prediction& prediction) {
   return line;
 }
 
+config::Precision chosen_precision(const Arguments& arguments) {
+  const std::string name = arguments.has("--precision") ? arguments.text("--precision") : "fp32";
+  base::require(name == "fp32" || name == "bf16", fmt::format("--precision: needs fp32 or bf16, not '{}'", name));
+  return name == "bf16" ? config::Precision::bf16 : config::Precision::fp32;
+}
+
 config::Experiment prediction_settings(const Arguments& arguments, const formats::ModelFile& model, int64_t samples,
                                        bool segments) {
   const int default_batch = segments ? 8 : 64;
   config::Experiment experiment = with_model_settings({}, model);
-  experiment.train.precision = config::Precision::fp32;
+  experiment.train.precision = chosen_precision(arguments);
   const int batch = arguments.positive_integer("--batch-size").value_or(default_batch);
   experiment.train.batch_size = static_cast<int>(std::clamp<int64_t>(samples, 1, batch));
   if (arguments.has("--flips")) {
@@ -158,6 +164,7 @@ Command predict_command() {
            {"--layer", "Give this layer's values in place of the model's; 'convoy check' lists the names", Takes::one,
             "NAME"},
            {"--flips", "Average over mirror images: horizontal, vertical or both", Takes::one, "AXES"},
+           {"--precision", "fp32 (the default), or bf16, which is faster on matrix units", Takes::one, "TYPE"},
            {"--device", "A number from 'convoy devices'", Takes::one, "N"},
            json_option()},
           run_predict};

@@ -63,7 +63,7 @@ void MaskPrediction::run(parallel::Trainer& trainer, base::ImageShape output, in
   for (int64_t first = 0; first < samples; first += batch) {
     std::vector<int64_t> rows(std::min<int64_t>(batch, samples - first));
     std::iota(rows.begin(), rows.end(), first);
-    const std::vector<float> scores = trainer.predict(data::select_samples(inputs_, rows));
+    const std::vector<float> scores = trainer.predict(data::select_samples(inputs_, rows), batch);
     for (int64_t row = 0; writes && row < std::ssize(rows); ++row) {
       report(first + row, std::span(scores).subspan(row * output.count(), output.count()), output);
     }

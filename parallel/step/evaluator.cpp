@@ -53,6 +53,21 @@ void Evaluator::adopt_speeds(const std::vector<double>& seconds_each) {
   assigner_.adopt(seconds_each, {.samples = dataset_->info().samples});
 }
 
+uint64_t Evaluator::device_bytes() const {
+  uint64_t most = 0;
+  for (int stage = 0; stage < replicas_.cuts.stages; ++stage) most = std::max(most, plan().device_bytes(stage));
+  return most;
+}
+
+void Evaluator::prepare() {
+  for (size_t replica = 0; replica < workers_.size() && !is_prepared_; ++replica) {
+    for (int stage = 0; stage < replicas_.cuts.stages; ++stage) {
+      workers_[replica].plan.stage(stage).enqueue_prepare(replicas_.all[replica][stage].queue);
+    }
+  }
+  is_prepared_ = true;
+}
+
 void Evaluator::enqueue(int replica, int turn, ir::ValueId wanted) {
   ReplicaWork& work = workers_[replica];
   const Replica& stages = replicas_.all[replica];
@@ -60,7 +75,6 @@ void Evaluator::enqueue(int replica, int turn, ir::ValueId wanted) {
   const std::span<const int64_t> indices = prefetchers_[replica].deliver(stages.front().queue, {});
   result.indices.assign(indices.begin(), indices.end());
   for (int stage = 0; stage < std::ssize(stages); ++stage) {
-    if (turn == 0) work.plan.stage(stage).enqueue_prepare(stages[stage].queue);
     work.plan.receive(stage, Pass::forward, turn);
     work.plan.stage(stage).enqueue_all(stages[stage].queue);
     work.plan.send(stage, Pass::forward, turn);
@@ -88,6 +102,7 @@ bool Evaluator::run(int64_t samples, ir::ValueId wanted, const Consumer& consume
   const Assignment assignment = assigner_.assign(whole.batch_of(step));
   const auto runs = std::span(assignment).subspan(job_.topology.first_replica, workers_.size());
   prefetchers_.restart(whole, step, step);
+  prepare();
   const int most_turns = std::ranges::max(runs, {}, &Run::size).size();
   for (int turn = 0; turn <= most_turns; ++turn) {
     if (wants_stop && wants_stop()) return false;
@@ -103,6 +118,7 @@ bool Evaluator::run(int64_t samples, ir::ValueId wanted, const Consumer& consume
 
 std::optional<Evaluation> Evaluator::evaluate(const std::function<bool()>& wants_stop) {
   const Watchdog::Watch watching = job_.watch("evaluating");
+  note_new_weights();
   const config::LossSpec& loss = job_.experiment.loss;
   const ir::Graph& graph = workers_.front().plan.last_stage().graph();
   const bool takes_outputs = loss.type != config::LossType::cross_entropy && graph.labels == ir::no_value;

@@ -13,6 +13,13 @@ class Evaluator {
 
   int capacity() const { return assigner_.micro_batch(); }
 
+  const ReplicaPlan& plan() const { return workers_.front().plan; }
+  const data::Feed& feed() const { return prefetchers_[0].feed(); }
+  uint64_t device_bytes() const;  // of the plan, on the fullest device
+
+  // predict() folds and packs the weights once, and again only after this. evaluate() always does.
+  void note_new_weights() { is_prepared_ = false; }
+
   void attach(const std::shared_ptr<const data::Dataset>& dataset, DatasetLifetime lifetime);
   void detach();
   // As Assigner::adopt, for the attached dataset. Scores are summed in sample order, so no assignment changes a result.
@@ -36,6 +43,7 @@ class Evaluator {
   };
   using Consumer = std::function<void(int replica, int64_t index, std::span<const float> values)>;
 
+  void prepare();
   void enqueue(int replica, int turn, ir::ValueId wanted);
   void consume(int replica, int turn, const Consumer& consumer);
   bool run(int64_t samples, ir::ValueId wanted, const Consumer& consumer, const std::function<bool()>& wants_stop);
@@ -48,7 +56,7 @@ class Evaluator {
   std::vector<ReplicaWork> workers_;
   Prefetchers prefetchers_;
   std::shared_ptr<const data::Dataset> dataset_;
-  bool is_warm_ = false;
+  bool is_warm_ = false, is_prepared_ = false;
 };
 
 }  // namespace convoy::parallel

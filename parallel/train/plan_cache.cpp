@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/layers/norm_warnings.hpp"
+#include "parallel/comm/bytes.hpp"
 #include "parallel/replica/snapshot.hpp"
 
 namespace convoy::parallel {
@@ -16,7 +19,7 @@ PlanCache::PlanCache(JobContext& job, const base::NamedTensors& weights)
 
 void PlanCache::reconfigure() {
   train_step_.reset();
-  evaluator_.reset();
+  evaluators_.clear();
   report_.micro_batch = job_.settle_micro_batch(job_.experiment.train.batch_size);
   if (replicas_->precision != job_.settle_precision() || replicas_->profiled != needs_profiling(job_.experiment)) {
     const bool has_trained = replicas_->has_optimizer();
@@ -45,7 +48,7 @@ void PlanCache::resume(const Checkpoint& checkpoint, int micro_batch) {
 }
 
 void PlanCache::remake_replicas(config::Precision precision, const base::NamedTensors& weights) {
-  evaluator_.reset();
+  evaluators_.clear();
   std::unique_ptr<Replicas> made;
   on_every_rank(*job_.communicator, [&] { made = std::make_unique<Replicas>(job_, precision, weights); });
   replicas_ = std::move(made);
@@ -80,7 +83,7 @@ TrainStep& PlanCache::train_step(TrainStep::Shape shape, const MemoryUse& use) {
   layers::warn_of_norms_over_one_value(job_.network, use.batch_size, shape.micro_batch,
                                        job_.experiment.parallel.sync_batch_norm, job_.job_log);
   train_step_.reset();
-  if (!use.infers || (evaluator_ && evaluator_->capacity() != shape.micro_batch)) evaluator_.reset();
+  std::erase_if(evaluators_, [&](const auto& each) { return !use.infers || each->capacity() != shape.micro_batch; });
   const Watchdog::Watch watching = job_.watch_building();
   claim_room(shape.micro_batch, use);
   trained_batch_size_ = use.batch_size;
@@ -95,20 +98,37 @@ TrainStep& PlanCache::train_step(TrainStep::Shape shape, const MemoryUse& use) {
 }
 
 Evaluator& PlanCache::evaluator(int capacity) {
-  if (evaluator_ && evaluator_->capacity() == capacity) return *evaluator_;
-  evaluator_.reset();
+  const auto found = std::ranges::find(evaluators_, capacity, &Evaluator::capacity);
+  if (found != evaluators_.end()) {
+    std::rotate(evaluators_.begin(), found, found + 1);
+    return *evaluators_.front();
+  }
   const Watchdog::Watch watching = job_.watch_building();
   // The training plan stays on the devices beside it.
   const int trained = train_step_ ? train_step_->shape().micro_batch : 0;
   claim_room(std::max(capacity, trained),
              {train_step_ ? trained_batch_size_ : 0, true, std::max(trained, 1), capacity});
-  job_.in_step_with_others([&] { evaluator_ = std::make_unique<Evaluator>(job_, *replicas_, capacity, spare_bytes_); });
-  return *evaluator_;
+  // The rest of the spare memory is for data and the driver. All ranks must keep the same plans.
+  constexpr size_t most_others = 3;
+  const auto others_fit = [&] {
+    uint64_t bytes = 0;
+    for (const auto& other : evaluators_) bytes += other->device_bytes();
+    return !on_any_rank(*job_.communicator, evaluators_.size() > most_others || bytes > spare_bytes_ / 4);
+  };
+  while (!evaluators_.empty() && !others_fit()) evaluators_.pop_back();
+  job_.in_step_with_others([&] {
+    evaluators_.insert(evaluators_.begin(), std::make_unique<Evaluator>(job_, *replicas_, capacity, spare_bytes_));
+  });
+  return *evaluators_.front();
+}
+
+void PlanCache::note_new_weights() {
+  for (const auto& evaluator : evaluators_) evaluator->note_new_weights();
 }
 
 void PlanCache::detach_data() {
   if (train_step_) train_step_->detach();
-  if (evaluator_) evaluator_->detach();
+  if (!evaluators_.empty()) evaluators_.front()->detach();
   job_.timeline.turn_off();
 }
 

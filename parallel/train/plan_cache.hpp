@@ -24,7 +24,9 @@ class PlanCache {
   // `use` says what must fit on the devices together.
   TrainStep& train_step(TrainStep::Shape shape, const MemoryUse& use);
   TrainStep* current_train_step() { return train_step_.get(); }
+  // A few of other capacities are kept too while there is room, so that calls of mixed sizes do not plan anew.
   Evaluator& evaluator(int capacity);
+  void note_new_weights();
   data::FeedOptions training_feed_options() const;
   // After an error it also drops the step that was under way.
   void detach_data();
@@ -43,7 +45,7 @@ class PlanCache {
   int64_t trained_batch_size_ = 0;  // that the training step's memory was claimed for
   std::unique_ptr<Replicas> replicas_;
   std::unique_ptr<TrainStep> train_step_;
-  std::unique_ptr<Evaluator> evaluator_;
+  std::vector<std::unique_ptr<Evaluator>> evaluators_;  // the one used last comes first
 };
 
 }  // namespace convoy::parallel

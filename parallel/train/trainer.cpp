@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <tuple>
 
 #include "core/base/text.hpp"
@@ -54,21 +55,30 @@ struct Trainer::State {
       : job(experiment, std::move(network), std::move(communicator), std::move(log)) {}
 
   // Callbacks may look at the model, but the plans and feeds are fit()'s until it returns.
-  DataGuard begin_call() {
+  DataGuard begin_call(bool may_change_weights = true) {
     if (is_fitting) throw base::InputError("a callback may read the weights, but cannot run or change the model");
+    if (may_change_weights) plans->note_new_weights();
     return DataGuard(*plans);
   }
 
-  Evaluator& evaluator_for(const DatasetPointer& data) {
-    require_agreement(*job.communicator, data_settings({.val = data}));
+  Evaluator& evaluator_for(const DatasetPointer& data, int64_t most_capacity = INT32_MAX) {
+    if (job.communicator->size() > 1) require_agreement(*job.communicator, data_settings({.val = data}));
     // A batch size far above a fit's samples was never planned for, and may not fit.
-    int64_t capacity = plans->report().micro_batch;
+    int64_t capacity = std::min<int64_t>(plans->report().micro_batch, most_capacity);
     if (const TrainStep* train_step = plans->current_train_step()) {
       capacity = std::min(capacity, std::max<int64_t>(train_step->shape().micro_batch, data->info().samples));
     }
     Evaluator& evaluator = plans->evaluator(static_cast<int>(capacity));
     job.in_step_with_others([&] { evaluator.attach(data, DatasetLifetime::call); });
     return evaluator;
+  }
+
+  // Sizes go by powers of two, so that calls of any sizes need few plans. Kernels, and with them the order of sums,
+  // follow the size, so a deterministic job keeps to one.
+  std::vector<float> predict(const DatasetPointer& data, int64_t planned_samples) {
+    const auto share = static_cast<uint64_t>(base::ceil_div(planned_samples, job.topology.replicas()));
+    const auto fitted = static_cast<int64_t>(std::bit_ceil(share));
+    return evaluator_for(data, job.experiment.train.deterministic ? INT32_MAX : fitted).predict();
   }
 
   // The weights are part of the plans.
@@ -151,17 +161,25 @@ BenchReport Trainer::bench(const DatasetPointer& data, std::optional<int> steps,
   return run_bench(state_->job, *state_->plans, data, steps, profile);
 }
 
+BenchReport Trainer::bench_inference(const DatasetPointer& data, std::optional<int> steps, plan::Profile* profile) {
+  const DataGuard guard = state_->begin_call();
+  require_agreement(*state_->job.communicator, {{"the steps to time", std::to_string(steps.value_or(0))}});
+  require_input_shape(state_->job, *data);
+  const auto attach = [&](const DatasetPointer& batch) -> Evaluator& { return state_->evaluator_for(batch); };
+  return run_inference_bench(state_->job, *state_->plans, *data, attach, steps, profile);
+}
+
 Evaluation Trainer::evaluate(const DatasetPointer& data) {
   const DataGuard guard = state_->begin_call();
   require_labelled(state_->job, data);
   return *state_->evaluator_for(data).evaluate(nullptr);
 }
 
-std::vector<float> Trainer::predict(const DatasetPointer& data) {
-  const DataGuard guard = state_->begin_call();
+std::vector<float> Trainer::predict(const DatasetPointer& data, int64_t planned_samples) {
+  const DataGuard guard = state_->begin_call(/*may_change_weights=*/false);
   if (data->info().samples == 0) return {};
   require_input_shape(state_->job, *data);
-  return state_->evaluator_for(data).predict();
+  return state_->predict(data, std::max(planned_samples, data->info().samples));
 }
 
 Trainer::BatchResult Trainer::compute_gradients(const DatasetPointer& batch) {

@@ -46,8 +46,12 @@ class Trainer {
   // `profile` gets the launches on this rank's first device, from a few more steps. It needs train.trace.
   BenchReport bench(const std::shared_ptr<const data::Dataset>& data, std::optional<int> steps,
                     plan::Profile* profile = nullptr);
+  // The same for predict(), on one batch of floats in host memory.
+  BenchReport bench_inference(const std::shared_ptr<const data::Dataset>& data, std::optional<int> steps,
+                              plan::Profile* profile = nullptr);
   Evaluation evaluate(const std::shared_ptr<const data::Dataset>& data);
-  std::vector<float> predict(const std::shared_ptr<const data::Dataset>& data);  // [samples][outputs], in order
+  // [samples][outputs], in order. The plan is sized to the samples, or to `planned_samples` if that is more.
+  std::vector<float> predict(const std::shared_ptr<const data::Dataset>& data, int64_t planned_samples = 0);
 
   // A loop written by hand: the whole of `batch` is one global batch.
   struct BatchResult {

@@ -123,6 +123,7 @@ Panels add_packing(Recipe& recipe, const Site& site, const Product& product, Val
   add_launch(recipe, products(site, product), "pack_weights",
              {panels, pieces(product.depth(), pack_depth), product.groups},
              {{Tensor{weight}, packed.weights, packed.zeros}, filter_arguments(product)});
+  recipe.mark_last_as_packing();
   return packed;
 }
 

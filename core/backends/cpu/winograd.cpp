@@ -95,6 +95,7 @@ Recipe build_winograd(const Site& site, const Tuning& tuning) {
   if (stored) {
     add_launch(recipe, winograd_program(site, product), "transform_filters",
                {panels, pieces(product.run, pack_depth), 1}, {filtering});
+    recipe.mark_last_as_packing();
   }
   const auto whole_run = static_cast<int>(base::round_up(product.run, vector_width(site)));
   const Slots slots = make_slots(recipe, site, units, whole_run,

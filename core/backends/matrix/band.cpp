@@ -55,6 +55,7 @@ Argument band_weights(Recipe& recipe, const Band& band, int taps, Argument weigh
                    {weight, arranged, static_cast<uint32_t>(count), taps, band.channels, band.tile_results, columns,
                     band.source_group, band.result_group, band.groups, int32_t{band.pass == Pass::data_gradient}},
                    {{static_cast<size_t>(base::ceil_div(count, items)), 1, 1}, {items, 1, 1}}});
+  recipe.mark_last_as_packing();
   return arranged;
 }
 

@@ -106,6 +106,7 @@ Recipe build_winograd(const Site& site, const Tuning& tuning) {
   } else {
     transform("transform_sources", source_count, {convolution.a, sources});
     transform("transform_weights", weight_count, {convolution.b, weights});
+    recipe.mark_last_as_packing();
     multiply(sources, weights, results);
     transform("restore_results", result_count, Arguments{results} + convolution.epilogue.arguments());
   }
