@@ -104,7 +104,7 @@ void check_label_shape(const Tensor& labels, int64_t samples, bool takes_tags, c
 }
 
 std::shared_ptr<const data::Dataset> open_tensors(const Tensor& images, const Tensor* labels,
-                                                  const config::LossSpec* loss, const std::string& call) {
+                                                  const config::LossSpec* loss, const std::string& call, bool fingerprinted) {
   const Shape& shape = images.shape();
   if (images.holds_ints() || (shape.size() != 4 && shape.size() != 2)) {
     throw base::InputError(fmt::format("{}: the images are {} {}, but must be floats [N, C, H, W] or [N, features]",
@@ -113,7 +113,7 @@ std::shared_ptr<const data::Dataset> open_tensors(const Tensor& images, const Te
   const std::shared_ptr<const Tensor> pixels = on_host(images);
   data::MemoryArrays arrays{.shape = image_shape_of(std::vector(shape.begin() + 1, shape.end()), call + ": an image"),
                             .images = pixels->floats(),
-                            .owner = pixels};
+                            .owner = pixels, .fingerprinted = fingerprinted};
   if (loss == nullptr) return data::dataset_in_memory(arrays);
   check_label_shape(*labels, shape[0], loss->type == config::LossType::binary_cross_entropy, call);
   const std::shared_ptr<const Tensor> values = on_host(*labels);
@@ -158,11 +158,11 @@ base::ImageShape image_shape_of(const Shape& sizes, const std::string& what) {
 }
 
 std::shared_ptr<const data::Dataset> Internals::open(const Samples& samples, const config::LossSpec* loss,
-                                                     const std::string& call) {
+                                                     const std::string& call, bool fingerprinted) {
   if (samples.dataset_ != nullptr) return open_dataset(*samples.dataset_, loss, call);
   if (samples.images_ == nullptr) throw base::InputError(call + ": no samples were given");
   if (loss != nullptr && samples.labels_ == nullptr) throw base::InputError(call + ": the images need labels too");
-  return open_tensors(*samples.images_, samples.labels_, loss, call);
+  return open_tensors(*samples.images_, samples.labels_, loss, call, fingerprinted);
 }
 
 }  // namespace convoy

@@ -36,7 +36,7 @@ struct Internals {
   // The result refers to what `samples` refers to. Labels are read for a `loss`, if there is one. `call` starts any
   // message.
   static std::shared_ptr<const data::Dataset> open(const Samples& samples, const config::LossSpec* loss,
-                                                   const std::string& call);
+                                                   const std::string& call, bool fingerprinted = true);
 };
 
 // From {channels, height, width} or {features}. Throws base::InputError, which starts with `what`.

@@ -27,6 +27,8 @@ struct Sequential::State {
   std::vector<EpochReport> fit(const Samples& samples, const FitOptions& options);
   Evaluation evaluate(const Samples& samples);
 
+  Tensor as_outputs(int64_t samples, std::vector<float> values);
+
   base::NamedTensors current_weights() const;
   void replace_weights(base::NamedTensors weights);
   formats::ModelFile as_file(const std::string& call) const;
@@ -41,6 +43,7 @@ struct Sequential::State {
   std::atomic<bool> stop_requested = false;
 
   std::optional<layers::Network> network;
+  std::optional<std::vector<int64_t>> output_sizes;  // kept, since finding them takes as long as a small prediction
   base::NamedTensors host_weights;  // empty while there is a trainer
   std::unique_ptr<parallel::Trainer> trainer;
 };

@@ -15,13 +15,6 @@ Evaluation evaluation_of(const parallel::Evaluation& result) {
           result.balanced_accuracy, result.macro_f1};
 }
 
-Tensor outputs_of(const layers::Network& network, int64_t samples, std::vector<float> values) {
-  Shape shape(samples);
-  const std::vector<int64_t> sizes = layers::output_sizes(network);
-  shape.insert(shape.end(), sizes.begin(), sizes.end());
-  return {shape, std::move(values)};
-}
-
 // Passes reports on to the callbacks, and marks the model as fitting while it lives.
 class FitObserver : public parallel::Observer {
  public:
@@ -93,10 +86,17 @@ Evaluation Sequential::evaluate(const Tensor& images, const Tensor& labels) {
 
 Evaluation Sequential::evaluate(const Dataset& dataset) { return state().evaluate(dataset); }
 
+Tensor Sequential::State::as_outputs(int64_t samples, std::vector<float> values) {
+  if (!output_sizes) output_sizes = layers::output_sizes(*network);
+  Shape shape(samples);
+  shape.insert(shape.end(), output_sizes->begin(), output_sizes->end());
+  return {shape, std::move(values)};
+}
+
 Tensor Sequential::predict(const Samples& samples) {
   State& model = state();
   const auto dataset = model.open(samples, State::Use::predicting, "predict");
-  return outputs_of(*model.network, dataset->info().samples, model.start_trainer().predict(dataset));
+  return model.as_outputs(dataset->info().samples, model.start_trainer().predict(dataset));
 }
 
 double Sequential::train_on_batch(const Tensor& images, const Tensor& labels) {
@@ -111,7 +111,7 @@ BatchResult Sequential::compute_gradients(const Tensor& images, const Tensor& la
   model.has_gradients = false;
   parallel::Trainer::BatchResult result = model.start_trainer().compute_gradients(batch);
   model.has_gradients = true;
-  return {result.loss, outputs_of(*model.network, batch->info().samples, std::move(result.outputs))};
+  return {result.loss, model.as_outputs(batch->info().samples, std::move(result.outputs))};
 }
 
 Weights Sequential::gradients() const {

@@ -53,6 +53,7 @@ WorkerPool::~WorkerPool() {
 }
 
 void WorkerPool::for_each(int64_t count, const std::function<void(int64_t)>& task) {
+  if (count == 1) return task(0);  // waking the others would take longer
   Loop loop{task, count};
   std::unique_lock lock(mutex_);
   loops_.push_back(&loop);

@@ -5,15 +5,15 @@
 #include "cpu/vector.cl"
 
 // `x` and `result` point at the first of `width` channels, which is at most STRIP.
-APART void block_moments(global const float* x, int rows, int channels, int width, global float* result) {
+APART void block_moments(global const storage* x, int rows, int channels, int width, global float* result) {
   vec mean[STRIP / WIDTH], squares[STRIP / WIDTH];
   EACH_VECTOR(width) mean[v] = squares[v] = 0;
   for (int row = 0; row < rows; ++row)
-    EACH_VECTOR(width) mean[v] += load(x + row * channels + c, left);
+    EACH_VECTOR(width) mean[v] += load_storage(x + row * channels + c, left);
   EACH_VECTOR(width) mean[v] /= (float)rows;
   for (int row = 0; row < rows; ++row) {
     EACH_VECTOR(width) {
-      const vec distance = load(x + row * channels + c, left) - mean[v];
+      const vec distance = load_storage(x + row * channels + c, left) - mean[v];
       squares[v] += distance * distance;
     }
   }

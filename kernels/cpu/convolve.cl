@@ -1,105 +1,125 @@
 // The forward pass and the data gradient, as one product: pixels x (taps * run) times packed weights.
 // A work-item takes a block of pixels and a few panels. It builds their sums in a private stage, a chunk of the run at
 // a time so that both operands stay in the second-level cache, and then writes whole rows.
-#include "cpu/axis.cl"
-#include "cpu/block_moments.cl"
-#include "cpu/output.cl"
-#include "cpu/tile.cl"
+#include "cpu/block.cl"
 
 #define FETCH_PIXELS 8  // how far ahead a depthwise convolution asks for its source
+#define STREAM_STEPS 64
 
-typedef struct {
-  Axis y, x;
-  int pitch, run;  // floats between source pixels, and read at each tap
-  Stage stage;
-  Corner corners[MOST_ROWS];
-  int destinations[MOST_ROWS];
-  bool padded[MOST_ROWS / TILE_ROWS];
-} Block;
-
-// With a `side` of 2 the pixels come in the order of 2x2 pooling, and the destinations are the pooled pixels.
-// The last tile is filled up with repeats.
-APART void place_pixels(Block* block, int first, int side) {
-  const Axis *y = &block->y, *x = &block->x;
-  const int shift = side - 1, last_in_cell = side * side - 1;
-  Cursor cell = cursor_at(first >> 2 * shift, y->count >> shift, x->count >> shift);
-  for (int tile = 0, row = 0; row < block->stage.rows; ++tile) {
-    bool inside = true;
-    for (int i = 0; i < TILE_ROWS; ++i, ++row) {
-      const int part = row & last_in_cell;
-      const Corner corner =
-          corner_of(y, x, block->pitch, cell.sample, cell.y * side + (part >> 1), cell.x * side + (part & 1));
-      block->corners[row] = corner;
-      block->destinations[row] = (cell.sample * (y->destination_size >> shift) + y->first + cell.y * y->spacing) *
-                                     (x->destination_size >> shift) +
-                                 x->first + cell.x * x->spacing;
-      inside &= tap_is_inside(y, x, corner, 0, 0) & tap_is_inside(y, x, corner, y->taps - 1, x->taps - 1);
-      if (part == last_in_cell && row + 1 < block->stage.rows) advance(&cell);
-    }
-    block->padded[tile] = !inside;
+// Aims at one tap of a tile's pixels. Returns false if they all lie in the padding.
+INLINE bool aim_at_tap(const Block* block, int tile, int r, int s, global const storage* source,
+                       global const storage* zeros, global const storage** rows) {
+  const Corner* corners = block->corners + tile * TILE_ROWS;
+  const int offset = tap_offset(&block->y, &block->x, block->pitch, r, s);
+  UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = source + (corners[i].offset + offset);
+  if (!block->padded[tile]) return true;
+  int any_inside = 0;
+  UNROLL for (int i = 0; i < TILE_ROWS; ++i) {
+    const int inside = tap_is_inside(&block->y, &block->x, corners[i], r, s);
+    rows[i] = inside ? rows[i] : zeros;
+    any_inside |= inside;
   }
+  return any_inside;
 }
 
-INLINE int filter_tap(const Block* block, int r, int s) {
-  return (block->y.first_tap + r * block->y.tap_step) * block->x.filter_taps + block->x.first_tap +
-         s * block->x.tap_step;
-}
-
-// `source` and `panel` point at the chunk's first channel. The sums are added to `from`, and go to the stage at `to`.
-INLINE void multiply_tile(const Block* block, int tile_index, int vectors, global const float* source,
-                          global const float* zeros, global const vec* panel, int chunk, size_t pace, const vec* from,
-                          int from_step, vec* to) {
-  const Corner* corners = block->corners + tile_index * TILE_ROWS;
-  Tile tile;
-  EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
+// Adds a chunk of the run, at every tap, to `tile`. `source` and `panel` point at the chunk's first channel.
+INLINE void multiply_tile(const Block* block, int tile_index, int vectors, global const storage* source,
+                          global const storage* zeros, global const vec* panel, int chunk, size_t pace, Tile* tile) {
   for (int r = 0; r < block->y.taps; ++r) {
     for (int s = 0; s < block->x.taps; ++s) {
-      const int offset = tap_offset(&block->y, &block->x, block->pitch, r, s);
-      global const float* rows[TILE_ROWS];
-      UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = source + (corners[i].offset + offset);
-      if (block->padded[tile_index]) {
-        int any_inside = 0;
-        UNROLL for (int i = 0; i < TILE_ROWS; ++i) {
-          const int inside = tap_is_inside(&block->y, &block->x, corners[i], r, s);
-          rows[i] = inside ? rows[i] : zeros;
-          any_inside |= inside;
-        }
-        if (!any_inside) continue;
-      }
-      global const vec* b = panel + filter_tap(block, r, s) * block->run * VECTORS;
-      multiply_run(&tile, vectors, rows, b, chunk, tile_index, pace);
+      global const storage* rows[TILE_ROWS];
+      if (!aim_at_tap(block, tile_index, r, s, source, zeros, rows)) continue;
+      multiply_run(tile, vectors, rows, panel + filter_tap(block, r, s) * block->run * VECTORS, chunk, tile_index, pace);
     }
   }
-  EACH_SUM(TILE_ROWS) to[i * block->stage.vectors + j] = from[i * from_step + j] + tile.sums[i][j];
 }
 
-APART void multiply_block(const Block* block, const Output* output, global const float* source,
-                          global const float* zeros, global const vec* panels, int chunk, const vec* bias) {
+// One panel's tiles, for one chunk. The sums are added to `from`, and go to the stage, or straight to the output if
+// it is given.
+INLINE void multiply_panel(const Block* block, int panel, int vectors, global const storage* source,
+                           global const storage* zeros, global const vec* b, int chunk, const vec* from, int from_step,
+                           const Output* fetched, const Output* output) {
+  const Stage stage = block->stage;
+  const size_t pace = fetching_pace(stage.rows);
+  const int first_channel = stage.first_channel + panel * PANEL, width = stage.width - panel * PANEL;
+  for (int row = 0; row < stage.rows; row += TILE_ROWS, from += TILE_ROWS * from_step) {
+    for (int i = 0; fetched && i < TILE_ROWS; ++i) fetch_output(fetched, stage.pixels[row + i], first_channel, vectors * WIDTH);
+    Tile tile;
+    EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
+    multiply_tile(block, row / TILE_ROWS, vectors, source, zeros, b, chunk, pace, &tile);
+    EACH_SUM(TILE_ROWS) if (j < vectors) tile.sums[i][j] += from[i * from_step + j];
+    if (output && width >= vectors * WIDTH) {
+      // The repeats that fill up the last tile store their pixel once more.
+      const Clamp clamp = clamp_of(&output->tail);
+      global storage* values = output->values;
+      size_t at[TILE_ROWS];
+      UNROLL for (int i = 0; i < TILE_ROWS; ++i) at[i] = (size_t)stage.pixels[row + i] * output->channels + first_channel;
+      EACH_SUM(TILE_ROWS) if (j < vectors)
+        store_storage(values + at[i] + j * WIDTH, apply_clamp(clamp, tile.sums[i][j], at[i] + j * WIDTH, WIDTH), WIDTH);
+    } else {
+      vec* to = stage.sums + row * stage.vectors + panel * VECTORS;
+      EACH_SUM(TILE_ROWS) if (j < vectors) to[i * stage.vectors + j] = tile.sums[i][j];
+    }
+  }
+}
+
+// Returns how many of the columns it has stored itself. The rest wait in the stage.
+APART int multiply_block(const Block* block, const Output* output, global const storage* source,
+                         global const storage* zeros, global const vec* panels, int chunk, const vec* bias) {
   const Stage stage = block->stage;
   const size_t panel_size = block->y.filter_taps * block->x.filter_taps * block->run * VECTORS;
-  const size_t pace = fetching_pace(stage.rows);
+  const bool stores = output->pool_side == 1 && only_clamps(&output->tail);
   for (int first = 0; first < block->run; first += chunk) {
+    const bool is_last = first + chunk >= block->run;
+    const Output *fetched = is_last && output->pool_side == 1 ? output : 0, *stored = is_last && stores ? output : 0;
     for (int panel = 0; panel * PANEL < stage.width; ++panel) {
-      for (int row = 0; row < stage.rows; row += TILE_ROWS) {
-        if (first + chunk >= block->run && output->pool_side == 1) {
-          for (int i = 0; i < TILE_ROWS; ++i)
-            fetch_output(output, stage.pixels[row + i], stage.first_channel + panel * PANEL, PANEL);
+      const vec* from = (first == 0 ? bias : stage.sums) + panel * VECTORS;
+      global const vec* b = panels + panel * panel_size + first * VECTORS;
+      const int depth = min(chunk, block->run - first), step = first == 0 ? 0 : stage.vectors;
+      if (is_half_empty(stage.width - panel * PANEL))
+        multiply_panel(block, panel, HALF_VECTORS, source + first, zeros, b, depth, from, step, fetched, stored);
+      else
+        multiply_panel(block, panel, VECTORS, source + first, zeros, b, depth, from, step, fetched, stored);
+    }
+  }
+  return !stores ? 0 : stage.width % (PANEL / 2) == 0 ? stage.width : stage.width / PANEL * PANEL;
+}
+
+// With few pixels, memory sets the pace. So the weights are read once, in their own order: a few steps at a time pass
+// through all the tiles, which meanwhile fetch every line of the next ones.
+APART void multiply_few_rows(const Block* block, global const storage* source, global const storage* zeros,
+                             global const vec* panels, const vec* bias) {
+  const Stage stage = block->stage;
+  const int run = block->run, tiles = ceil_div(stage.rows, TILE_ROWS);
+  const size_t panel_size = block->y.filter_taps * block->x.filter_taps * run * VECTORS, pace = fetching_pace(stage.rows);
+  for (int row = 0; row < tiles * TILE_ROWS; ++row)
+    for (int v = 0; v < stage.vectors; ++v) stage.sums[row * stage.vectors + v] = bias[v];
+  for (int panel = 0; panel * PANEL < stage.width; ++panel) {
+    for (int tap = 0; tap < block->y.taps * block->x.taps; ++tap) {
+      const int r = tap / block->x.taps, s = tap % block->x.taps;
+      for (int first = 0; first < run; first += STREAM_STEPS) {
+        const int steps = min(STREAM_STEPS, run - first);
+        for (int t = 0; t < tiles; ++t) {
+          global const storage* rows[TILE_ROWS];
+          if (!aim_at_tap(block, t, r, s, source + first, zeros, rows)) continue;
+          global const vec* b = panels + panel * panel_size + (filter_tap(block, r, s) * run + first) * VECTORS;
+          size_t ahead = (size_t)(b + STREAM_STEPS * VECTORS) + t * steps * pace;
+          Tile tile;
+          EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
+          for (long k = 0; k < steps; ++k, b += VECTORS, ahead += pace) {
+            UNROLL for (int line = 0; line < PANEL / LINE; ++line) FETCH(ahead + line * LINE * sizeof(float));
+            TILE_STEP(tile, TILE_ROWS, VECTORS, rows, k, b);
+          }
+          vec* sums = stage.sums + t * TILE_ROWS * stage.vectors + panel * VECTORS;
+          EACH_SUM(TILE_ROWS) sums[i * stage.vectors + j] += tile.sums[i][j];
         }
-        vec* to = stage.sums + row * stage.vectors + panel * VECTORS;
-        const vec* from = first == 0 ? bias + panel * VECTORS : to;
-        global const vec* b = panels + panel * panel_size + first * VECTORS;
-        const int tile = row / TILE_ROWS, depth = min(chunk, block->run - first), step = first == 0 ? 0 : stage.vectors;
-        if (is_half_empty(stage.width - panel * PANEL))
-          multiply_tile(block, tile, HALF_VECTORS, source + first, zeros, b, depth, pace, from, step, to);
-        else
-          multiply_tile(block, tile, VECTORS, source + first, zeros, b, depth, pace, from, step, to);
       }
     }
   }
 }
 
 // Each column reads its own channel, so there is nothing to reuse from a register, and memory sets the pace.
-APART void multiply_depthwise(const Block* block, const Output* output, global const float* source,
+APART void multiply_depthwise(const Block* block, const Output* output, global const storage* source,
                               global const vec* panels, const vec* bias) {
   const Stage stage = block->stage;
   const Axis y = block->y, x = block->x;
@@ -113,7 +133,7 @@ APART void multiply_depthwise(const Block* block, const Output* output, global c
       vec sums[VECTORS];
       UNROLL for (int j = 0; j < VECTORS; ++j) sums[j] = bias[panel * VECTORS + j];
       for (int r = rows.begin; r < rows.end; ++r) {
-        global const float* a = source + (corner.offset + tap_offset(&y, &x, pitch, r, columns.begin) + panel * PANEL);
+        global const storage* a = source + (corner.offset + tap_offset(&y, &x, pitch, r, columns.begin) + panel * PANEL);
         global const vec* b = panels + panel * panel_size + filter_tap(block, r, columns.begin) * VECTORS;
         FETCH(a + FETCH_PIXELS * pitch);
         for (int s = columns.begin; s < columns.end; ++s, a += next_pixel, b += next_tap)
@@ -124,42 +144,26 @@ APART void multiply_depthwise(const Block* block, const Output* output, global c
   }
 }
 
-// Grid: groups * blocks of panels, blocks of pixels, phases of a strided data gradient.
-// A group has `columns` of the destination's `channels`. `bias` and `moments` may be null.
-CPU_KERNEL void convolve(global const StepState* state, global const float* source, global const vec* panels,
-                         global const float* zeros, global const float* bias, global float* moments, OUTPUT_PARAMETERS,
-                         AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int pitch, int run, int channels, int columns,
-                         int depthwise, int gradient, int block_rows, int block_panels, int chunk) {
+// `bias` and `moments` may be null. A `chunk` of 0 says that the whole product has few rows.
+CPU_KERNEL void convolve(global const StepState* state, global const storage* source, global const vec* panels,
+                         global const storage* zeros, global const float* bias, global float* moments, OUTPUT_PARAMETERS,
+                         BLOCK_PARAMETERS, int chunk) {
   Block block;
-  block.y = gradient ? gradient_axis(AXIS(y), get_group_id(2) / x_stride) : AXIS(y);
-  block.x = gradient ? gradient_axis(AXIS(x), get_group_id(2) % x_stride) : AXIS(x);
-  const int first_row = get_group_id(1) * block_rows, whole_cells = -pool_side;
-  const int rows =
-      min(block_rows, state->live * (block.y.count & whole_cells) * (block.x.count & whole_cells) - first_row);
-  if (rows <= 0) return;
-
-  const int group_panels = ceil_div(columns, PANEL), group_blocks = ceil_div(group_panels, block_panels);
-  const int group = (int)get_group_id(0) / group_blocks;
-  const int first_panel = (int)get_group_id(0) % group_blocks * block_panels;
-  const int first_channel = group * columns + first_panel * PANEL;
-  const int width = min(block_panels * PANEL, columns - first_panel * PANEL);
   vec start[MOST_COLUMNS / WIDTH], sums[MOST_ROWS * MOST_COLUMNS / WIDTH];
-  const Stage stage = {sums, block.destinations, rows, block_panels * VECTORS, first_channel, width};
+  if (!FIND_BLOCK(&block, sums)) return;
   const Output output = OUTPUT(channels);
-  block.pitch = pitch;
-  block.run = run;
-  block.stage = stage;
-  place_pixels(&block, first_row, pool_side);
-  load_bias(bias, &stage, start);
+  load_bias(bias, &block.stage, start);
 
-  panels += (size_t)(group * group_panels + first_panel) * y_taps * x_taps * run * VECTORS;
+  panels += (size_t)(block.group * ceil_div(columns, PANEL) + block.first_panel) * y_taps * x_taps * run * VECTORS;
+  int stored = 0;
   if (depthwise)
-    multiply_depthwise(&block, &output, source + first_channel, panels, start);
+    multiply_depthwise(&block, &output, source + block.stage.first_channel, panels, start);
+  else if (chunk == 0)
+    multiply_few_rows(&block, source + block.group * run, zeros, panels, start);
   else
-    multiply_block(&block, &output, source + group * run, zeros, panels, chunk, start);
-  store_stage(&output, &stage);
-  if (moments) {
-    block_moments(destination + (size_t)first_row * channels + first_channel, rows, channels, width,
-                  moments + get_group_id(1) * 2 * channels + first_channel);
-  }
+    stored = multiply_block(&block, &output, source + block.group * run, zeros, panels, chunk, start);
+  Stage rest = block.stage;
+  rest.sums += stored / WIDTH, rest.first_channel += stored, rest.width -= stored;
+  if (rest.width > 0) store_stage(&output, &rest);
+  take_moments(&block, &output, moments);
 }

@@ -33,17 +33,17 @@ APART void store_short_choice(global uchar* to, const ChoiceLanes* from, int cou
 }
 
 INLINE ivec load_choice(global const uchar* from, int count) {
-  if (count >= WIDTH) return WIDE(convert_int)(((global const UnalignedChoice*)from)->value);
+  if (count >= WIDTH) return CONVERT(int, ((global const UnalignedChoice*)from)->value);
   ChoiceLanes lanes;
   load_short_choice(&lanes, from, count);
-  return WIDE(convert_int)(lanes.all);
+  return CONVERT(int, lanes.all);
 }
 
 INLINE void store_choice(global uchar* to, ivec tap, int count) {
   if (count >= WIDTH) {
-    ((global UnalignedChoice*)to)->value = WIDE(convert_uchar)(tap);
+    ((global UnalignedChoice*)to)->value = CONVERT(uchar, tap);
   } else {
-    const ChoiceLanes lanes = {WIDE(convert_uchar)(tap)};
+    const ChoiceLanes lanes = {CONVERT(uchar, tap)};
     store_short_choice(to, &lanes, count);
   }
 }

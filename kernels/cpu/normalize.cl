@@ -23,7 +23,7 @@ INLINE vec inverse_deviation(global const float* mean, int channels, float eps, 
   return 1.0f / sqrt(load(mean + channels, count) + eps);
 }
 
-CPU_KERNEL void moments_of_blocks(STRIP_PARAMETERS, global const float* x, global float* blocks) {
+CPU_KERNEL void moments_of_blocks(STRIP_PARAMETERS, global const storage* x, global float* blocks) {
   const Strip strip = OWN_STRIP;
   if (strip.rows > 0) block_moments(x + strip.offset, strip.rows, channels, strip.width, blocks + strip.result);
 }
@@ -61,8 +61,8 @@ APART void write_updates(const Strip* strip, int channels, int live, global cons
   if (variance_update && strip->channel == 0) variance_update[channels] = weight;
 }
 
-CPU_KERNEL void normalize_rows(STRIP_PARAMETERS, float eps, global const float* x, global const float* moments,
-                               global const float* scale, global const float* shift, global float* y,
+CPU_KERNEL void normalize_rows(STRIP_PARAMETERS, float eps, global const storage* x, global const float* moments,
+                               global const float* scale, global const float* shift, global storage* y,
                                global float* mean_update, global float* variance_update, TAIL_PARAMETERS) {
   const Strip strip = OWN_STRIP;
   const Tail tail = TAIL;
@@ -77,14 +77,14 @@ CPU_KERNEL void normalize_rows(STRIP_PARAMETERS, float eps, global const float* 
   size_t at = strip.offset;
   for (int row = 0; row < strip.rows; ++row, at += channels) {
     EACH_VECTOR(strip.width) {
-      const vec value = (load(x + at + c, left) - mean[v]) * factor[v] + offset[v];
-      store(y + at + c, apply_tail(&tail, value, at + c, left), left);
+      const vec value = (load_storage(x + at + c, left) - mean[v]) * factor[v] + offset[v];
+      store_storage(y + at + c, apply_tail(&tail, value, at + c, left), left);
     }
   }
 }
 
 // If there is a tail, it turns `incoming` into dy, which is stored on the way.
-CPU_KERNEL void sums_of_blocks(STRIP_PARAMETERS, global const float* incoming, global float* dy, global const float* x,
+CPU_KERNEL void sums_of_blocks(STRIP_PARAMETERS, global const storage* incoming, global storage* dy, global const storage* x,
                                global const float* moments, global float* blocks, TAIL_PARAMETERS) {
   const Strip strip = OWN_STRIP;
   const Tail tail = TAIL;
@@ -96,10 +96,10 @@ CPU_KERNEL void sums_of_blocks(STRIP_PARAMETERS, global const float* incoming, g
   size_t at = strip.offset;
   for (int row = 0; row < strip.rows; ++row, at += channels) {
     EACH_VECTOR(strip.width) {
-      const vec gradient = apply_tail(&tail, load(incoming + at + c, left), at + c, left);
-      if (dy) store(dy + at + c, gradient, left);
+      const vec gradient = apply_tail(&tail, load_storage(incoming + at + c, left), at + c, left);
+      if (dy) store_storage(dy + at + c, gradient, left);
       plain[v] += gradient;
-      weighted[v] += gradient * (load(x + at + c, left) - mean[v]);
+      weighted[v] += gradient * (load_storage(x + at + c, left) - mean[v]);
     }
   }
   EACH_VECTOR(strip.width) {
@@ -124,9 +124,9 @@ CPU_KERNEL void merge_sums(STRIP_PARAMETERS, float eps, global const float* bloc
 }
 
 // Without `sums`, `x` is not read.
-CPU_KERNEL void normalize_gradient(STRIP_PARAMETERS, float eps, global const float* dy, global const float* x,
+CPU_KERNEL void normalize_gradient(STRIP_PARAMETERS, float eps, global const storage* dy, global const storage* x,
                                    global const float* moments, global const float* scale, global const float* sums,
-                                   global float* dx) {
+                                   global storage* dx) {
   const Strip strip = OWN_STRIP;
   if (strip.rows <= 0) return;
   vec mean[STRIP / WIDTH], factor[STRIP / WIDTH], mean_dy[STRIP / WIDTH], slope[STRIP / WIDTH];
@@ -143,9 +143,9 @@ CPU_KERNEL void normalize_gradient(STRIP_PARAMETERS, float eps, global const flo
   size_t at = strip.offset;
   for (int row = 0; row < strip.rows; ++row, at += channels) {
     EACH_VECTOR(strip.width) {
-      vec gradient = load(dy + at + c, left);
-      if (sums) gradient = gradient - mean_dy[v] - (load(x + at + c, left) - mean[v]) * slope[v];
-      store(dx + at + c, gradient * factor[v], left);
+      vec gradient = load_storage(dy + at + c, left);
+      if (sums) gradient = gradient - mean_dy[v] - (load_storage(x + at + c, left) - mean[v]) * slope[v];
+      store_storage(dx + at + c, gradient * factor[v], left);
     }
   }
 }

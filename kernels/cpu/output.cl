@@ -5,14 +5,14 @@
 #include "cpu/tail.cl"
 
 typedef struct {
-  global float* values;
+  global storage* values;
   global uchar* choice;  // or null
   Tail tail;
   int channels;
   int pool_side;  // 1, or 2 if each four rows of the stage are a cell of a max pool
 } Output;
 
-#define OUTPUT_PARAMETERS global float *destination, global uchar *choice, TAIL_PARAMETERS, int pool_side
+#define OUTPUT_PARAMETERS global storage *destination, global uchar *choice, TAIL_PARAMETERS, int pool_side
 #define OUTPUT(channels) \
   { destination, choice, TAIL, channels, pool_side }
 
@@ -40,9 +40,20 @@ INLINE void fetch_output(const Output* output, int pixel, int first_channel, int
   }
 }
 
+INLINE void store_clamped(const Output* output, const Stage* stage) {
+  const Clamp clamp = clamp_of(&output->tail);
+  for (int row = 0; row < stage->rows; ++row) {
+    if (stage->pixels[row] < 0) continue;
+    const size_t at = (size_t)stage->pixels[row] * output->channels + stage->first_channel;
+    EACH_VECTOR(stage->width)
+      store_storage(output->values + at + c, apply_clamp(clamp, stage->sums[row * stage->vectors + v], at + c, left), left);
+  }
+}
+
 APART void store_stage(const Output* to, const Stage* from) {
   const Output output = *to;
   const Stage stage = *from;
+  if (output.pool_side == 1 && only_clamps(&output.tail)) return store_clamped(&output, &stage);
   for (int row = 0; row < stage.rows; row += output.pool_side * output.pool_side) {
     if (stage.pixels[row] < 0) continue;
     const size_t at = (size_t)stage.pixels[row] * output.channels + stage.first_channel;
@@ -53,7 +64,7 @@ APART void store_stage(const Output* to, const Stage* from) {
         UNROLL for (int tap = 1; tap < 4; ++tap) keep_larger(&maximum, sums[tap * stage.vectors + v], tap);
         if (output.choice) store_choice(output.choice + at + c, maximum.tap, left);
       }
-      store(output.values + at + c, apply_tail(&output.tail, maximum.value, at + c, left), left);
+      store_storage(output.values + at + c, apply_tail(&output.tail, maximum.value, at + c, left), left);
     }
   }
 }

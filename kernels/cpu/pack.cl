@@ -17,16 +17,16 @@ typedef struct {
   { columns, taps, run, column_stride, tap_stride, run_stride }
 
 // Steps [first, first + count) of one panel.
-APART void gather_panel(const Filters* filters, global const float* weights, int panel, int first, int count,
+APART void gather_panel(const Filters* filters, global const storage* weights, int panel, int first, int count,
                         Lanes* to) {
   const int width = min(PANEL, filters->columns - panel * PANEL), column_stride = filters->column_stride;
   weights += panel * PANEL * column_stride;
   if (column_stride == 1) {
     Cursor place = cursor_at(first, filters->taps, filters->run);
     for (int k = 0; k < count; ++k, advance(&place)) {
-      global const float* row = weights + place.y * filters->tap_stride + place.x * filters->run_stride;
+      global const storage* row = weights + place.y * filters->tap_stride + place.x * filters->run_stride;
       FETCH(row + 2 * PANEL);
-      for (int j = 0; j < VECTORS; ++j) to[k * VECTORS + j].all = load(row + j * WIDTH, width - j * WIDTH);
+      for (int j = 0; j < VECTORS; ++j) to[k * VECTORS + j].all = load_storage(row + j * WIDTH, width - j * WIDTH);
     }
     return;
   }
@@ -34,15 +34,15 @@ APART void gather_panel(const Filters* filters, global const float* weights, int
   if (width < PANEL)
     for (int v = 0; v < count * VECTORS; ++v) to[v].all = 0;
   for (int column = 0; column < width; ++column) {
-    global const float* filter = weights + column * column_stride + first;
+    global const storage* filter = weights + column * column_stride + first;
     float* lane = (float*)to + column;
     for (int k = 0; k < count; k += LINE) FETCH(filter + k + PANEL * column_stride);
-    for (int k = 0; k < count; ++k) lane[k * PANEL] = filter[k];
+    for (int k = 0; k < count; ++k) lane[k * PANEL] = to_real(filter[k]);
   }
 }
 
 // Grid: panels, blocks of depth, groups. Also clears `zeros`, at which the rows of a padding tap are aimed.
-CPU_KERNEL void pack_weights(global const float* weights, global vec* panels, global vec* zeros, FILTER_PARAMETERS) {
+CPU_KERNEL void pack_weights(global const storage* weights, global vec* panels, global vec* zeros, FILTER_PARAMETERS) {
   const int panel = get_group_id(0), first = get_group_id(1) * PACK_DEPTH, group = get_group_id(2);
   const int depth = taps * run, count = min(PACK_DEPTH, depth - first);
   if (first == 0 && panel == 0 && group == 0)
@@ -79,14 +79,14 @@ CPU_KERNEL void unpack_gradient(global const StepState* state, global const vec*
 }
 
 // Gives an image its padding for real, so that a whole row of a window is one run. Grid: padded rows, samples.
-CPU_KERNEL void pad_image(global const StepState* state, global const float* image, global float* padded, int height,
+CPU_KERNEL void pad_image(global const StepState* state, global const storage* image, global storage* padded, int height,
                           int row_floats, int pad_top, int pad_floats, int padded_floats) {
   const int y = (int)get_group_id(0) - pad_top, sample = get_group_id(1);
   if (sample >= state->live) return;
-  global float* to = padded + (sample * get_num_groups(0) + get_group_id(0)) * padded_floats;
+  global storage* to = padded + (sample * get_num_groups(0) + get_group_id(0)) * padded_floats;
   for (int i = 0; i < padded_floats; ++i) to[i] = 0;
   if (!within(y, height)) return;
-  global const float* from = image + (sample * height + y) * row_floats;
+  global const storage* from = image + (sample * height + y) * row_floats;
   const int count = min(row_floats, padded_floats - pad_floats);
   for (int i = 0; i < count; ++i) to[pad_floats + i] = from[i];
 }

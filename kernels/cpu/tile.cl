@@ -14,6 +14,15 @@
 
 #define PANEL (VECTORS * WIDTH)
 
+// What the rows point at: activations, or Winograd's transforms of them.
+#ifdef ROWS_OF_FLOATS
+typedef float operand;
+#define OPERAND(value) (value)
+#else
+typedef storage operand;
+#define OPERAND(value) to_real(value)
+#endif
+
 typedef struct {
   vec sums[TILE_ROWS][VECTORS];
 } Tile;
@@ -28,17 +37,17 @@ INLINE bool is_half_empty(int columns_left) { return columns_left <= HALF_VECTOR
 
 // A macro, as `b` may be global or private. A product and a sum compile to better code than fma() or mad().
 #define TILE_STEP(tile, height, vectors, rows, k, b) \
-  EACH_SUM(height) if (j < (vectors)) (tile).sums[i][j] += (rows)[i][k] * (b)[j]
+  EACH_SUM(height) if (j < (vectors)) (tile).sums[i][j] += OPERAND((rows)[i][k]) * (b)[j]
 
 // A depthwise convolution's step: each of a panel's `width` columns has a left operand of its own.
 #define DEPTHWISE_STEP(sums, a, b, width) \
-  UNROLL for (int j = 0; j < VECTORS; ++j) (sums)[j] += load((a) + j * WIDTH, (width) - j * WIDTH) * (b)[j]
+  UNROLL for (int j = 0; j < VECTORS; ++j) (sums)[j] += load_storage((a) + j * WIDTH, (width) - j * WIDTH) * (b)[j]
 
 INLINE size_t fetching_pace(int rows) { return ceil_div(PANEL * sizeof(float), ceil_div(rows, TILE_ROWS)); }
 
 // Multiplies `depth` steps of a panel. The tiles that share those steps each fetch their part of the next ones, `pace`
 // bytes a step, so that a miss is seldom waited for.
-INLINE void multiply_run(Tile* tile, int vectors, global const float* const* rows, global const vec* b, int depth,
+INLINE void multiply_run(Tile* tile, int vectors, global const operand* const* rows, global const vec* b, int depth,
                          int tile_index, size_t pace) {
   size_t ahead = (size_t)(b + depth * VECTORS) + tile_index * depth * pace;
   for (long k = 0; k < depth; ++k, b += VECTORS, ahead += pace) {
@@ -56,7 +65,7 @@ INLINE int tile_height(int rows_left) {
 }
 
 // Only `live` of the tile's rows exist.
-INLINE void aim_at_channels(global const float** rows, global const float* first, int live) {
+INLINE void aim_at_channels(global const operand** rows, global const operand* first, int live) {
   UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = first + (i < live ? i : 0);
 }
 

@@ -12,12 +12,12 @@ typedef struct {
 } TapPixels;
 
 // `packed` is [panel][GRADIENT_CHUNK][PANEL].
-APART void pack_dy(global const float* dy, int pixels, int channels, int width, vec* packed) {
+APART void pack_dy(global const storage* dy, int pixels, int channels, int width, vec* packed) {
   const uint vectors = ceil_div(width, PANEL) * VECTORS;
   for (int pixel = 0; pixel < pixels; ++pixel, dy += channels) {
     for (uint v = 0; v < vectors; ++v)
       packed[(v / VECTORS * GRADIENT_CHUNK + pixel) * VECTORS + v % VECTORS] =
-          load(dy + v * WIDTH, width - (int)v * WIDTH);
+          load_storage(dy + v * WIDTH, width - (int)v * WIDTH);
   }
 }
 
@@ -35,9 +35,9 @@ APART void list_pixels(const Axis* y, const Axis* x, int pitch, const Corner* co
 
 // Only `live` of the tile's `height` rows exist. While it multiplies, it fetches the source's next line for each pixel,
 // and one line of each row of the next chunk's dy.
-INLINE void gradient_tile(const TapPixels* list, global const float* source, const vec* panel, int height, int live,
+INLINE void gradient_tile(const TapPixels* list, global const storage* source, const vec* panel, int height, int live,
                           int vectors, bool fresh, global vec* sums, size_t next_dy, size_t dy_pitch) {
-  global const float* rows[TILE_ROWS];
+  global const storage* rows[TILE_ROWS];
   aim_at_channels(rows, source, live);
   Tile tile;
   EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
@@ -49,11 +49,11 @@ INLINE void gradient_tile(const TapPixels* list, global const float* source, con
   add_tile(&tile, height, live, fresh, sums);
 }
 
-APART void gradient_rows(const TapPixels* list, global const float* source, const vec* panel, int rows, int columns,
-                         bool fresh, global vec* sums, global const float* next_dy, int channels) {
+APART void gradient_rows(const TapPixels* list, global const storage* source, const vec* panel, int rows, int columns,
+                         bool fresh, global vec* sums, global const storage* next_dy, int channels) {
   for (int row = 0, height; row < rows; row += height) {
     height = is_half_empty(columns) ? TILE_ROWS : tile_height(rows - row);
-    const size_t ahead = (size_t)(next_dy + row * PANEL / rows), pitch = channels * sizeof(float);
+    const size_t ahead = (size_t)(next_dy + row * PANEL / rows), pitch = channels * sizeof(storage);
     global vec* to = sums + row * VECTORS;
     if (is_half_empty(columns))
       gradient_tile(list, source + row, panel, TILE_ROWS, rows - row, HALF_VECTORS, fresh, to, ahead, pitch);
@@ -65,8 +65,8 @@ APART void gradient_rows(const TapPixels* list, global const float* source, cons
 }
 
 // Fetches a line at each pixel of `next` on the way.
-APART void gradient_depthwise(const TapPixels* list, global const float* source, const vec* panel, int width,
-                              bool fresh, global vec* sums, global const float* next, int channels) {
+APART void gradient_depthwise(const TapPixels* list, global const storage* source, const vec* panel, int width,
+                              bool fresh, global vec* sums, global const storage* next, int channels) {
   vec sum[VECTORS];
   UNROLL for (int j = 0; j < VECTORS; ++j) sum[j] = 0;
   for (int k = 0; k < list->count; ++k, next += channels) {
@@ -85,7 +85,7 @@ APART void gradient_bias(const vec* panel, int pixels, bool fresh, global vec* s
 }
 
 // Grid: groups * blocks of panels, parts of the run, splits. A group has `columns` of dy's `channels`.
-CPU_KERNEL void weight_gradient(global const StepState* state, global const float* source, global const float* dy,
+CPU_KERNEL void weight_gradient(global const StepState* state, global const storage* source, global const storage* dy,
                                 global vec* splits, AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int pitch, int run,
                                 int channels, int columns, int depthwise, int part_rows, int split_pixels) {
   const Axis y = AXIS(y), x = AXIS(x);
@@ -108,11 +108,11 @@ CPU_KERNEL void weight_gradient(global const StepState* state, global const floa
   for (int first = begin; first < end; first += GRADIENT_CHUNK) {
     const int pixels = min(GRADIENT_CHUNK, end - first);
     const bool fresh = first == begin;
-    global const float* next_dy = dy + (size_t)(first + pixels) * channels;
+    global const storage* next_dy = dy + (size_t)(first + pixels) * channels;
     pack_dy(dy + (size_t)first * channels, pixels, channels, width, packed);
     for (int pixel = 0; pixel < pixels; ++pixel, advance(&place))
       corners[pixel] = corner_of(&y, &x, pitch, place.sample, place.y, place.x);
-    global const float* next_source = source + (corners[pixels - 1].offset + tap_offset(&y, &x, pitch, y.taps - 1, 0));
+    global const storage* next_source = source + (corners[pixels - 1].offset + tap_offset(&y, &x, pitch, y.taps - 1, 0));
     for (int tap = 0; tap < y.taps * x.taps; ++tap) {
       list_pixels(&y, &x, pitch, corners, pixels, tap / x.taps, tap % x.taps, &list);
       for (int p = 0; p * PANEL < width; ++p) {

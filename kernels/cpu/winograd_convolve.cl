@@ -9,7 +9,7 @@
 #define UNIT_VECTORS (UNIT_COLUMNS / WIDTH)
 
 // The steps of one panel from `first` on. A data gradient's filters are `flipped`.
-APART void transform_steps(const Filters* filters, global const float* weights, int flipped, int panel, int first,
+APART void transform_steps(const Filters* filters, global const storage* weights, int flipped, int panel, int first,
                            global vec* to) {
   const int count = min(PACK_DEPTH, filters->run - first);
   Lanes taps[9][PACK_BLOCK + 1];
@@ -30,7 +30,7 @@ APART void transform_steps(const Filters* filters, global const float* weights, 
 INLINE size_t panel_vectors(int run) { return POSITIONS * position_step(run * PANEL); }
 
 // Grid: panels, blocks of the run.
-CPU_KERNEL void transform_filters(global const float* weights, global vec* panels, FILTER_PARAMETERS, int flipped) {
+CPU_KERNEL void transform_filters(global const storage* weights, global vec* panels, FILTER_PARAMETERS, int flipped) {
   const Filters filters = FILTERS;
   transform_steps(&filters, weights, flipped, get_group_id(0), get_group_id(1) * PACK_DEPTH,
                   panels + get_group_id(0) * panel_vectors(run));
@@ -108,13 +108,13 @@ APART void store_tiles(const Tiles* tiles, const Output* output, global const fl
 
 // Grid: slots. A unit of work is a block of tiles times UNIT_COLUMNS of the destination's `columns`.
 // Without `panels`, each is transformed from the weights just before its use.
-CPU_KERNEL void winograd_convolve(global const StepState* state, global const float* source, global const float* bias,
-                                  global vec* slots, global const float* weights, global const vec* panels,
+CPU_KERNEL void winograd_convolve(global const StepState* state, global const storage* source, global const float* bias,
+                                  global vec* slots, global const storage* weights, global const vec* panels,
                                   FILTER_PARAMETERS, int flipped, OUTPUT_PARAMETERS, IMAGE_PARAMETERS, int slot_floats,
                                   int block_tiles) {
   global vec* slot = slots + get_group_id(0) * (slot_floats / WIDTH);
   global vec* short_ends = slot + position_step(whole_vectors(run));
-  const Image image = {source, source_height, source_width, run, pad_top, pad_left, (global float*)slot, short_ends};
+  const Image image = {source, source_height, source_width, run, pad_top, pad_left, (global storage*)slot, short_ends};
   const Filters filters = FILTERS;
   const Output output = OUTPUT(columns);
   EACH_VECTOR(run) slot[v] = 0;

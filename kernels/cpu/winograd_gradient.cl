@@ -18,7 +18,7 @@ APART void transform_dy(const Image* image, Cursor tile, int tiles, int first_ch
   const int vectors = ceil_div(part->columns, PANEL) * VECTORS, next_tile = 4 * image->channels;
   const size_t step = part->dy_step;
   for (int t = 0; t < tiles; ++t, advance(&tile)) {
-    global const float* pixels[16];
+    global const storage* pixels[16];
     aim_at_pixels(image, tile, 4, first_channel, pixels);
     for (int v = 0; v < vectors; ++v) {
       const int c = v * WIDTH, left = part->columns - c;
@@ -31,7 +31,7 @@ APART void transform_dy(const Image* image, Cursor tile, int tiles, int first_ch
       UNROLL for (int s = 0; s < 4; ++s) {
         vec line[4];
         UNROLL for (int r = 0; r < 4; ++r) {
-          line[r] = load(pixels[4 * r + s] + c, WIDTH);
+          line[r] = load_storage(pixels[4 * r + s] + c, WIDTH);
           FETCH(pixels[4 * r + s] + c + next_tile);
         }
         total += (line[0] + line[1]) + (line[2] + line[3]);
@@ -94,13 +94,13 @@ APART void store_filters(const Part* part, int panel, int run, global vec* to) {
 }
 
 // Grid: slots. A unit of work is one split's tiles, `part_rows` of the run and GRADIENT_COLUMNS of dy's `channels`.
-CPU_KERNEL void winograd_gradient(global const StepState* state, global const float* source, global const float* dy,
+CPU_KERNEL void winograd_gradient(global const StepState* state, global const storage* source, global const storage* dy,
                                   global vec* splits, global vec* slots, IMAGE_PARAMETERS, int run, int channels,
                                   int slot_floats, int part_rows, int chunk_tiles, int split_tiles) {
   global vec* slot = slots + get_group_id(0) * (slot_floats / WIDTH);
   const int zero_count = max(part_rows, GRADIENT_COLUMNS);
   EACH_VECTOR(zero_count) slot[v] = 0;
-  global const float* zeros = (global float*)slot;
+  global const storage* zeros = (global storage*)slot;
   global vec* short_ends = slot + position_step(zero_count);
   const Image source_image = {source, source_height, source_width, run, pad_top, pad_left, zeros, short_ends};
   const Image dy_image = {dy, height, width, channels, 0, 0, zeros, short_ends};

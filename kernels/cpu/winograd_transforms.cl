@@ -69,9 +69,9 @@ INLINE void points_to_filter(const vec* m, vec* to, int step) {
 
 // A tensor, and where its tiles start.
 typedef struct {
-  global const float* values;
+  global const storage* values;
   int height, width, channels, pad_top, pad_left;
-  global const float* zeros;
+  global const storage* zeros;
   global vec* short_ends;  // room for a vector of each of a patch's pixels
 } Image;
 
@@ -82,7 +82,7 @@ INLINE int whole_vectors(int floats) { return ceil_div(floats, WIDTH) * WIDTH; }
 // The pixels that the next tiles will need. They are fetched a few lines at a time while the last ones multiply, as a
 // transform does too little arithmetic to hide a miss.
 typedef struct {
-  global const float* pixel;
+  global const storage* pixel;
   int pixels, pitch, width, line, lines_at_once;
 } Lookahead;
 
@@ -112,7 +112,7 @@ INLINE void look_ahead(Lookahead* ahead) {
 }
 
 // Aims at the side x side pixels of a tile, or at zeros where they miss the image.
-INLINE void aim_at_pixels(const Image* image, Cursor tile, int side, int first_channel, global const float** pixels) {
+INLINE void aim_at_pixels(const Image* image, Cursor tile, int side, int first_channel, global const storage** pixels) {
   const int top = 4 * tile.y - image->pad_top, left = 4 * tile.x - image->pad_left;
   for (int r = 0; r < side; ++r) {
     const int row = ((tile.sample * image->height + top + r) * image->width + left) * image->channels + first_channel;
@@ -125,10 +125,11 @@ INLINE void aim_at_pixels(const Image* image, Cursor tile, int side, int first_c
 
 // Where only `left` channels remain from `c` on, aims at copies that are filled up with zeros, so that the transforms
 // load whole vectors alone.
-APART void aim_at_short_ends(const Image* image, global const float** pixels, int count, int c, int left) {
+APART void aim_at_short_ends(const Image* image, global const storage** pixels, int count, int c, int left) {
   for (int i = 0; i < count; ++i) {
-    image->short_ends[i] = load(pixels[i] + c, left);
-    pixels[i] = (global const float*)(image->short_ends + i) - c;
+    global storage* copy = (global storage*)(image->short_ends + i);
+    store_storage(copy, load_storage(pixels[i] + c, left), WIDTH);
+    pixels[i] = copy - c;
   }
 }
 
@@ -137,7 +138,7 @@ APART void transform_patches(const Image* image, Cursor tile, int tiles, int fir
                              global vec* to, size_t step) {
   const int next_tile = 4 * image->channels;
   for (; tiles > 0; --tiles, advance(&tile)) {
-    global const float* pixels[POSITIONS];
+    global const storage* pixels[POSITIONS];
     aim_at_pixels(image, tile, 6, first_channel, pixels);
     EACH_VECTOR(channels) {
       if (left < WIDTH) aim_at_short_ends(image, pixels, POSITIONS, c, left);
@@ -145,7 +146,7 @@ APART void transform_patches(const Image* image, Cursor tile, int tiles, int fir
       UNROLL for (int s = 0; s < 6; ++s) {
         vec line[6];
         UNROLL for (int r = 0; r < 6; ++r) {
-          line[r] = load(pixels[6 * r + s] + c, WIDTH);
+          line[r] = load_storage(pixels[6 * r + s] + c, WIDTH);
           if (s >= 2) FETCH(pixels[6 * r + s] + c + next_tile);
         }
         PATCH_TO_POINTS(line, columns + s, 6);

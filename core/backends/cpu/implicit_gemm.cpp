@@ -5,46 +5,9 @@
 namespace convoy::backends::cpu {
 namespace {
 
-struct Input {
-  Product product;
-  Argument memory;
-};
-
-// A stem's few channels would make runs too short to pay for their set-up. Once its image is padded, which costs
-// little, a whole row of the window is one run.
-Input add_input(Recipe& recipe, const Site& site, const ConvShape& shape, ValueId x) {
-  Product product = forward_product(shape);
-  const Window& window = shape.window;
-  const int channels = shape.input.channels;
-  const Extent padded{shape.input.samples,
-                      (shape.output.height - 1) * window.stride_h + (window.height - 1) * window.dilation_h + 1,
-                      (shape.output.width - 1) * window.stride_w + window.width, channels};
-  const bool is_stem = channels < 16 && shape.groups == 1 && window.width > 1 && window.dilation_w == 1;
-  if (!is_stem || room_for(site, padded.count()) == 0) return {product, Tensor{x}};
-
-  const Scratch image = float_scratch(recipe, padded.count());
-  add_launch(recipe, products(site, product), "pad_image", {padded.height, padded.samples, 1},
-             {{Tensor{site.graph.state}, Tensor{x}, image, shape.input.height, shape.input.width * channels,
-               window.pad_top, window.pad_left * channels, padded.width * channels}});
-  product.source = padded;
-  product.run = window.width * channels;
-  product.window.width = 1;
-  product.window.pad_top = product.window.pad_left = 0;
-  return {product, image};
-}
-
-Epilogue forward_epilogue(const Site& site) {
-  Epilogue epilogue = find_epilogue(site);
-  const auto* moments = site.op<Moments>(epilogue.tail.end);
-  if (moments && !epilogue.pool && moments->x == epilogue.tail.result &&
-      moments->extent == site.op<Convolve>()->shape.output)
-    epilogue.moments = moments;
-  return epilogue;
-}
-
 Recipe build_forward(const Site& site, const Tuning&) {
   const Convolve& op = *site.op<Convolve>();
-  const Epilogue epilogue = forward_epilogue(site);
+  const Epilogue epilogue = find_epilogue_with_moments(site);
   Recipe recipe;
   const Input input = add_input(recipe, site, op.shape, op.x);
   const Panels panels = add_packing(recipe, site, input.product, op.weight);
@@ -72,8 +35,7 @@ Recipe build_weight_gradient(const Site& site, const Tuning&) {
 
 size_t covers_forward(const Site& site) {
   if (!covers_one<Convolve>(site) || !scratch_fits(site, build_forward(site, {}))) return 0;
-  const Epilogue epilogue = forward_epilogue(site);
-  return epilogue.tail.end + (epilogue.moments ? 1 : 0);
+  return find_epilogue_with_moments(site).end();
 }
 
 size_t covers_data_gradient(const Site& site) {

@@ -5,7 +5,7 @@
 namespace convoy::backends::cpu {
 
 bool can_run(const Site& site, size_t index) {
-  if (site.target.device.kind != runtime::DeviceKind::cpu || site.graph.storage_type != base::DType::f32) return false;
+  if (site.target.device.kind != runtime::DeviceKind::cpu || site.graph.storage_type == base::DType::f64) return false;
   const auto indexable = [&](ValueId id) { return site.value(id).count < most_elements; };
   return std::ranges::all_of(inputs_of(site.ops[index]), indexable) &&
          std::ranges::all_of(outputs_of(site.ops[index]), indexable);
@@ -22,8 +22,8 @@ int wanted_items(const Site& site) {
          (site.target.deterministic ? cores_if_deterministic : std::max(site.target.device.compute_units, least_cores));
 }
 
-runtime::ProgramSource program(const Site& site, const std::string& file) {
-  return site.source("cpu/" + file).define("WIDTH", vector_width(site)).define("STRIP", strip_channels);
+runtime::ProgramSource program(const KernelContext& context, const std::string& file) {
+  return context.source("cpu/" + file).define("WIDTH", vector_width(context)).define("STRIP", strip_channels);
 }
 
 void add_launch(Recipe& recipe, runtime::ProgramSource source, std::string kernel, std::array<int64_t, 3> items,
@@ -36,6 +36,10 @@ void add_launch(Recipe& recipe, runtime::ProgramSource source, std::string kerne
 
 Scratch float_scratch(Recipe& recipe, int64_t count) {
   return recipe.scratch(static_cast<size_t>(count) * sizeof(float));
+}
+
+Scratch storage_scratch(Recipe& recipe, const Site& site, int64_t count) {
+  return recipe.scratch(static_cast<size_t>(count) * base::size_of(site.graph.storage_type));
 }
 
 int64_t room_for(const Site& site, int64_t floats) {

@@ -14,7 +14,7 @@ inline constexpr int strip_channels = 512;
 // Kernels index with ints. Half of their range leaves room for offsets into the padding.
 inline constexpr int64_t most_elements = int64_t{1} << 30;
 
-// Whether the kernels can do the site's op `index`: f32 on a CPU, in tensors that are not too large.
+// Whether the kernels can do the site's op `index`: f32 or bf16 on a CPU, in tensors that are not too large.
 bool can_run(const Site& site, size_t index = 0);
 
 template <typename T>
@@ -28,13 +28,14 @@ int vector_width(const KernelContext& context);
 int wanted_items(const Site& site);
 
 // A program of kernels/cpu with the defines that all of them need.
-runtime::ProgramSource program(const Site& site, const std::string& file);
+runtime::ProgramSource program(const KernelContext& context, const std::string& file);
 
 // Adds a launch with one work-item to a group. Its arguments are the lists, one after another.
 void add_launch(Recipe& recipe, runtime::ProgramSource source, std::string kernel, std::array<int64_t, 3> items,
                 std::initializer_list<Arguments> lists);
 
 Scratch float_scratch(Recipe& recipe, int64_t count);
+Scratch storage_scratch(Recipe& recipe, const Site& site, int64_t count);
 
 // How many arrays of `floats` fit in one buffer.
 int64_t room_for(const Site& site, int64_t floats);

@@ -13,37 +13,15 @@ constexpr int row_unit = 12;  // whole tiles, and whole cells of a fused pool
 constexpr int most_rows = 96, most_columns = 128, most_run = 512, most_depth = 1152;
 constexpr int gradient_chunk = 256, gradient_rows = 128;
 
+// Up to this many, a product waits for its weights and not for its arithmetic.
+constexpr int few_rows = 24;
+
 // Below this, a split of the weight gradient costs more to add up than it saves.
 constexpr int least_split_pixels = 2 * gradient_chunk;
 
 Arguments geometry_arguments(const Product& product) {
   return {product.source.channels, product.run, product.destination.channels, product.columns,
           int32_t{product.depthwise}};
-}
-
-// A strided data gradient is a product of its own for each phase of the stride.
-struct Blocking {
-  int64_t rows = 0, phases = 1;
-  int block_rows = 0, block_panels = 0;
-};
-
-Blocking choose_blocking(const Site& site, const Product& product) {
-  const Extent& out = product.destination;
-  const Window phases = product.gradient ? product.window : Window{};
-  const int panels = panel_count(site, product);
-  Blocking blocking{
-      .rows = int64_t{out.samples} * pieces(out.height, phases.stride_h) * pieces(out.width, phases.stride_w),
-      .phases = int64_t{phases.stride_h} * phases.stride_w,
-      .block_panels = even_piece(panels, most_columns / panel_columns(site, product))};
-  blocking.block_rows = even_piece(blocking.rows, most_rows, row_unit);
-  const auto too_few = [&] {
-    return blocking.phases * product.groups * pieces(blocking.rows, blocking.block_rows) *
-               pieces(panels, blocking.block_panels) <
-           wanted_items(site);
-  };
-  while (too_few() && blocking.block_panels > 1) blocking.block_panels = pieces(blocking.block_panels, 2);
-  while (too_few() && blocking.block_rows > 2 * row_unit) blocking.block_rows -= row_unit;
-  return blocking;
 }
 
 Product product_between(const Extent& source, const Extent& destination, const ConvShape& shape) {
@@ -87,6 +65,38 @@ Epilogue find_epilogue(const Site& site) {
   return {.bias = op->bias, .tail = find_tail(site, 1, op->y)};
 }
 
+Epilogue find_epilogue_with_moments(const Site& site) {
+  Epilogue epilogue = find_epilogue(site);
+  const auto* moments = site.op<Moments>(epilogue.tail.end);
+  if (moments && !epilogue.pool && moments->x == epilogue.tail.result &&
+      moments->extent == site.op<Convolve>()->shape.output)
+    epilogue.moments = moments;
+  return epilogue;
+}
+
+// A stem's few channels would make runs too short to pay for their set-up. Once its image is padded, which costs
+// little, a whole row of the window is one run.
+Input add_input(Recipe& recipe, const Site& site, const ConvShape& shape, ValueId x) {
+  Product product = forward_product(shape);
+  const Window& window = shape.window;
+  const int channels = shape.input.channels;
+  const Extent padded{shape.input.samples,
+                      (shape.output.height - 1) * window.stride_h + (window.height - 1) * window.dilation_h + 1,
+                      (shape.output.width - 1) * window.stride_w + window.width, channels};
+  const bool is_stem = channels < 16 && shape.groups == 1 && window.width > 1 && window.dilation_w == 1;
+  if (!is_stem || room_for(site, padded.count()) == 0) return {product, Tensor{x}};
+
+  const Scratch image = storage_scratch(recipe, site, padded.count());
+  add_launch(recipe, products(site, product), "pad_image", {padded.height, padded.samples, 1},
+             {{Tensor{site.graph.state}, Tensor{x}, image, shape.input.height, shape.input.width * channels,
+               window.pad_top, window.pad_left * channels, padded.width * channels}});
+  product.source = padded;
+  product.run = window.width * channels;
+  product.window.width = 1;
+  product.window.pad_top = product.window.pad_left = 0;
+  return {product, image};
+}
+
 int panel_columns(const Site& site, const Product& product) {
   const int width = vector_width(site);
   const bool fills_four = base::round_up(product.columns, 4 * width) == base::round_up(product.columns, 2 * width);
@@ -127,21 +137,44 @@ Panels add_packing(Recipe& recipe, const Site& site, const Product& product, Val
   return packed;
 }
 
+Blocking choose_blocking(const Site& site, const Product& product, const BlockLimits& limits) {
+  const Extent& out = product.destination;
+  const Window phases = product.gradient ? product.window : Window{};
+  const int panels = pieces(product.columns, limits.panel_columns);
+  Blocking blocking{
+      .rows = int64_t{out.samples} * pieces(out.height, phases.stride_h) * pieces(out.width, phases.stride_w),
+      .phases = int64_t{phases.stride_h} * phases.stride_w,
+      .block_panels = even_piece(panels, limits.most_columns / limits.panel_columns)};
+  blocking.block_rows = even_piece(blocking.rows, limits.most_rows, limits.row_unit);
+  const auto too_few = [&] {
+    return blocking.phases * product.groups * pieces(blocking.rows, blocking.block_rows) *
+               pieces(panels, blocking.block_panels) <
+           wanted_items(site);
+  };
+  while (too_few() && blocking.block_panels > 1) blocking.block_panels = pieces(blocking.block_panels, 2);
+  while (too_few() && blocking.block_rows > 2 * limits.row_unit) blocking.block_rows -= limits.row_unit;
+  return blocking;
+}
+
+Arguments block_arguments(const Product& product, const Blocking& blocking) {
+  return axis_arguments(product.source, product.destination, product.window) + geometry_arguments(product) +
+         Arguments{int32_t{product.gradient}, blocking.block_rows, blocking.block_panels};
+}
+
 void add_product(Recipe& recipe, const Site& site, const Product& product, const Argument& source, const Panels& panels,
                  const Epilogue& epilogue) {
-  const Blocking blocking = choose_blocking(site, product);
+  const Blocking blocking = choose_blocking(site, product, {row_unit, panel_columns(site, product), most_rows, most_columns});
   const int row_blocks = pieces(blocking.rows, blocking.block_rows);
   const int column_blocks = product.groups * pieces(panel_count(site, product), blocking.block_panels);
-  const int chunk = even_piece(product.run, std::clamp(most_depth / product.window.taps() / 16 * 16, 16, most_run), 16);
+  const int most_chunk = std::clamp(most_depth / product.window.taps() / 16 * 16, 16, most_run);
+  const int chunk = blocking.rows <= few_rows ? 0 : even_piece(product.run, most_chunk, 16);
   Argument moments = Tensor{};
   if (epilogue.moments) moments = float_scratch(recipe, int64_t{2} * row_blocks * product.destination.channels);
   add_launch(recipe, epilogue.tail.added_to(products(site, product)), "convolve",
              {column_blocks, row_blocks, blocking.phases},
              {{Tensor{site.graph.state}, source, panels.weights, panels.zeros, Tensor{epilogue.bias}, moments},
               epilogue.output_arguments(),
-              axis_arguments(product.source, product.destination, product.window),
-              geometry_arguments(product),
-              {int32_t{product.gradient}, blocking.block_rows, blocking.block_panels, chunk}});
+block_arguments(product, blocking), {chunk}});
   if (epilogue.moments)
     add_moments_merge(recipe, site, *epilogue.moments, std::get<Scratch>(moments), blocking.block_rows);
 }

@@ -21,6 +21,14 @@ struct Product {
 Product forward_product(const ConvShape& shape);  // also that of the weight gradient
 Product gradient_product(const ConvShape& shape);
 
+// A convolution's input as a forward pass or a weight gradient reads it, perhaps after a launch that pads it.
+struct Input {
+  Product product;
+  Argument memory;
+};
+
+Input add_input(Recipe& recipe, const Site& site, const ConvShape& shape, ValueId x);
+
 // The columns of one register tile, and of one panel of packed weights.
 int panel_columns(const Site& site, const Product& product);
 int panel_count(const Site& site, const Product& product);  // in a group
@@ -50,12 +58,29 @@ struct Epilogue {
   Tail tail;
   const Moments* moments = nullptr;
 
+  size_t end() const { return tail.end + (moments != nullptr ? 1 : 0); }  // the count of the site's ops
   // OUTPUT_PARAMETERS of kernels/cpu/output.cl.
   Arguments output_arguments() const;
 };
 
 // All but the moments, for a site that starts with a Convolve or a ConvDataGradient.
 Epilogue find_epilogue(const Site& site);
+Epilogue find_epilogue_with_moments(const Site& site);  // of a Convolve
+
+// A strided data gradient is a product of its own for each phase of the stride.
+struct Blocking {
+  int64_t rows = 0, phases = 1;
+  int block_rows = 0, block_panels = 0;
+};
+
+struct BlockLimits {
+  int row_unit, panel_columns, most_rows, most_columns;
+};
+
+Blocking choose_blocking(const Site& site, const Product& product, const BlockLimits& limits);
+
+// BLOCK_PARAMETERS of kernels/cpu/block.cl.
+Arguments block_arguments(const Product& product, const Blocking& blocking);
 
 void add_product(Recipe& recipe, const Site& site, const Product& product, const Argument& source, const Panels& panels,
                  const Epilogue& epilogue);

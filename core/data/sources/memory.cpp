@@ -22,7 +22,7 @@ std::shared_ptr<const Dataset> dataset_in_memory(const MemoryArrays& arrays) {
   const int64_t samples = std::ssize(arrays.images) / shape.count();
   Array images = dense_array(borrowed_bytes("images", arrays.images, arrays.owner), float_elements,
                              {samples, shape.channels, shape.height, shape.width});
-  const ArrayImageOptions options{.layout = config::ArrayLayout::nchw};
+  const ArrayImageOptions options{.layout = config::ArrayLayout::nchw, .fingerprinted = arrays.fingerprinted};
   const bool has_floats = arrays.labels.empty();
   const int64_t count = has_floats ? std::ssize(arrays.targets) : std::ssize(arrays.labels);
   if (count == 0) return images_from_array(std::move(images), options);

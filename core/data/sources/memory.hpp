@@ -13,6 +13,7 @@ struct MemoryArrays {
   std::shared_ptr<const void> owner;  // keeps these alive; null if the caller does
   std::vector<int64_t> pixel_axes;  // {H, W} or {C, H, W} for labels or targets that have pixels, which are not copied
   config::LossSpec loss;
+  bool fingerprinted = true;  // it reads every image, and only ranks and checkpoints compare it
 };
 
 // Throws base::InputError for unequal counts and negative labels.

@@ -56,6 +56,11 @@ void plain::append_softmax(Recipe& recipe, const KernelContext& context, const A
   recipe.add(on_rows(context, "softmax", {memory, memory}, rows, width));
 }
 
+void plain::append_softmax_gradient(Recipe& recipe, const KernelContext& context, const Argument& dy, const Argument& y,
+                                    int64_t rows, int width) {
+  recipe.add(on_rows(context, "softmax_gradient", {dy, y, dy}, rows, width));
+}
+
 std::string Attend::describe() const { return fmt::format("attend {} heads {}", text_of(extent), heads); }
 
 void Attend::backward(Backward& pass, ValueId dy) { pass.give(qkv, AttendGradient{extent, heads, scale, dy, qkv}); }
@@ -80,8 +85,7 @@ void AttendGradient::plain(Recipe& recipe, const KernelContext& context, const p
   const plain::Matrices probabilities = steps.probabilities(qkv, scale);
   steps.mix(probabilities.transposed(), steps.heads_of(dy), steps.part_of(dqkv, value));
   const plain::Matrices dscores = steps.compare(steps.heads_of(dy), steps.part_of(qkv, value), 1);
-  recipe.add(on_rows(context, "softmax_gradient", {dscores.memory, probabilities.memory, dscores.memory},
-                     steps.square_rows, steps.tokens));
+  kernels.softmax_gradient(recipe, context, dscores.memory, probabilities.memory, steps.square_rows, steps.tokens);
   steps.mix(dscores, steps.part_of(qkv, key), steps.part_of(dqkv, query), scale);
   steps.mix(dscores.transposed(), steps.part_of(qkv, query), steps.part_of(dqkv, key), scale);
 }

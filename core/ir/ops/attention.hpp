@@ -7,11 +7,14 @@ namespace plain {
 
 // In place.
 void append_softmax(Recipe& recipe, const KernelContext& context, const Argument& memory, int64_t rows, int width);
+void append_softmax_gradient(Recipe& recipe, const KernelContext& context, const Argument& dy, const Argument& y,
+                             int64_t rows, int width);
 
 // What attention's recipes are made of. A variant may bring faster ones.
 struct AttentionKernels {
   AppendProducts products = append_products;
   decltype(&append_softmax) softmax = append_softmax;
+  decltype(&append_softmax_gradient) softmax_gradient = append_softmax_gradient;
 };
 
 }  // namespace plain

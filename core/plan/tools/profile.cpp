@@ -16,6 +16,7 @@ double seconds_of(const runtime::Event& event) {
 
 // For one compute unit. Devices do not report this, so it is what is usual for their kind.
 double flops_per_clock(const runtime::Abilities& device, bool on_matrix_units) {
+  if (on_matrix_units && device.cpu_instructions.contains(runtime::CpuInstruction::amx)) return 1024;
   if (device.kind == runtime::DeviceKind::cpu) return 4.0 * device.vector_width;
   if (device.has(runtime::MatrixInstruction::wgmma)) return on_matrix_units ? 4096 : 256;
   if (device.has(runtime::MatrixInstruction::mma)) return on_matrix_units ? 2048 : 256;

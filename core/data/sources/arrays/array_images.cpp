@@ -83,7 +83,7 @@ class ArrayImages final : public ImageSet {
     }
     if (is_wide_integer(array_.type)) require_byte_range(array_);
     info_ = {.samples = array_.sizes[0], .shape = axes_.shape, .pixel_type = pixel_type(), .plain_array = true};
-    info_.fingerprint = hash_samples();
+    if (options.fingerprinted) info_.fingerprint = hash_samples();
   }
 
   void read_stored(int64_t index, std::span<std::byte> pixels) const override {

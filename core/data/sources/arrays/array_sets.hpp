@@ -9,6 +9,7 @@ struct ArrayImageOptions {
   config::ArrayLayout layout = config::ArrayLayout::automatic;
   std::optional<base::ImageShape> shape;            // if given, what the samples must be; flat rows are folded to it
   std::function<std::string(int64_t)> name_sample;  // by default, as in "images.npy[3]"
+  bool fingerprinted = true;
 };
 
 // The array is N x C x H x W, N x H x W x C, N x H x W, or N x features.
