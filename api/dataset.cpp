@@ -104,7 +104,8 @@ void check_label_shape(const Tensor& labels, int64_t samples, bool takes_tags, c
 }
 
 std::shared_ptr<const data::Dataset> open_tensors(const Tensor& images, const Tensor* labels,
-                                                  const config::LossSpec* loss, const std::string& call, bool fingerprinted) {
+                                                  const config::LossSpec* loss, const std::string& call,
+                                                  bool fingerprinted) {
   const Shape& shape = images.shape();
   if (images.holds_ints() || (shape.size() != 4 && shape.size() != 2)) {
     throw base::InputError(fmt::format("{}: the images are {} {}, but must be floats [N, C, H, W] or [N, features]",
@@ -113,7 +114,8 @@ std::shared_ptr<const data::Dataset> open_tensors(const Tensor& images, const Te
   const std::shared_ptr<const Tensor> pixels = on_host(images);
   data::MemoryArrays arrays{.shape = image_shape_of(std::vector(shape.begin() + 1, shape.end()), call + ": an image"),
                             .images = pixels->floats(),
-                            .owner = pixels, .fingerprinted = fingerprinted};
+                            .owner = pixels,
+                            .fingerprinted = fingerprinted};
   if (loss == nullptr) return data::dataset_in_memory(arrays);
   check_label_shape(*labels, shape[0], loss->type == config::LossType::binary_cross_entropy, call);
   const std::shared_ptr<const Tensor> values = on_host(*labels);

@@ -45,7 +45,8 @@ std::shared_ptr<const data::Dataset> Sequential::State::open(const Samples& samp
   if (use == Use::training && !compiled)
     throw base::InputError(call + ": the model has no optimizer; call compile first");
   std::shared_ptr<const data::Dataset> dataset =
-      Internals::open(samples, use != Use::predicting ? &experiment.loss : nullptr, call, use != Use::predicting || communicator->size() > 1);
+      Internals::open(samples, use != Use::predicting ? &experiment.loss : nullptr, call,
+                      use != Use::predicting || communicator->size() > 1);
   const data::DatasetInfo& info = dataset->info();
   if (info.samples == 0) throw base::InputError(call + ": it needs at least one sample");
   build(info.shape, call);

@@ -44,7 +44,7 @@ struct Sequential::State {
 
   std::optional<layers::Network> network;
   std::optional<std::vector<int64_t>> output_sizes;  // kept, since finding them takes as long as a small prediction
-  base::NamedTensors host_weights;  // empty while there is a trainer
+  base::NamedTensors host_weights;                   // empty while there is a trainer
   std::unique_ptr<parallel::Trainer> trainer;
 };
 

@@ -3,7 +3,8 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/convoy)
-install(TARGETS convoy convoy_parallel convoy_core EXPORT convoy INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS convoy convoy_serial convoy_session convoy_parallel convoy_core EXPORT convoy
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT convoy NAMESPACE convoy:: FILE convoy-targets.cmake DESTINATION ${package_folder})
 install(DIRECTORY api/include/convoy TYPE INCLUDE)
 configure_package_config_file(cmake/convoy-config.cmake.in convoy-config.cmake INSTALL_DESTINATION ${package_folder})

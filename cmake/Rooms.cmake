@@ -25,11 +25,15 @@ function(convoy_configure target)
 endfunction()
 
 # A static library of every source file in and below the current folder, less those that match EXCEPT.
+# With ONLY, it has just those that match.
 function(convoy_room target)
-  cmake_parse_arguments(room "" "EXCEPT" "" ${ARGN})
+  cmake_parse_arguments(room "" "EXCEPT;ONLY" "" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   if(room_EXCEPT)
     list(FILTER sources EXCLUDE REGEX ${room_EXCEPT})
+  endif()
+  if(room_ONLY)
+    list(FILTER sources INCLUDE REGEX ${room_ONLY})
   endif()
   add_library(${target} STATIC ${sources})
   convoy_configure(${target})

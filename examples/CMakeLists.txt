@@ -12,6 +12,9 @@ target_link_libraries(classify PRIVATE convoy::convoy)
 add_executable(custom_layer custom_layer.cpp)
 target_link_libraries(custom_layer PRIVATE convoy::convoy)
 
+add_executable(predict predict.cpp)
+target_link_libraries(predict PRIVATE convoy::serial)
+
 if(CONVOY_WITH_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI REQUIRED COMPONENTS CXX)

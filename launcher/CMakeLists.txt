@@ -7,7 +7,7 @@ convoy_room(convoy_launcher EXCEPT "^main\\.cpp$")
 target_compile_options(convoy_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 # yaml-cpp 0.8 put its target in a namespace.
 target_link_libraries(convoy_launcher
-  PUBLIC convoy_parallel
+  PUBLIC convoy_session
   PRIVATE CLI11::CLI11 $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
 add_executable(convoy_program main.cpp)

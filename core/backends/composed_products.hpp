@@ -12,7 +12,8 @@ inline bool multiplies_activations(const Site& site) {
 }
 
 // Such an op's reference recipe, with other kernels in it.
-template <plain::AppendProducts products, auto softmax = plain::append_softmax, auto softmax_gradient = plain::append_softmax_gradient>
+template <plain::AppendProducts products, auto softmax = plain::append_softmax,
+          auto softmax_gradient = plain::append_softmax_gradient>
 Recipe build_with_products(const Site& site, const Tuning& /*tuning*/) {
   Recipe recipe;
   if (const auto* op = site.op<MatMul>()) op->plain(recipe, site, products);

@@ -28,7 +28,7 @@ void set_limit(TestLimits& limits, const std::string& name, const std::string& t
                                                                 {"own_context", &limits.own_context},
                                                                 {"vector_width", &limits.vector_width},
                                                                 {"emulated_amx", &limits.emulated_amx},
-{"lose_after", &limits.lose_after}};
+                                                                {"lose_after", &limits.lose_after}};
   if (!numbers.contains(name)) {
     std::vector<std::string> names{"only"};
     for (const auto& number : numbers) names.push_back(number.first);

@@ -25,8 +25,10 @@ APART void multiply_registers(TileRegister* c, const TileRegister* a, const Tile
 }
 
 #define DECLARE_TILES TileRegister tiles[8]
-#define LOAD_TILE(t, from, pitch) for (int row = 0; row < 16; ++row) tiles[t].rows[row] = as_uint16((from)[row * (pitch)])
-#define STORE_TILE(t, to, pitch) for (int row = 0; row < 16; ++row) (to)[row * (pitch)] = as_float16(tiles[t].rows[row])
+#define LOAD_TILE(t, from, pitch) \
+  for (int row = 0; row < 16; ++row) tiles[t].rows[row] = as_uint16((from)[row * (pitch)])
+#define STORE_TILE(t, to, pitch) \
+  for (int row = 0; row < 16; ++row) (to)[row * (pitch)] = as_float16(tiles[t].rows[row])
 #define MULTIPLY_TILES(c, a, b) multiply_registers(tiles + c, tiles + a, tiles + b)
 #else
 // The tiles' shapes belong to the thread, and any of the runtime's threads may take a work-item.
@@ -40,8 +42,10 @@ INLINE void begin_products(void) {
 INLINE void end_products(void) { __asm__ volatile("tilerelease"); }
 
 #define DECLARE_TILES
-#define LOAD_TILE(t, from, pitch) __asm__ volatile("tileloadd (%0,%1), %%tmm" #t : : "r"(from), "r"(64L * (pitch)) : "memory")
-#define STORE_TILE(t, to, pitch) __asm__ volatile("tilestored %%tmm" #t ", (%0,%1)" : : "r"(to), "r"(64L * (pitch)) : "memory")
+#define LOAD_TILE(t, from, pitch) \
+  __asm__ volatile("tileloadd (%0,%1), %%tmm" #t : : "r"(from), "r"(64L * (pitch)) : "memory")
+#define STORE_TILE(t, to, pitch) \
+  __asm__ volatile("tilestored %%tmm" #t ", (%0,%1)" : : "r"(to), "r"(64L * (pitch)) : "memory")
 #define MULTIPLY_TILES(c, a, b) __asm__ volatile("tdpbf16ps %tmm" #b ", %tmm" #a ", %tmm" #c)
 #endif
 

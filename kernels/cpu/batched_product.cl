@@ -45,8 +45,8 @@ CPU_KERNEL void batched_product(global const storage* a, MATRIX_PARAMETERS(a), g
     const int steps = min(depth - done, STEP);
     global const storage* first_row = b + done * b_row;
     for (int k = 0; k < steps; ++k) {
-      UNROLL for (int j = 0; j < 2; ++j)
-        panel.vectors[2 * k + j] = b_column == 1 ? load_storage(first_row + k * b_row + j * WIDTH, count - j * WIDTH) : (vec)0;
+      UNROLL for (int j = 0; j < 2; ++j) panel.vectors[2 * k + j] =
+          b_column == 1 ? load_storage(first_row + k * b_row + j * WIDTH, count - j * WIDTH) : (vec)0;
     }
     for (int j = 0; b_column != 1 && j < count; ++j)
       for (long k = 0; k < steps; ++k) panel.values[k][j] = to_real(first_row[k * b_row + j * b_column]);

@@ -17,16 +17,15 @@ typedef struct {
 } Block;
 
 // A group has `columns` of the destination's `channels`.
-#define BLOCK_PARAMETERS                                                                                     \
-  AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int pitch, int run, int channels, int columns, int depthwise, \
-      int gradient, int block_rows, int block_panels
+#define BLOCK_PARAMETERS                                                                                              \
+  AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int pitch, int run, int channels, int columns, int depthwise, int gradient, \
+      int block_rows, int block_panels
 
 // The grid is groups * blocks of panels, blocks of pixels, and the phases of a strided data gradient.
-#define FIND_BLOCK(block, sums)                                                              \
-  ((block)->y = gradient ? gradient_axis(AXIS(y), get_group_id(2) / x_stride) : AXIS(y),     \
-   (block)->x = gradient ? gradient_axis(AXIS(x), get_group_id(2) % x_stride) : AXIS(x),     \
-   (block)->pitch = pitch, (block)->run = run, \
-   find_block(block, sums, state->live, pool_side, columns, block_rows, block_panels))
+#define FIND_BLOCK(block, sums)                                                                                  \
+  ((block)->y = gradient ? gradient_axis(AXIS(y), get_group_id(2) / x_stride) : AXIS(y),                         \
+   (block)->x = gradient ? gradient_axis(AXIS(x), get_group_id(2) % x_stride) : AXIS(x), (block)->pitch = pitch, \
+   (block)->run = run, find_block(block, sums, state->live, pool_side, columns, block_rows, block_panels))
 
 // Each pixel reads its own place in the source.
 INLINE bool is_pointwise(const Axis* axis) {
@@ -44,11 +43,12 @@ INLINE void place_pixels_by(Block* block, int side) {
     bool inside = true;
     for (int i = 0; i < TILE_ROWS; ++i, ++row) {
       const int part = row & last_in_cell;
-      const Corner corner = corner_of(&y, &x, pitch, cell.sample, cell.y * side + (part >> 1), cell.x * side + (part & 1));
+      const Corner corner =
+          corner_of(&y, &x, pitch, cell.sample, cell.y * side + (part >> 1), cell.x * side + (part & 1));
       block->corners[row] = corner;
-      block->destinations[row] = (cell.sample * (y.destination_size >> shift) + y.first + cell.y * y.spacing) *
-                                     (x.destination_size >> shift) +
-                                 x.first + cell.x * x.spacing;
+      block->destinations[row] =
+          (cell.sample * (y.destination_size >> shift) + y.first + cell.y * y.spacing) * (x.destination_size >> shift) +
+          x.first + cell.x * x.spacing;
       inside &= tap_is_inside(&y, &x, corner, 0, 0) & tap_is_inside(&y, &x, corner, y.taps - 1, x.taps - 1);
       if (part == last_in_cell && row + 1 < rows) advance(&cell);
     }
@@ -69,15 +69,21 @@ APART void place_pixels(Block* block, int side) {
 }
 
 // Returns whether it has any live pixels.
-INLINE bool find_block(Block* block, vec* sums, int live, int pool_side, int columns, int block_rows, int block_panels) {
+INLINE bool find_block(Block* block, vec* sums, int live, int pool_side, int columns, int block_rows,
+                       int block_panels) {
   const int whole_cells = -pool_side, blocks = ceil_div(ceil_div(columns, PANEL), block_panels);
   block->first_row = get_group_id(1) * block_rows;
-  const int rows = min(block_rows, live * (block->y.count & whole_cells) * (block->x.count & whole_cells) - block->first_row);
+  const int rows =
+      min(block_rows, live * (block->y.count & whole_cells) * (block->x.count & whole_cells) - block->first_row);
   if (rows <= 0) return false;
   block->group = (int)get_group_id(0) / blocks;
   block->first_panel = (int)get_group_id(0) % blocks * block_panels;
   const int first_column = block->first_panel * PANEL;
-  const Stage stage = {sums, block->destinations, rows, block_panels * VECTORS, block->group * columns + first_column,
+  const Stage stage = {sums,
+                       block->destinations,
+                       rows,
+                       block_panels * VECTORS,
+                       block->group * columns + first_column,
                        min(block_panels * PANEL, columns - first_column)};
   block->stage = stage;
   place_pixels(block, pool_side);

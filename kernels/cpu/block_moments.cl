@@ -8,8 +8,7 @@
 APART void block_moments(global const storage* x, int rows, int channels, int width, global float* result) {
   vec mean[STRIP / WIDTH], squares[STRIP / WIDTH];
   EACH_VECTOR(width) mean[v] = squares[v] = 0;
-  for (int row = 0; row < rows; ++row)
-    EACH_VECTOR(width) mean[v] += load_storage(x + row * channels + c, left);
+  for (int row = 0; row < rows; ++row) EACH_VECTOR(width) mean[v] += load_storage(x + row * channels + c, left);
   EACH_VECTOR(width) mean[v] /= (float)rows;
   for (int row = 0; row < rows; ++row) {
     EACH_VECTOR(width) {

@@ -29,7 +29,8 @@ INLINE void multiply_tile(const Block* block, int tile_index, int vectors, globa
     for (int s = 0; s < block->x.taps; ++s) {
       global const storage* rows[TILE_ROWS];
       if (!aim_at_tap(block, tile_index, r, s, source, zeros, rows)) continue;
-      multiply_run(tile, vectors, rows, panel + filter_tap(block, r, s) * block->run * VECTORS, chunk, tile_index, pace);
+      multiply_run(tile, vectors, rows, panel + filter_tap(block, r, s) * block->run * VECTORS, chunk, tile_index,
+                   pace);
     }
   }
 }
@@ -43,7 +44,8 @@ INLINE void multiply_panel(const Block* block, int panel, int vectors, global co
   const size_t pace = fetching_pace(stage.rows);
   const int first_channel = stage.first_channel + panel * PANEL, width = stage.width - panel * PANEL;
   for (int row = 0; row < stage.rows; row += TILE_ROWS, from += TILE_ROWS * from_step) {
-    for (int i = 0; fetched && i < TILE_ROWS; ++i) fetch_output(fetched, stage.pixels[row + i], first_channel, vectors * WIDTH);
+    for (int i = 0; fetched && i < TILE_ROWS; ++i)
+      fetch_output(fetched, stage.pixels[row + i], first_channel, vectors * WIDTH);
     Tile tile;
     EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
     multiply_tile(block, row / TILE_ROWS, vectors, source, zeros, b, chunk, pace, &tile);
@@ -53,9 +55,11 @@ INLINE void multiply_panel(const Block* block, int panel, int vectors, global co
       const Clamp clamp = clamp_of(&output->tail);
       global storage* values = output->values;
       size_t at[TILE_ROWS];
-      UNROLL for (int i = 0; i < TILE_ROWS; ++i) at[i] = (size_t)stage.pixels[row + i] * output->channels + first_channel;
-      EACH_SUM(TILE_ROWS) if (j < vectors)
-        store_storage(values + at[i] + j * WIDTH, apply_clamp(clamp, tile.sums[i][j], at[i] + j * WIDTH, WIDTH), WIDTH);
+      UNROLL for (int i = 0; i < TILE_ROWS; ++i) at[i] =
+          (size_t)stage.pixels[row + i] * output->channels + first_channel;
+      EACH_SUM(TILE_ROWS)
+      if (j < vectors) store_storage(values + at[i] + j * WIDTH,
+                                     apply_clamp(clamp, tile.sums[i][j], at[i] + j * WIDTH, WIDTH), WIDTH);
     } else {
       vec* to = stage.sums + row * stage.vectors + panel * VECTORS;
       EACH_SUM(TILE_ROWS) if (j < vectors) to[i * stage.vectors + j] = tile.sums[i][j];
@@ -91,7 +95,8 @@ APART void multiply_few_rows(const Block* block, global const storage* source, g
                              global const vec* panels, const vec* bias) {
   const Stage stage = block->stage;
   const int run = block->run, tiles = ceil_div(stage.rows, TILE_ROWS);
-  const size_t panel_size = block->y.filter_taps * block->x.filter_taps * run * VECTORS, pace = fetching_pace(stage.rows);
+  const size_t panel_size = block->y.filter_taps * block->x.filter_taps * run * VECTORS,
+               pace = fetching_pace(stage.rows);
   for (int row = 0; row < tiles * TILE_ROWS; ++row)
     for (int v = 0; v < stage.vectors; ++v) stage.sums[row * stage.vectors + v] = bias[v];
   for (int panel = 0; panel * PANEL < stage.width; ++panel) {
@@ -133,7 +138,8 @@ APART void multiply_depthwise(const Block* block, const Output* output, global c
       vec sums[VECTORS];
       UNROLL for (int j = 0; j < VECTORS; ++j) sums[j] = bias[panel * VECTORS + j];
       for (int r = rows.begin; r < rows.end; ++r) {
-        global const storage* a = source + (corner.offset + tap_offset(&y, &x, pitch, r, columns.begin) + panel * PANEL);
+        global const storage* a =
+            source + (corner.offset + tap_offset(&y, &x, pitch, r, columns.begin) + panel * PANEL);
         global const vec* b = panels + panel * panel_size + filter_tap(block, r, columns.begin) * VECTORS;
         FETCH(a + FETCH_PIXELS * pitch);
         for (int s = columns.begin; s < columns.end; ++s, a += next_pixel, b += next_tap)
@@ -146,8 +152,8 @@ APART void multiply_depthwise(const Block* block, const Output* output, global c
 
 // `bias` and `moments` may be null. A `chunk` of 0 says that the whole product has few rows.
 CPU_KERNEL void convolve(global const StepState* state, global const storage* source, global const vec* panels,
-                         global const storage* zeros, global const float* bias, global float* moments, OUTPUT_PARAMETERS,
-                         BLOCK_PARAMETERS, int chunk) {
+                         global const storage* zeros, global const float* bias, global float* moments,
+                         OUTPUT_PARAMETERS, BLOCK_PARAMETERS, int chunk) {
   Block block;
   vec start[MOST_COLUMNS / WIDTH], sums[MOST_ROWS * MOST_COLUMNS / WIDTH];
   if (!FIND_BLOCK(&block, sums)) return;

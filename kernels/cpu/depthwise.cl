@@ -60,7 +60,8 @@ INLINE void convolve_lines_by(const Lines* lines, int span, global const storage
   for (int line = lines->first_line; line < lines->first_line + lines->lines; ++line) {
     const int sample = line / y.count, row = line % y.count;
     const TapRange rows = taps_inside(&y, row * y.stride + y.origin);
-    const size_t start = ((sample * y.destination_size + y.first + row * y.spacing) * x.destination_size + x.first) * channels;
+    const size_t start =
+        ((sample * y.destination_size + y.first + row * y.spacing) * x.destination_size + x.first) * channels;
     for (int column = 0; column < x.count; column += RUN) {
       const Corner corner = corner_of(&y, &x, channels, sample, row, column);
       const uint inside = pixels_inside(&x, corner.x);
@@ -81,7 +82,7 @@ INLINE void convolve_lines_by(const Lines* lines, int span, global const storage
         size_t at = start + column * spacing + channel;
         if (results == RUN && left >= WIDTH && only_clamps(&tail)) {
           UNROLL for (int i = 0; i < RUN; ++i, at += spacing)
-            store_storage(destination + at, apply_clamp(clamp, sums[i], at, WIDTH), WIDTH);
+              store_storage(destination + at, apply_clamp(clamp, sums[i], at, WIDTH), WIDTH);
           continue;
         }
         vec stage[RUN];
@@ -104,16 +105,17 @@ APART void convolve_lines(const Lines* lines, global const storage* source, glob
 
 INLINE Lines own_lines(Axis y, Axis x, int live, int channels, int strip, int block_lines) {
   const int channel = get_group_id(0) * strip, line = get_group_id(1) * block_lines;
-  const Lines lines = {y, x, channels, channel, min(strip, channels - channel), line, min(block_lines, live * y.count - line)};
+  const Lines lines = {
+      y, x, channels, channel, min(strip, channels - channel), line, min(block_lines, live * y.count - line)};
   return lines;
 }
 
 #define LINES_PARAMETERS AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int channels, int strip, int block_lines
 
 // Grid: strips, blocks of lines, phases of a strided data gradient. `bias` and `moments` may be null.
-CPU_KERNEL void depthwise_convolve(global const StepState* state, global const storage* source, global const vec* panels,
-                                   global const float* bias, global float* moments, global storage* destination,
-                                   TAIL_PARAMETERS, LINES_PARAMETERS, int gradient) {
+CPU_KERNEL void depthwise_convolve(global const StepState* state, global const storage* source,
+                                   global const vec* panels, global const float* bias, global float* moments,
+                                   global storage* destination, TAIL_PARAMETERS, LINES_PARAMETERS, int gradient) {
   const Axis y = gradient ? gradient_axis(AXIS(y), get_group_id(2) / x_stride) : AXIS(y);
   const Axis x = gradient ? ascending(gradient_axis(AXIS(x), get_group_id(2) % x_stride)) : AXIS(x);
   const Lines lines = own_lines(y, x, state->live, channels, strip, block_lines);
@@ -121,8 +123,9 @@ CPU_KERNEL void depthwise_convolve(global const StepState* state, global const s
   if (lines.lines <= 0) return;
   convolve_lines(&lines, source, panels, bias, destination, &tail);
   if (!moments) return;
-  block_moments(destination + (size_t)lines.first_line * x.count * channels + lines.first_channel, lines.lines * x.count,
-                channels, lines.width, moments + get_group_id(1) * 2 * channels + lines.first_channel);
+  block_moments(destination + (size_t)lines.first_line * x.count * channels + lines.first_channel,
+                lines.lines * x.count, channels, lines.width,
+                moments + get_group_id(1) * 2 * channels + lines.first_channel);
 }
 
 // One row of the window, for one vector of channels. Only the first `results` of `dy` exist.
@@ -138,11 +141,12 @@ INLINE void correlate_run(global vec* taps, global const storage* source, long c
   UNROLL for (int s = 0; s < SPAN; ++s) taps[s * VECTORS] += sums[s];
 }
 
-APART void correlate_lines(const Lines* lines, global const storage* source, global const storage* dy, global vec* split) {
+APART void correlate_lines(const Lines* lines, global const storage* source, global const storage* dy,
+                           global vec* split) {
   const Axis y = lines->y, x = lines->x;
   const int channels = lines->channels, depth = y.taps * SPAN + 1;
   EACH_VECTOR(lines->width)
-    for (int step = 0; step < depth; ++step) split[in_panels(lines->first_channel + c, depth) + step * VECTORS] = 0;
+  for (int step = 0; step < depth; ++step) split[in_panels(lines->first_channel + c, depth) + step * VECTORS] = 0;
   for (int line = lines->first_line; line < lines->first_line + lines->lines; ++line) {
     const int sample = line / y.count, row = line % y.count;
     const TapRange rows = taps_inside(&y, row * y.stride + y.origin);
@@ -173,8 +177,8 @@ APART void correlate_lines(const Lines* lines, global const storage* source, glo
 }
 
 // Into the splits that unpack_gradient adds up. Grid: strips, splits.
-CPU_KERNEL void depthwise_gradient(global const StepState* state, global const storage* source, global const storage* dy,
-                                   global vec* splits, LINES_PARAMETERS) {
+CPU_KERNEL void depthwise_gradient(global const StepState* state, global const storage* source,
+                                   global const storage* dy, global vec* splits, LINES_PARAMETERS) {
   const Lines lines = own_lines(AXIS(y), AXIS(x), state->live, channels, strip, block_lines);
   const size_t split_size = ceil_div(channels, PANEL) * (y_taps * SPAN + 1) * VECTORS;
   if (lines.lines > 0) correlate_lines(&lines, source, dy, splits + get_group_id(1) * split_size);

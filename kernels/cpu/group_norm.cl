@@ -58,7 +58,9 @@ CPU_KERNEL void group_normalize(GROUP_PARAMETERS, global const storage* x, globa
   vec factor[STRIP / WIDTH];
   EACH_VECTOR(width) factor[v] = load(scale + first + c, left) / sqrt(variance.all[v] + eps);
   for (int pixel = 0; pixel < pixels; ++pixel, at += channels) {
-    EACH_VECTOR(width) store_storage(y + at + c, (load_storage(x + at + c, left) - mean.all[v]) * factor[v] + load(shift + first + c, left), left);
+    EACH_VECTOR(width)
+    store_storage(y + at + c,
+                  (load_storage(x + at + c, left) - mean.all[v]) * factor[v] + load(shift + first + c, left), left);
   }
 }
 

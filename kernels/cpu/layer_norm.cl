@@ -37,7 +37,9 @@ CPU_KERNEL void layer_normalize(ROW_PARAMETERS, float eps, global const storage*
                                 global const float* shift, global storage* y) {
   EACH_ROW(at) {
     const RowMoments moments = moments_of_row(x + at, channels, eps);
-    EACH_VECTOR(channels) store_storage(y + at + c, normalized(x + at + c, moments, left) * load(scale + c, left) + load(shift + c, left), left);
+    EACH_VECTOR(channels)
+    store_storage(y + at + c, normalized(x + at + c, moments, left) * load(scale + c, left) + load(shift + c, left),
+                  left);
   }
 }
 
@@ -60,7 +62,8 @@ CPU_KERNEL void layer_gradient(ROW_PARAMETERS, float eps, global const storage* 
     const float mean_dy = sum_of_lanes(plain) / channels, slope = sum_of_lanes(weighted) / channels;
     EACH_VECTOR(channels) {
       const vec gradient = load_storage(dy + at + c, left) * load(scale + c, left);
-      store_storage(dx + at + c, (gradient - mean_dy - normalized(x + at + c, moments, left) * slope) * moments.inverse, left);
+      store_storage(dx + at + c, (gradient - mean_dy - normalized(x + at + c, moments, left) * slope) * moments.inverse,
+                    left);
     }
   }
 }

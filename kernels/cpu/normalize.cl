@@ -84,8 +84,9 @@ CPU_KERNEL void normalize_rows(STRIP_PARAMETERS, float eps, global const storage
 }
 
 // If there is a tail, it turns `incoming` into dy, which is stored on the way.
-CPU_KERNEL void sums_of_blocks(STRIP_PARAMETERS, global const storage* incoming, global storage* dy, global const storage* x,
-                               global const float* moments, global float* blocks, TAIL_PARAMETERS) {
+CPU_KERNEL void sums_of_blocks(STRIP_PARAMETERS, global const storage* incoming, global storage* dy,
+                               global const storage* x, global const float* moments, global float* blocks,
+                               TAIL_PARAMETERS) {
   const Strip strip = OWN_STRIP;
   const Tail tail = TAIL;
   vec mean[STRIP / WIDTH], plain[STRIP / WIDTH], weighted[STRIP / WIDTH];

@@ -26,8 +26,7 @@ typedef struct {
 // Fills one of the stage's rows. `bias` may be null.
 APART void load_bias(global const float* bias, const Stage* stage, vec* row) {
   for (int v = 0; v < stage->vectors; ++v) row[v] = 0;
-  if (bias)
-    EACH_VECTOR(stage->width) row[v] = load(bias + stage->first_channel + c, left);
+  if (bias) EACH_VECTOR(stage->width) row[v] = load(bias + stage->first_channel + c, left);
 }
 
 // Asks for the lines that storing `width` channels of a pixel will touch.
@@ -46,7 +45,8 @@ INLINE void store_clamped(const Output* output, const Stage* stage) {
     if (stage->pixels[row] < 0) continue;
     const size_t at = (size_t)stage->pixels[row] * output->channels + stage->first_channel;
     EACH_VECTOR(stage->width)
-      store_storage(output->values + at + c, apply_clamp(clamp, stage->sums[row * stage->vectors + v], at + c, left), left);
+    store_storage(output->values + at + c, apply_clamp(clamp, stage->sums[row * stage->vectors + v], at + c, left),
+                  left);
   }
 }
 

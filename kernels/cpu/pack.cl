@@ -79,8 +79,8 @@ CPU_KERNEL void unpack_gradient(global const StepState* state, global const vec*
 }
 
 // Gives an image its padding for real, so that a whole row of a window is one run. Grid: padded rows, samples.
-CPU_KERNEL void pad_image(global const StepState* state, global const storage* image, global storage* padded, int height,
-                          int row_floats, int pad_top, int pad_floats, int padded_floats) {
+CPU_KERNEL void pad_image(global const StepState* state, global const storage* image, global storage* padded,
+                          int height, int row_floats, int pad_top, int pad_floats, int padded_floats) {
   const int y = (int)get_group_id(0) - pad_top, sample = get_group_id(1);
   if (sample >= state->live) return;
   global storage* to = padded + (sample * get_num_groups(0) + get_group_id(0)) * padded_floats;

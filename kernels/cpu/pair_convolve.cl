@@ -17,8 +17,8 @@ CPU_KERNEL void pack_pairs(global const storage* weights, global uint* squares, 
   for (int k = 0; k < 2 * pairs; k += 2, squares += SIDE) {
     global const storage *even = weights + k * run_stride, *odd = even + run_stride;
     if (width == SIDE && k + 1 < run && column_stride == 1) {
-      UNROLL for (int j = 0; j < 2; ++j)
-        ((global uint16*)squares)[j] = as_uint16(load_storage(even + 16 * j, 16)) >> 16 | as_uint16(load_storage(odd + 16 * j, 16));
+      UNROLL for (int j = 0; j < 2; ++j)((global uint16*)squares)[j] =
+          as_uint16(load_storage(even + 16 * j, 16)) >> 16 | as_uint16(load_storage(odd + 16 * j, 16));
       continue;
     }
     for (int j = 0; j < SIDE; ++j) {
@@ -56,7 +56,8 @@ APART void multiply_squares(const Block* block, global const storage* source, in
     steps = ceil_div(all_steps - first, ceil_div(all_steps - first, CHUNK));
     const Cursor start = cursor_at(first, block->x.taps, slices);
     Cursor step = start;
-    for (int i = 0; i < steps; ++i, advance(&step)) b_squares[i] = filter_tap(block, step.sample, step.y) * slices + step.x;
+    for (int i = 0; i < steps; ++i, advance(&step))
+      b_squares[i] = filter_tap(block, step.sample, step.y) * slices + step.x;
     for (int row = 0; row < stage.rows; row += SIDE) {
       gather_squares(block, row / SIDE, source, size, start, steps, a);
       for (int panel = 0; panel * SIDE < stage.width; ++panel) {
@@ -70,7 +71,8 @@ APART void multiply_squares(const Block* block, global const storage* source, in
 
 // For one group. The source has `size` values. `bias` and `moments` may be null.
 CPU_KERNEL void pair_convolve(global const StepState* state, global const storage* source, global const uint16* panels,
-                              global const float* bias, global float* moments, OUTPUT_PARAMETERS, BLOCK_PARAMETERS, int size) {
+                              global const float* bias, global float* moments, OUTPUT_PARAMETERS, BLOCK_PARAMETERS,
+                              int size) {
   Block block;
   vec sums[MOST_ROWS * MOST_COLUMNS / WIDTH];
   if (!FIND_BLOCK(&block, sums)) return;
@@ -79,7 +81,8 @@ CPU_KERNEL void pair_convolve(global const StepState* state, global const storag
   load_bias(bias, &block.stage, sums);
   for (int row = 1; row < ceil_div(block.stage.rows, SIDE) * SIDE; ++row)
     for (int v = 0; v < vectors; ++v) sums[row * vectors + v] = sums[v];
-  multiply_squares(&block, source, size, panels + (size_t)block.first_panel * y_taps * x_taps * ceil_div(run, SIDE) * SQUARE);
+  multiply_squares(&block, source, size,
+                   panels + (size_t)block.first_panel * y_taps * x_taps * ceil_div(run, SIDE) * SQUARE);
   store_stage(&output, &block.stage);
   take_moments(&block, &output, moments);
 }

@@ -58,7 +58,9 @@ APART void gather_slice(const Chunk* chunk, int steps, global const storage* sou
     Line lines[2];
     UNROLL for (int i = 0; i < 2; ++i) {
       const Corner corner = chunk->corners[pixel + i];
-      lines[i].pairs = tap_is_inside(&y, &x, corner, r, s) ? load_line(source, corner.offset + offset, size, count, mask).pairs : (uint16)0;
+      lines[i].pairs = tap_is_inside(&y, &x, corner, r, s)
+                           ? load_line(source, corner.offset + offset, size, count, mask).pairs
+                           : (uint16)0;
     }
     UNROLL for (int j = 0; j < 2; ++j) to[j] = paired(lines[0].halves[j], lines[1].halves[j]);
   }
@@ -106,7 +108,8 @@ CPU_KERNEL void pair_gradient(global const StepState* state, global const storag
     Cursor slice = cursor_at(first_slice, x_taps, run_slices);
     for (int i = 0; i < slices; ++i, advance(&slice)) {
       gather_slice(&chunk, steps, source, slice, b);
-      for (int t = 0; t < tiles; ++t) multiply_pairs(sums[i][t * SIDE], 2, filters - t * SIDE, a[t], b, b_squares, steps);
+      for (int t = 0; t < tiles; ++t)
+        multiply_pairs(sums[i][t * SIDE], 2, filters - t * SIDE, a[t], b, b_squares, steps);
     }
   }
   end_products();

@@ -15,8 +15,8 @@
 #include "cpu/amx.cl"
 
 // `sums` has 32 rows, `pitch` vectors apart. Step s uses a's square s, and b's square `b_squares[s]`.
-APART void multiply_pairs(vec* sums, int pitch, int rows, const uint16* a, B_SPACE const uint16* b, const int* b_squares,
-                          int steps) {
+APART void multiply_pairs(vec* sums, int pitch, int rows, const uint16* a, B_SPACE const uint16* b,
+                          const int* b_squares, int steps) {
   DECLARE_TILES;
   vec* lower = sums + 16 * pitch;
   LOAD_TILE(0, sums, pitch);
@@ -46,8 +46,8 @@ INLINE void begin_products(void) {}
 INLINE void end_products(void) {}
 
 // The compiler takes the instruction in assembly even where it builds for an older CPU, as Debian's PoCL does.
-APART void multiply_pairs(vec* sums, int pitch, int rows, const uint16* a, B_SPACE const uint16* b, const int* b_squares,
-                          int steps) {
+APART void multiply_pairs(vec* sums, int pitch, int rows, const uint16* a, B_SPACE const uint16* b,
+                          const int* b_squares, int steps) {
   for (int top = 0; top < min(rows, SIDE); top += BAND, sums += BAND * pitch) {
     vec band[BAND][2];
     UNROLL for (int i = 0; i < BAND; ++i) UNROLL for (int j = 0; j < 2; ++j) band[i][j] = sums[i * pitch + j];
@@ -55,8 +55,8 @@ APART void multiply_pairs(vec* sums, int pitch, int rows, const uint16* a, B_SPA
       const uint* pairs = (const uint*)(a + step * SQUARE + top);
       B_SPACE const uint16* square = b + b_squares[step] * SQUARE;
       for (long k = 0; k < 16; ++k) {
-        UNROLL for (int i = 0; i < BAND; ++i) UNROLL for (int j = 0; j < 2; ++j)
-          __asm__("vdpbf16ps %2, %1, %0" : "+v"(band[i][j]) : "v"((uint16)pairs[16 * i + k]), "v"(square[2 * k + j]));
+        UNROLL for (int i = 0; i < BAND; ++i) UNROLL for (int j = 0; j < 2; ++j) __asm__(
+            "vdpbf16ps %2, %1, %0" : "+v"(band[i][j]) : "v"((uint16)pairs[16 * i + k]), "v"(square[2 * k + j]));
       }
     }
     UNROLL for (int i = 0; i < BAND; ++i) UNROLL for (int j = 0; j < 2; ++j) sums[i * pitch + j] = band[i][j];

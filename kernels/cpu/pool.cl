@@ -44,7 +44,7 @@ CPU_KERNEL void pool_gradient(global const StepState* state, global const storag
   const Axis y = AXIS(y), x = AXIS(x);
   const float share = 1.0f / (y.taps * x.taps);
   dx += (size_t)(sample * y.source_size + row) * x.source_size * channels;
-  EACH_VECTOR(x.source_size* channels) store_storage(dx + c, (vec)0, left);
+  EACH_VECTOR(x.source_size * channels) store_storage(dx + c, (vec)0, left);
   for (int r = 0; r < y.taps; ++r) {
     const int distance = row - y.origin - r * y.step;
     if (distance % y.stride != 0 || !within(distance / y.stride, y.count)) continue;

@@ -1,4 +1,5 @@
-// The ops that go through [rows][channels] a row at a time, and group norm. Each row is in the cache for all its passes.
+// The ops that go through [rows][channels] a row at a time, and group norm. Each row is in the cache for all its
+// passes.
 #include "cpu/exp.cl"
 #include "cpu/group_norm.cl"
 #include "cpu/layer_norm.cl"
@@ -21,13 +22,14 @@ CPU_KERNEL void softmax(ROW_PARAMETERS, global const storage* x, global storage*
 }
 
 // dx may be dy.
-CPU_KERNEL void softmax_gradient(ROW_PARAMETERS, global const storage* dy, global const storage* y, global storage* dx) {
+CPU_KERNEL void softmax_gradient(ROW_PARAMETERS, global const storage* dy, global const storage* y,
+                                 global storage* dx) {
   EACH_ROW(at) {
     vec products = 0;
     EACH_VECTOR(channels) products += load_storage(dy + at + c, left) * load_storage(y + at + c, left);
     const float sum = sum_of_lanes(products);
     EACH_VECTOR(channels)
-      store_storage(dx + at + c, load_storage(y + at + c, left) * (load_storage(dy + at + c, left) - sum), left);
+    store_storage(dx + at + c, load_storage(y + at + c, left) * (load_storage(dy + at + c, left) - sum), left);
   }
 }
 
@@ -37,6 +39,7 @@ CPU_KERNEL void copy_channels(ROW_PARAMETERS, global const storage* from, int fr
   const int2 rows = OWN_ROWS;
   for (size_t row = rows.x; (int)row < rows.y; ++row) {
     EACH_VECTOR(channels)
-      store_storage(to + row * to_pitch + to_first + c, load_storage(from + row * from_pitch + from_first + c, left), left);
+    store_storage(to + row * to_pitch + to_first + c, load_storage(from + row * from_pitch + from_first + c, left),
+                  left);
   }
 }

@@ -9,5 +9,5 @@ CPU_KERNEL void elementwise(global const StepState* state, global const storage*
   const Tail tail = TAIL;
   const int first = get_group_id(0) * block_size;
   EACH_VECTOR(min(block_size, state->live * sample_size - first))
-    store_storage(y + first + c, apply_tail(&tail, load_storage(x + first + c, left), first + c, left), left);
+  store_storage(y + first + c, apply_tail(&tail, load_storage(x + first + c, left), first + c, left), left);
 }

@@ -8,7 +8,7 @@
 typedef struct {
   global const storage* addend;  // or null
   global const storage* saved;   // or null; if set, the function's gradient is applied in place of the function
-  int function;                // negative for none
+  int function;                  // negative for none
 } Tail;
 
 #define TAIL_PARAMETERS global const storage *addend, global const storage *saved, int function
@@ -72,7 +72,8 @@ typedef struct {
 } Clamp;
 
 INLINE Clamp clamp_of(const Tail* tail) {
-  const Clamp clamp = {tail->addend, tail->function < 0 ? -INFINITY : 0, tail->function == ACTIVATION_RELU6 ? 6 : INFINITY};
+  const Clamp clamp = {tail->addend, tail->function < 0 ? -INFINITY : 0,
+                       tail->function == ACTIVATION_RELU6 ? 6 : INFINITY};
   return clamp;
 }
 

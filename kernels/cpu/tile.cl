@@ -37,11 +37,11 @@ INLINE bool is_half_empty(int columns_left) { return columns_left <= HALF_VECTOR
 
 // A macro, as `b` may be global or private. A product and a sum compile to better code than fma() or mad().
 #define TILE_STEP(tile, height, vectors, rows, k, b) \
-  EACH_SUM(height) if (j < (vectors)) (tile).sums[i][j] += OPERAND((rows)[i][k]) * (b)[j]
+  EACH_SUM(height) if (j < (vectors))(tile).sums[i][j] += OPERAND((rows)[i][k]) * (b)[j]
 
 // A depthwise convolution's step: each of a panel's `width` columns has a left operand of its own.
 #define DEPTHWISE_STEP(sums, a, b, width) \
-  UNROLL for (int j = 0; j < VECTORS; ++j) (sums)[j] += load_storage((a) + j * WIDTH, (width) - j * WIDTH) * (b)[j]
+  UNROLL for (int j = 0; j < VECTORS; ++j)(sums)[j] += load_storage((a) + j * WIDTH, (width)-j * WIDTH) * (b)[j]
 
 INLINE size_t fetching_pace(int rows) { return ceil_div(PANEL * sizeof(float), ceil_div(rows, TILE_ROWS)); }
 
@@ -72,7 +72,7 @@ INLINE void aim_at_channels(global const operand** rows, global const operand* f
 // A `fresh` tile starts the sums.
 INLINE void add_tile(const Tile* tile, int height, int live, bool fresh, global vec* sums) {
   EACH_SUM(min(height, live))
-    sums[i * VECTORS + j] = fresh ? tile->sums[i][j] : sums[i * VECTORS + j] + tile->sums[i][j];
+  sums[i * VECTORS + j] = fresh ? tile->sums[i][j] : sums[i * VECTORS + j] + tile->sums[i][j];
 }
 
 #endif

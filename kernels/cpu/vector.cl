@@ -124,8 +124,7 @@ APART void store_bf16_lanes(global storage* to, const Lanes* from, int count) {
 }
 
 INLINE vec load_storage(global const storage* from, int count) {
-  if (LIKELY(count >= WIDTH))
-    return WIDE(as_float)(CONVERT(uint, ((global const UnalignedBf16*)from)->value) << 16);
+  if (LIKELY(count >= WIDTH)) return WIDE(as_float)(CONVERT(uint, ((global const UnalignedBf16*)from)->value) << 16);
   Lanes lanes;
   load_bf16_lanes(&lanes, from, count);
   return lanes.all;

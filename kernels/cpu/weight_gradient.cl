@@ -112,7 +112,8 @@ CPU_KERNEL void weight_gradient(global const StepState* state, global const stor
     pack_dy(dy + (size_t)first * channels, pixels, channels, width, packed);
     for (int pixel = 0; pixel < pixels; ++pixel, advance(&place))
       corners[pixel] = corner_of(&y, &x, pitch, place.sample, place.y, place.x);
-    global const storage* next_source = source + (corners[pixels - 1].offset + tap_offset(&y, &x, pitch, y.taps - 1, 0));
+    global const storage* next_source =
+        source + (corners[pixels - 1].offset + tap_offset(&y, &x, pitch, y.taps - 1, 0));
     for (int tap = 0; tap < y.taps * x.taps; ++tap) {
       list_pixels(&y, &x, pitch, corners, pixels, tap / x.taps, tap % x.taps, &list);
       for (int p = 0; p * PANEL < width; ++p) {

@@ -49,7 +49,8 @@ ExitStatus run_bench(const Arguments& arguments) {
     const Workload workload = rank.open_workload(experiment);
     parallel::Trainer trainer(experiment, workload.network, rank.initial_weights(experiment, workload), rank.world,
                               console_log());
-    const parallel::BenchReport report = infers ? trainer.bench_inference(workload.data.train, steps, profile) : trainer.bench(workload.data.train, steps, profile);
+    const parallel::BenchReport report = infers ? trainer.bench_inference(workload.data.train, steps, profile)
+                                                : trainer.bench(workload.data.train, steps, profile);
     if (rank.leads()) {
       if (profile != nullptr && !arguments.has("--json")) print_line(format_profile(*profile));
       print_line(arguments.has("--json") ? bench_as_json(report, profile)
@@ -63,9 +64,10 @@ ExitStatus run_bench(const Arguments& arguments) {
 }  // namespace
 
 Command bench_command() {
-  return {"bench", "Time whole training steps, or predictions, after a warm-up", "convoy bench configs/fashion_cnn.yaml --steps 100",
+  return {"bench", "Time whole training steps, or predictions, after a warm-up",
+          "convoy bench configs/fashion_cnn.yaml --steps 100",
           config_options({{"--steps", "How many steps to time", Takes::one, "N"},
-{"--inference", "Time forward passes alone, from host input to host output", Takes::nothing},
+                          {"--inference", "Time forward passes alone, from host input to host output", Takes::nothing},
                           {"--profile", "Also time each launch, and compare it with its floor", Takes::nothing},
                           json_option()}),
           run_bench};

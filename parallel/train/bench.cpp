@@ -73,7 +73,8 @@ double time_after_warm_up(const std::function<double(int)>& time, int least_step
 std::shared_ptr<const data::Dataset> batch_in_memory(const data::Dataset& data, int64_t samples) {
   const base::ImageShape shape = data.info().shape;
   const auto pixels = std::make_shared<std::vector<float>>(samples * shape.count());
-  for (int64_t i = 0; i < samples; ++i) data.read_image(i, std::span(*pixels).subspan(i * shape.count(), shape.count()));
+  for (int64_t i = 0; i < samples; ++i)
+    data.read_image(i, std::span(*pixels).subspan(i * shape.count(), shape.count()));
   return data::dataset_in_memory({.shape = shape, .images = *pixels, .owner = pixels});
 }
 

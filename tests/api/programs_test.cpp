@@ -23,6 +23,19 @@ TEST(Examples, Classify) { EXPECT_THAT(output_of_example("classify"), HasSubstr(
 
 TEST(Examples, CustomLayer) { EXPECT_THAT(output_of_example("custom_layer"), HasSubstr("accuracy 1\n")); }
 
+TEST(Examples, Predict) {
+  const ScratchFolder folder;
+  Sequential model(toy_options());
+  model.add(Flatten()).add(Dense(2)).build({3, 2, 2});
+  model.set_weights({{"1.bias", Tensor({2}, std::vector<float>{0, 100})}});
+  model.set_class_names({"cat", "dog"});
+  model.save(folder / "model.safetensors");
+  const std::string image = source_folder() / "docs/report.png";
+  const ProgramResult result =
+      Program({build_folder() / "examples/predict", folder / "model.safetensors", image}, {}).wait();
+  EXPECT_EQ(result.out, image + "\tdog\n") << result.err;
+}
+
 TEST(Examples, AcrossRanks) {
   if (!std::filesystem::exists(build_folder() / "examples/across_ranks")) GTEST_SKIP() << "built without MPI";
   EXPECT_THAT(output_of_example("across_ranks", 2), HasSubstr("epoch 10: accuracy 1\n"));

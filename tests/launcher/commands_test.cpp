@@ -125,6 +125,24 @@ TEST_F(CommandsTest, ClosedStreamsDoNotLeadIntoTheRunsFiles) {
   EXPECT_EQ(base::read_file(folder / "runs/tiny/.lock"), "");
 }
 
+TEST_F(CommandsTest, PredictComputesInBf16OnlyOnRequest) {
+  save(folder / "x.npy", data::npy_bytes("|u1", "1, 4, 4", "sixteen  pixels."));
+  run({"train", "tiny.yaml"});
+  const auto outputs_with = [&](const testing::Arguments& flags) -> std::vector<double> {
+    using testing::operator+;
+    return Json::parse(run(testing::Arguments{"predict", "runs/tiny/model.safetensors", "x.npy", "--json"} + flags).out)
+        .at("outputs");
+  };
+  const std::vector<double> exact = outputs_with({}), rounded = outputs_with({"--precision", "bf16"});
+  EXPECT_EQ(outputs_with({"--precision", "fp32"}), exact);
+  EXPECT_NE(rounded, exact);
+  EXPECT_THAT(rounded, ::testing::Pointwise(::testing::DoubleNear(0.03), exact));
+  const testing::ProgramResult refused =
+      testing::run_convoy({"predict", folder / "runs/tiny/model.safetensors", folder / "x.npy", "--precision", "int8"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, ::testing::HasSubstr("--precision: needs fp32 or bf16, not 'int8'"));
+}
+
 TEST_F(CommandsTest, EvalAndPredictAgreeWithTraining) {
   std::string pixels, labels;
   for (int i = 0; i < 9 * 16; ++i) pixels += static_cast<char>(i * i % 251);

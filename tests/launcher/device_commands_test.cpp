@@ -117,6 +117,23 @@ TEST(BenchCommand, ProfilesEachLaunch) {
   EXPECT_EQ(profile.back().at("kernel"), "apply_gradients");
 }
 
+TEST(BenchCommand, TimesInferenceWithoutPackingOrBackward) {
+  const testing::ScratchFolder folder;
+  const testing::ProgramResult result = run_convoy({"bench", write_dense_config(folder), "--inference", "--steps", "2",
+                                                    "--set", "train.conv_algorithm=auto", "--profile", "--json"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  const nlohmann::json report = nlohmann::json::parse(result.out);
+  EXPECT_NEAR(report.at("images_per_second").get<double>() * report.at("step_ms").get<double>(), 4000, 1e-6);
+  EXPECT_GT(report.at("device_bytes"), 0);
+  EXPECT_EQ(report.at("launches_per_step"), report.at("profile").size() + 1);  // and the feed's
+  double flops = 0;
+  for (const nlohmann::json& launch : report.at("profile")) {
+    flops += launch.at("flops").get<double>();
+    EXPECT_NE(launch.at("kernel"), "pack_weights");
+  }
+  EXPECT_EQ(flops, 2 * 4 * 4 * 3);
+}
+
 TEST(BenchCommand, NamesTheReferenceKernelsThatItUses) {
   const testing::ScratchFolder folder;
   const testing::Arguments command{"bench", write_dense_config(folder),   "--steps", "1",

@@ -8,6 +8,7 @@
 
 #include "core/backends/cases/chain.hpp"
 #include "core/ir/graph.hpp"
+#include "core/ir/ops/layer_norm.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/host_inputs.hpp"
 #include "tests/support/device.hpp"
@@ -108,6 +109,55 @@ TEST_P(CpuKernels, ConvolveWithAnyStrideDilationAndGroups) {
   expect_passes_like_plain(conv_shape({2, 5, 4, 21}, 210, square(2, 1, 1), 3));
   expect_passes_like_plain(conv_shape({2, 18, 17, 139}, 139, square(3, 1, 2, 2), 139));
   expect_passes_like_plain(conv_shape({2, 9, 8, 19}, 19, square(5, 2, 2), 19));
+}
+
+TEST_P(CpuKernels, ConvolveDepthwiseInRunsOfPixels) {
+  expect_passes_like_plain(conv_shape({2, 9, 23, 35}, 35, square(3, 1, 1), 35));
+  expect_passes_like_plain(conv_shape({2, 4, 5, 531}, 531, square(7, 1, 3), 531));
+  expect_passes_like_plain(conv_shape({3, 8, 31, 16}, 16, square(3, 2), 16));
+  expect_passes_like_plain(conv_shape({2, 9, 16, 5}, 5, {3, 1, 3, 2, 2, 0, 2, 1}, 5));
+  const ConvShape shape = conv_shape({3, 21, 15, 20}, 20, square(3, 1, 1), 20);
+  expect_like_plain(chain_on(shape.input).convolve(shape, true).keep().moments());
+}
+
+TEST_P(CpuKernels, ConvolveFewPixels) {
+  expect_passes_like_plain(conv_shape({2, 3, 3, 150}, 70, square(3, 2, 1)));
+  const ConvShape shape = conv_shape({1, 4, 4, 70}, 40, square(3, 1, 1));
+  expect_like_plain(chain_on(shape.input).convolve(shape, true).pool(PoolKind::max, square(2, 2)));
+}
+
+TEST_P(CpuKernels, ConvolvePointwiseIntoWholeHalfAndShortPanels) {
+  for (const int filters : {16, 24, 96, 112, 144}) {
+    const ConvShape shape = conv_shape({2, 5, 7, 19}, filters, square(1));
+    expect_like_plain(chain_on(shape.input).convolve(shape, true).add().activate(Activation::relu6));
+  }
+}
+
+TEST_P(CpuKernels, NormalizeLayersAndGroups) {
+  for (const Extent& extent : {Extent{3, 19, 17, 6}, Extent{2, 5, 9, 531}}) {
+    expect_like_plain(chain_on(extent).apply(ir::LayerNormalize{extent, 1e-5, 0, 0, 0}));
+    expect_like_plain(chain_on(extent).apply(ir::LayerNormalizeGradient{extent, 1e-5, 0, 0, 0, 0, 0, 0}));
+    expect_like_plain(chain_on(extent).group_normalize(3));
+    expect_like_plain(chain_on(extent).group_normalize_gradient(3));
+  }
+}
+
+TEST_P(CpuKernels, SoftmaxAndConcatTakeManyBlocksOfRows) {
+  const Extent extent{3, 19, 17, 37};
+  expect_like_plain(chain_on(extent).softmax().keep().softmax_gradient());
+  expect_like_plain(chain_on(extent).join_channels(18).keep().slice_channels(3, 33));
+}
+
+TEST_P(CpuKernels, SmoothActivationsHoldAtTheirExtremes) {
+  const std::vector<double> xs{-1e30, -200, -88, -20, -5, -0.3, 0, 1e-3, 2, 6, 87, 200, 1e30};
+  for (const Activation function : {Activation::sigmoid, Activation::silu, Activation::gelu}) {
+    const Graph graph = chain_on({1, 1, 1, static_cast<int>(xs.size())}).activate(function).graph();
+    const auto& op = *graph.ops[0].as<ir::Activate>();
+    const std::vector<double> expected = run_plain(graph, {{op.x, xs}}, state_with_live(1)).at(op.y);
+    const std::vector<double> actual = run(graph, {{op.x, xs}}, 1, ConvAlgorithm::automatic).at(op.y);
+    for (size_t i = 0; i < xs.size(); ++i)
+      EXPECT_NEAR(actual[i], expected[i], 1e-6 * std::max(1.0, expected[i])) << xs[i];
+  }
 }
 
 TEST_P(CpuKernels, WinogradTakesAnyPaddingAndPartTiles) {

@@ -13,6 +13,6 @@ if(TARGET convoy_program AND CONVOY_WITH_MPI)
     set_target_properties(${preloaded} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   endforeach()
 
-  convoy_tests(parallel_tests convoy_parallel)
+  convoy_tests(parallel_tests convoy_session)
   add_dependencies(parallel_tests convoy_program convoy_spy fake_cuda)
 endif()

@@ -165,21 +165,18 @@ TEST(Reference, WithBalanceAndWithoutOverlap) {
 constexpr double bf16_loss_tolerance = 0.01;
 constexpr double bf16_update_tolerance = 0.05;  // of how far a tensor has moved
 
-// With a GPU's plan, and its tensor-core tile emulated.
-class InBf16 : public ::testing::TestWithParam<std::string> {};
-
-TEST_P(InBf16, ARunThroughTheEmulatedTileFollowsPyTorch) {
-  if (test_device().abilities().local_bytes < 227 << 10) GTEST_SKIP() << "the device is too small for the tile";
-  const std::filesystem::path folder = source_folder() / "tests/reference/files" / GetParam();
+void expect_bf16_run_to_follow(const std::string& name, const char* limits,
+                               std::initializer_list<const char*> variants) {
+  const std::filesystem::path folder = source_folder() / "tests/reference/files" / name;
   const TrainingRun run(folder / "config.yaml", {"train.precision=bf16", "train.trace=true"});
-  const std::string device = extended_variable("CONVOY_TEST_DEVICE", ',', "as_gpu=1,emulated_tile=1");
+  const std::string device = extended_variable("CONVOY_TEST_DEVICE", ',', limits);
   const ProgramResult result = run.train({}, {}, {.environment = {{"CONVOY_TEST_DEVICE", device}}});
   ASSERT_EQ(result.status, 0) << result.err;
 
   using ::testing::HasSubstr, ::testing::Not;
   EXPECT_THAT(result.err, Not(HasSubstr("left out")));
   const std::string trace = base::read_file(run.folder() / "trace.json");
-  for (const char* variant : {"emulated_gather", "emulated_weight_gradient"}) EXPECT_THAT(trace, HasSubstr(variant));
+  for (const char* variant : variants) EXPECT_THAT(trace, HasSubstr(variant));
   EXPECT_THAT(trace, Not(HasSubstr("direct_")));
 
   const std::vector<MetricRow> expected_rows = read_metric_rows(folder / "expected/metrics.jsonl"), rows = run.rows();
@@ -195,6 +192,20 @@ TEST_P(InBf16, ARunThroughTheEmulatedTileFollowsPyTorch) {
   for (const auto& [key, expected] : formats::read_safetensors(folder / "expected/model.safetensors").tensors) {
     EXPECT_LE(distance(expected, trained.at(key)), bf16_update_tolerance * distance(expected, initial.at(key))) << key;
   }
+}
+
+class InBf16 : public ::testing::TestWithParam<std::string> {};
+
+// With a GPU's plan, and its tensor-core tile emulated.
+TEST_P(InBf16, ARunThroughTheEmulatedTileFollowsPyTorch) {
+  if (test_device().abilities().local_bytes < 227 << 10) GTEST_SKIP() << "the device is too small for the tile";
+  expect_bf16_run_to_follow(GetParam(), "as_gpu=1,emulated_tile=1", {"emulated_gather", "emulated_weight_gradient"});
+}
+
+TEST_P(InBf16, ARunThroughEmulatedAmxFollowsPyTorch) {
+  if (test_device().abilities().kind != runtime::DeviceKind::cpu) GTEST_SKIP() << "needs a CPU device";
+  expect_bf16_run_to_follow(GetParam(), "emulated_amx=1",
+                            {"cpu_emulated_amx_forward", "cpu_emulated_amx_weight_gradient"});
 }
 
 INSTANTIATE_TEST_SUITE_P(Reference, InBf16, ::testing::Values("sync_batch_norm", "fewer_samples_than_replicas"),

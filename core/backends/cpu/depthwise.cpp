@@ -35,12 +35,14 @@ int strip_width(const Site& site, const Product& product, int64_t lines) {
   return static_cast<int>(base::round_up(pieces(product.columns, strips), unit));
 }
 
-Recipe build_depthwise(const Site& site, const Product& product, ValueId source, ValueId weight, const Epilogue& epilogue) {
+Recipe build_depthwise(const Site& site, const Product& product, ValueId source, ValueId weight,
+                       const Epilogue& epilogue) {
   const Extent& out = product.destination;
   const Window phases = product.gradient ? product.window : Window{};
   const int64_t lines = int64_t{out.samples} * pieces(out.height, phases.stride_h);
   const int strip = strip_width(site, product, lines), strips = pieces(out.channels, strip);
-  const int block_lines = std::min(pieces(most_results, int64_t{out.width} * strip), pieces(lines * strips, wanted_items(site)));
+  const int block_lines =
+      std::min(pieces(most_results, int64_t{out.width} * strip), pieces(lines * strips, wanted_items(site)));
   const int blocks = pieces(lines, block_lines);
   Recipe recipe;
   const Panels panels = add_packing(recipe, site, product, weight);
@@ -48,7 +50,8 @@ Recipe build_depthwise(const Site& site, const Product& product, ValueId source,
   if (epilogue.moments) moments = float_scratch(recipe, int64_t{2} * blocks * out.channels);
   add_launch(recipe, epilogue.tail.added_to(depthwise_program(site, product)), "depthwise_convolve",
              {strips, blocks, int64_t{phases.stride_h} * phases.stride_w},
-             {{Tensor{site.graph.state}, Tensor{source}, panels.weights, Tensor{epilogue.bias}, moments, Tensor{epilogue.tail.result}},
+             {{Tensor{site.graph.state}, Tensor{source}, panels.weights, Tensor{epilogue.bias}, moments,
+               Tensor{epilogue.tail.result}},
               epilogue.tail.arguments(),
               axis_arguments(product.source, out, product.window),
               {out.channels, strip, block_lines, int32_t{product.gradient}}});
@@ -75,7 +78,8 @@ Recipe build_depthwise_weight_gradient(const Site& site, const Tuning&) {
   const int most_splits = pieces(int64_t{out.samples} * out.height, least_lines);
   const int strip = strip_width(site, product, most_splits), strips = pieces(out.channels, strip);
   Recipe recipe;
-  const Splits splits = make_splits(recipe, site, product, out.height, std::min(most_splits, pieces(wanted_items(site), strips)));
+  const Splits splits =
+      make_splits(recipe, site, product, out.height, std::min(most_splits, pieces(wanted_items(site), strips)));
   add_launch(recipe, depthwise_program(site, product), "depthwise_gradient", {strips, splits.count, 1},
              {{Tensor{site.graph.state}, Tensor{op.x}, Tensor{op.dy}, splits.sums},
               axis_arguments(product.source, out, product.window),
@@ -91,26 +95,32 @@ size_t covers_depthwise_forward(const Site& site) {
 }
 
 size_t covers_depthwise_data_gradient(const Site& site) {
-  const bool fits = is_usual_depthwise<ConvDataGradient>(site) && scratch_fits(site, build_depthwise_data_gradient(site, {}));
+  const bool fits =
+      is_usual_depthwise<ConvDataGradient>(site) && scratch_fits(site, build_depthwise_data_gradient(site, {}));
   return fits ? find_epilogue(site).end() : 0;
 }
 
 size_t covers_depthwise_weight_gradient(const Site& site) {
-  return is_usual_depthwise<ConvWeightGradient>(site) && scratch_fits(site, build_depthwise_weight_gradient(site, {})) ? 1 : 0;
+  return is_usual_depthwise<ConvWeightGradient>(site) && scratch_fits(site, build_depthwise_weight_gradient(site, {}))
+             ? 1
+             : 0;
 }
 
 }  // namespace
 
 Variant depthwise_forward_variant() {
-  return {"cpu_depthwise_forward", covers_depthwise_forward, build_depthwise_forward, nullptr, config::ConvAlgorithm::implicit_gemm};
+  return {"cpu_depthwise_forward", covers_depthwise_forward, build_depthwise_forward, nullptr,
+          config::ConvAlgorithm::implicit_gemm};
 }
 
 Variant depthwise_data_gradient_variant() {
-  return {"cpu_depthwise_data_gradient", covers_depthwise_data_gradient, build_depthwise_data_gradient, nullptr, config::ConvAlgorithm::implicit_gemm};
+  return {"cpu_depthwise_data_gradient", covers_depthwise_data_gradient, build_depthwise_data_gradient, nullptr,
+          config::ConvAlgorithm::implicit_gemm};
 }
 
 Variant depthwise_weight_gradient_variant() {
-  return {"cpu_depthwise_weight_gradient", covers_depthwise_weight_gradient, build_depthwise_weight_gradient, nullptr, config::ConvAlgorithm::implicit_gemm};
+  return {"cpu_depthwise_weight_gradient", covers_depthwise_weight_gradient, build_depthwise_weight_gradient, nullptr,
+          config::ConvAlgorithm::implicit_gemm};
 }
 
 }  // namespace convoy::backends::cpu

@@ -163,7 +163,8 @@ Arguments block_arguments(const Product& product, const Blocking& blocking) {
 
 void add_product(Recipe& recipe, const Site& site, const Product& product, const Argument& source, const Panels& panels,
                  const Epilogue& epilogue) {
-  const Blocking blocking = choose_blocking(site, product, {row_unit, panel_columns(site, product), most_rows, most_columns});
+  const Blocking blocking =
+      choose_blocking(site, product, {row_unit, panel_columns(site, product), most_rows, most_columns});
   const int row_blocks = pieces(blocking.rows, blocking.block_rows);
   const int column_blocks = product.groups * pieces(panel_count(site, product), blocking.block_panels);
   const int most_chunk = std::clamp(most_depth / product.window.taps() / 16 * 16, 16, most_run);
@@ -174,7 +175,8 @@ void add_product(Recipe& recipe, const Site& site, const Product& product, const
              {column_blocks, row_blocks, blocking.phases},
              {{Tensor{site.graph.state}, source, panels.weights, panels.zeros, Tensor{epilogue.bias}, moments},
               epilogue.output_arguments(),
-block_arguments(product, blocking), {chunk}});
+              block_arguments(product, blocking),
+              {chunk}});
   if (epilogue.moments)
     add_moments_merge(recipe, site, *epilogue.moments, std::get<Scratch>(moments), blocking.block_rows);
 }

@@ -70,13 +70,15 @@ Recipe build_group_norm_gradient(const Site& site, const Tuning&) {
   const Scratch blocks = float_scratch(recipe, int64_t{2} * op.extent.samples * op.extent.channels);
   add_group_launch(recipe, site, op, "group_gradient",
                    {Tensor{op.dy}, Tensor{op.x}, Tensor{op.moments}, Tensor{op.scale}, Tensor{op.dx}, blocks});
-  add_block_sums(recipe, site, op.extent, static_cast<int>(op.extent.pixels()), {blocks, Tensor{op.dshift}, Tensor{op.dscale}});
+  add_block_sums(recipe, site, op.extent, static_cast<int>(op.extent.pixels()),
+                 {blocks, Tensor{op.dshift}, Tensor{op.dscale}});
   return recipe;
 }
 
 Recipe build_softmax(const Site& site, const Tuning&) {
   Recipe recipe;
-  if (const auto* op = site.op<Softmax>()) add_row_launch(recipe, site, op->extent, "softmax", {Tensor{op->x}, Tensor{op->y}});
+  if (const auto* op = site.op<Softmax>())
+    add_row_launch(recipe, site, op->extent, "softmax", {Tensor{op->x}, Tensor{op->y}});
   if (const auto* op = site.op<SoftmaxGradient>())
     add_row_launch(recipe, site, op->extent, "softmax_gradient", {Tensor{op->dy}, Tensor{op->y}, Tensor{op->dx}});
   return recipe;
@@ -120,8 +122,9 @@ Variant channels_variant() { return {"cpu_channels", covers_either<SliceChannels
 void add_row_launch(Recipe& recipe, const KernelContext& context, const Extent& extent, const char* kernel,
                     const Arguments& arguments) {
   const int block_rows = rows_in_block(extent);
-  add_launch(recipe, program(context, "rows.cl"), kernel, {pieces(extent.rows(), block_rows), 1, 1},
-             {{Tensor{context.graph.state}, static_cast<int32_t>(extent.pixels()), extent.channels, block_rows}, arguments});
+  add_launch(
+      recipe, program(context, "rows.cl"), kernel, {pieces(extent.rows(), block_rows), 1, 1},
+      {{Tensor{context.graph.state}, static_cast<int32_t>(extent.pixels()), extent.channels, block_rows}, arguments});
 }
 
 }  // namespace convoy::backends::cpu

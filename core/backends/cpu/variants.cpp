@@ -40,8 +40,11 @@ std::vector<Variant> on_any_cpu() {
 std::span<const Variant> cpu_variants() {
   static const std::vector<Variant> variants = [] {
     std::vector<Variant> all;
-    for (const std::vector<Variant>& some : {cpu::amx_variants(), cpu::emulated_amx_variants(),
-                             {cpu::winograd_variant(), cpu::winograd_weight_gradient_variant()}, cpu::avx512_bf16_variants(), on_any_cpu()})
+    for (const std::vector<Variant>& some : {cpu::amx_variants(),
+                                             cpu::emulated_amx_variants(),
+                                             {cpu::winograd_variant(), cpu::winograd_weight_gradient_variant()},
+                                             cpu::avx512_bf16_variants(),
+                                             on_any_cpu()})
       all.insert(all.end(), some.begin(), some.end());
     return all;
   }();

@@ -78,11 +78,14 @@ void add_planned(SourceFolder& folder) {
     const layers::Network network = layers::make_network({.preset = preset}, {3, 128, 128}, 1000);
     folder.add(layers::training_graph(network, {}, {.samples = 128, .storage_type = type}), gpu);
   }
+  backends::Target emulated_amx{amd_target(runtime::DeviceKind::cpu).device};
+  emulated_amx.device.cpu_instructions = {runtime::CpuInstruction::emulated_amx};
   for (const backends::OpCase& op_case : backends::op_cases()) {
     const ir::Graph graph = op_case.graph(DType::f32);
     folder.add(graph, gpu);
     folder.add(graph, amd_target(runtime::DeviceKind::cpu));
     folder.add(graph, amd_target(runtime::DeviceKind::cpu, config::ConvAlgorithm::winograd));
+    folder.add(op_case.graph(DType::bf16), emulated_amx);
     folder.add(graph, gpu, true);
     folder.add(graph, amd_target(runtime::DeviceKind::gpu, config::ConvAlgorithm::im2col));
   }
