@@ -4,6 +4,7 @@
 #include "cpu/block.cl"
 
 #define FETCH_PIXELS 8  // how far ahead a depthwise convolution asks for its source
+#define FEW_ROWS 24
 #define STREAM_STEPS 64
 
 // Aims at one tap of a tile's pixels. Returns false if they all lie in the padding.
@@ -58,8 +59,8 @@ INLINE void multiply_panel(const Block* block, int panel, int vectors, global co
       UNROLL for (int i = 0; i < TILE_ROWS; ++i) at[i] =
           (size_t)stage.pixels[row + i] * output->channels + first_channel;
       EACH_SUM(TILE_ROWS)
-      if (j < vectors) store_storage(values + at[i] + j * WIDTH,
-                                     apply_clamp(clamp, tile.sums[i][j], at[i] + j * WIDTH, WIDTH), WIDTH);
+      if (j < vectors)
+        store_storage(values + at[i] + j * WIDTH, apply_clamp(clamp, tile.sums[i][j], at[i] + j * WIDTH, WIDTH), WIDTH);
     } else {
       vec* to = stage.sums + row * stage.vectors + panel * VECTORS;
       EACH_SUM(TILE_ROWS) if (j < vectors) to[i * stage.vectors + j] = tile.sums[i][j];
@@ -89,35 +90,52 @@ APART int multiply_block(const Block* block, const Output* output, global const 
   return !stores ? 0 : stage.width % (PANEL / 2) == 0 ? stage.width : stage.width / PANEL * PANEL;
 }
 
-// With few pixels, memory sets the pace. So the weights are read once, in their own order: a few steps at a time pass
-// through all the tiles, which meanwhile fetch every line of the next ones.
+// Adds `steps` steps of one tap to each of the tiles, which meanwhile fetch every line of the steps at `next`.
+INLINE void stream_steps(const Block* block, int r, int s, global const storage* source, global const storage* zeros,
+                         global const vec* weights, int steps, global const vec* next, Tile* tiles) {
+  const size_t pace = fetching_pace(block->stage.rows);
+  for (int t = 0; t * TILE_ROWS < block->stage.rows; ++t) {
+    global const storage* rows[TILE_ROWS];
+    if (!aim_at_tap(block, t, r, s, source, zeros, rows)) continue;
+    global const vec* b = weights;
+    size_t ahead = (size_t)next + t * steps * pace;
+    Tile tile;
+    EACH_SUM(TILE_ROWS) tile.sums[i][j] = tiles[t].sums[i][j];
+    for (long k = 0; k < steps; ++k, b += VECTORS, ahead += pace) {
+      UNROLL for (int line = 0; line < PANEL / LINE; ++line) FETCH(ahead + line * LINE * sizeof(float));
+      TILE_STEP(tile, TILE_ROWS, VECTORS, rows, k, b);
+    }
+    EACH_SUM(TILE_ROWS) tiles[t].sums[i][j] = tile.sums[i][j];
+  }
+}
+
+// With few pixels, memory sets the pace, so each weight passes through all the tiles as it arrives. The sums are taken
+// in multiply_block's order, and have the same bits.
 APART void multiply_few_rows(const Block* block, global const storage* source, global const storage* zeros,
-                             global const vec* panels, const vec* bias) {
+                             global const vec* panels, int chunk, const vec* bias) {
   const Stage stage = block->stage;
-  const int run = block->run, tiles = ceil_div(stage.rows, TILE_ROWS);
-  const size_t panel_size = block->y.filter_taps * block->x.filter_taps * run * VECTORS,
-               pace = fetching_pace(stage.rows);
-  for (int row = 0; row < tiles * TILE_ROWS; ++row)
-    for (int v = 0; v < stage.vectors; ++v) stage.sums[row * stage.vectors + v] = bias[v];
+  const int run = block->run, across = block->x.taps, taps = block->y.taps * across;
+  const int count = ceil_div(stage.rows, TILE_ROWS);
   for (int panel = 0; panel * PANEL < stage.width; ++panel) {
-    for (int tap = 0; tap < block->y.taps * block->x.taps; ++tap) {
-      const int r = tap / block->x.taps, s = tap % block->x.taps;
-      for (int first = 0; first < run; first += STREAM_STEPS) {
-        const int steps = min(STREAM_STEPS, run - first);
-        for (int t = 0; t < tiles; ++t) {
-          global const storage* rows[TILE_ROWS];
-          if (!aim_at_tap(block, t, r, s, source + first, zeros, rows)) continue;
-          global const vec* b = panels + panel * panel_size + (filter_tap(block, r, s) * run + first) * VECTORS;
-          size_t ahead = (size_t)(b + STREAM_STEPS * VECTORS) + t * steps * pace;
-          Tile tile;
-          EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
-          for (long k = 0; k < steps; ++k, b += VECTORS, ahead += pace) {
-            UNROLL for (int line = 0; line < PANEL / LINE; ++line) FETCH(ahead + line * LINE * sizeof(float));
-            TILE_STEP(tile, TILE_ROWS, VECTORS, rows, k, b);
-          }
-          vec* sums = stage.sums + t * TILE_ROWS * stage.vectors + panel * VECTORS;
-          EACH_SUM(TILE_ROWS) sums[i * stage.vectors + j] += tile.sums[i][j];
+    global const vec* weights = panels + (size_t)panel * block->y.filter_taps * block->x.filter_taps * run * VECTORS;
+    for (int begin = 0; begin < run; begin += chunk) {
+      const int end = min(run, begin + chunk);
+      Tile tiles[FEW_ROWS / TILE_ROWS];
+      for (int t = 0; t < count; ++t) EACH_SUM(TILE_ROWS) tiles[t].sums[i][j] = 0;
+      for (int tap = 0; tap < taps; ++tap) {
+        const int r = tap / across, s = tap % across, start = filter_tap(block, r, s) * run;
+        const int next_run = tap + 1 < taps ? start + run + begin : end < run ? end : start + run;
+        for (int first = begin; first < end; first += STREAM_STEPS) {
+          const int next = first + STREAM_STEPS < end ? start + first + STREAM_STEPS : next_run;
+          stream_steps(block, r, s, source + first, zeros, weights + (start + first) * VECTORS,
+                       min(STREAM_STEPS, end - first), weights + next * VECTORS, tiles);
         }
+      }
+      for (int t = 0; t < count; ++t) {
+        vec* sums = stage.sums + t * TILE_ROWS * stage.vectors + panel * VECTORS;
+        EACH_SUM(TILE_ROWS)
+        sums[i * stage.vectors + j] =
+            tiles[t].sums[i][j] + (begin == 0 ? bias[panel * VECTORS + j] : sums[i * stage.vectors + j]);
       }
     }
   }
@@ -150,7 +168,7 @@ APART void multiply_depthwise(const Block* block, const Output* output, global c
   }
 }
 
-// `bias` and `moments` may be null. A `chunk` of 0 says that the whole product has few rows.
+// `bias` and `moments` may be null.
 CPU_KERNEL void convolve(global const StepState* state, global const storage* source, global const vec* panels,
                          global const storage* zeros, global const float* bias, global float* moments,
                          OUTPUT_PARAMETERS, BLOCK_PARAMETERS, int chunk) {
@@ -164,8 +182,8 @@ CPU_KERNEL void convolve(global const StepState* state, global const storage* so
   int stored = 0;
   if (depthwise)
     multiply_depthwise(&block, &output, source + block.stage.first_channel, panels, start);
-  else if (chunk == 0)
-    multiply_few_rows(&block, source + block.group * run, zeros, panels, start);
+  else if (get_num_groups(1) == 1 && block.stage.rows <= FEW_ROWS)
+    multiply_few_rows(&block, source + block.group * run, zeros, panels, chunk, start);
   else
     stored = multiply_block(&block, &output, source + block.group * run, zeros, panels, chunk, start);
   Stage rest = block.stage;

@@ -150,3 +150,13 @@ CPU_KERNEL void normalize_gradient(STRIP_PARAMETERS, float eps, global const sto
     }
   }
 }
+
+// Folds running statistics into the convolution before them. `bias` may be null. Grid: filters.
+CPU_KERNEL void fold_filters(global const float* weight, global const float* bias, global const float* mean,
+                             global const float* variance, global const float* scale, global const float* shift,
+                             global storage* folded_weight, global float* folded_bias, int filter_size, float eps) {
+  const size_t filter = get_group_id(0), at = filter * filter_size;
+  const float factor = scale[filter] * (1 / sqrt(variance[filter] + eps));
+  EACH_VECTOR(filter_size) store_storage(folded_weight + at + c, load(weight + at + c, left) * factor, left);
+  folded_bias[filter] = ((bias ? bias[filter] : 0) - mean[filter]) * factor + shift[filter];
+}

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/backends/cases.hpp"
 #include "core/backends/cases/chain.hpp"
 #include "core/backends/check/trial.hpp"
 #include "core/plan/selection.hpp"
@@ -50,7 +51,6 @@ class CpuBf16 : public ::testing::TestWithParam<std::string> {
     expect_like_plain(chain_of(shape.output).weight_gradient(shape, true));
   }
 
- private:
   backends::Target target_{.device = test_device().abilities(), .conv_algorithm = config::ConvAlgorithm::implicit_gemm};
 };
 
@@ -71,6 +71,21 @@ TEST_P(CpuBf16, AnyStrideAndDilation) {
   expect_passes_like_plain(conv_shape({2, 14, 15, 17}, 5, {4, 3, 4, 3, 3, 0, 2, 3}));
   expect_passes_like_plain(conv_shape({2, 11, 2, 2}, 3, {2, 2, 5, 3, 0, 3}));
   expect_passes_like_plain(conv_shape({2, 9, 9, 64}, 64, square(3, 2, 1)));
+}
+
+TEST_P(CpuBf16, TheCaseTable) {
+  int checked = 0;
+  for (const backends::OpCase& op_case : backends::op_cases()) {
+    const ir::Graph graph = op_case.graph(base::DType::bf16);
+    const backends::Sites sites(graph, target_);
+    for (const plan::Choice& choice : plan::select(sites, {.variants = plan::variants_for(target_)})) {
+      if (choice.variant == nullptr || !choice.variant->name.starts_with(GetParam())) continue;
+      EXPECT_EQ(backends::check_recipes(test_device(), sites, choice.range, {&choice.recipe, 1}).fault, "")
+          << op_case.name;
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 20);
 }
 
 INSTANTIATE_TEST_SUITE_P(Products, CpuBf16, ::testing::Values("cpu_amx", "cpu_emulated_amx", "cpu_bf16", "cpu"),

@@ -32,7 +32,13 @@ TEST(Variants, StreamingOnesMatchTheReference) {
 
 TEST(Variants, CpuOnesMatchTheReference) {
   if (test_device().abilities().kind != runtime::DeviceKind::cpu) GTEST_SKIP() << "the device is no CPU";
-  expect_family_matches({test_device().abilities()}, cpu_variants(), 1);
+  // Those that need bf16 instructions have cpu_bf16_test.cpp.
+  std::vector<Variant> on_any_cpu;
+  for (const Variant& variant : cpu_variants()) {
+    if (variant.name.find("amx") == std::string::npos && !variant.name.starts_with("cpu_bf16"))
+      on_any_cpu.push_back(variant);
+  }
+  expect_family_matches({test_device().abilities()}, on_any_cpu, 1);
 }
 
 TEST(Variants, MatchTheReferenceOnRandomShapesWithCappedAbilities) {

@@ -13,9 +13,6 @@ constexpr int row_unit = 12;  // whole tiles, and whole cells of a fused pool
 constexpr int most_rows = 96, most_columns = 128, most_run = 512, most_depth = 1152;
 constexpr int gradient_chunk = 256, gradient_rows = 128;
 
-// Up to this many, a product waits for its weights and not for its arithmetic.
-constexpr int few_rows = 24;
-
 // Below this, a split of the weight gradient costs more to add up than it saves.
 constexpr int least_split_pixels = 2 * gradient_chunk;
 
@@ -168,7 +165,7 @@ void add_product(Recipe& recipe, const Site& site, const Product& product, const
   const int row_blocks = pieces(blocking.rows, blocking.block_rows);
   const int column_blocks = product.groups * pieces(panel_count(site, product), blocking.block_panels);
   const int most_chunk = std::clamp(most_depth / product.window.taps() / 16 * 16, 16, most_run);
-  const int chunk = blocking.rows <= few_rows ? 0 : even_piece(product.run, most_chunk, 16);
+  const int chunk = even_piece(product.run, most_chunk, 16);
   Argument moments = Tensor{};
   if (epilogue.moments) moments = float_scratch(recipe, int64_t{2} * row_blocks * product.destination.channels);
   add_launch(recipe, epilogue.tail.added_to(products(site, product)), "convolve",

@@ -155,8 +155,19 @@ Recipe build_normalize_gradient(const Site& site, const Tuning&) {
   return recipe;
 }
 
+Recipe build_fold(const Site& site, const Tuning&) {
+  const FoldNormalization& op = *site.op<FoldNormalization>();
+  Recipe recipe;
+  add_launch(recipe, streams(site), "fold_filters", {op.channels, 1, 1},
+             {{Tensor{op.weight}, Tensor{op.bias}, Tensor{op.running_mean}, Tensor{op.running_variance},
+               Tensor{op.scale}, Tensor{op.shift}, Tensor{op.folded_weight}, Tensor{op.folded_bias},
+               static_cast<int32_t>(op.filter_size), static_cast<float>(op.eps)}});
+  return recipe;
+}
+
 }  // namespace
 
+Variant fold_variant() { return {"cpu_fold_normalization", covers_one<FoldNormalization>, build_fold}; }
 Variant elementwise_variant() { return {"cpu_elementwise", covers_elementwise, build_elementwise}; }
 Variant pool_variant() { return {"cpu_pool", covers_pool, build_pool}; }
 Variant pool_gradient_variant() { return {"cpu_pool_gradient", covers_pool_gradient, build_pool_gradient}; }

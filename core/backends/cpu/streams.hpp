@@ -13,6 +13,7 @@ Variant moments_variant();
 Variant normalize_variant();
 Variant normalize_sums_variant();
 Variant normalize_gradient_variant();
+Variant fold_variant();
 
 // Finishes `op` from the results of kernels/cpu/block_moments.cl.
 void add_moments_merge(Recipe& recipe, const Site& site, const Moments& op, Scratch blocks, int block_rows);

@@ -23,6 +23,7 @@ std::vector<Variant> on_any_cpu() {
       cpu::normalize_sums_variant(),  // before the elementwise ops, which it may take along
       cpu::normalize_gradient_variant(),
       cpu::elementwise_variant(),
+      cpu::fold_variant(),
       cpu::pool_variant(),
       cpu::pool_gradient_variant(),
       cpu::layer_norm_variant(),

@@ -189,8 +189,11 @@ TEST(TinyShapes, CpuKernels) {
   // Oclgrind 21.10 widens a true lane of a vector comparison to 255, not 1, which garbles a fused pool's choice.
   *std::ranges::find(all, "pooled stem", &OpCase::name) = chain_case(
       "pooled", shape.input, [=](Chain& c) { c.convolve(shape, true).pool(PoolKind::max, square(2, 2), false); });
+  for (const ConvShape& more :
+       {conv_shape({2, 2, 8, 5}, 5, square(3, 2, 1), 5), conv_shape({3, 3, 4, 2}, 16, square(1))})
+    for (OpCase& pass : passes_of(more)) all.push_back(std::move(pass));
   sampler.check(cpu_variants(), all);
-  for (const char* name : {"cpu_forward", "cpu_winograd", "cpu_winograd_weight_gradient"}) {
+  for (const char* name : {"cpu_forward", "cpu_depthwise_forward", "cpu_winograd", "cpu_winograd_weight_gradient"}) {
     EXPECT_GT(sampler.checked(name), 0) << name;
   }
 }
