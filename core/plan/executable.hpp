@@ -63,6 +63,7 @@ class Executable {
   size_t launch_count() const;
   std::string choices() const;  // a line for each recipe: its ops, variant and tuning
 
+  // Before the first pass, and whenever the parameters have changed.
   void enqueue_prepare(const runtime::Queue& queue) const;
   // `records` needs a profiling queue, and then has the launches run one at a time.
   void enqueue_segment(const runtime::Queue& queue, size_t segment, std::vector<LaunchRecord>* records = nullptr) const;

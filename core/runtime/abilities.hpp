@@ -31,6 +31,9 @@ inline const char* name_of(MatrixInstruction instruction) {
   return names[static_cast<int>(instruction)];
 }
 
+// How a CPU multiplies bf16. `emulated_amx` is AMX's tiling in standard OpenCL C, which tests give to any CPU.
+enum class CpuInstruction { avx512_bf16, amx, emulated_amx };
+
 // Everything that a choice of kernel may depend on. A plain value, so plans can be made with no device.
 struct Abilities {
   std::string name, vendor, platform, driver;
@@ -45,6 +48,7 @@ struct Abilities {
   uint64_t sub_buffer_alignment = 512;  // in bytes
   bool fp64 = false;
   bool shares_host_memory = false;
+  std::set<CpuInstruction> cpu_instructions;
   std::set<MatrixInstruction> matrix_instructions;
   bool emulates_matrix_units = false;  // tests give AMD's and Intel's instructions to any device, in standard OpenCL C
   uint64_t unit_local_bytes = 0;       // what the work-groups on one compute unit share; 0 if it is not known

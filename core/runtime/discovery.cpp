@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/runtime/core_share.hpp"
+#include "core/runtime/cpu_instructions.hpp"
 #include "core/runtime/matrix_units.hpp"
 #include "core/runtime/opencl.hpp"
 #include "core/runtime/test_limits.hpp"
@@ -83,6 +84,7 @@ Abilities abilities_of(const cl::Platform& platform, const cl::Device& device) {
       .fp64 = has_extension(device, "cl_khr_fp64"),
       .shares_host_memory = extension_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE};
   find_matrix_units(device, abilities);
+  abilities.cpu_instructions = cpu_instructions_of(abilities);
   return abilities;
 }
 

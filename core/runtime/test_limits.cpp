@@ -43,6 +43,7 @@ void set_limit(TestLimits& limits, const std::string& name, const std::string& t
                                                                 {"nvidia_sm", &limits.nvidia_sm},
                                                                 {"own_context", &limits.own_context},
                                                                 {"vector_width", &limits.vector_width},
+                                                                {"emulated_amx", &limits.emulated_amx},
                                                                 {"lose_after", &limits.lose_after}};
   if (!numbers.contains(name)) {
     std::vector<std::string> names{"only", "emulated_tile"};
@@ -91,6 +92,8 @@ Abilities TestLimits::applied_to(Abilities device) const {
     device.matrix_instructions.clear();
     note_nvidia_units(device, static_cast<int>(*nvidia_sm / 10), static_cast<int>(*nvidia_sm % 10));
   }
+  if (device.vector_width < 16) device.cpu_instructions.clear();
+  if (emulated_amx) device.cpu_instructions = {CpuInstruction::emulated_amx};
   // Matrix units imply large work-groups and more local memory than the driver reports.
   if (work_group || local_bytes) device.matrix_instructions.clear();
   if (emulated_tile) {

@@ -16,6 +16,7 @@ struct TestLimits {
   std::optional<uint64_t> as_gpu;        // as_gpu=1: any device counts as a GPU, and so gets a GPU's kernels
   std::optional<uint64_t> own_context;   // own_context=1: devices share nothing, as if each had its own platform
   std::optional<uint64_t> vector_width;  // replaces the device's, even by a larger one
+  std::optional<uint64_t> emulated_amx;  // emulated_amx=1: a CPU's bf16 products go through the emulation of AMX
   std::optional<uint64_t> lose_after;    // a device takes this many launches, and then every call on its queues fails
   // emulated_tile=mfma: 16-bit products go through an emulation of that instruction. 1 stands for wgmma's.
   std::optional<MatrixInstruction> emulated_tile;

@@ -165,22 +165,18 @@ TEST(Reference, WithBalanceAndWithoutOverlap) {
 constexpr double bf16_loss_tolerance = 0.01;
 constexpr double bf16_update_tolerance = 0.05;  // of how far a tensor has moved
 
-// With a GPU's plan, and its tensor-core tile emulated.
-void expect_case_through_tile(const std::string& name, const std::string& precision, const std::string& tile) {
-  const bool is_hopper = tile == "emulated";
-  if (test_device().abilities().local_bytes < (is_hopper ? 227U : 48U) << 10)
-    GTEST_SKIP() << "the device is too small for the tile";
+void expect_rounded_run_to_follow(const std::string& name, const std::string& precision, const std::string& limits,
+                                  const std::vector<std::string>& variants) {
   const std::filesystem::path folder = source_folder() / "tests/reference/files" / name;
   const TrainingRun run(folder / "config.yaml", {"train.precision=" + precision, "train.trace=true"});
-  const std::string device =
-      extended_variable("CONVOY_TEST_DEVICE", ',', "as_gpu=1,emulated_tile=" + (is_hopper ? "1" : tile));
+  const std::string device = extended_variable("CONVOY_TEST_DEVICE", ',', limits);
   const ProgramResult result = run.train({}, {}, {.environment = {{"CONVOY_TEST_DEVICE", device}}});
   ASSERT_EQ(result.status, 0) << result.err;
 
   using ::testing::HasSubstr, ::testing::Not;
   EXPECT_THAT(result.err, Not(HasSubstr("left out")));
   const std::string trace = base::read_file(run.folder() / "trace.json");
-  for (const char* pass : {"_gather", "_weight_gradient"}) EXPECT_THAT(trace, HasSubstr(tile + pass));
+  for (const std::string& variant : variants) EXPECT_THAT(trace, HasSubstr(variant));
   EXPECT_THAT(trace, Not(HasSubstr("direct_")));
 
   const std::vector<MetricRow> expected_rows = read_metric_rows(folder / "expected/metrics.jsonl"), rows = run.rows();
@@ -198,9 +194,24 @@ void expect_case_through_tile(const std::string& name, const std::string& precis
   }
 }
 
+// With a GPU's plan, and its tensor-core tile emulated.
+void expect_case_through_tile(const std::string& name, const std::string& precision, const std::string& tile) {
+  const bool is_hopper = tile == "emulated";
+  if (test_device().abilities().local_bytes < (is_hopper ? 227U : 48U) << 10)
+    GTEST_SKIP() << "the device is too small for the tile";
+  expect_rounded_run_to_follow(name, precision, "as_gpu=1,emulated_tile=" + (is_hopper ? "1" : tile),
+                               {tile + "_gather", tile + "_weight_gradient"});
+}
+
 class InBf16 : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(InBf16, ARunThroughTheEmulatedTileFollowsPyTorch) { expect_case_through_tile(GetParam(), "bf16", "emulated"); }
+
+TEST_P(InBf16, ARunThroughEmulatedAmxFollowsPyTorch) {
+  if (test_device().abilities().kind != runtime::DeviceKind::cpu) GTEST_SKIP() << "needs a CPU device";
+  expect_rounded_run_to_follow(GetParam(), "bf16", "emulated_amx=1",
+                               {"cpu_emulated_amx_forward", "cpu_emulated_amx_weight_gradient"});
+}
 
 INSTANTIATE_TEST_SUITE_P(Reference, InBf16, ::testing::Values("sync_batch_norm", "fewer_samples_than_replicas"),
                          case_name);
