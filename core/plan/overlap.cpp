@@ -4,6 +4,7 @@
 
 #include "core/backends/binding.hpp"
 #include "core/ir/ops/convolution.hpp"
+#include "core/ir/ops/update.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -17,6 +18,12 @@ std::optional<OverlapRules> rules_for(const backends::Target& target, const Plan
   if (const char* v = std::getenv("HELD")) rules.most_held_bytes = std::atof(v);                   // KNOB
   if (const char* v = std::getenv("LEAST")) rules.least_flops = rules.least_bytes = std::atof(v);  // KNOB
   return rules;
+}
+
+// Library calls share one workspace.
+bool can_overlap(const Choice& choice) {
+  return std::ranges::all_of(choice.recipe.launches,
+                             [](const auto& launch) { return std::holds_alternative<ir::KernelLaunch>(launch); });
 }
 
 struct Candidate {
@@ -36,14 +43,12 @@ std::vector<Candidate> candidates_of(const backends::Sites& sites, const Overlap
   const auto is_final = [&](ir::ValueId id) {
     return id == ir::no_value || (graph.values[id].storage == ir::Storage::gradient && users[id] == 1);
   };
-  // Library calls share one workspace.
-  const auto is_kernel = [](const auto& launch) { return std::holds_alternative<ir::KernelLaunch>(launch); };
   std::vector<Candidate> candidates;
   for (size_t index = 0; index + 1 < selection.size(); ++index) {
     const backends::Site site = sites.at(selection[index].range);
     const auto* op = site.op<ir::ConvWeightGradient>();
     if (op == nullptr || site.ops.size() > 1 || !is_final(op->dweight) || !is_final(op->dbias) ||
-        !std::ranges::all_of(selection[index].recipe.launches, is_kernel)) {
+        !can_overlap(selection[index])) {
       continue;
     }
     const backends::Work work = backends::work_of(site);
@@ -55,23 +60,49 @@ std::vector<Candidate> candidates_of(const backends::Sites& sites, const Overlap
   return candidates;
 }
 
-}  // namespace
-
 // Each wait costs the device some microseconds, so there are few. It comes a layer late, when it need not stall.
-void plan_overlaps(const backends::Sites& sites, const PlanOptions& options, const ParameterLayout& layout,
-                   Selection& selection) {
-  const std::optional<OverlapRules> rules = rules_for(sites.target(), options);
-  if (!rules) return;
-  const std::vector<Candidate> all = candidates_of(sites, *rules, layout, selection);
+void overlap_weight_gradients(const std::vector<Candidate>& all, const OverlapRules& rules, Selection& selection) {
   double held_bytes = 0;
   for (size_t first = 0, last = 0; last < all.size(); ++last) {
     const bool is_end = last + 1 == all.size();
     held_bytes += all[last].bytes;
-    if (!is_end && held_bytes < rules->most_held_bytes && all[last + 1].bucket == all[last].bucket) continue;
+    if (!is_end && held_bytes < rules.most_held_bytes && all[last + 1].bucket == all[last].bucket) continue;
     const size_t join = is_end ? selection.size() - 1 : all[last + 1].choice + 1;
     for (; first <= last; ++first) selection[all[first].choice].overlap = {all[first].lets_next_go_first, join};
     held_bytes = 0;
   }
+}
+
+// Each matrix has a run of small launches to itself, from its LoadMatrix to its ApplyGradients. The second queue takes
+// the first half of them, as far as their temporaries, which all live until the end, are small.
+void overlap_muon(const backends::Sites& sites, Selection& selection) {
+  constexpr int64_t most_values = 4 << 20;
+  std::vector<size_t> starts;
+  std::vector<int64_t> values_before{0};
+  size_t last = 0;
+  for (size_t index = 0; index < selection.size(); ++index) {
+    const backends::Site site = sites.at(selection[index].range);
+    if (const auto* load = site.op<ir::LoadMatrix>()) {
+      starts.push_back(index);
+      values_before.push_back(values_before.back() + load->extent.count());
+    }
+    if (const auto* apply = site.op<ir::ApplyGradients>(); apply != nullptr && apply->matrix != ir::no_value)
+      last = index;
+  }
+  if (starts.empty() || !std::ranges::all_of(selection, can_overlap)) return;
+  size_t taken = starts.size() / 2;
+  while (values_before[taken] > most_values) --taken;
+  for (size_t index = starts.front(); index < starts[taken]; ++index) selection[index].overlap = {false, last};
+}
+
+}  // namespace
+
+void plan_overlaps(const backends::Sites& sites, const PlanOptions& options, const ParameterLayout& layout,
+                   Selection& selection) {
+  const std::optional<OverlapRules> rules = rules_for(sites.target(), options);
+  if (!rules) return;
+  overlap_weight_gradients(candidates_of(sites, *rules, layout, selection), *rules, selection);
+  overlap_muon(sites, selection);
 }
 
 OverlappingQueue::OverlappingQueue(const runtime::Device& device, const Selection& selection) : selection_(selection) {
@@ -86,7 +117,8 @@ void OverlappingQueue::enqueue(const runtime::Queue& main, const std::vector<std
                                size_t choice) {
   std::span<const BoundLaunch> own = launches[choice];
   if (const auto& overlap = selection_[choice].overlap) {
-    if (!overlap->lets_next_go_first) start(launches[choice], choice, main.mark());
+    const bool follows_another = choice > 0 && selection_[choice - 1].overlap;
+    if (!overlap->lets_next_go_first) start(launches[choice], choice, follows_another ? runtime::Event{} : main.mark());
     own = {};
   } else if (choice > 0 && selection_[choice - 1].overlap.value_or(Overlap{}).lets_next_go_first) {
     runtime::Event ended;

@@ -6,7 +6,8 @@
 //   main     data gradient 3 | norm 2 | data gradient 2 | norm 1 | ...
 //   second                   | weight gradient 3 |      | weight gradient 2 |
 //
-// A small one starts at once, since neither it nor the data gradient fills the device.
+// A small one starts at once, since neither it nor the data gradient fills the device. Muon's matrices are
+// shared between the two queues too.
 
 #include "core/plan/executable.hpp"
 #include "core/plan/selection.hpp"

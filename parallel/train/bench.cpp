@@ -145,7 +145,7 @@ BenchReport run_inference_bench(JobContext& job, PlanCache& plans, const data::D
   const int64_t turns = base::ceil_div(base::ceil_div(batch_size, evaluator.capacity()), job.topology.replicas());
   uint64_t bytes = evaluator.device_bytes() + evaluator.feed().device_bytes();
   for (const plan::DeviceParameters::Bucket& bucket : replica.front().parameters.buckets) {
-    for (const runtime::Buffer& buffer : {bucket.master, bucket.bf16_copy, bucket.gradient}) bytes += buffer.size();
+    for (const runtime::Buffer& buffer : {bucket.master, bucket.rounded_copy, bucket.gradient}) bytes += buffer.size();
   }
   return {.images_per_second = static_cast<double>(batch_size) / seconds,
           .step_ms = 1000 * seconds,

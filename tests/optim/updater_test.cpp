@@ -60,6 +60,7 @@ struct RigOptions {
   OtherPartials others;
   bool averages = false;
   base::DType storage_type = base::DType::bf16;
+  std::optional<plan::OverlapRules> overlap;
 };
 
 class Rig {
@@ -72,7 +73,11 @@ class Rig {
         optimizer(options.device, parameters.layout, spec, parameters.layout.parameters, options.others),
         average(allocate_average(options.device, parameters)),
         updater(compile_update(options.device, parameters, optimizer, step_state,
-                               {options.on_non_finite, options.averages ? &average : nullptr, 0.5})),
+                               {options.on_non_finite,
+                                options.averages ? &average : nullptr,
+                                0.5,
+                                base::DType::f32,
+                                {.overlap = options.overlap}})),
         learning_rate_(static_cast<float>(spec.lr)) {
     plan::upload_weights(test_queue(), parameters, random_tensors(0));
     plan::upload_weights(test_queue(), average, random_tensors(0));
@@ -313,6 +318,16 @@ TEST(Updater, ASkippedStepLeavesNoTraceInMuonOrTheAverage) {
   }
   EXPECT_TRUE(rig.weights() == unbroken.weights());
   EXPECT_TRUE(download_weights(test_queue(), rig.average) == download_weights(test_queue(), unbroken.average));
+}
+
+TEST(Updater, MuonGivesTheSameBitsOnTwoQueues) {
+  const OptimizerSpec spec = scaled_groups(OptimizerType::muon);
+  Rig on_one(spec), on_two(spec, {.overlap = plan::OverlapRules{}});
+  for (int step = 1; step <= 2; ++step) {
+    on_one.step({random_tensors(step)});
+    on_two.step({random_tensors(step)});
+  }
+  EXPECT_TRUE(on_one.weights() == on_two.weights());
 }
 
 TEST(Updater, StaysStoppedUntilRestarted) {
