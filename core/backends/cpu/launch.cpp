@@ -5,7 +5,8 @@
 namespace convoy::backends::cpu {
 
 bool can_run(const Site& site, size_t index) {
-  if (site.target.device.kind != runtime::DeviceKind::cpu || site.graph.storage_type == base::DType::f64) return false;
+  const bool loads_type = site.graph.storage_type == base::DType::f32 || site.graph.storage_type == base::DType::bf16;
+  if (site.target.device.kind != runtime::DeviceKind::cpu || !loads_type) return false;
   const auto indexable = [&](ValueId id) { return site.value(id).count < most_elements; };
   return std::ranges::all_of(inputs_of(site.ops[index]), indexable) &&
          std::ranges::all_of(outputs_of(site.ops[index]), indexable);
