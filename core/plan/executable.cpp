@@ -117,7 +117,7 @@ void Executable::State::enqueue(const runtime::Queue& queue, size_t first, size_
                                 std::vector<LaunchRecord>* records) const {
   for (size_t choice = first; choice < end; ++choice) {
     if (records == nullptr) {
-      overlapping->enqueue(queue, launches, choice);
+      overlapping->enqueue(queue, choice, launches[choice]);
       continue;
     }
     for (const BoundLaunch& launch : launches[choice]) launch.enqueue(queue, records);

@@ -16,9 +16,8 @@ namespace convoy::plan {
 
 // Which weight gradients run on a second queue; see overlap.hpp. Measured on an H200.
 struct OverlapRules {
-  double least_flops = 2e9, least_bytes = 16e6;  // with less of both, the host's time for events exceeds the gain
-  double filling_flops = 2e10;                   // with so many, it fills the device by itself
-  double most_held_bytes = 256e6;                // of operands, before the main queue waits and their memory is reused
+  double least_flops = 2e10, least_bytes = 96e6;  // with less of both, the host's time for events may exceed the gain
+  double most_held_bytes = 256e6;                 // of operands, before the main queue waits and their memory is reused
 };
 
 struct PlanOptions {

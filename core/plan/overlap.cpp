@@ -12,12 +12,10 @@ namespace {
 // Both queues write parts of one buffer, which OpenCL leaves undefined. NVIDIA's driver is known to allow it.
 std::optional<OverlapRules> rules_for(const backends::Target& target, const PlanOptions& options) {
   if (options.overlap) return options.overlap;
-  if (!runtime::is_nvidia(target.device) || target.kernels == config::KernelSet::portable || !options.fuse) return {};
-  OverlapRules rules;
-  if (const char* v = std::getenv("FILL")) rules.filling_flops = std::atof(v);                     // KNOB
-  if (const char* v = std::getenv("HELD")) rules.most_held_bytes = std::atof(v);                   // KNOB
-  if (const char* v = std::getenv("LEAST")) rules.least_flops = rules.least_bytes = std::atof(v);  // KNOB
-  return rules;
+  // Operands stay longer in memory, of which a run that recomputes has none to spare.
+  const bool wanted = options.fuse && !options.recompute && target.kernels != config::KernelSet::portable;
+  if (const char* v = std::getenv("LEAST")) return OverlapRules{std::atof(v), std::atof(v), 1e10};  // KNOB
+  return wanted && runtime::is_nvidia(target.device) ? std::optional(OverlapRules{}) : std::nullopt;
 }
 
 // Library calls share one workspace.
@@ -28,7 +26,6 @@ bool can_overlap(const Choice& choice) {
 
 struct Candidate {
   size_t choice = 0;
-  bool lets_next_go_first = false;
   double bytes = 0;
   int bucket = 0;
 };
@@ -53,9 +50,8 @@ std::vector<Candidate> candidates_of(const backends::Sites& sites, const Overlap
     }
     const backends::Work work = backends::work_of(site);
     if (work.flops < rules.least_flops && work.bytes < rules.least_bytes) continue;
-    const bool before_data_gradient = sites.at(selection[index + 1].range).op<ir::ConvDataGradient>() != nullptr;
     const int bucket = layout.buckets.empty() ? 0 : layout.places[graph.values[op->dweight].parameter].bucket;
-    candidates.push_back({index, before_data_gradient && work.flops >= rules.filling_flops, work.bytes, bucket});
+    candidates.push_back({index, work.bytes, bucket});
   }
   return candidates;
 }
@@ -68,7 +64,7 @@ void overlap_weight_gradients(const std::vector<Candidate>& all, const OverlapRu
     held_bytes += all[last].bytes;
     if (!is_end && held_bytes < rules.most_held_bytes && all[last + 1].bucket == all[last].bucket) continue;
     const size_t join = is_end ? selection.size() - 1 : all[last + 1].choice + 1;
-    for (; first <= last; ++first) selection[all[first].choice].overlap = {all[first].lets_next_go_first, join};
+    for (; first <= last; ++first) selection[all[first].choice].joined_after = join;
     held_bytes = 0;
   }
 }
@@ -92,7 +88,7 @@ void overlap_muon(const backends::Sites& sites, Selection& selection) {
   if (starts.empty() || !std::ranges::all_of(selection, can_overlap)) return;
   size_t taken = starts.size() / 2;
   while (values_before[taken] > most_values) --taken;
-  for (size_t index = starts.front(); index < starts[taken]; ++index) selection[index].overlap = {false, last};
+  for (size_t index = starts.front(); index < starts[taken]; ++index) selection[index].joined_after = last;
 }
 
 }  // namespace
@@ -107,36 +103,23 @@ void plan_overlaps(const backends::Sites& sites, const PlanOptions& options, con
 
 OverlappingQueue::OverlappingQueue(const runtime::Device& device, const Selection& selection) : selection_(selection) {
   for (size_t choice = 0; choice < selection.size(); ++choice) {
-    if (const auto& overlap = selection[choice].overlap) awaited_after_[overlap->joined_after] = choice;
+    if (const auto& join = selection[choice].joined_after) awaited_after_[*join] = choice;
   }
   for (const auto& [choice, awaited] : awaited_after_) done_[awaited] = {};
   if (!done_.empty()) second_ = device.make_queue();
 }
 
-void OverlappingQueue::enqueue(const runtime::Queue& main, const std::vector<std::vector<BoundLaunch>>& launches,
-                               size_t choice) {
-  std::span<const BoundLaunch> own = launches[choice];
-  if (const auto& overlap = selection_[choice].overlap) {
-    const bool follows_another = choice > 0 && selection_[choice - 1].overlap;
-    if (!overlap->lets_next_go_first) start(launches[choice], choice, follows_another ? runtime::Event{} : main.mark());
-    own = {};
-  } else if (choice > 0 && selection_[choice - 1].overlap.value_or(Overlap{}).lets_next_go_first) {
-    runtime::Event ended;
-    main.launch(own.front().kernel, &ended);
-    main.flush();
-    start(launches[choice - 1], choice - 1, ended);
-    own = own.subspan(1);
+void OverlappingQueue::enqueue(const runtime::Queue& main, size_t choice, const std::vector<BoundLaunch>& launches) {
+  if (selection_[choice].joined_after) {
+    if (choice == 0 || !selection_[choice - 1].joined_after) second_.run_after(main.mark());
+    for (const BoundLaunch& launch : launches) {
+      second_.launch(launch.kernel, &launch == &launches.back() && done_.contains(choice) ? &done_[choice] : nullptr);
+    }
+    if (!selection_[choice + 1].joined_after || done_.contains(choice)) second_.flush();
+  } else {
+    for (const BoundLaunch& launch : launches) main.launch(launch.kernel);
   }
-  for (const BoundLaunch& launch : own) main.launch(launch.kernel);
   if (const auto join = awaited_after_.find(choice); join != awaited_after_.end()) main.run_after(done_[join->second]);
-}
-
-void OverlappingQueue::start(const std::vector<BoundLaunch>& launches, size_t choice, const runtime::Event& after) {
-  second_.run_after(after);
-  for (const BoundLaunch& launch : launches) {
-    second_.launch(launch.kernel, &launch == &launches.back() && done_.contains(choice) ? &done_[choice] : nullptr);
-  }
-  second_.flush();
 }
 
 }  // namespace convoy::plan

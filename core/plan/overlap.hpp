@@ -1,20 +1,16 @@
 #pragma once
 
 // Nothing in the backward pass reads a weight gradient, so it can run on a second queue. It then fills the gaps between
-// the main queue's launches, and keeps the matrix units busy while a norm's pass waits for memory:
-//
-//   main     data gradient 3 | norm 2 | data gradient 2 | norm 1 | ...
-//   second                   | weight gradient 3 |      | weight gradient 2 |
-//
-// A small one starts at once, since neither it nor the data gradient fills the device. Muon's matrices are
-// shared between the two queues too.
+// the main queue's launches, and keeps the matrix units busy while a norm's pass waits for memory.
+// Muon's matrices are shared between the two queues too.
 
 #include "core/plan/executable.hpp"
 #include "core/plan/selection.hpp"
 
 namespace convoy::plan {
 
-// Sets each Choice::overlap. A layout with buckets makes the main queue wait for each soon after its last gradient.
+// Sets each Choice::joined_after. A layout with buckets makes the main queue wait for each soon after its last
+// gradient.
 void plan_overlaps(const backends::Sites& sites, const PlanOptions& options, const ParameterLayout& layout,
                    Selection& selection);
 
@@ -23,11 +19,9 @@ class OverlappingQueue {
  public:
   OverlappingQueue(const runtime::Device& device, const Selection& selection);
 
-  void enqueue(const runtime::Queue& main, const std::vector<std::vector<BoundLaunch>>& launches, size_t choice);
+  void enqueue(const runtime::Queue& main, size_t choice, const std::vector<BoundLaunch>& launches);
 
  private:
-  void start(const std::vector<BoundLaunch>& launches, size_t choice, const runtime::Event& after);
-
   const Selection& selection_;
   runtime::Queue second_;
   std::map<size_t, size_t> awaited_after_;  // by choice: the last one of the second queue that it joins

@@ -9,18 +9,13 @@
 
 namespace convoy::plan {
 
-// Where a choice runs on the second queue; see overlap.hpp.
-struct Overlap {
-  bool lets_next_go_first = false;  // it starts once the next choice's first launch has ended
-  size_t joined_after = 0;          // the choice after which the main queue has waited for it
-};
-
 struct Choice {
   backends::OpRange range;
   const backends::Variant* variant = nullptr;  // null for an Exchange
   backends::Tuning tuning;
   ir::Recipe recipe;
-  std::optional<Overlap> overlap;
+  // Set if it runs on the second queue (overlap.hpp): the choice after which the main queue has waited for it.
+  std::optional<size_t> joined_after;
 };
 
 // Graph::prepare's choices, then those of Graph::ops.
@@ -28,7 +23,7 @@ using Selection = std::vector<Choice>;
 
 // The choice by whose end this one has ended.
 inline size_t ends_after(const Selection& selection, size_t choice) {
-  return selection[choice].overlap.value_or(Overlap{.joined_after = choice}).joined_after;
+  return selection[choice].joined_after.value_or(choice);
 }
 
 struct SelectionRules {

@@ -34,13 +34,14 @@ bool is_bound_to_one_core(const runtime::HostCores& cores) {
   return launched && cores.own <= 1 + hyperthreads && cores.own < sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-// A lane for each of a rank's cores. On a CPU the lanes take cores from backward, so one is left to it.
+// Lanes mostly wait, so a GPU's rank has more of them than it may have cores. On a CPU they take cores from backward,
+// so there is one for each core but one.
 int lanes_here(const runtime::HostCores& cores, const std::vector<Claim>& claims, int rank) {
-  const int left = static_cast<int>(std::ranges::count(claims[rank].keys, "cpu") > 0);
   const int most_lanes = std::max(4, static_cast<int>(claims[rank].keys.size()));
+  if (std::ranges::count(claims[rank].keys, "cpu") == 0) return most_lanes;
   const auto is_here = [&](const Claim& claim) { return claim.host == claims[rank].host; };
   const auto ranks_here = static_cast<int>(std::count_if(claims.begin(), claims.end(), is_here));
-  return std::clamp(std::min(cores.own, cores.launcher / ranks_here) - left, 1, most_lanes);
+  return std::clamp(std::min(cores.own, cores.launcher / ranks_here) - 1, 1, most_lanes);
 }
 
 // mpirun probes OpenCL, and NVIDIA's loader then cuts OCL_ICD_FILENAMES at its first colon for the ranks to inherit.
@@ -212,6 +213,7 @@ Topology place_replicas(const config::ParallelSpec& spec, Communicator& communic
     add_rank(topology, rank["host"].get<std::string>(), rank["devices"], spec.pipeline_stages);
     topology.lanes = std::min(topology.lanes, rank["lanes"].get<int>());
   }
+  if (const char* v = std::getenv("LANES")) topology.lanes = std::atoi(v);  // KNOB
   topology.host_of_rank = find_hosts(communicator, log);
   // A lane that waits for the network sleeps, so a second one keeps the host busy on any number of cores.
   if (topology.hosts() > 1) topology.lanes = std::max(topology.lanes, 2);

@@ -1,6 +1,7 @@
 #include "parallel/step/train_step.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/layers/summary.hpp"
 #include "core/plan/tools/profile.hpp"
@@ -191,19 +192,19 @@ ControlFlags TrainStep::finish_allreduce(const std::function<ControlFlags()>& my
 }
 
 void TrainStep::begin_gpu_turn() {
-  if (gpu_turns_) gpu_turns_->lock();
+  if (gpu_turns_ && !std::exchange(has_gpu_turn_, true)) gpu_turns_->lock();
 }
 
 void TrainStep::end_gpu_turn() {
-  if (!gpu_turns_) return;
+  if (!std::exchange(has_gpu_turn_, false)) return;
   replicas_.all.front().front().queue.finish();
   gpu_turns_->unlock();
 }
 
-void TrainStep::update() {
+void TrainStep::update(bool keeps_gpu_turn) {
   begin_gpu_turn();
   on_launching_threads([this](int replica) { workers_[replica].update->enqueue(job_.timeline); });
-  end_gpu_turn();
+  if (!keeps_gpu_turn) end_gpu_turn();
 }
 
 void TrainStep::set_state(const ir::StepState& state) const {

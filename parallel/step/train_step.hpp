@@ -54,7 +54,10 @@ class TrainStep {
   // this rank's flags, and returns those that any rank has raised.
   void compute(const Batch& batch, const ir::StepState& state, StepHooks& hooks, Inspection* inspection);
   ControlFlags finish_allreduce(const std::function<ControlFlags()>& my_flags);
-  void update();
+  // Where ranks take turns on a GPU, keeping the turn for the next compute() saves a switch. The others wait meanwhile,
+  // so end it before anything collective.
+  void update(bool keeps_gpu_turn = false);
+  void end_gpu_turn();
 
   void set_state(const ir::StepState& state) const;  // for an update apart from compute()
   void turn_on_timeline() const;
@@ -75,7 +78,6 @@ class TrainStep {
 
   void assign(const Batch& batch);
   void begin_gpu_turn();
-  void end_gpu_turn();
   void on_launching_threads(const std::function<void(int replica)>& work);
   void run_all_until_exchange();
   void run_until_exchange(int replica);
@@ -88,6 +90,7 @@ class TrainStep {
   Assigner assigner_;
   Reducer reducer_;
   std::optional<HostMutex> gpu_turns_;
+  bool has_gpu_turn_ = false;
   FlagExchange flag_exchange_;
   std::vector<ReplicaWork> workers_;
   Prefetchers prefetchers_;

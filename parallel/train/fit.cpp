@@ -187,7 +187,10 @@ class Fit {
 
   void write_trace() {
     if (!job_.timeline.is_on()) return;
-    job_.in_step_with_others([&] { job_.timeline.write(options_.trace, *job_.communicator); });
+    job_.in_step_with_others([&] {
+      train_step_->end_gpu_turn();
+      job_.timeline.write(options_.trace, *job_.communicator);
+    });
     job_.timeline.turn_off();
   }
 

@@ -93,7 +93,7 @@ TEST(Overlap, SharesNoMemoryWithWhatRunsBesideItAndEndsBeforeItsBucket) {
   };
   int overlapped = 0;
   for (size_t choice = 0; choice < selection.size(); ++choice) {
-    if (!selection[choice].overlap) continue;
+    if (!selection[choice].joined_after) continue;
     ++overlapped;
     for (size_t beside = choice + 1; beside <= ends_after(selection, choice); ++beside) {
       const std::vector<ir::ValueId> written = outputs_of(sites.at(selection[beside].range));
@@ -107,7 +107,7 @@ TEST(Overlap, SharesNoMemoryWithWhatRunsBesideItAndEndsBeforeItsBucket) {
       EXPECT_EQ(std::ranges::count(cuts.segments[segment].finished_buckets, bucket), 0);
     }
   }
-  EXPECT_GE(overlapped, 16);
+  EXPECT_GE(overlapped, 13);
 }
 
 TEST(ParameterLayout, KeepsParametersApartAndFrozenOnesLast) {

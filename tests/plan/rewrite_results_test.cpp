@@ -128,7 +128,7 @@ TEST(Overlap, ChangesNoBit) {
   const layers::Network network = deep_network();
   const ir::Graph graph = layers::training_graph(network, {}, {.samples = 4});
   const base::NamedTensors expected = gradients_by(network, graph, 3);
-  for (const OverlapRules& rules : {OverlapRules{0, 0, 0, 0}, OverlapRules{0, 0, 1e30, 1e30}}) {
+  for (const OverlapRules& rules : {OverlapRules{0, 0, 0}, OverlapRules{0, 0, 1e30}}) {
     EXPECT_TRUE(gradients_by(network, graph, 3, {.fuse = false, .plain_only = true, .overlap = rules}) == expected);
   }
 }

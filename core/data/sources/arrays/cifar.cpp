@@ -67,6 +67,9 @@ LabelledImages parse_cifar(const std::vector<FileBytes>& files, config::DataForm
   const CifarKind kind = cifar_kind(format);
   Labels labels{.classes = kind.classes, .names_optional = true};
   std::string pixels;
+  size_t all_bytes = 0;
+  for (const FileBytes& file : files) all_bytes += file.bytes.size();
+  pixels.reserve(all_bytes);
   std::vector<std::pair<int64_t, std::string>> starts;
   for (const FileBytes& file : files) {
     check_records(file, kind);
