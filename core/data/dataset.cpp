@@ -19,6 +19,10 @@ void Dataset::read_crop(int64_t, const BoxChooser&, std::span<std::byte>) const 
   throw std::logic_error("a dataset that has originals must override read_crop");
 }
 
+void Dataset::read_or_stage(int64_t index, const BoxChooser& choose, StagingRow&, std::span<std::byte> pixels) const {
+  choose ? read_crop(index, choose, pixels) : read_stored(index, pixels);
+}
+
 void Dataset::read_target_crop(int64_t, const Crop&, std::span<float>) const {
   throw std::logic_error("a dataset that has originals and masks must override read_target_crop");
 }

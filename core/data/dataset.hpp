@@ -29,6 +29,8 @@ struct Crop {
 // Picks the part of an image that is wanted, once its size is known.
 using BoxChooser = std::function<Box(int height, int width)>;
 
+class StagingRow;
+
 struct DatasetInfo {
   int64_t samples = 0;
   base::ImageShape shape;  // as the model sees it
@@ -42,6 +44,9 @@ struct DatasetInfo {
   bool plain_array = false;               // reads are cheap, repeat and never fail, so a device may hold the whole set
   bool has_originals = false;             // read_crop works
   int64_t distinct_images = 0;            // above 0: image i is image i % distinct_images
+  bool stages_whole_images = false;       // read_or_stage may stage an image that is not cropped
+  uint64_t packed_bytes = 0;              // of the images that lie one after another in shards
+  bool shuffles_in_runs = false;          // see RunOrder
 
   size_t stored_bytes() const;  // of one image
   int64_t distinct_samples() const { return distinct_images > 0 ? distinct_images : samples; }
@@ -63,6 +68,12 @@ class Dataset {
   virtual void read_stored(int64_t index, std::span<std::byte> pixels) const;
   // As read_stored, but of a part of the original image, resized to info().shape.
   virtual void read_crop(int64_t index, const BoxChooser& choose, std::span<std::byte> pixels) const;
+  // As read_crop, or as read_stored if `choose` is null. It may instead leave the image in `staging`, for a device to
+  // finish.
+  virtual void read_or_stage(int64_t index, const BoxChooser& choose, StagingRow& staging,
+                             std::span<std::byte> pixels) const;
+  // A hint that these samples will soon be read.
+  virtual void read_ahead(int64_t /*first*/, int64_t /*count*/) const {}
   // The same part of a target that lies over the image.
   virtual void read_target_crop(int64_t index, const Crop& crop, std::span<float> target) const;
   // The whole of the image as its file has it; empty for an array's. Throws as read_image does.

@@ -150,6 +150,18 @@ std::string read_part(const std::string& path, uint64_t offset, uint64_t limit) 
   return RegularFile(path).read(offset, limit);
 }
 
+void advise_reading(const std::string& path, uint64_t offset, uint64_t bytes) {
+  // Linux cuts a piece of advice short at the file system's read-ahead, which may be as small as this.
+  constexpr uint64_t piece = 128 << 10;
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return;
+  for (uint64_t done = 0; done < bytes; done += piece) {
+    posix_fadvise(descriptor, static_cast<off_t>(offset + done), static_cast<off_t>(std::min(piece, bytes - done)),
+                  POSIX_FADV_WILLNEED);
+  }
+  close(descriptor);
+}
+
 std::string describe_container(std::string_view bytes) {
   constexpr std::pair<std::string_view, std::string_view> kinds[] = {
       {gzip_magic, "a gzip file; unpack it first"},

@@ -35,6 +35,9 @@ FileBytes gunzipped(FileBytes file);
 // All that there is from `offset` on, up to `limit` bytes.
 std::string read_part(const std::string& path, uint64_t offset, uint64_t limit);
 
+// Has the system start to read a part into its cache, and does not wait. A failure is left for read_part to report.
+void advise_reading(const std::string& path, uint64_t offset, uint64_t bytes);
+
 // What a file's first bytes show it to be, as in "a zip archive", and the cure. Empty if they show nothing.
 std::string describe_container(std::string_view bytes);
 

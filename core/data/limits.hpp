@@ -19,6 +19,9 @@ constexpr size_t max_expanded_paths = 1'000'000;
 // A set of image files is kept in memory, once decoded, if it takes no more than this.
 constexpr uint64_t max_cached_bytes = uint64_t{256} << 20;
 
+// Shards whose images take more than this are shuffled in runs.
+constexpr uint64_t max_fully_shuffled_bytes = uint64_t{1} << 30;
+
 // Deflate cannot shrink anything by more, so a file's size bounds what it may claim to hold.
 constexpr uint64_t max_deflate_ratio = 1032;
 

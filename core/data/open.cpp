@@ -135,6 +135,13 @@ Splits read_splits(const DataSpec& spec, const OpenOptions& options, const Names
   return split_by_file(splits.train, spec.val_split, options);
 }
 
+// Smaller shards soon lie whole in the system's cache, and lose nothing by a full shuffle. A run that began with one
+// keeps it.
+bool should_shuffle_in_runs(const DataSpec& spec, const Dataset& train, const OpenOptions& options) {
+  return train.info().packed_bytes > max_fully_shuffled_bytes && spec.shuffle &&
+         spec.sampling == config::Sampling::uniform && !(options.resumes_on && options.resumes_on(train));
+}
+
 }  // namespace
 
 Splits open_splits(const DataSpec& spec, const OpenOptions& options) {
@@ -150,6 +157,7 @@ Splits open_splits(const DataSpec& spec, const OpenOptions& options) {
   [[maybe_unused]] const Augmentation checked(spec.augment, splits.train->info(), options.seed);
   [[maybe_unused]] const Sampler sampler(*splits.train, spec.sampling, spec.shuffle, options.seed);
   require_unit_pixels(spec.augment, *splits.train);
+  if (should_shuffle_in_runs(spec, *splits.train, options)) splits.train = shuffled_in_runs(splits.train);
   return splits;
 }
 

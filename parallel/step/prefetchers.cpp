@@ -8,10 +8,14 @@ namespace convoy::parallel {
 class Prefetchers::StandIn final : public data::Dataset {
  public:
   explicit StandIn(const data::DatasetInfo& form)
-      : info_{.shape = form.shape, .target = form.target, .pixel_type = form.pixel_type} {}
+      : info_{.shape = form.shape,
+              .target = form.target,
+              .pixel_type = form.pixel_type,
+              .stages_whole_images = form.stages_whole_images} {}
 
   bool can_pass_for(const data::DatasetInfo& other) const {
-    return other.shape == info_.shape && other.target == info_.target && other.pixel_type == info_.pixel_type;
+    return other.shape == info_.shape && other.target == info_.target && other.pixel_type == info_.pixel_type &&
+           other.stages_whole_images == info_.stages_whole_images;
   }
   void pass_for(std::shared_ptr<const data::Dataset> source) {
     source_ = std::move(source);
@@ -23,6 +27,10 @@ class Prefetchers::StandIn final : public data::Dataset {
   void read_target(int64_t index, std::span<float> target) const override { source_->read_target(index, target); }
   void read_image(int64_t index, std::span<float> pixels) const override { source_->read_image(index, pixels); }
   void read_stored(int64_t index, std::span<std::byte> pixels) const override { source_->read_stored(index, pixels); }
+  void read_or_stage(int64_t index, const data::BoxChooser& choose, data::StagingRow& staging,
+                     std::span<std::byte> pixels) const override {
+    source_->read_or_stage(index, choose, staging, pixels);
+  }
   std::string sample_name(int64_t index) const override { return source_->sample_name(index); }
 
  private:

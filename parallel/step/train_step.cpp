@@ -5,7 +5,6 @@
 #include "core/layers/summary.hpp"
 #include "core/plan/tools/profile.hpp"
 #include "parallel/comm/bytes.hpp"
-#include "parallel/comm/clock.hpp"
 #include "parallel/replica/memory_check.hpp"
 
 namespace convoy::parallel {
@@ -142,9 +141,9 @@ void TrainStep::perform(int replica, const Action& action) {
   const runtime::Queue& queue = replicas_.all[replica][action.stage].queue;
   switch (action.kind) {
     case Action::Kind::load: {
-      const Stopwatch waited;
+      const double before = prefetchers_[replica].feed().starved_seconds();
       prefetchers_[replica].deliver(queue, state_);
-      work.data_seconds += waited.seconds();
+      work.data_seconds += prefetchers_[replica].feed().starved_seconds() - before;
       return hooks_->after_delivery(replica, action.turn);
     }
     case Action::Kind::receive:

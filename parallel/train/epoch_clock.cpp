@@ -11,9 +11,11 @@ void report_times(const EpochTimes& mine, Communicator& communicator, EpochRepor
   for (int rank = 0; rank < std::ssize(ranks); ++rank) {
     const EpochTimes& times = ranks[rank];
     longest = std::max(longest, times.whole);
-    report.data_seconds += times.data / count;
+    // What was loaded ahead of a short epoch may have taken longer than the epoch.
+    const double data = std::min(times.data, std::max(times.whole - times.communication, 0.0));
+    report.data_seconds += data / count;
     report.communication_seconds += times.communication / count;
-    report.compute_seconds += (times.whole - times.data - times.communication) / count;
+    report.compute_seconds += (times.whole - data - times.communication) / count;
     if (times.communication < ranks[report.slowest_rank].communication) report.slowest_rank = rank;
   }
   report.images_per_second = static_cast<double>(report.train_samples) / longest;

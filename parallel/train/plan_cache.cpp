@@ -116,6 +116,7 @@ data::FeedOptions PlanCache::training_feed_options() const {
   data::FeedOptions options = feed_options(job_, replicas_->precision, train_step_->shape().micro_batch, spare_bytes_);
   options.shuffle = job_.experiment.data.shuffle;
   options.sampling = job_.experiment.data.sampling;
+  options.batch_size = job_.experiment.train.batch_size;
   options.augment = job_.experiment.data.augment;
   return options;
 }

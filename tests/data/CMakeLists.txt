@@ -17,3 +17,4 @@ endif()
 
 # Oclgrind counts as a GPU, so this also runs the feed's kernels on the grid that GPUs get.
 convoy_oclgrind_test(feed_oclgrind_tests data_tests --gtest_filter=Feed*-*Ahead)
+convoy_oclgrind_test(decoding_oclgrind_tests data_tests --gtest_filter=DeviceDecoding*-*RealSize)

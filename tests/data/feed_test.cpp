@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/data/feed/augment.hpp"
+#include "core/data/feed/idle_watch.hpp"
 #include "core/data/feed/order.hpp"
 #include "core/data/images/decode.hpp"
 #include "core/data/sources/memory.hpp"
@@ -445,6 +446,16 @@ TEST_F(Loader, TwoFeedsShareThePoolAndTheDecodedImages) {
     for (size_t row = 0; row < all.samples.size(); ++row) EXPECT_NEAR(all.images[row] * 255, all.samples[row], 1e-3);
     EXPECT_EQ(second.epoch(epoch).images, all.images);
   }
+}
+
+TEST_F(Loader, CountsAWaitBesideAnIdleQueue) {
+  const runtime::Queue queue = testing::test_device().make_queue();
+  IdleWatch idle(queue);
+  EXPECT_EQ(idle.seconds(), 0);
+  idle.look();
+  queue.finish();
+  std::this_thread::sleep_for(idle.look());
+  EXPECT_GT(idle.seconds(), 0);
 }
 
 TEST_F(Loader, ThePoolServesSeveralCallersAndGivesEachItsFirstError) {

@@ -50,7 +50,7 @@ struct Feed::State {
 
     store = try_resident_store(inputs);
     if (!store) store = make_streaming_store(inputs);
-    device_bytes = packet.size() + normalize.size() + table_bytes;
+    device_bytes = packet.size() + normalize.size() + table_bytes + store->scratch_bytes();
     for (const runtime::Buffer& stored : store->buffers()) {
       launches.push_back(bind_delivery(inputs, {packet, stored, normalize, tables, targets, writer.label_words()}));
       device_bytes += stored.size();
@@ -116,6 +116,8 @@ std::span<const int64_t> Feed::deliver(const runtime::Queue& queue, ir::StepStat
   feed.store->release(queue);
   return feed.delivered;
 }
+
+double Feed::starved_seconds() const { return state_->store->starved_seconds(); }
 
 size_t Feed::launch_count() const { return state_->launches[0].size(); }
 

@@ -24,10 +24,11 @@ struct FeedOptions {
   config::OnBadSample on_bad_sample = config::OnBadSample::error;
   int capacity = 1;  // the plan's samples
   base::DType storage_type = base::DType::f32;
-  uint64_t spare_device_bytes = 0;  // the whole set is kept on the device if it fits in these
+  uint64_t spare_device_bytes = 0;  // for the whole set if it fits in these, or for decoding on the device
   base::Log log;
   bool with_labels = true;  // if the plan takes them
   config::Sampling sampling = config::Sampling::uniform;
+  int64_t batch_size = 1;  // of the whole job; see RunOrder
 };
 
 // A plan's inputs; see ir::Graph. `labels` may be empty when inferring.
@@ -54,6 +55,9 @@ class Feed {
   // next call. Waits only if the data is late. Throws base::InputError for a bad sample that is not to be skipped.
   std::span<const int64_t> deliver(const runtime::Queue& queue, ir::StepState state);
 
+  // The device's time that loading has cost so far: its queue stood idle while deliver() waited, or, on a CPU, its
+  // cores were reading samples.
+  double starved_seconds() const;
   size_t launch_count() const;
   uint64_t device_bytes() const;
 

@@ -17,6 +17,8 @@ class ImageStore {
 
   virtual ~ImageStore() = default;
   virtual std::vector<runtime::Buffer> buffers() const = 0;
+  virtual uint64_t scratch_bytes() const { return 0; }  // on the device, besides buffers()
+  virtual double starved_seconds() const { return 0; }  // see Feed
   virtual size_t lookahead() const = 0;
   virtual void request(const MicroBatch& batch) = 0;
   virtual void cancel_requests() = 0;
@@ -37,8 +39,9 @@ struct StoreInputs {
 
   size_t target_bytes() const { return stores_targets ? dataset->info().target.shape.count() * sizeof(float) : 0; }
   size_t sample_bytes() const;
-  // `crop` may be null. Throws base::InputError for a bad sample.
-  void read_sample(int64_t sample, const BoxChooser& crop, std::span<std::byte> stored) const;
+  // `crop` and `staging` may be null. Throws base::InputError for a bad sample.
+  void read_sample(int64_t sample, const BoxChooser& crop, std::span<std::byte> stored,
+                   StagingRow* staging = nullptr) const;
 
   // A sample is blended with the one after it in the epoch, wherever the micro-batches are cut.
   size_t most_entries() const { return options.capacity + (augmentation.blends() ? 1 : 0); }

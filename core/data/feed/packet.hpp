@@ -12,6 +12,7 @@ struct SampleList {
     int64_t ticket = 0;  // see Sampler. It keys the augmentation, so a sample that comes twice looks different
     uint32_t image = 0;
     bool precedes_partner = false;  // the next entry is the next sample of the epoch
+    int read_ahead = 0;             // above 0: it begins a run of so many samples; see RunOrder
   };
 
   int epoch = 1;

@@ -2,6 +2,8 @@
 
 #include "core/data/file_bytes.hpp"
 #include "core/data/images/image.hpp"
+#include "core/data/images/jpeg_scan.hpp"
+#include "core/data/images/row_layout.hpp"
 
 namespace convoy::data {
 
@@ -23,6 +25,12 @@ Image decode_png(const FileBytes& file, const BoxChooser& choose);
 Image decode_bmp(const FileBytes& file, const BoxChooser& choose);
 Image decode_tiff(const FileBytes& file, const BoxChooser& choose, const Remark& remark);
 Image decode_webp(const FileBytes& file, const BoxChooser& choose, const Remark& remark);
+
+// Nothing unless the file is a JPEG of a kind that kernels/data/jpeg decodes. Damage is left for a decoder to find.
+std::optional<JpegScan> read_jpeg_scan(const FileBytes& file);
+
+// Nothing unless the file is an upright 4:2:0 or 4:2:2 JPEG with no side above `longest_side`.
+std::optional<ImageRows> decode_jpeg_planes(const FileBytes& file, int longest_side);
 
 // A PNG file's numbers as it stores them: a palette's indices, and gray levels of under 8 bits unscaled.
 Image decode_png_numbers(const FileBytes& file);

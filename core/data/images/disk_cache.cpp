@@ -1,5 +1,6 @@
-// A slot is a SlotHeader, the pixels and the remark. Slots are copied with pread and pwrite, which go through the page
-// cache as a mapping does, but give an error and not SIGBUS when the disk fills or the file is cut short.
+// A slot is a SlotHeader and the rows, each padded to whole words and followed by its checksum. Slots are copied with
+// pread and pwrite, which go through the page cache as a mapping does, but give an error and not SIGBUS when the disk
+// fills or the file is cut short.
 
 #include "core/data/images/disk_cache.hpp"
 
@@ -7,31 +8,43 @@
 #include <fmt/core.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <system_error>
+
+#include "core/base/random.hpp"
+#include "core/data/images/checksum.hpp"
 
 namespace convoy::data {
 namespace {
 
 struct SlotHeader {
   uint64_t stamp = 0;
-  uint32_t height = 0, width = 0;
-  uint8_t channels = 0, value_bytes = 0;
-  uint16_t remark_bytes = 0;
-  uint32_t checksum = 0;  // of the whole slot, with this at 0
-
-  uint64_t row_bytes() const { return uint64_t{width} * channels * value_bytes; }
+  RowLayout layout;
+  uint32_t remark_bytes = 0;
+  std::array<char, 256> remark{};
+  uint64_t checksum = 0;  // of all before it
 };
 
-constexpr int64_t page_bytes = 4096, most_remark_bytes = 256;
+constexpr int64_t page_bytes = 4096, word_bytes = sizeof(uint64_t);
 
-uint32_t slot_checksum(SlotHeader header, const uint8_t* body, size_t bytes) {
-  header.checksum = 0;
-  return crc32_z(crc32_z(0, reinterpret_cast<const Bytef*>(&header), sizeof header), body, bytes);
+uint64_t header_checksum(const SlotHeader& header) {
+  return checksum(std::as_bytes(std::span(&header, 1)).first(offsetof(SlotHeader, checksum)), 0);
+}
+
+DiskCache::Entry entry_of(int64_t index, const SlotHeader& header) {
+  return {index, header.checksum, header.layout,
+          std::string(header.remark.data(), std::min<size_t>(header.remark_bytes, header.remark.size()))};
+}
+
+int64_t stride_of(int64_t row_bytes) { return base::round_up(row_bytes, word_bytes) + word_bytes; }
+
+// A row that is left from another image, or that lies in another place, has another key.
+uint64_t row_checksum(const DiskCache::Entry& entry, int y, std::span<const std::byte> row) {
+  return checksum(row.first(row.size() - word_bytes), base::extend_key(entry.key, y));
 }
 
 // The run's checkpoints may need the same disk.
@@ -44,48 +57,69 @@ bool is_nearly_full(int descriptor) {
 
 }  // namespace
 
-DiskCache::DiskCache(std::filesystem::path path, int64_t most_values, base::Log log)
+size_t DiskCache::Entry::stride() const { return stride_of(static_cast<int64_t>(layout.row_bytes())); }
+
+DiskCache::DiskCache(std::filesystem::path path, base::ImageShape largest, base::Log log)
     : path_(std::move(path)),
-      slot_bytes_(base::round_up(int64_t{sizeof(SlotHeader)} + 2 * most_values + most_remark_bytes, page_bytes)),
+      largest_(largest),
+      slot_bytes_(base::round_up(
+          int64_t{sizeof(SlotHeader)} + largest.height * stride_of(int64_t{2} * largest.width * largest.channels),
+          page_bytes)),
       log_(std::move(log)) {}
 
 DiskCache::~DiskCache() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-std::optional<DecodedImage> DiskCache::find(int64_t index, uint64_t stamp) const {
+std::optional<DiskCache::Entry> DiskCache::find(int64_t index, uint64_t stamp) const {
   SlotHeader header;
-  const int64_t start = index * slot_bytes_;
-  if (pread(descriptor(), &header, sizeof header, start) != sizeof header || header.stamp != stamp) return std::nullopt;
-  if (header.row_bytes() == 0 || header.height > slot_bytes_ / header.row_bytes()) return std::nullopt;
-  const size_t pixel_bytes = header.height * header.row_bytes(), bytes = pixel_bytes + header.remark_bytes;
-  const std::shared_ptr<uint8_t[]> body(new uint8_t[bytes]);
-  if (pread(descriptor(), body.get(), bytes, start + int64_t{sizeof header}) != static_cast<ssize_t>(bytes) ||
-      slot_checksum(header, body.get(), bytes) != header.checksum) {
-    return std::nullopt;
+  if (pread(descriptor(), &header, sizeof header, index * slot_bytes_) != sizeof header) return std::nullopt;
+  if (header.stamp != stamp || header.checksum != header_checksum(header)) return std::nullopt;
+  const auto is_up_to = [](int value, int most) { return value >= 1 && value <= most; };
+  const auto [height, width, channels, value_bytes, luma_down] = header.layout;
+  const bool fits = is_up_to(height, largest_.height) && is_up_to(width, largest_.width) && is_up_to(value_bytes, 2) &&
+                    (channels == largest_.channels || channels == 1) &&
+                    (luma_down == 0 || (is_up_to(luma_down, 2) && channels == 3));
+  return fits ? std::optional(entry_of(index, header)) : std::nullopt;
+}
+
+bool DiskCache::read_rows(const Entry& entry, RowLayout::Range range, std::span<std::byte> to) const {
+  const auto [first, count] = range;
+  const size_t stride = entry.stride();
+  const auto start = static_cast<int64_t>(entry.index * slot_bytes_ + sizeof(SlotHeader) + first * stride);
+  if (pread(descriptor(), to.data(), to.size(), start) != std::ssize(to)) return false;
+  for (int y = 0; y < count; ++y) {
+    const std::span<const std::byte> row = to.subspan(y * stride, stride);
+    const uint64_t expected = row_checksum(entry, first + y, row);
+    if (std::memcmp(row.last(word_bytes).data(), &expected, word_bytes) != 0) return false;
   }
-  return DecodedImage{{static_cast<int>(header.height), static_cast<int>(header.width), header.channels,
-                       header.value_bytes, header.row_bytes(), body},
-                      std::string(body.get() + pixel_bytes, body.get() + bytes)};
+  return true;
+}
+
+std::optional<Image> DiskCache::read(const Entry& entry, const Box& part) const {
+  const RowLayout::Range range = entry.layout.rows_under(part);
+  const size_t bytes = range.count * entry.stride();
+  const ImageRows rows{entry.layout, range.first, entry.stride(), std::shared_ptr<uint8_t[]>(new uint8_t[bytes])};
+  if (!read_rows(entry, range, std::as_writable_bytes(std::span(rows.bytes.get(), bytes)))) return std::nullopt;
+  return rows.pixels(part);
 }
 
 void DiskCache::keep(int64_t index, uint64_t stamp, const DecodedImage& decoded) const {
   if (descriptor() < 0 || !filling_) return;
   if (is_nearly_full(descriptor())) return stop_filling("its disk is nearly full");
-  const Image& image = decoded.image;
-  const std::string remark = decoded.remark.substr(0, most_remark_bytes);
-  SlotHeader header{stamp,
-                    static_cast<uint32_t>(image.height),
-                    static_cast<uint32_t>(image.width),
-                    static_cast<uint8_t>(image.channels),
-                    static_cast<uint8_t>(image.value_bytes),
-                    static_cast<uint16_t>(remark.size())};
-  std::vector<uint8_t> slot(sizeof header);
-  slot.reserve(sizeof header + image.height * header.row_bytes() + remark.size());
-  for (int y = 0; y < image.height; ++y) slot.insert(slot.end(), image.row(y), image.row(y) + header.row_bytes());
-  slot.insert(slot.end(), remark.begin(), remark.end());
-  header.checksum = slot_checksum(header, &slot[sizeof header], slot.size() - sizeof header);
+  const RowLayout& layout = decoded.rows.layout;
+  SlotHeader header{stamp, layout};
+  header.remark_bytes = decoded.remark.copy(header.remark.data(), header.remark.size());
+  header.checksum = header_checksum(header);
+  const Entry entry = entry_of(index, header);
+  std::vector<std::byte> slot(sizeof header + layout.rows() * entry.stride());
   std::memcpy(slot.data(), &header, sizeof header);
+  for (int y = 0; y < layout.rows(); ++y) {
+    const std::span<std::byte> row = std::span(slot).subspan(sizeof header + y * entry.stride(), entry.stride());
+    std::memcpy(row.data(), decoded.rows.row(y), layout.row_bytes());
+    const uint64_t sum = row_checksum(entry, y, row);
+    std::memcpy(row.last(word_bytes).data(), &sum, word_bytes);
+  }
   const ssize_t written = pwrite(descriptor(), slot.data(), slot.size(), index * slot_bytes_);
   if (written != std::ssize(slot)) stop_filling(std::generic_category().message(written < 0 ? errno : ENOSPC));
 }

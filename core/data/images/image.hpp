@@ -24,6 +24,11 @@ struct Image {
   Image cropped(const Box& box) const;
 };
 
+// Of anything with a height and a width. All of it if `choose` is null.
+Box chosen_part(const auto& image, const BoxChooser& choose) {
+  return choose ? choose(image.height, image.width) : Box{0, 0, image.height, image.width};
+}
+
 // Of a whole gray or RGB image.
 std::string encode_png(const Image& image);
 

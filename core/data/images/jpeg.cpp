@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <csetjmp>
 #include <cstdio>
 
@@ -46,17 +47,56 @@ class JpegReader {
 
   Image read(const BoxChooser& choose) {
     read_header();
-    // Each block of 64 pixels takes at least a bit.
-    check_claimed_size(file_, jpeg_.image_height, jpeg_.image_width, 64 * 8 * file_.bytes.size());
     const Box whole{0, 0, static_cast<int>(jpeg_.image_height), static_cast<int>(jpeg_.image_width)};
     const int orientation = find_orientation();
     // A file that may be cut short is read to its end, so that it fails whichever part is wanted.
-    if (choose && orientation == 1 && file_.bytes.ends_with("\xff\xd9"))
-      return read_part(choose(whole.height, whole.width));
+    if (choose && orientation == 1 && has_end_marker()) return read_part(choose(whole.height, whole.width));
     return upright_part(read_part(whole), orientation, choose);
   }
 
+  std::optional<JpegScan> read_scan() {
+    read_header();
+    if (!only_end_marker_may_be_missing_ || ran_out_ || find_orientation() != 1) return std::nullopt;
+    return scan_after_header(jpeg_);
+  }
+
+  std::optional<ImageRows> read_planes(int longest_side) {
+    read_header();
+    const RowLayout layout{static_cast<int>(jpeg_.image_height), static_cast<int>(jpeg_.image_width), 3, 1,
+                           jpeg_.max_v_samp_factor};
+    if (jpeg_.num_components != 3 || !has_usual_sampling(jpeg_) || jpeg_.max_h_samp_factor != 2 ||
+        std::max(layout.height, layout.width) > longest_side || find_orientation() != 1) {
+      return std::nullopt;
+    }
+    ImageRows planes{layout, 0, layout.row_bytes(),
+                     std::shared_ptr<uint8_t[]>(new uint8_t[layout.rows() * layout.row_bytes()])};
+    // libjpeg gives a row of MCUs at a time, in whole blocks: 8 or 16 lines of Y, and 8 each of Cb and Cr.
+    const Image mcus = Image::allocate(32, layout.width + 16, 1, 1);
+    std::array<JSAMPROW, 32> lines{};
+    for (int line = 0; line < mcus.height; ++line) lines[line] = mcus.row(line);
+    std::array<JSAMPARRAY, 3> components{lines.data(), &lines[16], &lines[24]};
+    jpeg_.raw_data_out = TRUE;
+    guarded([&] {
+      jpeg_start_decompress(&jpeg_);
+      for (int row = 0; row < layout.rows(); ++row) {
+        if (row % 8 == 0 && jpeg_read_raw_data(&jpeg_, components.data(), 8 * layout.luma_down) == 0) fail();
+        uint8_t* out = planes.row(row);
+        for (int line = 0; line < layout.luma_down; ++line)
+          out = std::copy_n(lines[row % 8 * layout.luma_down + line], layout.width, out);
+        for (const int chroma : {1, 2}) out = std::copy_n(components[chroma][row % 8], layout.chroma_width(), out);
+      }
+    });
+    return planes;
+  }
+
  private:
+  // Some programs pad a file, or sign it.
+  bool has_end_marker() const {
+    constexpr size_t tail_bytes = 64;
+    const std::string_view unread = file_.bytes.substr(file_.bytes.size() - jpeg_.src->bytes_in_buffer);
+    return unread.substr(unread.size() - std::min(unread.size(), tail_bytes)).find("\xff\xd9") != unread.npos;
+  }
+
   static JpegReader& self(j_common_ptr jpeg) { return *static_cast<JpegReader*>(jpeg->client_data); }
 
   // libjpeg reports by longjmp, which runs no destructor, so `calls` must own nothing.
@@ -92,6 +132,8 @@ class JpegReader {
       only_end_marker_may_be_missing_ = !jpeg_has_multiple_scans(&jpeg_) && !jpeg_.arith_code;
     });
     if (jpeg_.out_color_space == JCS_UNKNOWN) file_.reject("the JPEG image is not gray, RGB or CMYK; convert it");
+    // Each block of 64 pixels takes at least a bit.
+    check_claimed_size(file_, jpeg_.image_height, jpeg_.image_width, 64 * 8 * file_.bytes.size());
   }
 
   int find_orientation() const {
@@ -135,5 +177,17 @@ class JpegReader {
 }  // namespace
 
 Image decode_jpeg(const FileBytes& file, const BoxChooser& choose) { return JpegReader(file).read(choose); }
+
+std::optional<ImageRows> decode_jpeg_planes(const FileBytes& file, int longest_side) {
+  if (!file.bytes.starts_with("\xff\xd8")) return std::nullopt;
+  check_file_size(file);
+  return JpegReader(file).read_planes(longest_side);
+}
+
+std::optional<JpegScan> read_jpeg_scan(const FileBytes& file) {
+  if (!file.bytes.starts_with("\xff\xd8")) return std::nullopt;
+  check_file_size(file);
+  return JpegReader(file).read_scan();
+}
 
 }  // namespace convoy::data

@@ -6,47 +6,11 @@
 #include <cstring>
 #include <limits>
 
+#include "core/data/images/filter.hpp"
 #include "core/data/images/image.hpp"
 
 namespace convoy::data {
 namespace {
-
-constexpr int weight_bits = 22;
-
-// For each output along one axis, a run of inputs and their weights. All runs are equally long, padded with zeros, so
-// that the inner loop's branch is predictable.
-struct Filter {
-  int begin = 0, count = 0;  // the inputs that any output needs
-  int taps = 0;              // 0 where the size stays
-  std::vector<int> first;    // counted from `begin`
-  std::vector<uint32_t> weights;
-};
-
-Filter make_filter(int inputs, int outputs, int first_output, int count) {
-  if (inputs == outputs) return {first_output, count};
-  const double scale = static_cast<double>(inputs) / outputs, support = std::max(scale, 1.0), slope = 1 / support;
-  const auto centre = [&](int output) { return (first_output + output + 0.5) * scale; };
-  const auto nearest = [](double position) { return static_cast<int>(std::floor(position + 0.5)); };
-  const auto begin = [&](int output) { return std::max(0, nearest(centre(output) - support)); };
-  const auto end = [&](int output) { return std::min(inputs, nearest(centre(output) + support)); };
-  Filter filter;
-  for (int output = 0; output < count; ++output) filter.taps = std::max(filter.taps, end(output) - begin(output));
-  filter.weights.resize(static_cast<size_t>(count) * filter.taps);
-  for (int output = 0; output < count; ++output) {
-    const auto tent = [&](int input) { return std::max(0.0, 1 - std::abs((input - centre(output) + 0.5) * slope)); };
-    double total = 0;
-    for (int input = begin(output); input < end(output); ++input) total += tent(input);
-    const int first = filter.first.emplace_back(std::min(begin(output), inputs - filter.taps));
-    for (int input = begin(output); input < end(output); ++input) {
-      filter.weights[static_cast<size_t>(output) * filter.taps + input - first] =
-          static_cast<uint32_t>(std::floor(0.5 + tent(input) / total * (1 << weight_bits)));
-    }
-  }
-  filter.begin = filter.first[0];
-  for (int& first : filter.first) first -= filter.begin;
-  filter.count = filter.first.back() + filter.taps;
-  return filter;
-}
 
 template <typename Value>
 using Sum = std::conditional_t<sizeof(Value) == 1, uint32_t, uint64_t>;
@@ -102,7 +66,7 @@ template <typename Value>
 Image resize_values(Image image, int height, int width, const Box& window) {
   const Filter down = make_filter(image.height, height, window.top, window.height);
   const Filter across = make_filter(image.width, width, window.left, window.width);
-  const bool down_first = image.height - height > std::max<int64_t>(0, int64_t{2} * (image.width - width));
+  const bool down_first = resizes_down_first(image.height - height, image.width - width);
   image = image.cropped({down.begin, across.begin, down.count, across.count});
   if (down_first) image = resize_down<Value>(image, down);
   if (across.taps > 0) image = (image.channels == 1 ? resize_across<Value, 1> : resize_across<Value, 3>)(image, across);

@@ -2,19 +2,17 @@
 
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
 #include <mutex>
 #include <set>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/base/version.hpp"
 #include "core/data/images/decode.hpp"
-#include "core/data/images/disk_cache.hpp"
+#include "core/data/images/staging.hpp"
 #include "core/data/limits.hpp"
+#include "core/data/sources/cached_images.hpp"
 #include "core/data/sources/file_list.hpp"
 #include "core/data/sources/image_set.hpp"
-#include "core/data/sources/paths.hpp"
 
 namespace convoy::data {
 namespace {
@@ -39,34 +37,6 @@ Image compact_copy(const Image& image) {
   return copy;
 }
 
-// 512 for 224, which leaves ImageNet's usual 500 x 375 as it is.
-int longest_cached_side(base::ImageShape shape) { return std::max(shape.height, shape.width) * 16 / 7; }
-
-Image no_longer_than(const Image& image, int side) {
-  const int64_t longer = std::max(image.height, image.width);
-  if (longer <= side) return image;
-  const auto scaled = [&](int64_t length) {
-    return static_cast<int>(std::max<int64_t>(1, (length * side + longer / 2) / longer));
-  };
-  const int height = scaled(image.height), width = scaled(image.width);
-  return resized(image, height, width, {0, 0, height, width});
-}
-
-void make_cache_folder(const std::filesystem::path& folder, const FileList& files) {
-  std::error_code error;
-  for (const std::string& root : files.roots) {
-    if (files.kind == RootKind::folder && !is_clutter(folder.filename().native()) &&
-        std::filesystem::equivalent((folder / "..").lexically_normal(), root, error)) {
-      throw base::InputError(
-          fmt::format("data.cache: in {} it would be taken for a class; choose another folder", root));
-    }
-  }
-  std::filesystem::create_directories(folder, error);
-  if (error)
-    throw base::InputError(
-        fmt::format("data.cache: the folder {} cannot be made: {}", folder.string(), error.message()));
-}
-
 class FileImages final : public ImageSet {
  public:
   FileImages(FileList files, ImageFit fit, Caching caching, base::Log log)
@@ -80,26 +50,42 @@ class FileImages final : public ImageSet {
     info_.fingerprint = hash_listing();
     const uint64_t decoded_bytes = info_.samples * (fit_.shape.count() + sizeof(Image));
     if (caching == Caching::if_small && decoded_bytes <= max_cached_bytes) in_memory_.resize(info_.samples);
+    info_.stages_whole_images = in_memory_.empty();
+    for (const FileList::Entry& entry : files_.entries) info_.packed_bytes += entry.size;
     if (fit_.cache.empty()) return;
-    make_cache_folder(fit_.cache, files_);
-    const int64_t side = longest_cached_side(fit_.shape);
-    fitted_on_disk_.emplace(cache_path("fitted"), fit_.shape.count(), log_);
-    originals_on_disk_.emplace(cache_path("originals"), side * side * fit_.shape.channels, log_);
+    on_disk_.emplace(
+        files_, fit_, log_,
+        [this](int64_t index, const FileBytes& file, std::string& remark) {
+          return decode(index, file, nullptr, &remark);
+        },
+        std::bind_front(&FileImages::warn_once, this));
   }
 
   void read_stored(int64_t index, std::span<std::byte> pixels) const override {
-    const Image image = in_memory_.empty() ? fitted_image(index) : remembered_image(index);
-    store_as_words(with_channels(image, fit_.shape.channels), pixels);
+    store(in_memory_.empty() ? fitted_image(index) : remembered_image(index), pixels);
   }
 
   void read_crop(int64_t index, const BoxChooser& choose, std::span<std::byte> pixels) const override {
-    store_as_words(with_channels(fitted(cropped_image(index, choose), fit_.shape, std::nullopt), fit_.shape.channels),
-                   pixels);
+    const Image part = on_disk_ ? on_disk_->read(index, choose) : decode(index, files_.read(index), choose);
+    store(fitted(part, fit_.shape, std::nullopt), pixels);
+  }
+
+  void read_or_stage(int64_t index, const BoxChooser& choose, StagingRow& staging,
+                     std::span<std::byte> pixels) const override {
+    if (!choose && !in_memory_.empty()) return read_stored(index, pixels);
+    const std::optional<int> shorter_side = choose || on_disk_ ? std::nullopt : fit_.resize;
+    const std::optional<Image> left =
+        on_disk_ ? on_disk_->stage(index, choose, staging) : stage_file(index, choose, shorter_side, staging);
+    if (left) store(fitted(*left, fit_.shape, shorter_side), pixels);
+  }
+
+  void read_ahead(int64_t first, int64_t count) const override {
+    if (!on_disk_ || !on_disk_->holds(first)) files_.read_ahead(first, count);
   }
 
   std::optional<Box> original_box(int64_t index) const override {
     Box whole;
-    decode(index, [&](int height, int width) {
+    decode(index, files_.read(index), [&](int height, int width) {
       whole = {0, 0, height, width};
       return Box{0, 0, 1, 1};
     });
@@ -110,37 +96,34 @@ class FileImages final : public ImageSet {
   uint64_t file_identity(int64_t index) const override { return files_.identity(index); }
 
  private:
-  // Colour goes before resizing, as in torchvision. Gray is spread over three channels after it, for less work.
-  DecodedImage decode(int64_t index, const BoxChooser& choose = nullptr) const {
-    std::string remark;
-    const auto note = [&](std::string_view text) { warn_once(index, remark = text); };
-    const Image image = decode_image(files_.read(index), choose, {fit_.background, note});
-    return {fit_.shape.channels == 1 ? with_channels(image, 1) : image, remark};
+  void store(const Image& image, std::span<std::byte> pixels) const {
+    store_as_words(with_channels(image, fit_.shape.channels), pixels);
   }
 
-  // `reduce` of the decoded image, whether or not the cache has it.
-  Image through_cache(const DiskCache& cache, int64_t index, const std::function<Image(const Image&)>& reduce) const {
-    const uint64_t stamp = files_.stamp(index);
-    if (const std::optional<DecodedImage> found = cache.find(index, stamp)) {
-      if (!found->remark.empty()) warn_once(index, found->remark);
-      return found->image;
-    }
-    DecodedImage decoded = decode(index);
-    decoded.image = reduce(decoded.image);
-    cache.keep(index, stamp, decoded);
-    return decoded.image;
+  // Colour goes before resizing, as in torchvision. Gray is spread over three channels after it, for less work.
+  Image decode(int64_t index, const FileBytes& file, const BoxChooser& choose, std::string* remark = nullptr) const {
+    const auto note = [&](std::string_view text) {
+      warn_once(index, text);
+      if (remark != nullptr) *remark = text;
+    };
+    const Image image = decode_image(file, choose, {fit_.background, note});
+    return fit_.shape.channels == 1 ? with_channels(image, 1) : image;
+  }
+
+  // Returns the chosen part if the host is left to fit it.
+  std::optional<Image> stage_file(int64_t index, const BoxChooser& choose, std::optional<int> shorter_side,
+                                  StagingRow& staging) const {
+    const FileBytes file = files_.read(index);
+    const std::optional<JpegScan> scan = read_jpeg_scan(file);
+    if (scan && staging.add(*scan, chosen_part(scan->header, choose), shorter_side)) return std::nullopt;
+    const Image part = decode(index, file, choose);
+    return staging.add(ImageRows::of(part), chosen_part(part, nullptr), shorter_side) ? std::nullopt
+                                                                                      : std::optional(part);
   }
 
   Image fitted_image(int64_t index) const {
-    const auto fit = [&](const Image& image) { return fitted(image, fit_.shape, fit_.resize); };
-    return fitted_on_disk_ ? through_cache(*fitted_on_disk_, index, fit) : fit(decode(index).image);
-  }
-
-  Image cropped_image(int64_t index, const BoxChooser& choose) const {
-    if (!originals_on_disk_) return decode(index, choose).image;
-    const auto reduce = [&](const Image& image) { return no_longer_than(image, longest_cached_side(fit_.shape)); };
-    const Image whole = through_cache(*originals_on_disk_, index, reduce);
-    return whole.cropped(choose(whole.height, whole.width));
+    if (on_disk_) return on_disk_->read(index, nullptr);
+    return fitted(decode(index, files_.read(index), nullptr), fit_.shape, fit_.resize);
   }
 
   Image remembered_image(int64_t index) const {
@@ -152,15 +135,6 @@ class FileImages final : public ImageSet {
       in_memory_[index] = std::move(image);
     }
     return in_memory_[index];
-  }
-
-  // Named by the set's place and settings. Its files are left to the stamps, so that changing one leaves no stale file.
-  std::filesystem::path cache_path(std::string_view contents) const {
-    const auto [red, green, blue] = fit_.background.value_or(config::Rgb{-1});
-    const std::string key =
-        fmt::format("{} {} {} {} {} {} {} {}", base::version(), base::format_shape(fit_.shape), fit_.resize.value_or(0),
-                    red, green, blue, files_.image_folder, base::join(files_.roots, "\n"));
-    return std::filesystem::path(fit_.cache) / fmt::format("{:016x}.{}", base::hash_bytes(key), contents);
   }
 
   // What holds for one file mostly holds for many.
@@ -182,7 +156,7 @@ class FileImages final : public ImageSet {
   FileList files_;
   ImageFit fit_;
   base::Log log_;
-  std::optional<DiskCache> fitted_on_disk_, originals_on_disk_;
+  std::optional<CachedImages> on_disk_;
   mutable std::mutex remarks_mutex_, memory_mutex_;
   mutable std::set<std::string> remarks_;
   mutable std::vector<Image> in_memory_;

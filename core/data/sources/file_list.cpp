@@ -98,6 +98,20 @@ FileBytes FileList::read(size_t index) const {
   }
 }
 
+void FileList::read_ahead(size_t first, size_t count) const {
+  // Between two samples lie their labels and headers. A longer gap holds something else, or a hard link leads back.
+  constexpr uint64_t longest_gap = 64 << 10;
+  for (size_t index = first; kind == RootKind::tar && index < first + count;) {
+    const Entry& start = entries[index];
+    uint64_t end = start.offset;
+    for (; index < first + count && entries[index].root == start.root && entries[index].offset - end <= longest_gap;
+         ++index) {
+      end = entries[index].offset + entries[index].size;
+    }
+    advise_reading(roots[start.root], start.offset, end - start.offset);
+  }
+}
+
 uint64_t FileList::identity(size_t index) const {
   const Entry& entry = entries[index];
   if (kind == RootKind::tar) return base::extend_key(base::extend_key(1, entry.root), entry.offset);

@@ -31,8 +31,9 @@ struct FileList {
   std::string_view name(size_t index) const;
   std::string describe(size_t index) const;
   FileBytes read(size_t index) const;
-  uint64_t identity(size_t index) const;  // see Dataset::file_identity
-  uint64_t stamp(size_t index) const;     // changes whenever the image's bytes may have
+  void read_ahead(size_t first, size_t count) const;  // of shards; see Dataset::read_ahead
+  uint64_t identity(size_t index) const;              // see Dataset::file_identity
+  uint64_t stamp(size_t index) const;                 // changes whenever the image's bytes may have
 };
 
 struct Listing {

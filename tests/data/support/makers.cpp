@@ -85,7 +85,13 @@ std::string jpeg_bytes(const Picture& picture, const JpegStyle& style) {
   jpeg.input_components = picture.channels;
   jpeg.in_color_space = picture.channels == 1 ? JCS_GRAYSCALE : picture.channels == 3 ? JCS_RGB : JCS_CMYK;
   jpeg_set_defaults(&jpeg);
-  jpeg_set_quality(&jpeg, 100, TRUE);
+  jpeg_set_quality(&jpeg, style.quality, TRUE);
+  if (picture.channels == 3) {
+    jpeg.comp_info[0].h_samp_factor = style.luma_across;
+    jpeg.comp_info[0].v_samp_factor = style.luma_down;
+  }
+  jpeg.optimize_coding = style.own_codes ? TRUE : FALSE;
+  jpeg.restart_interval = style.restart_interval;
   if (style.progressive) jpeg_simple_progression(&jpeg);
   jpeg_start_compress(&jpeg, TRUE);
   const std::string exif = std::string("Exif\0\0", 6) + exif_block(style.orientation);

@@ -30,6 +30,10 @@ struct PngStyle {
 struct JpegStyle {
   bool progressive = false;
   int orientation = 1;
+  int quality = 100;
+  int luma_across = 2, luma_down = 2;  // samples for each of chroma
+  bool own_codes = false;              // Huffman tables that are made for the picture
+  int restart_interval = 0;
 };
 
 std::string png_bytes(const Picture& picture, const PngStyle& style = {});

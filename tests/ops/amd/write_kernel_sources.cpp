@@ -90,6 +90,8 @@ void add_planned(SourceFolder& folder) {
 
 // The kernels that no plan holds.
 void add_unplanned(SourceFolder& folder) {
+  folder.add({"data/jpeg/decode.cl", {{"LANES", "256"}, {"BLOCK_LANES", "64"}}});
+  folder.add({"data/resize.cl", {{"CHANNELS", "3"}}});
   folder.add({"data/deliver.cl",
               {{"SOURCE", "uchar"},
                {"FULL_SCALE", "255"},

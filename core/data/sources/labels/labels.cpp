@@ -35,6 +35,12 @@ class LabelledView final : public Dataset {
         hash_values(rows_, hash_values(labels_.values, hash_values(labels_.targets, info_.fingerprint)));
   }
 
+  // The fingerprint tells a resumed run which order it began with.
+  void shuffle_in_runs() {
+    info_.shuffles_in_runs = true;
+    info_.fingerprint = base::extend_key(images_->info().fingerprint, 1);
+  }
+
   const DatasetInfo& info() const override { return info_; }
   int label(int64_t index) const override { return labels_.values.empty() ? 0 : labels_.values[index]; }
   void read_target(int64_t index, std::span<float> target) const override {
@@ -54,6 +60,14 @@ class LabelledView final : public Dataset {
   }
   void read_crop(int64_t index, const BoxChooser& choose, std::span<std::byte> pixels) const override {
     images_->read_crop(row(index), choose, pixels);
+  }
+  void read_or_stage(int64_t index, const BoxChooser& choose, StagingRow& staging,
+                     std::span<std::byte> pixels) const override {
+    images_->read_or_stage(row(index), choose, staging, pixels);
+  }
+  // Rows ascend, and the few that are left out between them are cheaper to read than to skip.
+  void read_ahead(int64_t first, int64_t count) const override {
+    images_->read_ahead(row(first), row(first + count - 1) - row(first) + 1);
   }
   std::string sample_name(int64_t index) const override { return images_->sample_name(row(index)); }
   uint64_t file_identity(int64_t index) const override { return images_->file_identity(row(index)); }
@@ -128,6 +142,12 @@ Labels labels_of(const Dataset& dataset) {
 
 std::shared_ptr<const Dataset> with_labels(LabelledImages set) {
   return std::make_shared<LabelledView>(std::move(set), std::vector<int64_t>{});
+}
+
+std::shared_ptr<const Dataset> shuffled_in_runs(const std::shared_ptr<const Dataset>& set) {
+  const auto view = std::make_shared<LabelledView>(LabelledImages{set, labels_of(*set)}, std::vector<int64_t>{});
+  view->shuffle_in_runs();
+  return view;
 }
 
 std::shared_ptr<const Dataset> select_samples(const std::shared_ptr<const Dataset>& whole, std::vector<int64_t> rows) {

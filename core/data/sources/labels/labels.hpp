@@ -54,6 +54,9 @@ std::optional<int> hot_column(std::span<const double> row);
 Labels labels_of(const Dataset& dataset);
 
 std::shared_ptr<const Dataset> with_labels(LabelledImages set);
+
+// The same samples, with DatasetInfo::shuffles_in_runs and another fingerprint.
+std::shared_ptr<const Dataset> shuffled_in_runs(const std::shared_ptr<const Dataset>& set);
 std::shared_ptr<const Dataset> select_samples(const std::shared_ptr<const Dataset>& whole, std::vector<int64_t> rows);
 
 }  // namespace convoy::data
