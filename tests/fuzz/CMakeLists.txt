@@ -18,7 +18,7 @@ function(convoy_fuzzer name)
   add_dependencies(fuzzers fuzz_${name})
 endfunction()
 
-foreach(name idx npy npz cifar csv tar image model onnx)
+foreach(name idx npy npz cifar csv tar image jpeg model onnx)
   convoy_fuzzer(${name})
 endforeach()
 # Without the rest of its library, so that the fuzzer can replace the checksum.

@@ -64,6 +64,15 @@ def tar() -> Iterator[bytes]:
         yield file.getvalue().rstrip(b"\0") + bytes(1023)
 
 
+def jpeg() -> Iterator[bytes]:
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (18, 20, 3), dtype=np.uint8))
+    for mode, subsampling in (("L", 0), ("RGB", 0), ("RGB", 1), ("RGB", 2)):
+        for option in ("optimize", "progressive"):
+            file = io.BytesIO()
+            noise.convert(mode).save(file, "JPEG", subsampling=subsampling, quality=20, **{option: True})
+            yield file.getvalue()
+
+
 def image() -> Iterator[bytes]:
     noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (18, 20, 3), dtype=np.uint8))
     kinds = [("JPEG", mode) for mode in ("L", "RGB", "CMYK")] + [("PNG", mode) for mode in ("1", "P", "LA", "RGB")]
@@ -125,7 +134,7 @@ def config() -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    for make in (idx, npy, npz, cifar, csv, tar, image, model, onnx, checkpoint, config):
+    for make in (idx, npy, npz, cifar, csv, tar, image, jpeg, model, onnx, checkpoint, config):
         folder = Path(sys.argv[1]) / make.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(make()):
