@@ -11,6 +11,7 @@
 #include "parallel/train/checkpointer.hpp"
 #include "parallel/train/epoch_clock.hpp"
 #include "parallel/train/learning_rate.hpp"
+#include "parallel/train/loader_advice.hpp"
 #include "parallel/train/resume.hpp"
 
 namespace convoy::parallel {
@@ -30,7 +31,8 @@ class Fit {
         data_(data),
         observer_(observer),
         options_(options),
-        epochs_{data.train->info().samples, train_.batch_size} {}
+        epochs_{data.train->info().samples, train_.batch_size},
+        loader_advice_(job.experiment.data, data.train->info()) {}
 
   FitResult run() {
     std::optional<Checkpoint> resumed;
@@ -177,6 +179,7 @@ class Fit {
     }
     report.best = note_if_best(progress_, report, train_.monitor);
     job_.in_step_with_others([&] { observer_.on_epoch(report); });
+    if (const auto advice = loader_advice_.after(report)) job_.job_log.notice(*advice);
     progress_.epochs_done = report.epoch;
     progress_.samples = progress_.applied_samples = 0;
     progress_.loss_sum = progress_.correct = 0;
@@ -206,6 +209,7 @@ class Fit {
   Observer& observer_;
   const FitOptions& options_;
   const Epochs epochs_;
+  LoaderAdvice loader_advice_;
   const Stopwatch since_start_;
   Stopwatch since_save_;
   int64_t steps_taken_ = 0;
