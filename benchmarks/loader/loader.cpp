@@ -13,11 +13,12 @@ namespace {
 using namespace convoy;
 
 constexpr base::ImageShape shape{3, 224, 224};
-constexpr int batch = 64;
 
-double images_per_second(const std::string& folder, int64_t steps) {
-  const config::DataSpec spec{.format = config::DataFormat::folder, .train = {.path = {folder}}, .shape = shape};
+double images_per_second(const std::string& folder, int64_t steps, int batch, const std::string& cache) {
+  const config::DataSpec spec{
+      .format = config::DataFormat::folder, .train = {.path = {folder}}, .shape = shape, .cache = cache};
   const auto images = data::open_splits(spec, {}).train;
+  if (batch < 1) throw base::InputError("BATCH must be at least 1");
   const int64_t epoch_steps = images->info().samples / batch;
   if (epoch_steps == 0) throw base::InputError(fmt::format("{}: needs at least {} images", folder, batch));
 
@@ -27,7 +28,8 @@ double images_per_second(const std::string& folder, int64_t steps) {
                   {.shuffle = true,
                    .augment = {{config::AugmentType::random_resized_crop}, {config::AugmentType::flip}},
                    .normalize = {{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}},
-                   .capacity = batch},
+                   .capacity = batch,
+                   .spare_device_bytes = device.abilities().global_bytes / 4},
                   {device.allocate(sizeof(ir::StepState)), device.allocate(batch * shape.count() * sizeof(float)),
                    device.allocate(batch * sizeof(ir::Label))});
   // Nothing is requested ahead of a run, so all of its work is timed.
@@ -48,8 +50,9 @@ double images_per_second(const std::string& folder, int64_t steps) {
 }  // namespace
 
 int main(int count, char** arguments) try {
-  if (count != 3) throw base::InputError("usage: loader_benchmark FOLDER STEPS");
-  const double speed = images_per_second(arguments[1], std::stoll(arguments[2]));
+  if (count < 4 || count > 5) throw base::InputError("usage: loader_benchmark FOLDER STEPS BATCH [CACHE]");
+  const double speed = images_per_second(arguments[1], std::stoll(arguments[2]), std::stoi(arguments[3]),
+                                         count == 5 ? arguments[4] : "");
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   fmt::print("{{\"images_per_second\": {:.0f}, \"peak_kib\": {}}}\n", speed, usage.ru_maxrss);
