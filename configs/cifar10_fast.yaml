@@ -11,16 +11,17 @@ data:
     - flip: {alternate: true}
   test_flips: horizontal
 
-x-narrow: &narrow {conv: {filters: 64, kernel: 3, padding: 1, bias: false, init: dirac}}
-x-wide: &wide {conv: {filters: 256, kernel: 3, padding: 1, bias: false, init: dirac}}
+x-first: &first {conv: {filters: 64, kernel: 3, padding: 1, bias: false, init: dirac}}
+x-second: &second {conv: {filters: 256, kernel: 3, padding: 1, bias: false, init: dirac}}
+x-third: &third {conv: {filters: 384, kernel: 3, padding: 1, bias: false, init: dirac}}
 x-pool: &pool {max_pool: {size: 2}}
 x-norm: &norm {batch_norm: {scale: false, momentum: 0.4}}   # so short a run needs statistics that keep up
 model:
   layers: [
     {whiten: {kernel: 2, bias: false, activation: gelu}},
-    *narrow, *pool, *norm, gelu, *narrow, *norm, gelu,
-    *wide, *pool, *norm, gelu, *wide, *norm, gelu,
-    *wide, *pool, *norm, gelu, *wide, *norm, gelu,
+    *first, *pool, *norm, gelu, *first, *norm, gelu,
+    *second, *pool, *norm, gelu, *second, *norm, gelu,
+    *third, *pool, *norm, gelu, *third, *norm, gelu,
     {max_pool: {size: 3}}, flatten, {scale: {by: 0.11}},
     {dense: {units: 10, bias: false, init: xavier_uniform, name: head}}]
 
@@ -35,4 +36,4 @@ optimizer:
     - {match: [head], type: sgd, lr: 1, momentum: 0.85, nesterov: true, weight_decay: 2.5e-3}
     - {match: ["*.bias"], type: sgd, lr: 66, momentum: 0.85, nesterov: true, weight_decay: 3.8e-5}
 schedule: linear
-train: {epochs: 10, batch_size: 1250}
+train: {epochs: 9, batch_size: 1250}

@@ -14,7 +14,6 @@ std::optional<OverlapRules> rules_for(const backends::Target& target, const Plan
   if (options.overlap) return options.overlap;
   // Operands stay longer in memory, of which a run that recomputes has none to spare.
   const bool wanted = options.fuse && !options.recompute && target.kernels != config::KernelSet::portable;
-  if (const char* v = std::getenv("LEAST")) return OverlapRules{std::atof(v), std::atof(v), 1e10};  // KNOB
   return wanted && runtime::is_nvidia(target.device) ? std::optional(OverlapRules{}) : std::nullopt;
 }
 

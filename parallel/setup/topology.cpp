@@ -213,7 +213,6 @@ Topology place_replicas(const config::ParallelSpec& spec, Communicator& communic
     add_rank(topology, rank["host"].get<std::string>(), rank["devices"], spec.pipeline_stages);
     topology.lanes = std::min(topology.lanes, rank["lanes"].get<int>());
   }
-  if (const char* v = std::getenv("LANES")) topology.lanes = std::atoi(v);  // KNOB
   topology.host_of_rank = find_hosts(communicator, log);
   // A lane that waits for the network sleeps, so a second one keeps the host busy on any number of cores.
   if (topology.hosts() > 1) topology.lanes = std::max(topology.lanes, 2);

@@ -59,7 +59,7 @@ ControlFlags StepLoop::take_step(const std::function<ControlFlags()>& my_flags) 
     if (!alone) outcomes_.drain();
     const ControlFlags shared = train_step_.finish_allreduce(my_flags);
     inspection_.measure_norms();
-    train_step_.update(!balancer_ && !failure_ && !std::getenv("NOKEEP"));  // KNOB
+    train_step_.update(!balancer_ && !failure_);
     range_.steps_done = step;
     if (balancer_ && balancer_->after_step()) train_step_.expect_steps(range_.epochs, step + 1, range_.last_step);
     outcomes_.after_step();
