@@ -21,7 +21,7 @@ Run = tuple[int, int, int]  # ranks, devices in each, and the whole batch
 SIZES_MIB = (1, 4, 16, 100)
 
 # The projection's inputs; docs/scaling.md says where each comes from.
-GPU_STEP_MS, GPU_BATCH, GPUS_IN_HOST, GPU_HOST_MS_PER_MIB = 22.7, 256, 4, 0.130
+GPU_STEP_MS, GPU_BATCH, GPUS_IN_HOST, GPU_HOST_MS_PER_MIB = 22.6, 256, 4, 0.137
 LINKS_GBIT = (25, 100, 400)
 
 
