@@ -80,33 +80,36 @@ INLINE void prefetch_operands(const Epilogue* epilogue, uint tile, uint phase) {
   }
 }
 
-INLINE void stage_pair(const Epilogue* epilogue, const float* pair, Shared staged_row, uint tile_column) {
-  float low = pair[0], high = pair[1];
-  if (BIAS) {
-    const uint column = epilogue->first_column + tile_column;
-    const float2 bias = RESULT_C % COLUMNS == 0 ? *(__global const float2*)(epilogue->bias + column)
-                                                : (float2)(epilogue->bias[min(column, RESULT_C - 1u)],
-                                                           epilogue->bias[min(column + 1, RESULT_C - 1u)]);
-    low += bias.x, high += bias.y;
-  }
-  *(__local uint*)(staged_row + tile_column * 2) = pack_pair(low, high);
+INLINE float2 bias_pair(const Epilogue* epilogue, uint column) {
+  return RESULT_C % COLUMNS == 0
+             ? *(__global const float2*)(epilogue->bias + column)
+             : (float2)(epilogue->bias[min(column, RESULT_C - 1u)], epilogue->bias[min(column + 1, RESULT_C - 1u)]);
 }
 
-// The upper or `lower` 8 rows of each warp, from a block's sums.
-INLINE void stage_rows(const Epilogue* epilogue, const float* sums, int lower, Shared staged) {
 #if WAVE
-  // An item's rows are all upper or all lower ones, and in a wave of 64 some are the other warp's.
+// The upper or `lower` 8 rows of each warp, from a block's sums. An item's rows are all upper or all lower ones, and in
+// a wave of 64 some are the other warp's.
+INLINE void stage_rows(const Epilogue* epilogue, const float* sums, int lower, Shared staged) {
   if (item() % 16 / 8 != lower) return;
   UNROLLED for (int i = 0; i < COLUMNS / 2; i += 2) {
+    float2 pair = (float2)(sums[i], sums[i + 1]);
+    if (BIAS) pair += bias_pair(epilogue, epilogue->first_column + pair_column(i));
     const int row = ((int)(pair_row(0, i) / 16) - (int)(warp_row(0) / 16)) * 8 + item() % 8;
-    stage_pair(epilogue, sums + i, staged + row * STAGED_ROW_BYTES, pair_column(i));
+    *(__local uint*)(staged + row * STAGED_ROW_BYTES + pair_column(i) * 2) = pack_pair(pair.x, pair.y);
   }
-#else
-  UNROLLED for (int chunk = 0; chunk < ROW_CHUNKS; ++chunk) {
-    stage_pair(epilogue, sums + lower * 2 + chunk * 4, staged + item() % 32 / 4 * STAGED_ROW_BYTES, sum_column(chunk));
-  }
-#endif
 }
+#else
+INLINE void stage_rows(const Epilogue* epilogue, const float* sums, Shared staged) {
+  UNROLLED for (int chunk = 0; chunk < ROW_CHUNKS; ++chunk) {
+    float low = sums[chunk * 4], high = sums[chunk * 4 + 1];
+    if (BIAS) {
+      const float2 bias = bias_pair(epilogue, epilogue->first_column + sum_column(chunk));
+      low += bias.x, high += bias.y;
+    }
+    *(__local uint*)(staged + item() % 32 / 4 * STAGED_ROW_BYTES + sum_column(chunk) * 2) = pack_pair(low, high);
+  }
+}
+#endif
 
 INLINE uint4 staged_chunk(Shared staged, uint row) {
   return *(__local uint4*)(staged + row * STAGED_ROW_BYTES + min(row_chunk(), ROW_CHUNKS - 1u) * 16);
@@ -199,7 +202,7 @@ INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, ui
   if (EARLY_READS) read_stores(operands, epilogue, tile, phase, 0, READS_AHEAD, PARTS * STORES);
   UNROLLED for (int part = 0; part < PARTS; ++part) {
     const int readable = (EARLY_READS ? PARTS : part + 1) * STORES;
-    stage_rows(epilogue, sums->values[part / 2], part % 2, staged);
+    stage_rows(epilogue, sums->values[part / 2] + part % 2 * 2, staged);
     sync_warp();
     if (POOLED) finish_pooled_rows(epilogue, staged, part_row(tile, part));
     if (!EARLY_READS) read_stores(operands, epilogue, tile, phase, part * STORES, READS_AHEAD, readable);

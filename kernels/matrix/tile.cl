@@ -68,7 +68,7 @@ typedef struct {
   bool valid;
 } Source;
 
-INLINE int copied_offset(Source from) { return COPIES_ASYNCHRONOUSLY || from.valid ? from.offset : 0; }
+#define COPIED_OFFSET(from) (COPIES_ASYNCHRONOUSLY || from.valid ? from.offset : 0)
 
 // Fills a chunk. `source` is an expression of `lane`, the value's place in the chunk. Where the tensor's channels are
 // not a multiple of 8, chunks are neither aligned nor contiguous, and are gathered 4, 2 or 1 values at a time.
@@ -76,12 +76,12 @@ INLINE int copied_offset(Source from) { return COPIES_ASYNCHRONOUSLY || from.val
   if ((channels) % 8 == 0) {                                                         \
     const uint lane = 0;                                                             \
     const Source from = source;                                                      \
-    copy_chunk(to, tensor + copied_offset(from), from.valid, reused);                \
+    copy_chunk(to, tensor + COPIED_OFFSET(from), from.valid, reused);                \
   } else if ((channels) % 2 == 0) {                                                  \
     const uint width = (channels) % 4 == 0 ? 4 : 2;                                  \
     UNROLLED for (uint lane = 0; lane < 8; lane += width) {                          \
       const Source from = source;                                                    \
-      copy_values(to + lane * 2, tensor + copied_offset(from), from.valid, width);   \
+      copy_values(to + lane * 2, tensor + COPIED_OFFSET(from), from.valid, width);   \
     }                                                                                \
   } else {                                                                           \
     uint pairs[4] = {0, 0, 0, 0};                                                    \

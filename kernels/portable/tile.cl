@@ -141,7 +141,8 @@ INLINE float multiply_tile(float8* sums, __global const storage* a, __global con
   uint k = tile.first_k, stage = 0;
   fetch_step(&fetched, a, b, tile, k);
   stage_step(&fetched, stages);
-  _Pragma("unroll 1") do {
+  // With this hint on a do-while loop, Rusticl aborts.
+  _Pragma("unroll 1") for (bool more = true; more; more = k < tile.end_k) {
     k += TILE_DEPTH;
     fetch_step(&fetched, a, b, tile, k);
     multiply_step(sums, stages + stage);
@@ -150,6 +151,6 @@ INLINE float multiply_tile(float8* sums, __global const storage* a, __global con
     }
     stage = STAGE_FLOATS - stage;
     stage_step(&fetched, stages + stage);
-  } while (k < tile.end_k);
+  }
   return row_sum;
 }

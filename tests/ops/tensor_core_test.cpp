@@ -122,7 +122,8 @@ TEST(TensorCoreTile, AddsTheBiasOfATransposedConvolution) {
 
 // A depth that ends in half a block; then two whole tiles and a ragged one, in several work-groups.
 TEST(TensorCoreAttention, MatchesTheReference) {
-  if (test_device().abilities().max_work_group < 256) GTEST_SKIP() << "the device is too small";
+  if (test_device().abilities().max_work_group < 256 || test_device().abilities().local_bytes < 48 << 10)
+    GTEST_SKIP() << "the device is too small";
   backends::Target target = gpu_target(test_device());
   target.device.matrix_instructions = {runtime::MatrixInstruction::emulated};
   const backends::Variant& variant = variant_named("emulated_attention");

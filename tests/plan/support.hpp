@@ -43,8 +43,8 @@ kernel void add_relu(const global float* a, const global float* b, volatile glob
     const int at = i % count;
     const float sum = a[at] + b[at];
     if (flaw == 2 && at == 9) continue;
-    y[at] = (sum < 0 ? 0 : sum) + (flaw == 1 && at == 9 ? 0.01f : 0) + (flaw == 4 ? 0 * a[count - 1] : 0) +
-            (flaw == 5 ? 0 * scratch[0] : 0);
+    y[at] = (sum < 0 ? 0 : sum) + (flaw == 1 && at == 9 ? 0.01f : 0) + (flaw == 4 ? 1e-30f * a[count - 1] : 0) +
+            (flaw == 5 ? 1e-30f * scratch[0] : 0);
   }
   if (flaw == 3) y[count] = 0;
 })"};
