@@ -20,22 +20,23 @@ constexpr Tile mma_tiles[] = {
 // The rest have no asynchronous copies, so a second stage would hide nothing. Other work-groups take its memory.
 constexpr Tile sm75_tiles[] = {{1, 2, 64, 1, 0, 2}, {1, 1, 128, 1, 0, 2}, {1, 1, 64, 1, 0, 2}, {1, 2, 32, 1, 0, 2}};
 // With 128 columns, the epilogue's addresses would spill.
-constexpr Tile wave_gather_tiles[] = {
+constexpr Tile amd_gather_tiles[] = {
     {1, 2, 64, 1, 0, 4}, {2, 1, 64, 1, 0, 4}, {1, 1, 64, 1, 0, 4}, {2, 1, 32, 1, 0, 4}};
-// Intel's compiler keeps the first one's sums in memory.
-constexpr auto xmx_gather_tiles = std::span(wave_gather_tiles).subspan<1>();
-constexpr Tile wave_weight_tiles[] = {
+constexpr Tile amd_weight_tiles[] = {
     {2, 1, 128, 1, 0, 4}, {1, 2, 64, 1, 0, 4}, {1, 1, 64, 1, 0, 4}, {2, 1, 32, 1, 0, 4}};
+// With more than 32 sums to an item, Intel's compiler may keep them in memory. Its compute unit is a vector engine, and
+// a work-group fills several.
+constexpr Tile xmx_tiles[] = {{2, 1, 64, 1, 0, 1}, {1, 1, 64, 1, 0, 1}, {2, 1, 32, 1, 0, 1}};
 
 constexpr Units all_units[] = {{Instruction::mma, "MMA", 0, mma_tiles, mma_tiles},
                                {Instruction::wgmma, "WGMMA", 0, hopper_gather_tiles, hopper_weight_tiles},
                                {Instruction::emulated, "EMULATED", 0, hopper_gather_tiles, hopper_weight_tiles},
                                {Instruction::mma_sm75, "MMA_SM75", 0, sm75_tiles, sm75_tiles},
-                               {Instruction::mfma, "MFMA", 64, wave_gather_tiles, wave_weight_tiles},
-                               {Instruction::wmma, "WMMA", 32, wave_gather_tiles, wave_weight_tiles},
-                               {Instruction::wmma_gfx12, "WMMA_GFX12", 32, wave_gather_tiles, wave_weight_tiles},
-                               {Instruction::xmx8, "XMX", 8, xmx_gather_tiles, wave_weight_tiles},
-                               {Instruction::xmx16, "XMX", 16, xmx_gather_tiles, wave_weight_tiles}};
+                               {Instruction::mfma, "MFMA", 64, amd_gather_tiles, amd_weight_tiles},
+                               {Instruction::wmma, "WMMA", 32, amd_gather_tiles, amd_weight_tiles},
+                               {Instruction::wmma_gfx12, "WMMA_GFX12", 32, amd_gather_tiles, amd_weight_tiles},
+                               {Instruction::xmx8, "XMX", 8, xmx_tiles, xmx_tiles},
+                               {Instruction::xmx16, "XMX", 16, xmx_tiles, xmx_tiles}};
 
 bool is_xmx(Instruction instruction) { return instruction == Instruction::xmx8 || instruction == Instruction::xmx16; }
 
@@ -70,8 +71,6 @@ std::vector<Tile> tiles_that_fit(const Site& site, Instruction instruction, Pass
     if (units.wave > 0 && (bytes > device.local_bytes || tile.items() > device.max_work_group)) continue;
     if (device.unit_local_bytes > 0)
       tile.resident = std::min(tile.resident, static_cast<int>(device.unit_local_bytes / (bytes + reserved)));
-    // Intel's compute unit is a vector engine, and a work-group fills several.
-    if (is_xmx(instruction)) tile.resident = 1;
     tiles.push_back(tile);
   }
   return tiles;
