@@ -33,15 +33,21 @@ double check_cost(const backends::Site& site) {
   return std::max(work.flops / (is_cpu ? 3e8 : 2e10), work.bytes / room);
 }
 
+// What a verdict is given for. A tile that no GPU has run is checked in each pass, since they load it differently.
+std::string subject_of(const backends::Sites& sites, const Choice& choice) {
+  const bool apart = choice.variant->must_win_race && sites.at(choice.range).op<ir::ConvDataGradient>() != nullptr;
+  return std::string(choice.variant->name) + (apart ? " backward" : "");
+}
+
 // For each variant that is not plain, the cheapest of its uses that fuse the most ops.
 std::vector<const Choice*> choices_to_check(const backends::Sites& sites, const Selection& selection) {
   const auto rank = [&](const Choice* choice) {
     return std::pair(choice->range.count, -check_cost(sites.at(choice->range)));
   };
-  std::map<std::string_view, const Choice*> best;
+  std::map<std::string, const Choice*> best;
   for (const Choice& choice : selection) {
     if (choice.variant == nullptr || is_plain(*choice.variant)) continue;
-    const Choice*& held = best[choice.variant->name];
+    const Choice*& held = best[subject_of(sites, choice)];
     if (held == nullptr || rank(&choice) > rank(held)) held = &choice;
   }
   std::vector<const Choice*> choices;
@@ -56,7 +62,7 @@ std::string verdict_key(const backends::Sites& sites, const Choice& choice) {
     texts.insert(runtime::expand_source({.file = program.file, .text = program.text}));
   }
   std::string key = fmt::format("{}{} {} {}\n", runtime::cache_key_of(sites.target().device), base::version(),
-                                choice.variant->name, base::name_of(sites.graph().storage_type));
+                                subject_of(sites, choice), base::name_of(sites.graph().storage_type));
   for (const std::string& text : texts) key += text;
   return key;
 }

@@ -24,7 +24,7 @@ INLINE float8 widen_chunk(uint4 pairs) {
   return (float8)(widen_pair(pairs.x), widen_pair(pairs.y), widen_pair(pairs.z), widen_pair(pairs.w));
 }
 
-// NVIDIA's assembler makes one instruction of these, also on sm_75, where PTX has no name for it.
+// sm_75 lacks cvt.f16x2. Where it exists, the assembler makes it of these.
 INLINE uint pack_pair(float low, float high) {
 #if ROUNDS_IN_HARDWARE
   uint packed;

@@ -2,7 +2,7 @@
 // whose rows it keeps in registers, and meets all the sequence's tokens, which pass through two stages of local memory.
 // A stage is a tile of TILE tokens from each of two tensors.
 //
-// A block is 16 x 16 values spread over a warp, as a float8 or, in 16 bits, a uint4. With r = lane / 4, c = lane % 4 * 2:
+// A block is 16 x 16 values spread over a warp, as a float8 or, packed, a uint4. With r = lane / 4, c = lane % 4 * 2:
 //   .s01  row r, columns c and c + 1      .s45  row r, columns c + 8 and c + 9
 //   .s23  row r + 8, the same columns     .s67  row r + 8, the same columns
 // That is mma.sync's order both for its sums and for its first operand, so one product's result feeds the next.

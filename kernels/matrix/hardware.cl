@@ -107,7 +107,8 @@ INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
 
 INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
   __asm__ volatile(
-      "mma.sync.aligned.m16n8k16.row.col.f32." OPERAND_TYPES ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      "mma.sync.aligned.m16n8k16.row.col.f32." OPERAND_TYPES ".f32 "
+      "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
 }

@@ -87,7 +87,8 @@ INLINE void add_product(float* sums, A a, B b, Shared stage) {
 // Unrolled, a step keeps every slice's addresses in registers. Intel's compiler unrolls whatever it can count, so the
 // end is multiplied by a 1 that it cannot know. A band's slices add to different sums, and must be unrolled.
 #if PRODUCT_COLUMNS == COLUMNS
-#define FOR_SLICES _Pragma("unroll 1") for (int depth = 0; depth < DEPTH * (XMX ? (int)get_num_groups(2) : 1); depth += 16)
+#define FOR_SLICES \
+  _Pragma("unroll 1") for (int depth = 0; depth < DEPTH * (XMX ? (int)get_num_groups(2) : 1); depth += 16)
 #else
 #define FOR_SLICES UNROLLED for (int depth = 0; depth < DEPTH; depth += 16)
 #endif

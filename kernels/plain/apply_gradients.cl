@@ -75,7 +75,8 @@ TILE_KERNEL void apply_gradients(STEP_PARAMETERS, global WIDE(ushort) * restrict
   if (outcomes != 0 && get_global_id(0) == 0) {
     const global float* totals = last_gradients + totals_offset;
     const LossScale scale = next_scale(progress[PROGRESS_BEFORE].loss_scale, step);
-    progress[PROGRESS_AFTER] = (Progress){step.updates, step.non_finite && !step.overflowed && stop_on_non_finite, scale};
+    const bool stops = step.non_finite && !step.overflowed && stop_on_non_finite;
+    progress[PROGRESS_AFTER] = (Progress){step.updates, stops, scale};
     outcomes[state->step % OUTCOME_SLOTS] = (StepOutcome){
         state->step, step.non_finite, over_samples(totals, TOTAL_LOSS, TOTAL_WEIGHT),
         over_samples(totals, TOTAL_CORRECT, TOTAL_LABELLED), totals[TOTAL_SAMPLES], step.norm, step.updates,
