@@ -17,7 +17,7 @@ INLINE ushort to_bf16(float value) {
   return isnan(value) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
-// Neither form needs cl_khr_fp16, which NVIDIA's driver and PoCL lack.
+// NVIDIA's driver and PoCL lack cl_khr_fp16.
 #if ROUNDS_IN_HARDWARE
 INLINE float from_f16(ushort value) {
   float wide;
@@ -29,6 +29,10 @@ INLINE ushort to_f16(float value) {
   __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(rounded) : "f"(value));
   return rounded;
 }
+#elif defined(__AMDGCN__) && defined(cl_khr_fp16)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+INLINE float from_f16(ushort value) { return as_half(value); }
+INLINE ushort to_f16(float value) { return as_ushort((half)value); }
 #else
 INLINE float from_f16(ushort value) { return vload_half(0, (const half*)&value); }
 INLINE ushort to_f16(float value) {
