@@ -49,7 +49,8 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         train(options.convoy, options.set, Path(folder))  # fills the caches
-        runs = [train(options.convoy, [*options.set, f"seed={seed + 1}"], Path(folder)) for seed in range(options.seeds)]
+        seeds = range(1, options.seeds + 1)
+        runs = [train(options.convoy, [*options.set, f"seed={seed}"], Path(folder)) for seed in seeds]
     accuracies, timed, whole = zip(*runs, strict=True)
     print(f"accuracy {mean(accuracies):.2%} ({', '.join(f'{each:.2%}' for each in accuracies)})")
     print(f"{median(timed):.3f} s timed, and {median(whole):.2f} s from start to exit")

@@ -8,12 +8,14 @@ import json
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 RESNETS = ("resnet9", "resnet18", "resnet50")
 OTHERS = ("resnet50_gn", "resnext50_32x4d", "densenet121", "mobilenet_v2")
+MODERN = ("efficientnet_b0", "unet", "convnext_tiny", "vit_small_patch16_224")
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,12 @@ BF16 = ("train.precision=bf16",)
 PORTABLE = ("train.precision=fp32", "train.kernels=portable")
 CPU = ("parallel.devices=cpu",)
 TABLES = {
-    "bf16": [Contest(name, "best", BF16) for name in ("small_cnn", *RESNETS, *OTHERS)]
-    + [Contest("vgg16", "bf16", BF16)],
-    "fp32": [Contest(name, "fp32", PORTABLE) for name in RESNETS],
+    "bf16": [Contest(name, "best", BF16) for name in ("small_cnn", *RESNETS, *OTHERS, *MODERN)],
+    "eager": [Contest(name, "bf16", BF16) for name in (*RESNETS, *OTHERS, *MODERN, "vgg16")],
+    "fp32": [Contest(name, "fp32", PORTABLE) for name in (*RESNETS, *MODERN)],
     "cpu": [Contest("small_cnn", "cpu", CPU)]
-    + [Contest(name, "cpu", (*CPU, "train.batch_size=32")) for name in ("resnet9", "resnet18")],
+    + [Contest(name, "cpu", (*CPU, "train.batch_size=32")) for name in ("resnet9", "resnet18", *MODERN)],
+    "cpu_bf16": [Contest(name, "cpu_bf16", (*CPU, *BF16, "train.batch_size=128")) for name in ("resnet9", "resnet18")],
 }
 
 
@@ -42,30 +45,49 @@ def output_of(command: list[str]) -> str:
     return done.stdout
 
 
-def measure_convoy(program: Path, contest: Contest) -> dict[str, float]:
-    flags = [word for setting in contest.settings for word in ("--set", setting)]
+def measure_convoy(program: Path, contest: Contest, *flags: str) -> dict[str, float]:
+    settings = [f"--set={setting}" for setting in contest.settings]
     config = HERE / "workloads" / f"{contest.workload}.yaml"
-    return json.loads(output_of([str(program), "bench", str(config), "--json", *flags]))
+    return json.loads(output_of([str(program), "bench", str(config), "--json", *settings, *flags]))
 
 
-def measure_torch(contest: Contest) -> float:
-    printed = output_of([sys.executable, str(HERE / "torch_peer.py"), contest.workload, contest.torch_mode])
-    return float(re.findall(r"([\d,.]+) images/s", printed)[-1].replace(",", ""))
+def warm_torch(contest: Contest) -> subprocess.Popen[str]:
+    command = [sys.executable, str(HERE / "torch_peer.py"), contest.workload, contest.torch_mode, "--wait"]
+    peer = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    if "ready\n" not in (peer.stdout or ()):
+        sys.exit(f"{' '.join(command)} ended with status {peer.wait()}")
+    return peer
+
+
+def print_row(program: Path, contest: Contest, peer: subprocess.Popen[str]) -> None:
+    ours, printed = measure_convoy(program, contest), peer.communicate("\n")[0]
+    speed, theirs = ours["images_per_second"], float(re.findall(r"([\d,.]+) images/s", printed)[-1].replace(",", ""))
+    print(f"| {contest.workload} | {speed:,.0f} | {theirs:,.0f} | `{contest.torch_mode}` | {speed / theirs:.2f} "
+          f"| {ours['step_ms']:.3f} | {ours['launches_per_step']} | {ours['device_bytes'] / 2**30:.2f} "
+          f"| {printed.split('peak ')[-1].strip()} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tables", nargs="+", choices=TABLES)
     parser.add_argument("--convoy", type=Path, default=HERE.parents[1] / "build" / "convoy")
+    parser.add_argument("--only", nargs="+", metavar="WORKLOAD")
+    parser.add_argument("--together", type=int, default=1, metavar="N",
+                        help="compile N rows at once, which must fit the device together; they are timed one by one")
     arguments = parser.parse_args()
-    print("| workload | Convoy, images/s | PyTorch | its mode | ratio | ms a step | launches | GiB |")
-    print("| --- " * 8 + "|")
-    for contest in (contest for table in arguments.tables for contest in TABLES[table]):
-        ours, theirs = measure_convoy(arguments.convoy, contest), measure_torch(contest)
-        speed = ours["images_per_second"]
-        print(f"| {contest.workload} | {speed:,.0f} | {theirs:,.0f} | `{contest.torch_mode}` | {speed / theirs:.2f} "
-              f"| {ours['step_ms']:.3f} | {ours['launches_per_step']} | {ours['device_bytes'] / 2**30:.2f} |",
-              flush=True)
+    contests = [contest for table in arguments.tables for contest in TABLES[table]]
+    contests = [contest for contest in contests if contest.workload in (arguments.only or [contest.workload])]
+    print("| workload | Convoy, images/s | PyTorch | its mode | ratio | ms a step | launches | GiB | PyTorch's peak |")
+    print("| --- " * 9 + "|")
+    for first in range(0, len(contests), arguments.together):
+        rows = contests[first : first + arguments.together]
+        with ThreadPoolExecutor(2 * len(rows)) as pool:
+            warming = [pool.submit(measure_convoy, arguments.convoy, contest, "--steps=1") for contest in rows]
+            peers = list(pool.map(warm_torch, rows))
+            for future in warming:
+                future.result()
+        for contest, peer in zip(rows, peers, strict=True):
+            print_row(arguments.convoy, contest, peer)
 
 
 if __name__ == "__main__":
