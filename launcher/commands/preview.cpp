@@ -46,7 +46,8 @@ FirstSamples first_samples(const config::Experiment& experiment, const std::shar
                    .on_bad_sample = spec.on_bad_sample,
                    .capacity = count,
                    .log = console_log(),
-                   .sampling = spec.sampling},
+                   .sampling = spec.sampling,
+                   .batch_size = experiment.train.batch_size},
                   buffers);
   feed.request({.count = count});
   std::ranges::copy(feed.deliver(queue, {}), std::back_inserter(first.indices));

@@ -9,6 +9,7 @@
 #include "core/data/feed/image_store.hpp"
 #include "core/data/limits.hpp"
 #include "tests/data/support/makers.hpp"
+#include "tests/support/program.hpp"
 
 namespace convoy::data {
 namespace {
@@ -69,14 +70,15 @@ TEST(RunOrder, MixesSortedClassesAsWellAsAFullShuffle) {
 
 class LargeShards : public DataFiles {
  protected:
-  // The images are holes in the file.
+  // Each image is a tiny one, padded by a hole in the file.
   void write_shard(int samples) {
     constexpr size_t image_bytes = 1 << 20, block = 512;
     std::ofstream shard(write("set.tar", ""), std::ios::binary);
-    const std::string image(image_bytes, '\0');
+    const std::string image = png_bytes(flat_picture(1, 1, {7})), padded(image_bytes, '\0');
     for (int sample = 0; sample < samples; ++sample) {
-      shard << tar_member(fmt::format("{}.jpg", sample), image).substr(0, block);
-      shard.seekp(image_bytes, std::ios::cur) << tar_member(fmt::format("{}.cls", sample), std::to_string(sample % 2));
+      shard << tar_member(fmt::format("{}.png", sample), padded).substr(0, block) << image;
+      shard.seekp(static_cast<std::streamoff>(image_bytes - image.size()), std::ios::cur);
+      shard << tar_member(fmt::format("{}.cls", sample), std::to_string(sample % 2));
     }
     shard << std::string(2 * block, '\0');
     spec = {.format = config::DataFormat::tar, .train = {.path = {path("set.tar")}}, .shape = {{3, 8, 8}}};
@@ -111,6 +113,24 @@ TEST_F(LargeShards, AreShuffledInRunsUnlessARunBeganOtherwise) {
   const RunOrder::Place expected = RunOrder(in_runs->info().samples, 64, 5, 2).at(70);
   EXPECT_EQ(list.entries.at(0).sample, expected.sample);
   EXPECT_EQ(list.entries.at(0).read_ahead, expected.run);
+}
+
+TEST_F(LargeShards, ArePreviewedInTheOrderOfTraining) {
+  constexpr int samples = (max_fully_shuffled_bytes >> 20) + 1;
+  write_shard(samples);
+  const std::string config = write("config.yaml", R"(
+seed: 5
+data: {format: tar, train: {path: set.tar}, shape: [3, 8, 8]}
+model: {layers: [flatten, {dense: {units: 2}}]}
+train: {batch_size: 64}
+)");
+  const RunOrder order(samples, 64, 5, 1);
+  std::string expected;
+  for (int position = 0; position < 4; ++position) {
+    const int64_t sample = order.at(position).sample;
+    expected += fmt::format("{}:{}.png\t{}\n", path("set.tar"), sample, sample % 2);
+  }
+  EXPECT_THAT(testing::run_convoy({"preview", config, path("sheet.png"), "--samples", "4"}).out, HasSubstr(expected));
 }
 
 }  // namespace
