@@ -6,6 +6,10 @@ convoy_configure(convoy_data_makers)
 target_link_libraries(convoy_data_makers PUBLIC convoy_test_support PRIVATE ZLIB::ZLIB JPEG::JPEG PNG::PNG)
 
 convoy_tests(data_tests convoy_data_makers)
+if(CONVOY_WITH_LAUNCHER)
+  add_dependencies(data_tests convoy_program)
+  target_compile_definitions(data_tests PRIVATE CONVOY_WITH_LAUNCHER)
+endif()
 
 # These libraries write the files that the optional readers are tested on.
 include(${PROJECT_SOURCE_DIR}/cmake/Readers.cmake)

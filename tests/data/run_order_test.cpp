@@ -68,6 +68,21 @@ TEST(RunOrder, MixesSortedClassesAsWellAsAFullShuffle) {
   EXPECT_LT(repeats, 100);
 }
 
+// A few thousand large images make fewer runs than there are streams, so neighbouring streams share a run.
+TEST(RunOrder, SuccessiveSmallBatchesComeFromOtherRuns) {
+  for (const int64_t samples : {1100, 3000, 10'000}) {
+    for (const int64_t batch_size : {1, 4}) {
+      const RunOrder order(samples, batch_size, 1, 1);
+      int64_t neighbours = 0;
+      for (int64_t at = batch_size; at < samples; ++at) {
+        neighbours += std::abs(order.at(at).sample - order.at(at - batch_size).sample) < RunOrder::run_samples ? 1 : 0;
+      }
+      // A place in the batch draws from its own share of the runs, so this is twice what chance gives.
+      EXPECT_LT(neighbours, 2 * (batch_size + 1) * RunOrder::run_samples) << samples << " by " << batch_size;
+    }
+  }
+}
+
 class LargeShards : public DataFiles {
  protected:
   // Each image is a tiny one, padded by a hole in the file.
@@ -115,6 +130,7 @@ TEST_F(LargeShards, AreShuffledInRunsUnlessARunBeganOtherwise) {
   EXPECT_EQ(list.entries.at(0).read_ahead, expected.run);
 }
 
+#ifdef CONVOY_WITH_LAUNCHER
 TEST_F(LargeShards, ArePreviewedInTheOrderOfTraining) {
   constexpr int samples = (max_fully_shuffled_bytes >> 20) + 1;
   write_shard(samples);
@@ -132,6 +148,7 @@ train: {batch_size: 64}
   }
   EXPECT_THAT(testing::run_convoy({"preview", config, path("sheet.png"), "--samples", "4"}).out, HasSubstr(expected));
 }
+#endif
 
 }  // namespace
 }  // namespace convoy::data

@@ -43,7 +43,9 @@ RunOrder::Place RunOrder::at(int64_t position) const {
   // Each place takes its streams in a new order every round, so that the same runs do not keep meeting.
   const int64_t column = position % batch_size_, turn = position % streams_ / batch_size_;
   const int64_t first_turn = draw_below(streams_each_, key_, stream_turns, round * batch_size_ + column);
-  const int64_t stream = column * streams_each_ + (first_turn + turn) % streams_each_;
+  // Streams that are shorter than a run share it with their neighbours, which must then not follow one another.
+  const EpochOrder turns(streams_each_, rounds_ < run_samples, base::extend_key(key_, round * batch_size_ + column), 0);
+  const int64_t stream = column * streams_each_ + turns.sample_at((first_turn + turn) % streams_each_);
   // A stream has `rounds_` of the list. It starts anywhere in them, so that the streams do not all need a run at once.
   const int64_t step = (draw_below(rounds_, key_, stream_starts, stream) + round) % rounds_;
   const int64_t place = stream * rounds_ + step, sample = sample_in_list(place);
