@@ -231,6 +231,16 @@ TEST_F(DeviceDecoding, NamesAFileThatEndsEarly) {
               HasSubstr("0006.jpg: the JPEG image cannot be decoded"));
 }
 
+TEST_F(DeviceDecoding, NamesTheFirstBadFileWhoeverFindsIt) {
+  const std::string whole = jpeg_bytes(mixed_picture(37, 53, 3));
+  add(whole.substr(0, whole.size() - 300) + "\xff\xd9");
+  add(whole.substr(0, 30));  // the host refuses its header before the device has seen the first
+  feed_options.augment.clear();
+  for (const uint64_t spare_bytes : {uint64_t{0}, ample_bytes}) {
+    EXPECT_THAT(refusal_of([&] { deliver_epochs(1, spare_bytes); }), HasSubstr("0000.jpg: ")) << spare_bytes;
+  }
+}
+
 // --gtest_shuffle --gtest_repeat=N makes this a fuzzer of the kernels.
 TEST_F(DeviceDecoding, JudgesDamagedFilesAsTheHostDoes) {
   const std::string sound = jpeg_bytes(mixed_picture(24, 40, 3), {.quality = 85, .own_codes = true});

@@ -77,6 +77,7 @@ class StreamingStore final : public ImageStore {
     try {
       wait_until_filled(slot, queue);
       if (decoder_) redo_faulty_rows(number);
+      if (inputs_.options.on_bad_sample == config::OnBadSample::error) refuse_first_bad_row(slot);
     } catch (...) {
       release(queue);
       throw;
@@ -208,9 +209,15 @@ class StreamingStore final : public ImageStore {
       inputs_.read_sample(entry.sample, inputs_.augmentation.crop_at_decoding(slot.batch.epoch, entry.ticket), pixels,
                           staging);
     } catch (const base::InputError& error) {
-      if (inputs_.options.on_bad_sample == config::OnBadSample::error) throw;
       slot.problems[row] = error.what();
       if (slot.problems[row].empty()) slot.problems[row] = inputs_.dataset->sample_name(entry.sample);
+    }
+  }
+
+  // Not as the rows are read, for the device may yet find damage in an earlier one.
+  static void refuse_first_bad_row(const Slot& slot) {
+    for (const std::string& problem : slot.problems) {
+      if (!problem.empty()) throw base::InputError(problem);
     }
   }
 
