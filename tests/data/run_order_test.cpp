@@ -9,6 +9,7 @@
 #include "core/data/feed/image_store.hpp"
 #include "core/data/limits.hpp"
 #include "tests/data/support/makers.hpp"
+#include "tests/support/program.hpp"
 
 namespace convoy::data {
 namespace {
@@ -67,16 +68,32 @@ TEST(RunOrder, MixesSortedClassesAsWellAsAFullShuffle) {
   EXPECT_LT(repeats, 100);
 }
 
+// A few thousand large images make fewer runs than there are streams, so neighbouring streams share a run.
+TEST(RunOrder, SuccessiveSmallBatchesComeFromOtherRuns) {
+  for (const int64_t samples : {1100, 3000, 10'000}) {
+    for (const int64_t batch_size : {1, 4}) {
+      const RunOrder order(samples, batch_size, 1, 1);
+      int64_t neighbours = 0;
+      for (int64_t at = batch_size; at < samples; ++at) {
+        neighbours += std::abs(order.at(at).sample - order.at(at - batch_size).sample) < RunOrder::run_samples ? 1 : 0;
+      }
+      // A place in the batch draws from its own share of the runs, so this is twice what chance gives.
+      EXPECT_LT(neighbours, 2 * (batch_size + 1) * RunOrder::run_samples) << samples << " by " << batch_size;
+    }
+  }
+}
+
 class LargeShards : public DataFiles {
  protected:
-  // The images are holes in the file.
+  // Each image is a tiny one, padded by a hole in the file.
   void write_shard(int samples) {
     constexpr size_t image_bytes = 1 << 20, block = 512;
     std::ofstream shard(write("set.tar", ""), std::ios::binary);
-    const std::string image(image_bytes, '\0');
+    const std::string image = png_bytes(flat_picture(1, 1, {7})), padded(image_bytes, '\0');
     for (int sample = 0; sample < samples; ++sample) {
-      shard << tar_member(fmt::format("{}.jpg", sample), image).substr(0, block);
-      shard.seekp(image_bytes, std::ios::cur) << tar_member(fmt::format("{}.cls", sample), std::to_string(sample % 2));
+      shard << tar_member(fmt::format("{}.png", sample), padded).substr(0, block) << image;
+      shard.seekp(static_cast<std::streamoff>(image_bytes - image.size()), std::ios::cur);
+      shard << tar_member(fmt::format("{}.cls", sample), std::to_string(sample % 2));
     }
     shard << std::string(2 * block, '\0');
     spec = {.format = config::DataFormat::tar, .train = {.path = {path("set.tar")}}, .shape = {{3, 8, 8}}};
@@ -112,6 +129,26 @@ TEST_F(LargeShards, AreShuffledInRunsUnlessARunBeganOtherwise) {
   EXPECT_EQ(list.entries.at(0).sample, expected.sample);
   EXPECT_EQ(list.entries.at(0).read_ahead, expected.run);
 }
+
+#ifdef CONVOY_WITH_LAUNCHER
+TEST_F(LargeShards, ArePreviewedInTheOrderOfTraining) {
+  constexpr int samples = (max_fully_shuffled_bytes >> 20) + 1;
+  write_shard(samples);
+  const std::string config = write("config.yaml", R"(
+seed: 5
+data: {format: tar, train: {path: set.tar}, shape: [3, 8, 8]}
+model: {layers: [flatten, {dense: {units: 2}}]}
+train: {batch_size: 64}
+)");
+  const RunOrder order(samples, 64, 5, 1);
+  std::string expected;
+  for (int position = 0; position < 4; ++position) {
+    const int64_t sample = order.at(position).sample;
+    expected += fmt::format("{}:{}.png\t{}\n", path("set.tar"), sample, sample % 2);
+  }
+  EXPECT_THAT(testing::run_convoy({"preview", config, path("sheet.png"), "--samples", "4"}).out, HasSubstr(expected));
+}
+#endif
 
 }  // namespace
 }  // namespace convoy::data
