@@ -87,8 +87,11 @@ INLINE void convolve_lines_by(const Lines* lines, int span, global const storage
         }
         vec stage[RUN];
         UNROLL for (int i = 0; i < RUN; ++i) stage[i] = sums[i];
-        for (int i = 0; i < results; ++i, at += spacing)
+        for (int i = 0; i < results; ++i, at += spacing) {
+          FETCH(destination + at + RUN * spacing);
+          if (tail.saved) FETCH(tail.saved + at + RUN * spacing);
           store_storage(destination + at, apply_tail(&tail, stage[i], at, left), left);
+        }
       }
     }
   }
