@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <utility>
 
 namespace convoy::parallel {
 namespace {
@@ -15,22 +16,33 @@ double processor_seconds() { return static_cast<double>(std::clock()) / CLOCKS_P
 
 }  // namespace
 
+Watchdog::Watchdog(Communicator& communicator, double timeout)
+    : communicator_(communicator), timeout_(timeout), ticker_([this] {
+        const std::lock_guard lock(mutex_);
+        if (innermost_ != nullptr) innermost_->tick();
+      }) {}
+
 Watchdog::Watch::Watch(Watchdog& watchdog, const char* activity, Evidence evidence, double least_timeout)
     : watchdog_(watchdog),
-      outer_(watchdog.innermost_.exchange(this)),
       activity_(activity),
       evidence_(evidence),
-      timeout_(std::max(watchdog.timeout_, least_timeout)),
-      ticker_([this] { tick(); }) {}
+      timeout_(std::max(watchdog.timeout_, least_timeout)) {
+  const std::lock_guard lock(watchdog_.mutex_);
+  outer_ = std::exchange(watchdog_.innermost_, this);
+}
 
-Watchdog::Watch::~Watch() { watchdog_.innermost_ = outer_; }
+Watchdog::Watch::~Watch() {
+  const std::lock_guard lock(watchdog_.mutex_);
+  watchdog_.innermost_ = outer_;
+  if (outer_ != nullptr) outer_->still_seconds_ = -Ticker::seconds;
+}
 
 void Watchdog::Watch::tick() {
   const uint64_t beats = watchdog_.beats_;
   const double used = processor_seconds();
   const bool busy =
       evidence_ == Evidence::beats_or_processor_time && used - processor_seconds_seen_ > busy_share * timeout_;
-  if (busy || beats != beats_seen_ || watchdog_.innermost_ != this || watchdog_.communicator_.is_waiting_for_others()) {
+  if (busy || beats != beats_seen_ || watchdog_.communicator_.is_waiting_for_others()) {
     beats_seen_ = beats;
     processor_seconds_seen_ = used;
     still_seconds_ = 0;

@@ -21,19 +21,20 @@ class Watchdog {
     ~Watch();
 
    private:
+    friend Watchdog;
     void tick();
 
     Watchdog& watchdog_;
-    const Watch* const outer_;
+    Watch* outer_ = nullptr;
     const char* const activity_;
     const Evidence evidence_;
     const double timeout_;
     uint64_t beats_seen_ = 0;
-    double still_seconds_ = 0, processor_seconds_seen_ = 0;
-    Ticker ticker_;
+    double still_seconds_ = -Ticker::seconds;  // the first tick may come at once
+    double processor_seconds_seen_ = 0;
   };
 
-  Watchdog(Communicator& communicator, double timeout) : communicator_(communicator), timeout_(timeout) {}
+  Watchdog(Communicator& communicator, double timeout);
 
   void beat() { beats_.fetch_add(1, std::memory_order_relaxed); }
 
@@ -41,7 +42,9 @@ class Watchdog {
   Communicator& communicator_;
   const double timeout_;
   std::atomic<uint64_t> beats_ = 0;
-  std::atomic<const Watch*> innermost_ = nullptr;
+  std::mutex mutex_;  // guards the watches
+  Watch* innermost_ = nullptr;
+  Ticker ticker_;  // one for all of them, since starting a thread would slow a small prediction
 };
 
 }  // namespace convoy::parallel

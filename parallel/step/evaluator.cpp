@@ -35,12 +35,10 @@ Evaluator::Evaluator(JobContext& job, const Replicas& replicas, int capacity, ui
 Evaluator::~Evaluator() { replicas_.settle(); }
 
 void Evaluator::attach(const std::shared_ptr<const data::Dataset>& dataset, DatasetLifetime lifetime) {
+  const Watchdog::Watch watching = job_.watch_building();
   dataset_ = dataset;
   data::FeedOptions options = feed_options(job_, replicas_.precision, capacity(), spare_bytes_);
   options.with_labels = !dataset->info().target.is_label();  // inputs to predict have no masks
-  // A watch starts a thread, which a small prediction would notice.
-  if (is_warm_ && prefetchers_.can_take(*dataset, lifetime)) return prefetchers_.attach(dataset, options, lifetime);
-  const Watchdog::Watch watching = job_.watch_building();
   prefetchers_.attach(dataset, options, lifetime);
   // Drivers finish compiling at the first launch.
   if (!std::exchange(is_warm_, true)) run(0, workers_.front().plan.last_stage().graph().outputs, nullptr, nullptr);

@@ -30,14 +30,12 @@ class Prefetchers::StandIn final : public data::Dataset {
   std::shared_ptr<const data::Dataset> source_;
 };
 
-bool Prefetchers::can_take(const data::Dataset& dataset, DatasetLifetime lifetime) const {
-  return lifetime == DatasetLifetime::call && stand_in_ && stand_in_->can_pass_for(dataset.info());
-}
-
 void Prefetchers::attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
                          DatasetLifetime lifetime) {
   detach();
-  if (can_take(*dataset, lifetime)) return stand_in_->pass_for(dataset);
+  if (lifetime == DatasetLifetime::call && stand_in_ && stand_in_->can_pass_for(dataset->info())) {
+    return stand_in_->pass_for(dataset);
+  }
   prefetchers_.clear();
   stand_in_.reset();
   const auto stand_in = lifetime == DatasetLifetime::call ? std::make_shared<StandIn>(dataset->info()) : nullptr;

@@ -24,8 +24,6 @@ class Prefetchers {
 
   void attach(const std::shared_ptr<const data::Dataset>& dataset, const data::FeedOptions& options,
               DatasetLifetime lifetime);
-  // Whether attach() would have nothing to build.
-  bool can_take(const data::Dataset& dataset, DatasetLifetime lifetime) const;
   // Waits for the devices. Nothing reads the dataset afterwards.
   void detach();
 
