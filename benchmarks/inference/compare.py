@@ -63,7 +63,8 @@ def compare(arguments: argparse.Namespace, folder: Path, preset: str, side: int)
     convoy("export", folder / "run" / "model.safetensors", model)
     ours, theirs = [], []
     for _ in range(arguments.turns):
-        report = convoy("bench", config, "--inference", "--json", f"--steps={arguments.calls}", "--set=train.batch_size=1")
+        report = convoy("bench", config, "--inference", "--json", f"--steps={arguments.calls}",
+                        "--set=train.batch_size=1")
         ours.append(json.loads(report)["step_ms"])
         theirs.append(onnx_runtime_ms(model, side, arguments.threads, arguments.calls))
     return min(ours), min(theirs)

@@ -78,14 +78,11 @@ void add_planned(SourceFolder& folder) {
     const layers::Network network = layers::make_network({.preset = preset}, {3, 128, 128}, 1000);
     folder.add(layers::training_graph(network, {}, {.samples = 128, .storage_type = type}), gpu);
   }
-  backends::Target emulated_amx{amd_target(runtime::DeviceKind::cpu).device};
-  emulated_amx.device.cpu_instructions = {runtime::CpuInstruction::emulated_amx};
   for (const backends::OpCase& op_case : backends::op_cases()) {
     const ir::Graph graph = op_case.graph(DType::f32);
     folder.add(graph, gpu);
     folder.add(graph, amd_target(runtime::DeviceKind::cpu));
     folder.add(graph, amd_target(runtime::DeviceKind::cpu, config::ConvAlgorithm::winograd));
-    folder.add(op_case.graph(DType::bf16), emulated_amx);
     folder.add(graph, gpu, true);
     folder.add(graph, amd_target(runtime::DeviceKind::gpu, config::ConvAlgorithm::im2col));
   }
@@ -111,6 +108,14 @@ void add_unplanned(SourceFolder& folder) {
   for (const char* file :
        {"reduce/add.cl", "reduce/compress.cl", "check/held_kinks.cl", "check/check.cl", "check/copy.cl"})
     folder.add({file});
+  // In a CPU's sizes, their blocks outgrow a GPU's stack.
+  for (const char* file : {"cpu/pair_convolve.cl", "cpu/pair_gradient.cl"}) {
+    runtime::ProgramSource source{file, {{"WIDTH", "16"}, {"VECTORS", "2"}}};
+    for (const char* name : {"STORAGE_BF16", "AMX", "EMULATED", "MOST_SLICES"}) source.define(name);
+    for (const char* name : {"STRIP", "TILE_ROWS", "MOST_ROWS", "MOST_COLUMNS", "MOST_FILTERS"})
+      source.define(name, 32);
+    folder.add(source);
+  }
   for (const char* file :
        {"plain/measure_gradients.cl", "plain/apply_gradients.cl", "plain/directions.cl", "plain/move_averages.cl"}) {
     runtime::ProgramSource source{file, {{"LANES", "1024"}, {"WIDTH", "4"}, {"GROUP_SIZE", "256"}}};
