@@ -110,11 +110,12 @@ Recipe build_winograd(const Site& site, const Tuning& tuning) {
 }
 
 // Transformed filters are four times as large as the weights. If they would outgrow the cache and few blocks of tiles
-// need them, making them anew for each block is quicker than storing them.
+// need them, making them anew for each block is quicker than storing them. But inference makes them only once.
 std::vector<Tuning> winograd_tunings(const Site& site) {
   const Product product = *winograd_product(site);
   const bool wide = is_wide(product);
-  const int stored = wide && all_tiles(product) <= 4 * 48 ? 0 : 1;
+  const bool infers = site.graph.scores != no_value;
+  const int stored = !infers && wide && all_tiles(product) <= 4 * 48 ? 0 : 1;
   std::vector<Tuning> tunings;
   for (const int tiles : {wide ? 48 : 24, wide ? 24 : 48, most_tiles})
     for (const int store : {stored, 1 - stored}) tunings.push_back({{"tiles", tiles}, {"stored_filters", store}});
