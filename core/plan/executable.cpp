@@ -10,6 +10,7 @@
 #include "core/ir/step_state.hpp"
 #include "core/plan/hoisting.hpp"
 #include "core/plan/host_values.hpp"
+#include "core/plan/overlap.hpp"
 #include "core/plan/placement.hpp"
 #include "core/plan/vetting.hpp"
 
@@ -21,9 +22,9 @@ runtime::Buffer parameter_buffer(const DeviceParameters& parameters, const ir::V
   const auto place = value.storage == ir::Storage::totals ? layout.totals : layout.places.at(value.parameter);
   const DeviceParameters::Bucket& bucket = parameters.buckets.at(place.bucket);
   const bool is_gradient = value.storage == ir::Storage::gradient || value.storage == ir::Storage::totals;
-  const runtime::Buffer& whole = is_gradient                       ? bucket.gradient
-                                 : value.type == base::DType::bf16 ? bucket.bf16_copy
-                                                                   : bucket.master;
+  const runtime::Buffer& whole = is_gradient                     ? bucket.gradient
+                                 : base::has_16_bits(value.type) ? bucket.rounded_copy
+                                                                 : bucket.master;
   return whole ? whole.slice(place.offset * base::size_of(value.type), value.bytes()) : whole;
 }
 
@@ -47,6 +48,7 @@ struct Executable::State {
   std::vector<runtime::Buffer> values;
   std::vector<std::vector<BoundLaunch>> launches;  // by choice
   std::vector<runtime::Kernel> hoisted;
+  std::unique_ptr<OverlappingQueue> overlapping;
   uint64_t device_bytes = 0;
 
   void bind(const backends::Sites& sites, const runtime::Device& device, const DeviceParameters& parameters,
@@ -114,6 +116,10 @@ void Executable::State::bind_choice(const backends::Site& site, const Choice& ch
 void Executable::State::enqueue(const runtime::Queue& queue, size_t first, size_t end,
                                 std::vector<LaunchRecord>* records) const {
   for (size_t choice = first; choice < end; ++choice) {
+    if (records == nullptr) {
+      overlapping->enqueue(queue, launches, choice);
+      continue;
+    }
     for (const BoundLaunch& launch : launches[choice]) launch.enqueue(queue, records);
   }
 }
@@ -142,6 +148,8 @@ Executable Executable::compile(const ir::Graph& graph, const runtime::Device& de
   state->graph = rewritten(graph, target, options);
   const backends::Sites sites(state->graph, target);
   state->selection = select_vetted(sites, device, options);
+  plan_overlaps(sites, options, parameters.layout, state->selection);
+  state->overlapping = std::make_unique<OverlappingQueue>(device, state->selection);
   state->cuts = cut_into_segments(state->graph, state->selection, parameters.layout);
   state->values.resize(state->graph.values.size());
   for (const auto& [id, buffer] : external) state->values[id] = buffer;
@@ -187,7 +195,7 @@ void Executable::inspect_segment(const runtime::Queue& queue, size_t segment, co
   ir::StepState step;
   queue.read_and_wait(buffer(graph().state), 0, std::as_writable_bytes(std::span(&step, 1)));
   for (size_t choice = state_->cuts.starts[segment]; choice < state_->cuts.starts[segment + 1]; ++choice) {
-    state_->enqueue(queue, choice, choice + 1, nullptr);
+    for (const BoundLaunch& launch : state_->launches[choice]) queue.launch(launch.kernel);
     queue.finish();
     state_->show_outputs(queue, state_->selection[choice], step.live, inspect);
   }

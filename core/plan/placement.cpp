@@ -94,7 +94,7 @@ std::vector<std::optional<Lifetime>> value_lifetimes(const ir::Graph& graph, con
     for (const ir::ValueId id : exchange ? std::vector{exchange->value} : backends::values_named_by(choice.recipe)) {
       if (graph.values[id].storage != ir::Storage::temporary) continue;
       if (!lifetimes[id]) lifetimes[id] = {.bytes = graph.values[id].bytes(), .first = time};
-      lifetimes[id]->last = time;
+      lifetimes[id]->last = std::max(lifetimes[id]->last, ends_after(selection, time));
       if (exchange) lifetimes[id]->alone = true;
     }
   }
@@ -127,7 +127,8 @@ Placement place(const ir::Graph& graph, const Selection& selection, const runtim
     const std::set<int> kept = hoisted_from(graph, recipe).scratch;
     for (int index = 0; index < std::ssize(recipe.scratch_bytes); ++index) {
       const uint64_t bytes = recipe.scratch_bytes[index];
-      lifetimes.push_back(kept.contains(index) ? Lifetime{bytes, 0, selection.size()} : Lifetime{bytes, time, time});
+      lifetimes.push_back(kept.contains(index) ? Lifetime{bytes, 0, selection.size()}
+                                               : Lifetime{bytes, time, ends_after(selection, time)});
     }
   }
   for (Lifetime& lifetime : lifetimes) lifetime.alone = lifetime.alone || separate_buffers;

@@ -135,7 +135,11 @@ void Reducer::start(int stage, Group& group) {
 
 void Reducer::finish() {
   if (is_alone_) return;
-  for (const Contribution& own : last_message().replicas) own.ready.wait();
+  // The step waits for whatever time is overslept here.
+  constexpr double longest_sleep_seconds = 3e-5;
+  for (int replica = 0; replica < std::ssize(buckets_); ++replica) {
+    endpoint(replica, 0).wait_idly(last_message().replicas[replica].ready, longest_sleep_seconds);
+  }
   const Stopwatch exposed;
   for (auto& [place, group] : plan_->groups) {
     if (!job_.experiment.parallel.overlap) start(place.first, group);
@@ -147,7 +151,10 @@ void Reducer::finish() {
   for (size_t replica = 0; replica < buckets_.size(); ++replica) {
     for (const auto& [place, group] : plan_->groups) {
       const runtime::Queue& queue = replicas_.all[replica][place.first].queue;
-      for (const Message& message : group.messages) queue.run_after(message.replicas[replica].done);
+      for (const Message& message : group.messages) {
+        // The device is idle, and each barrier would keep it so for longer.
+        if (const runtime::Event& done = message.replicas[replica].done; !done.done()) queue.run_after(done);
+      }
     }
     for (const std::vector<GradientBucket>& of_stage : buckets_[replica]) {
       for (const GradientBucket& bucket : of_stage) bucket.decompress();

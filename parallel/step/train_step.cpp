@@ -4,7 +4,6 @@
 
 #include "core/layers/summary.hpp"
 #include "core/plan/tools/profile.hpp"
-#include "parallel/comm/bytes.hpp"
 #include "parallel/comm/clock.hpp"
 #include "parallel/replica/memory_check.hpp"
 
@@ -28,6 +27,7 @@ TrainStep::TrainStep(JobContext& job, const Replicas& replicas, Shape shape)
       assigner_(job.topology.replicas(), shape.micro_batch),
       reducer_(job, replicas, least_backward_milliseconds(job, replicas, shape.micro_batch)),
       gpu_turns_(gpu_turns_for(job)),
+      flag_exchange_(*job.communicator),
       prefetchers_(job, replicas, assigner_) {
   const config::Experiment& experiment = job.experiment;
   layers::GraphOptions options = job.graph_options(shape.micro_batch, replicas.precision);
@@ -145,6 +145,12 @@ void TrainStep::perform(int replica, const Action& action) {
       const Stopwatch waited;
       prefetchers_[replica].deliver(queue, state_);
       work.data_seconds += waited.seconds();
+      if (replicas_.precision == config::Precision::fp16) {
+        // The host runs ahead of the updates, so it does not know the scale.
+        queue.copy(replicas_.all[replica][action.stage].optimizer->loss_factor(),
+                   plan.buffer(plan.graph().state).slice(offsetof(ir::StepState, loss_scale), sizeof(float)),
+                   sizeof(float));
+      }
       return hooks_->after_delivery(replica, action.turn);
     }
     case Action::Kind::receive:
@@ -181,14 +187,7 @@ void TrainStep::exchange_statistics() {
 
 ControlFlags TrainStep::finish_allreduce(const std::function<ControlFlags()>& my_flags) {
   end_gpu_turn();
-  reducer_.finish();
-  ControlFlags raised;
-  if (job_.communicator->size() == 1) return raised;
-  for (const ControlFlags& flags : gather_values<ControlFlags>(*job_.communicator, {my_flags()})) {
-    raised.stop |= flags.stop;
-    raised.save |= flags.save;
-  }
-  return raised;
+  return flag_exchange_.around([this] { reducer_.finish(); }, my_flags);
 }
 
 void TrainStep::begin_gpu_turn() {

@@ -100,9 +100,13 @@ BenchReport run_bench(JobContext& job, PlanCache& plans, const std::shared_ptr<c
   });
   // The update does the same work at any rate, and at 0 no timing can end in divergence.
   const StepLoop::Range range{
-      {samples - samples % batch_size, batch_size}, 0, INT32_MAX, plans.updates, [](int64_t) { return 0.0; }};
-  StepLoop loop(job, train_step, range,
-                [&](const StepReport&, const ir::StepOutcome& outcome) { plans.updates = outcome.updates; });
+      {samples - samples % batch_size, batch_size}, 0, INT32_MAX, plans.updates, plans.loss_scale, [](int64_t) {
+        return 0.0;
+      }};
+  StepLoop loop(job, train_step, range, [&](const StepReport&, const ir::StepOutcome& outcome) {
+    plans.updates = outcome.updates;
+    plans.loss_scale = outcome.loss_scale;
+  });
   const Watchdog::Watch watching = job.watch("training");
 
   const double seconds = time_after_warm_up([&](int count) { return time_steps(job, loop, plans.replicas(), count); },
@@ -141,7 +145,7 @@ BenchReport run_inference_bench(JobContext& job, PlanCache& plans, const data::D
   const int64_t turns = base::ceil_div(base::ceil_div(batch_size, evaluator.capacity()), job.topology.replicas());
   uint64_t bytes = evaluator.device_bytes() + evaluator.feed().device_bytes();
   for (const plan::DeviceParameters::Bucket& bucket : replica.front().parameters.buckets) {
-    for (const runtime::Buffer& buffer : {bucket.master, bucket.bf16_copy, bucket.gradient}) bytes += buffer.size();
+    for (const runtime::Buffer& buffer : {bucket.master, bucket.rounded_copy, bucket.gradient}) bytes += buffer.size();
   }
   return {.images_per_second = static_cast<double>(batch_size) / seconds,
           .step_ms = 1000 * seconds,

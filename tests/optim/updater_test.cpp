@@ -59,6 +59,8 @@ struct RigOptions {
   runtime::Device device = test_device();
   OtherPartials others;
   bool averages = false;
+  base::DType storage_type = base::DType::bf16;
+  std::optional<plan::OverlapRules> overlap;
 };
 
 class Rig {
@@ -66,12 +68,16 @@ class Rig {
   explicit Rig(const OptimizerSpec& spec, const RigOptions& options = {})
       : parameters(plan::allocate_parameters(options.device,
                                              plan::lay_out_parameters(graph_with_gradients(), {options.bucket_bytes}),
-                                             base::DType::bf16)),
+                                             options.storage_type)),
         step_state(options.device.allocate(sizeof(ir::StepState))),
         optimizer(options.device, parameters.layout, spec, parameters.layout.parameters, options.others),
         average(allocate_average(options.device, parameters)),
         updater(compile_update(options.device, parameters, optimizer, step_state,
-                               {options.on_non_finite, options.averages ? &average : nullptr, 0.5})),
+                               {options.on_non_finite,
+                                options.averages ? &average : nullptr,
+                                0.5,
+                                base::DType::f32,
+                                {.overlap = options.overlap}})),
         learning_rate_(static_cast<float>(spec.lr)) {
     plan::upload_weights(test_queue(), parameters, random_tensors(0));
     plan::upload_weights(test_queue(), average, random_tensors(0));
@@ -211,10 +217,58 @@ TEST(Updater, RefreshesTheBf16Copies) {
   rig.step({random_tensors(1)});
   const plan::DeviceParameters::Bucket& bucket = rig.parameters.buckets[0];
   const auto masters = testing::download<float>(bucket.master);
-  const auto copies = testing::download<uint16_t>(bucket.bf16_copy);
+  const auto copies = testing::download<uint16_t>(bucket.rounded_copy);
   for (int64_t i = rig.parameters.layout.places[4].offset; i < std::ssize(masters); ++i) {
     ASSERT_EQ(copies[i], base::to_bf16(masters[i])) << i;
   }
+}
+
+StepInput scaled_input(uint64_t seed, float factor) {
+  StepInput input{random_tensors(seed)};
+  for (const char* name : {"conv", "bias", "dense"}) {
+    for (float& value : input.gradients[name].values) value *= factor;
+  }
+  return input;
+}
+
+TEST(Updater, TakesTheLossScaleOutAndRefreshesTheF16Copies) {
+  Rig scaled(clipped_adamw, {.averages = true, .storage_type = base::DType::f16}), plain(clipped_adamw);
+  EXPECT_EQ(scaled.step(scaled_input(1, 65536)).gradient_norm, plain.step({random_tensors(1)}).gradient_norm);
+  EXPECT_TRUE(scaled.weights() == plain.weights());
+  for (const plan::DeviceParameters* parameters : {&scaled.parameters, &scaled.average}) {
+    const auto masters = testing::download<float>(parameters->buckets[0].master);
+    const auto copies = testing::download<uint16_t>(parameters->buckets[0].rounded_copy);
+    for (int64_t i = parameters->layout.places[4].offset; i < std::ssize(masters); ++i)
+      ASSERT_EQ(copies[i], base::to_f16(masters[i])) << i;
+  }
+}
+
+TEST(Updater, HalvesTheLossScaleAtAnOverflowAndDoublesItAfterAStretch) {
+  Rig rig(clipped_nesterov, {.bucket_bytes = 1, .storage_type = base::DType::f16});
+  StepInput overflowing = scaled_input(1, 4);
+  overflowing.gradients["conv"].values[0] = INFINITY;
+  rig.optimizer.restart_from(test_queue(), 0, {2, ir::LossScale::steps_to_double - 2});
+  EXPECT_EQ(rig.step(scaled_input(1, 2)).loss_scale, (ir::LossScale{2, ir::LossScale::steps_to_double - 1}));
+  EXPECT_EQ(rig.step(scaled_input(2, 2)).loss_scale, (ir::LossScale{4, 0}));
+
+  const NamedTensors before = rig.weights();
+  const StepOutcome skipped = rig.step(overflowing);
+  EXPECT_TRUE(skipped.non_finite && skipped.overflowed);
+  EXPECT_EQ(skipped.loss_scale, (ir::LossScale{2, 0}));
+  EXPECT_TRUE(rig.weights() == before);
+  EXPECT_EQ(rig.step(scaled_input(3, 2)).updates, 3);
+
+  // With no scale left to blame, it is a fault, and stops the run.
+  EXPECT_TRUE(rig.step(overflowing).overflowed);
+  EXPECT_FALSE(rig.step(overflowing).overflowed);
+  EXPECT_TRUE(rig.step(scaled_input(4, 1)).non_finite);
+}
+
+TEST(Updater, ANonFiniteLossIsNoOverflow) {
+  Rig rig(clipped_nesterov, {.storage_type = base::DType::f16});
+  const StepOutcome outcome = rig.step({.gradients = random_tensors(1), .loss = NAN});
+  EXPECT_TRUE(outcome.non_finite && !outcome.overflowed);
+  EXPECT_EQ(outcome.loss_scale, ir::LossScale{});
 }
 
 TEST(Updater, SkipsAStepWithAnythingNonFinite) {
@@ -264,6 +318,16 @@ TEST(Updater, ASkippedStepLeavesNoTraceInMuonOrTheAverage) {
   }
   EXPECT_TRUE(rig.weights() == unbroken.weights());
   EXPECT_TRUE(download_weights(test_queue(), rig.average) == download_weights(test_queue(), unbroken.average));
+}
+
+TEST(Updater, MuonGivesTheSameBitsOnTwoQueues) {
+  const OptimizerSpec spec = scaled_groups(OptimizerType::muon);
+  Rig on_one(spec), on_two(spec, {.overlap = plan::OverlapRules{}});
+  for (int step = 1; step <= 2; ++step) {
+    on_one.step({random_tensors(step)});
+    on_two.step({random_tensors(step)});
+  }
+  EXPECT_TRUE(on_one.weights() == on_two.weights());
 }
 
 TEST(Updater, StaysStoppedUntilRestarted) {

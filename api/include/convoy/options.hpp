@@ -217,7 +217,7 @@ struct ModelOptions {
   int split = 1;
   Ranks ranks{};
   std::optional<int> micro_batch{};
-  std::string precision = "auto";  // or "fp32", "bf16"
+  std::string precision = "auto";  // or "fp32", "bf16", "fp16"
   std::string kernels = "auto";    // or "portable"
   bool deterministic = false;
   bool sync_batch_norm = false;
@@ -230,6 +230,7 @@ struct ModelOptions {
   std::string context = "auto";     // or "shared", "per_device"
   std::optional<double> ema{};      // evaluate, predict, weights and save then use the average
   std::string test_flips = "none";  // or "horizontal", "vertical", "both"; for validation, evaluate and predict
+  bool recompute = false;           // finds activations again in the backward pass, to save memory
 };
 
 // In place of a preset's own rates.
