@@ -2,10 +2,11 @@
 // a step. A work-item copies a few steps of 32 pixels into squares, and multiplies them by each of its panels.
 // The packed weights are [panel][tap][slice] squares, with zeros past the run and the columns.
 #define B_SPACE global
+#define FETCHED 4  // so eight tiles of pixels fetch the next chunk of weights
 #include "cpu/block.cl"
 #include "cpu/pair_tile.cl"
 
-#define CHUNK 8  // steps, whose squares of `a` and of one panel fit the first-level cache
+#define CHUNK 9  // steps, whose squares of `a` and of one panel fit the first-level cache
 
 // Grid: panels, taps.
 CPU_KERNEL void pack_pairs(global const storage* weights, global uint* squares, int columns, int taps, int run,
@@ -14,41 +15,42 @@ CPU_KERNEL void pack_pairs(global const storage* weights, global uint* squares, 
   const int width = min(SIDE, columns - first);
   weights += first * column_stride + tap * tap_stride;
   squares += (get_group_id(0) * taps + tap) * pairs * SIDE;
-  for (int k = 0; k < 2 * pairs; k += 2, squares += SIDE) {
+  for (int k = 0; k < 2 * pairs; k += 2) {
     global const storage *even = weights + k * run_stride, *odd = even + run_stride;
+    global uint* row = squares + (k / SIDE * SQUARE + k % SIDE / 2) * 16;
     if (width == SIDE && k + 1 < run && column_stride == 1) {
-      UNROLL for (int j = 0; j < 2; ++j)((global uint16*)squares)[j] =
+      UNROLL for (int j = 0; j < 2; ++j)((global uint16*)row)[16 * j] =
           as_uint16(load_storage(even + 16 * j, 16)) >> 16 | as_uint16(load_storage(odd + 16 * j, 16));
       continue;
     }
     for (int j = 0; j < SIDE; ++j) {
       const uint low = j < width && k < run ? even[j * column_stride] : 0;
-      squares[j] = low | (j < width && k + 1 < run ? (uint)odd[j * column_stride] << 16 : 0);
+      row[j / 16 * 256 + j % 16] = low | (j < width && k + 1 < run ? (uint)odd[j * column_stride] << 16 : 0);
     }
   }
 }
 
-// `step` counts [y][x] of the taps that reach this phase, and then slices.
-APART void gather_squares(const Block* block, int tile, global const storage* source, int size, Cursor step, int steps,
-                          uint16* to) {
-  const Axis y = block->y, x = block->x;
-  const Corner* corners = block->corners + tile * SIDE;
-  const bool padded = block->padded[tile];
+APART void gather_squares(const Source* source, const Corners* corners, Cursor step, int steps, uint16* to) {
+  global const storage* values = source->values;
   for (; steps > 0; --steps, advance(&step), to += SQUARE) {
-    const int r = step.sample, s = step.y, count = block->run - step.x * SIDE;
-    const int offset = tap_offset(&y, &x, block->pitch, r, s) + step.x * SIDE;
-    const uint16 mask = line_mask(count);
-    for (int i = 0; i < SIDE; ++i) {
-      const bool inside = !padded || tap_is_inside(&y, &x, corners[i], r, s);
-      to[i] = inside ? load_line(source, corners[i].offset + offset, size, count, mask).pairs : (uint16)0;
-    }
+    Slice slice;
+    aim_at_slice(&slice, source, corners, step);
+    if (LIKELY(slice.is_safe))
+      _Pragma("unroll 8") for (int i = 0; i < SIDE; ++i) to[i] = load_line(values, &slice, i, true).pairs;
+    else
+      for (int i = 0; i < SIDE; ++i) to[i] = load_line(values, &slice, i, false).pairs;
+    fetch_after_slice(source, &slice, step, 2 * SIDE);
   }
 }
 
-APART void multiply_squares(const Block* block, global const storage* source, int size, global const uint16* panels) {
+APART void multiply_squares(const Block* block, const Output* output, const Source* source,
+                            global const uint16* panels) {
   const Stage stage = block->stage;
   const int slices = ceil_div(block->run, SIDE), all_steps = block->y.taps * block->x.taps * slices;
   const size_t panel_size = block->y.filter_taps * block->x.filter_taps * slices * SQUARE;
+  Corners corners[MOST_ROWS / SIDE];
+  for (int tile = 0; tile * SIDE < stage.rows; ++tile)
+    for (int i = 0; i < SIDE; ++i) set_corner(corners + tile, i, block->corners[tile * SIDE + i]);
   uint16 a[CHUNK * SQUARE];
   int b_squares[CHUNK];
   begin_products();
@@ -58,11 +60,19 @@ APART void multiply_squares(const Block* block, global const storage* source, in
     Cursor step = start;
     for (int i = 0; i < steps; ++i, advance(&step))
       b_squares[i] = filter_tap(block, step.sample, step.y) * slices + step.x;
+    const int next = (filter_tap(block, step.sample, step.y) * slices + step.x) * SQUARE;
     for (int row = 0; row < stage.rows; row += SIDE) {
-      gather_squares(block, row / SIDE, source, size, start, steps, a);
+      gather_squares(source, corners + row / SIDE, start, steps, a);
       for (int panel = 0; panel * SIDE < stage.width; ++panel) {
-        multiply_pairs(stage.sums + row * stage.vectors + 2 * panel, stage.vectors, stage.rows - row, a,
-                       panels + panel * panel_size, b_squares, steps);
+        for (int i = 0; first + steps == all_steps && i < SIDE; ++i) {
+          const size_t at = (size_t)stage.pixels[row + i] * output->channels + stage.first_channel + panel * SIDE;
+          FETCH_FOR_LATER(output->values + at);
+          if (output->tail.addend) FETCH_FOR_LATER(output->tail.addend + at);
+          if (output->tail.saved) FETCH_FOR_LATER(output->tail.saved + at);
+        }
+        global const uint16* b = panels + panel * panel_size;
+        multiply_pairs(stage.sums + row * stage.vectors + 2 * panel, stage.vectors, stage.rows - row, a, b, b_squares,
+                       steps, (size_t)(b + next + row / SIDE * steps * FETCHED));
       }
     }
   }
@@ -81,7 +91,8 @@ CPU_KERNEL void pair_convolve(global const StepState* state, global const storag
   load_bias(bias, &block.stage, sums);
   for (int row = 1; row < ceil_div(block.stage.rows, SIDE) * SIDE; ++row)
     for (int v = 0; v < vectors; ++v) sums[row * vectors + v] = sums[v];
-  multiply_squares(&block, source, size,
+  const Source from = {source, block.y, block.x, pitch, run, size};
+  multiply_squares(&block, &output, &from,
                    panels + (size_t)block.first_panel * y_taps * x_taps * ceil_div(run, SIDE) * SQUARE);
   store_stage(&output, &block.stage);
   take_moments(&block, &output, moments);

@@ -3,7 +3,7 @@
 // those it transposes dy into squares of `a` once, and gathers each slice into squares of `b`.
 // A split holds the weights' gradient in their own order, and then the bias's.
 #define B_SPACE private
-#include "cpu/axis.cl"
+#define FETCHED 0
 #include "cpu/pair_tile.cl"
 
 #define CHUNK 8  // steps of 32 pixels
@@ -31,8 +31,8 @@ APART void transpose_dy(global const storage* dy, int pixels, int channels, int 
       const int pixel = first + 2 * k;
       const vec even = pixel < pixels ? load_storage(dy + pixel * channels, filters) : (vec)0;
       const vec odd = pixel + 1 < pixels ? load_storage(dy + (pixel + 1) * channels, filters) : (vec)0;
-      FETCH(dy + (pixel + CHUNK * SIDE) * channels);
-      FETCH(dy + (pixel + 1 + CHUNK * SIDE) * channels);
+      FETCH_FOR_LATER(dy + (pixel + CHUNK * SIDE) * channels);
+      FETCH_FOR_LATER(dy + (pixel + 1 + CHUNK * SIDE) * channels);
       sum += even + odd;
       rows[k] = as_uint16(even) >> 16 | as_uint16(odd);
     }
@@ -42,45 +42,44 @@ APART void transpose_dy(global const storage* dy, int pixels, int channels, int 
   *dbias += sum;
 }
 
-typedef struct {
-  Axis y, x;
-  int pitch, run, size;  // `size` is the count of the source's values
-  Corner corners[CHUNK * SIDE];
-} Chunk;
+INLINE void pair_lines(global const storage* values, const Slice* slice, bool is_safe, uint16* square) {
+  for (int k = 0; k < 16; ++k) {
+    const Line even = load_line(values, slice, 2 * k, is_safe), odd = load_line(values, slice, 2 * k + 1, is_safe);
+    UNROLL for (int j = 0; j < 2; ++j) square[16 * j + k] = paired(even.halves[j], odd.halves[j]);
+  }
+}
 
-// `slice` counts [y][x] of the window, and then slices of the run.
-APART void gather_slice(const Chunk* chunk, int steps, global const storage* source, Cursor slice, uint16* to) {
-  const Axis y = chunk->y, x = chunk->x;
-  const int r = slice.sample, s = slice.y, count = chunk->run - slice.x * SIDE, size = chunk->size;
-  const int offset = tap_offset(&y, &x, chunk->pitch, r, s) + slice.x * SIDE;
-  const uint16 mask = line_mask(count);
-  for (int pixel = 0; pixel < steps * SIDE; pixel += 2, to += 2) {
-    Line lines[2];
-    UNROLL for (int i = 0; i < 2; ++i) {
-      const Corner corner = chunk->corners[pixel + i];
-      lines[i].pairs = tap_is_inside(&y, &x, corner, r, s)
-                           ? load_line(source, corner.offset + offset, size, count, mask).pairs
-                           : (uint16)0;
-    }
-    UNROLL for (int j = 0; j < 2; ++j) to[j] = paired(lines[0].halves[j], lines[1].halves[j]);
+APART void gather_slice(const Source* source, const Corners* corners, int steps, Cursor place, uint16* to) {
+  for (int step = 0; step < steps; ++step, to += SQUARE) {
+    Slice slice;
+    aim_at_slice(&slice, source, corners + step, place);
+    if (LIKELY(slice.is_safe))
+      pair_lines(source->values, &slice, true, to);
+    else
+      pair_lines(source->values, &slice, false, to);
+    fetch_after_slice(source, &slice, place, CHUNK * SIDE);
   }
 }
 
 // The pixels that fill up the last step lie in the padding.
-APART void place_chunk(Chunk* chunk, int first, int pixels) {
-  const Axis y = chunk->y, x = chunk->x;
+APART void place_chunk(const Source* source, int first, int pixels, Corners* corners) {
+  const Axis y = source->y, x = source->x;
   const Corner nowhere = {-(1 << 30), 0, 0};
   Cursor place = cursor_at(first, y.count, x.count);
-  for (int pixel = 0; pixel < CHUNK * SIDE; ++pixel, advance(&place))
-    chunk->corners[pixel] = pixel < pixels ? corner_of(&y, &x, chunk->pitch, place.sample, place.y, place.x) : nowhere;
+  for (int step = 0; step * SIDE < pixels; ++step) {
+    for (int i = 0; i < SIDE; ++i, advance(&place)) {
+      const bool exists = step * SIDE + i < pixels;
+      set_corner(corners + step, i,
+                 exists ? corner_of(&y, &x, source->pitch, place.sample, place.y, place.x) : nowhere);
+    }
+  }
 }
 
 // Grid: blocks of slices, blocks of filters, splits. dy has `channels`, one for each filter.
 CPU_KERNEL void pair_gradient(global const StepState* state, global const storage* source, global const storage* dy,
                               global float* splits, AXIS_PARAMETERS(y), AXIS_PARAMETERS(x), int pitch, int run,
                               int channels, int size, int block_slices, int block_filters, int split_pixels) {
-  Chunk chunk;
-  chunk.y = AXIS(y), chunk.x = AXIS(x), chunk.pitch = pitch, chunk.run = run, chunk.size = size;
+  const Source from = {source, AXIS(y), AXIS(x), pitch, run, size};
   const int begin = get_group_id(2) * split_pixels;
   const int end = begin + min(split_pixels, state->live * y_destination * x_destination - begin);
   if (begin >= end) return;
@@ -91,6 +90,7 @@ CPU_KERNEL void pair_gradient(global const StepState* state, global const storag
 
   vec sums[MOST_SLICES][MOST_FILTERS][2], dbias[MOST_FILTERS / 16];
   uint16 a[MOST_FILTERS / SIDE][CHUNK * SQUARE], b[CHUNK * SQUARE];
+  Corners corners[CHUNK];
   int b_squares[CHUNK];
   for (int i = 0; i < CHUNK; ++i) b_squares[i] = i;
   for (int i = 0; i < MOST_FILTERS / 16; ++i) dbias[i] = 0;
@@ -100,16 +100,16 @@ CPU_KERNEL void pair_gradient(global const StepState* state, global const storag
   begin_products();
   for (int first = begin; first < end; first += CHUNK * SIDE) {
     const int pixels = min(CHUNK * SIDE, end - first), steps = ceil_div(pixels, SIDE);
-    place_chunk(&chunk, first, pixels);
+    place_chunk(&from, first, pixels, corners);
     for (int part = 0; part < 2 * tiles; ++part) {
       transpose_dy(dy + (size_t)first * channels + first_filter + 16 * part, pixels, channels, filters - 16 * part,
                    a[part / 2] + part % 2 * 16, dbias + part);
     }
     Cursor slice = cursor_at(first_slice, x_taps, run_slices);
     for (int i = 0; i < slices; ++i, advance(&slice)) {
-      gather_slice(&chunk, steps, source, slice, b);
+      gather_slice(&from, corners, steps, slice, b);
       for (int t = 0; t < tiles; ++t)
-        multiply_pairs(sums[i][t * SIDE], 2, filters - t * SIDE, a[t], b, b_squares, steps);
+        multiply_pairs(sums[i][t * SIDE], 2, filters - t * SIDE, a[t], b, b_squares, steps, 0);
     }
   }
   end_products();

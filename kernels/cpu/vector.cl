@@ -47,8 +47,10 @@ typedef struct __attribute__((packed)) {
 // runtime it makes the tile four times slower.
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define FETCH(address) __builtin_prefetch((const void*)(size_t)(address))
+#define FETCH_FOR_LATER(address) __builtin_prefetch((const void*)(size_t)(address), 0, 2)  // to the second level
 #else
 #define FETCH(address) (void)(address)
+#define FETCH_FOR_LATER(address) (void)(address)
 #endif
 
 // The compiler's own conversion becomes one instruction, where the library's may split a wide vector.

@@ -38,6 +38,7 @@ void Evaluator::attach(const std::shared_ptr<const data::Dataset>& dataset, Data
   const Watchdog::Watch watching = job_.watch_building();
   dataset_ = dataset;
   data::FeedOptions options = feed_options(job_, replicas_.precision, capacity(), spare_bytes_);
+  options.predicts = lifetime == DatasetLifetime::call;
   options.with_labels = !dataset->info().target.is_label();  // inputs to predict have no masks
   prefetchers_.attach(dataset, options, lifetime);
   // Drivers finish compiling at the first launch.

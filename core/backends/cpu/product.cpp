@@ -148,6 +148,10 @@ Blocking choose_blocking(const Site& site, const Product& product, const BlockLi
                pieces(panels, blocking.block_panels) <
            wanted_items(site);
   };
+  // Large blocks stay about square, since each operand is fetched once for a block.
+  while (too_few() && blocking.block_panels * limits.panel_columns > most_columns)
+    blocking.block_panels = pieces(blocking.block_panels, 2);
+  while (too_few() && blocking.block_rows > most_columns) blocking.block_rows -= limits.row_unit;
   while (too_few() && blocking.block_panels > 1) blocking.block_panels = pieces(blocking.block_panels, 2);
   while (too_few() && blocking.block_rows > 2 * limits.row_unit) blocking.block_rows -= limits.row_unit;
   return blocking;

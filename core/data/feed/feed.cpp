@@ -49,6 +49,7 @@ struct Feed::State {
     const runtime::Buffer tables = table_bytes > 0 ? device.allocate(table_bytes) : runtime::Buffer{};
 
     store = try_resident_store(inputs);
+    if (!store) store = try_direct_store(inputs);
     if (!store) store = make_streaming_store(inputs);
     device_bytes = packet.size() + normalize.size() + table_bytes;
     for (const runtime::Buffer& stored : store->buffers()) {

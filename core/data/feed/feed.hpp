@@ -26,6 +26,7 @@ struct FeedOptions {
   base::DType storage_type = base::DType::f32;
   uint64_t spare_device_bytes = 0;  // the whole set is kept on the device if it fits in these
   base::Log log;
+  bool predicts = false;    // with no augmentation, for a caller that waits
   bool with_labels = true;  // if the plan takes them
   config::Sampling sampling = config::Sampling::uniform;
 };

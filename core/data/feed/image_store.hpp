@@ -26,7 +26,7 @@ class ImageStore {
   virtual void release(const runtime::Queue& queue) = 0;
 };
 
-// What both stores are made from. It outlives them.
+// What the stores are made from. It outlives them.
 struct StoreInputs {
   runtime::Device device;
   std::shared_ptr<const Dataset> dataset;
@@ -49,6 +49,9 @@ struct StoreInputs {
 
 // The whole set in one buffer. Null if it is not a plain array or does not fit.
 std::unique_ptr<ImageStore> try_resident_store(const StoreInputs& inputs);
+
+// One image at a time, read by the caller: waking other threads would take longer. Null but for such predictions.
+std::unique_ptr<ImageStore> try_direct_store(const StoreInputs& inputs);
 
 // A few micro-batches at a time, read by the worker pool into pinned memory and uploaded on a queue of their own.
 std::unique_ptr<ImageStore> make_streaming_store(const StoreInputs& inputs);
