@@ -1,10 +1,10 @@
 #include "parallel/step/train_step.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/layers/summary.hpp"
 #include "core/plan/tools/profile.hpp"
-#include "parallel/comm/clock.hpp"
 #include "parallel/replica/memory_check.hpp"
 
 namespace convoy::parallel {
@@ -142,9 +142,9 @@ void TrainStep::perform(int replica, const Action& action) {
   const runtime::Queue& queue = replicas_.all[replica][action.stage].queue;
   switch (action.kind) {
     case Action::Kind::load: {
-      const Stopwatch waited;
+      const double before = prefetchers_[replica].feed().starved_seconds();
       prefetchers_[replica].deliver(queue, state_);
-      work.data_seconds += waited.seconds();
+      work.data_seconds += prefetchers_[replica].feed().starved_seconds() - before;
       if (replicas_.precision == config::Precision::fp16) {
         // The host runs ahead of the updates, so it does not know the scale.
         queue.copy(replicas_.all[replica][action.stage].optimizer->loss_factor(),
@@ -191,19 +191,19 @@ ControlFlags TrainStep::finish_allreduce(const std::function<ControlFlags()>& my
 }
 
 void TrainStep::begin_gpu_turn() {
-  if (gpu_turns_) gpu_turns_->lock();
+  if (gpu_turns_ && !std::exchange(has_gpu_turn_, true)) gpu_turns_->lock();
 }
 
 void TrainStep::end_gpu_turn() {
-  if (!gpu_turns_) return;
+  if (!std::exchange(has_gpu_turn_, false)) return;
   replicas_.all.front().front().queue.finish();
   gpu_turns_->unlock();
 }
 
-void TrainStep::update() {
+void TrainStep::update(bool keeps_gpu_turn) {
   begin_gpu_turn();
   on_launching_threads([this](int replica) { workers_[replica].update->enqueue(job_.timeline); });
-  end_gpu_turn();
+  if (!keeps_gpu_turn) end_gpu_turn();
 }
 
 void TrainStep::set_state(const ir::StepState& state) const {
