@@ -26,6 +26,7 @@ struct FeedOptions {
   base::DType storage_type = base::DType::f32;
   uint64_t spare_device_bytes = 0;  // for the whole set if it fits in these, or for decoding on the device
   base::Log log;
+  bool predicts = false;    // with no augmentation, for a caller that waits
   bool with_labels = true;  // if the plan takes them
   config::Sampling sampling = config::Sampling::uniform;
   int64_t batch_size = 1;  // of the whole job; see RunOrder
