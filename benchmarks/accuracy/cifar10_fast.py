@@ -25,10 +25,10 @@ class Run(NamedTuple):
 
 
 def train(convoy: Path, settings: list[str], folder: Path) -> Run:
-    command = [convoy, "train", ROOT / "configs/cifar10_fast.yaml", "--output", folder, "--overwrite"]
+    command = [str(convoy), "train", str(ROOT / "configs/cifar10_fast.yaml"), "--output", str(folder), "--overwrite"]
+    command += [f"--set={each}" for each in settings]
     start = time.monotonic()
-    with subprocess.Popen([*command, *(f"--set={each}" for each in settings)], stdout=subprocess.PIPE,
-                          stderr=subprocess.STDOUT, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         lines = [(time.monotonic(), line) for line in process.stdout or ()]
     whole = time.monotonic() - start
     if process.returncode != 0:

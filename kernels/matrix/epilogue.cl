@@ -191,10 +191,10 @@ INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, ui
   UNROLLED for (int part = 0; part < PARTS; ++part) {
     stage_rows(epilogue, sums->values[part / 2], part % 2, staged);
     sync_warp();
-    if (POOLED) finish_pooled_rows(epilogue, staged, part_row(tile, part));
+    if (POOLED) finish_pooled_rows(epilogue, staged, tile, part_row(part));
     UNROLLED for (int store = 0; !POOLED && store < STORES; ++store) {
       finish_chunk(epilogue, staged_chunk(staged, staged_row(store)),
-                   read_operands(epilogue, part_row(tile, part) + staged_row(store), phase));
+                   read_operands(epilogue, tile, part_row(part) + staged_row(store), phase));
     }
     sync_warp();
   }
