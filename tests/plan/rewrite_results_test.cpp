@@ -178,6 +178,25 @@ TEST(JoinedParts, HaveTheirMomentsTakenOnce) {
   EXPECT_EQ(count_of<ir::JoinMoments>(rewrite(synchronised, rewriting_gpu)), 0);
 }
 
+TEST(JoinedParts, ExtendTheLastJoinWhereAllAreListedAgain) {
+  const auto network_joining = [](bool all_parts) {
+    specs::Specs body{specs::named("part0", specs::conv(8, 1))};
+    std::vector<std::string> parts{"part0"};
+    for (const std::string number : {"1", "2", "3"}) {
+      body.push_back(specs::named("part" + number, specs::conv(8, 1)));
+      parts.push_back("part" + number);
+      body.push_back(specs::named("join" + number, specs::layer("concat")));
+      body.back().from = parts;
+      if (!all_parts) parts = {"join" + number};
+    }
+    return classifier_of(body);
+  };
+  const layers::Network listed = network_joining(true), extended = network_joining(false);
+  const ir::Graph graph = layers::training_graph(listed, {}, {.samples = 4});
+  EXPECT_EQ(count_of<ir::SliceChannels>(graph), 6);
+  expect_same_gradients(extended, layers::training_graph(extended, {}, {.samples = 4}), graph);
+}
+
 TEST(JoinedParts, AreCopiedAndAddedInsideTheNormsPasses) {
   const ir::Graph graph = rewrite(layers::training_graph(dense_block(), {}, {.samples = 4}), rewriting_gpu);
   const backends::Sites sites(graph, rewriting_gpu);

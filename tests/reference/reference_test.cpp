@@ -156,6 +156,11 @@ TEST(Reference, APipelineClipsByTheWholeNorm) {
 
 TEST(Reference, APipelineMayHaveAFrozenStage) { expect_case("frozen_stem", {1, 2}, {"parallel.pipeline_stages=2"}); }
 
+TEST(Reference, WithRecomputedActivations) {
+  expect_case("sync_batch_norm", {2, 1}, {"train.recompute=true"});
+  expect_case("graph_unet", {1, 2}, {"train.recompute=true", "parallel.pipeline_stages=2"});
+}
+
 TEST(Reference, WithBalanceAndWithoutOverlap) {
   expect_case("residual_batch_norm", {2, 1},
               {"parallel.balance=true", "parallel.overlap=false", "parallel.bucket_mb=0.004"});

@@ -7,6 +7,7 @@
 #include "core/ir/ops/channels.hpp"
 #include "core/layers/imported/call.hpp"
 #include "core/layers/imported/primitives.hpp"
+#include "core/layers/parts/join.hpp"
 
 namespace convoy::layers::imported {
 namespace {
@@ -162,8 +163,8 @@ TensorInfo join(Lowering& to, const std::vector<TensorInfo>& parts, base::ImageS
   std::vector<int> widths;
   int64_t channels = 0;
   for (const TensorInfo& part : parts) channels += widths.emplace_back(part.stored.count() / pixels);
-  return to.add(parts, image_shape({rows.height, rows.width, channels}), [=](auto&, auto& extent, auto& x) {
-    return ir::JoinChannels{extent, x, widths};
+  return to.add(parts, image_shape({rows.height, rows.width, channels}), [=](auto& builder, auto& extent, auto& x) {
+    return extending_earlier_joins(builder, {extent, x, widths});
   });
 }
 

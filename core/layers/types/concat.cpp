@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/ir/ops/channels.hpp"
 #include "core/layers/parts/conform.hpp"
+#include "core/layers/parts/join.hpp"
 
 namespace convoy::layers {
 namespace {
@@ -42,7 +42,7 @@ TensorInfo concat(const LayerContext& layer) {
   return layer.add({parts,
                     {shape, flat},
                     [=](ir::Builder& builder, const Values& x) {
-                      return builder.apply(ir::JoinChannels{builder.extent(shape), x, part_channels});
+                      return builder.apply(extending_earlier_joins(builder, {builder.extent(shape), x, part_channels}));
                     },
                     [](OnnxBuilder& onnx, const Names& x) {
                       return onnx.node("Concat", x, {{"axis", int64_t{1}}});
