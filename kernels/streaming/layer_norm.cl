@@ -1,32 +1,10 @@
-// Layer normalisation of [rows][PIECES], in one pass for each direction. A team of LANES neighbouring items holds a row
-// in registers, SHARE pieces in each item, and a work-group is LINES such teams.
-#define GROUP_SIZE (LINES * LANES)
-#include "common/lanes.cl"
+// Layer normalisation of each row, in one pass for each direction.
 #include "common/step_state.cl"
-#include "streaming/pieces.cl"
+#include "streaming/row_team.cl"
 
 #define CHANNELS (PIECES * WIDTH)
-#define FOR_SHARE(k) UNROLLED for (uint k = 0; k < SHARE; ++k)
 
-INLINE uint own_line(void) { return (uint)get_local_id(0) / LANES; }
-INLINE uint piece_of(uint k) { return k * LANES + (uint)get_local_id(0) % LANES; }
-INLINE bool has_piece(uint k) { return (k + 1) * LANES <= PIECES || piece_of(k) < PIECES; }
-INLINE uint loaded_piece(uint k) { return has_piece(k) ? piece_of(k) : 0; }
-
-// Lanes past a piece's WIDTH repeat it, so a float8's mean is the piece's.
-INLINE float share_of_mean(float8 values, uint k) {
-  const float4 fours = values.lo + values.hi;
-  return has_piece(k) ? (fours.x + fours.y + fours.z + fours.w) * (1.0f / (8 * PIECES)) : 0;
-}
-
-INLINE float team_sum(float value, __local float* slots) {
-#if ROUNDS_IN_HARDWARE && LANES <= 32
-  UNROLLED for (uint distance = 1; distance < LANES; distance *= 2) value += shuffle_xor(value, distance);
-  return value;
-#else
-  return sum_lanes(value, get_local_id(0), LANES, slots);
-#endif
-}
+INLINE float share_of_mean(float8 values, uint k) { return share_of_sum(values, k) * (1.0f / CHANNELS); }
 
 // Loads a row and normalises it. Returns the inverse of its standard deviation.
 INLINE float normalize_row(float8* values, __global const Piece* row, float eps, __local float* slots) {
@@ -43,8 +21,7 @@ INLINE float normalize_row(float8* values, __global const Piece* row, float eps,
 KERNEL void layer_norm(uint rows, float eps, __global const Piece* restrict x, __global const Floats* restrict scale,
                        __global const Floats* restrict shift, __global Piece* restrict y) {
   __local float slots[GROUP_SIZE];
-  // The last rows go first: the kernel before wrote them last, so they are still in the cache.
-  const uint row = (uint)(get_num_groups(0) - 1 - get_group_id(0)) * LINES + own_line();
+  const uint row = own_row();
   float8 values[SHARE];
   normalize_row(values, x + min(row, rows - 1) * PIECES, eps, slots);
   FOR_SHARE(k) {

@@ -111,6 +111,15 @@ TEST(Variants, AFusedMaxPoolPicksByTheSignOfTheScale) {
   EXPECT_THAT(results.at(pool.y), ::testing::Pointwise(::testing::DoubleNear(1e-4), {5.0, 3.0, 7.0}));
 }
 
+TEST(Variants, AStreamingSoftmaxTakesMaskedAndHugeScores) {
+  const Graph graph = Chain(DType::f32, {1, 1, 2, 3}).softmax().graph();
+  const auto& op = *graph.ops[0].as<ir::Softmax>();
+  const plan::HostValues inputs{{op.x, {-HUGE_VAL, 1, 1 + std::log(3), 1e30, -1e30, 1e30}}};
+  const plan::HostValues results =
+      plan::run_graph(limited_test_device("as_gpu=1"), graph, inputs, {.live = 1}, {.check_variants = false});
+  EXPECT_THAT(results.at(op.y), ::testing::Pointwise(::testing::DoubleNear(1e-6), {0.0, 0.25, 0.75, 0.5, 0.0, 0.5}));
+}
+
 Target large_gpu() {
   return {{.kind = runtime::DeviceKind::gpu,
            .compute_units = 100,

@@ -359,6 +359,10 @@ void add_transformer_ops(CaseTable& table) {
 void add_losses(CaseTable& table) {
   table.add("softmax", odd_extent, [](Chain& c) { c.softmax(); });
   table.add("softmax: gradient", odd_extent, [](Chain& c) { c.softmax_gradient(); });
+  for (const int length : {49, 144, 198, 580}) {
+    table.add("softmax and gradient, rows of " + std::to_string(length), {3, 2, 7, length},
+              [](Chain& c) { c.softmax().keep().softmax_gradient(); });
+  }
   table.add("cross-entropy, 10 classes", {70, 1, 1, 10}, [](Chain& c) { c.cross_entropy(0); });
   table.add("cross-entropy, 1000 classes", {9, 1, 1, 1000}, [](Chain& c) { c.cross_entropy(0.1); });
   const ConvShape head = conv_shape({70, 1, 1, 24}, 10, square(1)),

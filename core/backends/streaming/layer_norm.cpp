@@ -4,7 +4,7 @@
 
 #include "core/backends/op_run.hpp"
 #include "core/backends/streaming/passes.hpp"
-#include "core/backends/streaming/span.hpp"
+#include "core/backends/streaming/row_team.hpp"
 
 namespace convoy::backends::streaming {
 namespace {
@@ -17,6 +17,7 @@ struct LayerNormRun {
   }
 
   const Extent& extent() const { return forward != nullptr ? forward->extent : backward->extent; }
+  RowTeam team(const Site& site) const { return {site, extent(), 4}; }
 
   OpRun run;
   const LayerNormalize* forward = nullptr;
@@ -24,43 +25,27 @@ struct LayerNormRun {
   ValueId earlier = no_value;
 };
 
-// The fewest lanes that hold a row with at most four pieces in each.
-struct RowTeam {
-  explicit RowTeam(int channels)
-      : width(std::gcd(channels, 8)),
-        pieces(channels / width),
-        lanes(static_cast<int>(std::bit_ceil(static_cast<unsigned>(base::ceil_div(pieces, 4))))) {}
-
-  int width, pieces, lanes;
-};
-
 }  // namespace
 
 size_t covers_layer_norm(const Site& site) {
   const LayerNormRun match(site);
-  const bool fits = match.run.count() > 0 && streams(site, match.extent()) &&
-                    RowTeam(match.extent().channels).lanes <= site.target.device.power_of_two_group(256);
-  return fits ? match.run.count() : 0;
+  return match.run.count() > 0 && match.team(site).fits() ? match.run.count() : 0;
 }
 
 Recipe build_layer_norm(const Site& site, const Tuning& /*tuning*/) {
   constexpr int summing_groups = 792;
   const LayerNormRun match(site);
   const Extent& extent = match.extent();
-  const RowTeam team(extent.channels);
-  const int items = std::max(site.target.device.power_of_two_group(128), team.lanes), lines = items / team.lanes;
-  runtime::ProgramSource source = streaming_source(site, "streaming/layer_norm.cl");
-  source.define("WIDTH", team.width).define("PIECES", team.pieces).define("LANES", team.lanes).define("LINES", lines);
-  source.define("SHARE", base::ceil_div(team.pieces, team.lanes)).define("ACCUMULATE", match.earlier != no_value);
+  const RowTeam team = match.team(site);
 
   Recipe recipe;
   const auto launch = [&](const char* kernel, int64_t groups, double eps, const Arguments& arguments) {
-    recipe.add({source,
-                kernel,
-                Arguments{static_cast<uint32_t>(extent.rows()), static_cast<float>(eps)} + arguments,
-                {{static_cast<size_t>(groups), 1, 1}, {static_cast<size_t>(items), 1, 1}}});
+    KernelLaunch rows =
+        team.launch("streaming/layer_norm.cl", kernel, groups, Arguments{static_cast<float>(eps)} + arguments);
+    rows.source.define("ACCUMULATE", match.earlier != no_value);
+    recipe.add(std::move(rows));
   };
-  const int64_t runs = base::ceil_div(extent.rows(), lines);
+  const int64_t runs = team.groups();
   if (const LayerNormalize* op = match.forward) {
     launch("layer_norm", runs, op->eps, {Tensor{op->x}, Tensor{op->scale}, Tensor{op->shift}, Tensor{op->y}});
     return recipe;

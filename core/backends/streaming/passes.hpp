@@ -28,6 +28,10 @@ Recipe build_chain(const Site& site, const Tuning& tuning);
 size_t covers_layer_norm(const Site& site);
 Recipe build_layer_norm(const Site& site, const Tuning& tuning);
 
+// Softmax or SoftmaxGradient
+size_t covers_softmax(const Site& site);
+Recipe build_softmax(const Site& site, const Tuning& tuning);
+
 // Resample or ResampleGradient
 size_t covers_resample(const Site& site);
 Recipe build_resample(const Site& site, const Tuning& tuning);

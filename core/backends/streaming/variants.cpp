@@ -19,6 +19,7 @@ constexpr Variant table[] = {
     {"classifier", covers_classifier, build_classifier},
     {"folded_norm", covers_folded_norm, build_folded_norm},
     {"stream_layer_norm", covers_layer_norm, build_layer_norm},
+    {"stream_softmax", covers_softmax, build_softmax},
     {"stream_resample", covers_resample, build_resample},
     {"stream_chain", covers_chain, build_chain, chain_tunings},
     {"stream_backward", covers_backward, build_backward, span_tunings},
