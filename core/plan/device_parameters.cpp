@@ -31,6 +31,12 @@ void transpose_filters(const ir::Parameter& parameter, int64_t columns, const fl
   }
 }
 
+void require_size(const ir::Parameter& parameter, const std::vector<float>& values) {
+  if (std::ssize(values) == parameter.count()) return;
+  throw base::InputError(fmt::format("tensor '{}' has {} values, and the model needs {}", parameter.name, values.size(),
+                                     parameter.count()));
+}
+
 base::NamedTensors download(const runtime::Queue& queue, const DeviceParameters& from,
                             runtime::Buffer DeviceParameters::Bucket::*member) {
   FlatArrays arrays(from.buckets.size());
@@ -48,19 +54,14 @@ base::NamedTensors download(const runtime::Queue& queue, const DeviceParameters&
 DeviceParameters allocate_parameters(const runtime::Device& device, const ParameterLayout& layout,
                                      base::DType storage_type) {
   DeviceParameters parameters{layout, storage_type};
-  const runtime::Queue queue = device.make_queue();
+  const size_t real_size = base::size_of(ir::real_type_of(storage_type));
   for (const ParameterLayout::Bucket& bucket : layout.buckets) {
-    const auto zeros = [&](base::DType type) {
-      runtime::Buffer buffer = device.allocate(bucket.count * base::size_of(type));
-      queue.fill(buffer, 0);
-      return buffer;
-    };
     DeviceParameters::Bucket& buffers = parameters.buckets.emplace_back();
-    buffers.master = zeros(ir::real_type_of(storage_type));
-    if (base::has_16_bits(storage_type)) buffers.rounded_copy = zeros(storage_type);
-    if (!bucket.frozen) buffers.gradient = zeros(ir::real_type_of(storage_type));
+    buffers.master = device.allocate(bucket.count * real_size);
+    if (base::has_16_bits(storage_type))
+      buffers.rounded_copy = device.allocate(bucket.count * base::size_of(storage_type));
+    if (!bucket.frozen) buffers.gradient = device.allocate(bucket.count * real_size);
   }
-  queue.finish();
   return parameters;
 }
 
@@ -83,10 +84,7 @@ FlatArrays flatten(const ParameterLayout& layout, const base::NamedTensors& tens
     const auto found = tensors.find(parameter.name);
     if (found == tensors.end()) continue;
     const std::vector<float>& values = found->second.values;
-    if (std::ssize(values) != parameter.count()) {
-      throw base::InputError(fmt::format("tensor '{}' has {} values, and the model needs {}", parameter.name,
-                                         values.size(), parameter.count()));
-    }
+    require_size(parameter, values);
     transpose_filters(parameter, parameter.taps, values.data(), &arrays[place.bucket][place.offset]);
   }
   return arrays;
@@ -109,12 +107,32 @@ void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, con
   for (const ir::Parameter& parameter : to.layout.parameters) {
     if (!weights.contains(parameter.name))
       throw base::InputError(fmt::format("tensor '{}' is missing", parameter.name));
+    require_size(parameter, weights.at(parameter.name).values);
   }
-  const FlatArrays arrays = flatten(to.layout, weights);
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    write_as<float>(queue, to.buckets[i].master, ir::real_type_of(to.storage_type), arrays[i]);
-    if (to.buckets[i].rounded_copy) write_as<float>(queue, to.buckets[i].rounded_copy, to.storage_type, arrays[i]);
+  for (const DeviceParameters::Bucket& bucket : to.buckets) {
+    queue.fill(bucket.master, 0);
+    queue.fill(bucket.rounded_copy, 0);
   }
+  // One tensor at a time, since fresh host memory for all of them takes longer to get than to fill.
+  std::vector<float> reordered;
+  for (size_t i = 0; i < to.layout.parameters.size(); ++i) {
+    const ir::Parameter& parameter = to.layout.parameters[i];
+    const ParameterLayout::Place& place = to.layout.places[i];
+    reordered.resize(parameter.count());
+    transpose_filters(parameter, parameter.taps, weights.at(parameter.name).values.data(), reordered.data());
+    const auto write = [&](const runtime::Buffer& buffer, base::DType type) {
+      const size_t size = base::size_of(type);
+      if (buffer) write_as<float>(queue, buffer.slice(place.offset * size, reordered.size() * size), type, reordered);
+    };
+    write(to.buckets[place.bucket].master, ir::real_type_of(to.storage_type));
+    write(to.buckets[place.bucket].rounded_copy, to.storage_type);
+  }
+  queue.finish();
+}
+
+void clear_gradients(const runtime::Queue& queue, const DeviceParameters& parameters) {
+  for (const DeviceParameters::Bucket& bucket : parameters.buckets) queue.fill(bucket.gradient, 0);
+  queue.finish();
 }
 
 base::NamedTensors download_weights(const runtime::Queue& queue, const DeviceParameters& from) {

@@ -22,7 +22,8 @@ struct DeviceParameters {
   std::vector<Bucket> buckets;
 };
 
-// All zeros.
+// The memory is not touched until upload_weights and clear_gradients, so a model that only predicts never pays for
+// its gradients.
 DeviceParameters allocate_parameters(const runtime::Device& device, const ParameterLayout& layout,
                                      base::DType storage_type);
 
@@ -37,6 +38,8 @@ base::NamedTensors unflatten(const ParameterLayout& layout, std::span<const std:
 
 // These wait for the queue. Uploading refreshes the rounded copies too.
 void upload_weights(const runtime::Queue& queue, const DeviceParameters& to, const base::NamedTensors& weights);
+void clear_gradients(const runtime::Queue& queue,
+                     const DeviceParameters& parameters);  // before the first backward pass
 base::NamedTensors download_weights(const runtime::Queue& queue, const DeviceParameters& from);
 base::NamedTensors download_gradients(const runtime::Queue& queue, const DeviceParameters& from);
 

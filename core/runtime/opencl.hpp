@@ -42,8 +42,8 @@ struct Context {
   ~Context();
 
   cl::Context context;
-  std::mutex mutex;  // guards `programs`
-  std::map<std::pair<cl_device_id, uint64_t>, Program> programs;
+  std::mutex mutex;                                                          // guards `programs`
+  std::map<std::tuple<cl_device_id, int, ProgramSource>, Program> programs;  // the int is Device::State::program_copy
   std::atomic<bool> used_by_library = false;
 };
 

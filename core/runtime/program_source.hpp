@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -21,7 +22,7 @@ struct ProgramSource {
     defines[name] = std::to_string(value);
     return *this;
   }
-  bool operator==(const ProgramSource&) const = default;
+  auto operator<=>(const ProgramSource&) const = default;
 };
 
 // The whole text that the compiler sees: defines, then the source with each include expanded.

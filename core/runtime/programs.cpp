@@ -2,7 +2,6 @@
 
 #include <thread>
 
-#include "core/base/text.hpp"
 #include "core/runtime/disk_cache.hpp"
 #include "core/runtime/opencl.hpp"
 #include "core/runtime/pocl_cache.hpp"
@@ -106,9 +105,9 @@ class ProgramBuild {
   std::string text_, options_, key_;
 };
 
-Context::Program& program_slot(const Device::State& device, const std::string& key) {
+Context::Program& program_slot(const Device::State& device, const ProgramSource& source) {
   const std::lock_guard lock(device.context->mutex);
-  return device.context->programs[{device.device(), base::hash_bytes(key)}];
+  return device.context->programs[{device.device(), device.program_copy, source}];
 }
 
 }  // namespace
@@ -120,15 +119,14 @@ bool awaits_disk_cache(const Device::State& device, const ProgramSource& source)
 
 cl::Program build_program(const Device::State& device, const ProgramSource& source) {
   if (is_pocl(device.abilities)) prepare_pocl_cache();
-  const ProgramBuild build(device, source);
-  Context::Program& slot = program_slot(device, build.key());
+  Context::Program& slot = program_slot(device, source);
   const std::lock_guard lock(slot.building);
   const auto failure = [&](std::string_view reason) {
     if (is_pocl(device.abilities)) require_room_in_pocl_cache();
     return BuildError(fmt::format("{} does not build on {}: {}", source.file, device.abilities.name, reason));
   };
   try {
-    if (slot.built() == nullptr) slot.built = build.run();
+    if (slot.built() == nullptr) slot.built = ProgramBuild(device, source).run();
     return slot.built;
   } catch (const cl::BuildError& error) {
     throw failure(describe_failure(error.what(), error.err()) + "\n" + error.getBuildLog().front().second);

@@ -115,8 +115,10 @@ void Replicas::start_optimizer(const config::OptimizerSpec& spec) {
     for (Stage& stage : replica) {
       const plan::ParameterLayout& layout = stage.parameters.layout;
       const int32_t after = replica.size() == 1 ? 0 : all_partials - before - plan::partial_count(layout);
-      if (!stage.optimizer)
+      if (!stage.optimizer) {
+        plan::clear_gradients(stage.queue, stage.parameters);
         stage.optimizer.emplace(stage.device, layout, spec, parameters, plan::OtherPartials{before, after});
+      }
       before += shared_partials(layout);
     }
   }

@@ -38,7 +38,7 @@ struct Replicas {
   std::array<float, ir::total_count> totals() const;      // that were summed with those
   float loss_factor() const;                              // until the next update; 1 unless in fp16
 
-  // Allocates the optimizer's state, unless that is done.
+  // Clears the gradients and allocates the optimizer's state, unless that is done.
   void start_optimizer(const config::OptimizerSpec& spec);
   bool has_optimizer() const { return all.front().front().optimizer.has_value(); }
   // What Snapshot::optimizer_state gave, on any layout. What it lacks is zero.

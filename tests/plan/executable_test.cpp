@@ -20,6 +20,7 @@ struct LoadedPlan {
     const ir::Graph graph = samples::small_graph();
     parameters = allocate_parameters(device, lay_out_parameters(graph, {4096}), graph.storage_type);
     upload_weights(queue, parameters, layers::initial_weights(samples::small_network(), 1));
+    clear_gradients(queue, parameters);
     options.check_variants = false;
     executable = Executable::compile(graph, device, parameters, options);
 

@@ -47,6 +47,7 @@ base::NamedTensors gradients_by(const layers::Network& network, const ir::Graph&
   const DeviceParameters parameters =
       allocate_parameters(device, lay_out_parameters(graph, {4096}), graph.storage_type);
   upload_weights(queue, parameters, weights);
+  clear_gradients(queue, parameters);
   const Executable executable = Executable::compile(graph, device, parameters, options);
 
   std::vector<float> images(graph.values[graph.images].count, NAN);

@@ -89,6 +89,7 @@ Checker::Checker(ir::Graph graph, const base::NamedTensors& weights, const runti
       queue_(device.make_queue()),
       parameters_(parameters_for(graphs_.original, device)),
       held_(compile_plain(graphs_.held, device, parameters_)) {
+  plan::clear_gradients(queue_, parameters_);
   plan::upload_weights(queue_, parameters_, with_noise(weights, graphs_.original, seed));
   const plan::Executable original = compile_plain(graphs_.original, device, parameters_);
   find_gradients(original);
