@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Prints the time for one image on the CPU, in Convoy and in ONNX Runtime, from host input to host output.
 
-Both run the same model on the same number of threads. They take turns, and the best turn of each counts.
+Both run the same model on the same number of threads. They take turns, and the median turn of each counts.
 
 example: benchmarks/inference/compare.py --threads 1
 """
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -67,7 +68,7 @@ def compare(arguments: argparse.Namespace, folder: Path, preset: str, side: int)
                         "--set=train.batch_size=1")
         ours.append(json.loads(report)["step_ms"])
         theirs.append(onnx_runtime_ms(model, side, arguments.threads, arguments.calls))
-    return min(ours), min(theirs)
+    return statistics.median(ours), statistics.median(theirs)
 
 
 def main() -> None:
@@ -75,7 +76,7 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", default=WORKLOADS, metavar="PRESET:SIDE")
     parser.add_argument("--convoy", type=Path, default=ROOT / "build" / "convoy")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=7)
     parser.add_argument("--calls", type=int, default=50, help="in each turn")
     arguments = parser.parse_args()
     print(f"| model | image | threads | Convoy, ms | ONNX Runtime {onnxruntime.__version__} | ratio |")

@@ -68,16 +68,24 @@ APART void place_pixels(Block* block, int side) {
   }
 }
 
+// Each thread takes a run of neighbouring work-groups. With few blocks of pixels, the last is often much shorter than
+// the others, so the threads share out the panels instead. Each then also reads only its part of the weights.
+INLINE int2 own_column_and_row(void) {
+  const int columns = get_num_groups(0), rows = get_num_groups(1), place = get_group_id(1) * columns + get_group_id(0);
+  return rows <= columns ? (int2)(place / rows, place % rows) : (int2)(get_group_id(0), get_group_id(1));
+}
+
 // Returns whether it has any live pixels.
 INLINE bool find_block(Block* block, vec* sums, int live, int pool_side, int columns, int block_rows,
                        int block_panels) {
   const int whole_cells = -pool_side, blocks = ceil_div(ceil_div(columns, PANEL), block_panels);
-  block->first_row = get_group_id(1) * block_rows;
+  const int2 own = own_column_and_row();
+  block->first_row = own.y * block_rows;
   const int rows =
       min(block_rows, live * (block->y.count & whole_cells) * (block->x.count & whole_cells) - block->first_row);
   if (rows <= 0) return false;
-  block->group = (int)get_group_id(0) / blocks;
-  block->first_panel = (int)get_group_id(0) % blocks * block_panels;
+  block->group = own.x / blocks;
+  block->first_panel = own.x % blocks * block_panels;
   const int first_column = block->first_panel * PANEL;
   const Stage stage = {sums,
                        block->destinations,
@@ -100,7 +108,7 @@ INLINE void take_moments(const Block* block, const Output* output, global float*
   if (!moments) return;
   const int channels = output->channels, first = block->stage.first_channel;
   block_moments(output->values + (size_t)block->first_row * channels + first, block->stage.rows, channels,
-                block->stage.width, moments + get_group_id(1) * 2 * channels + first);
+                block->stage.width, moments + own_column_and_row().y * 2 * channels + first);
 }
 
 #endif

@@ -23,9 +23,25 @@ INLINE bool aim_at_tap(const Block* block, int tile, int r, int s, global const 
   return any_inside;
 }
 
+// A window of one column that meets no padding, as in a 1x1 convolution or a padded stem. Such products are shallow,
+// and setting up the general loops would take a fifth of their time.
+INLINE void multiply_column(const Block* block, int tile_index, int vectors, global const storage* source,
+                            global const vec* panel, int chunk, size_t pace, Tile* tile) {
+  const int next_row = tap_offset(&block->y, &block->x, block->pitch, 1, 0);
+  global const storage* rows[TILE_ROWS];
+  UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = source + block->corners[tile_index * TILE_ROWS + i].offset;
+  _Pragma("nounroll") for (int r = block->y.taps; r > 0; --r, panel += block->run * VECTORS) {
+    multiply_run(tile, vectors, rows, panel, chunk, tile_index, pace);
+    UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] += next_row;
+  }
+}
+
 // Adds a chunk of the run, at every tap, to `tile`. `source` and `panel` point at the chunk's first channel.
 INLINE void multiply_tile(const Block* block, int tile_index, int vectors, global const storage* source,
                           global const storage* zeros, global const vec* panel, int chunk, size_t pace, Tile* tile) {
+  const bool is_column = block->x.filter_taps == 1 && block->x.taps == 1 && block->y.taps == block->y.filter_taps;
+  if (is_column && !block->padded[tile_index])
+    return multiply_column(block, tile_index, vectors, source, panel, chunk, pace, tile);
   for (int r = 0; r < block->y.taps; ++r) {
     for (int s = 0; s < block->x.taps; ++s) {
       global const storage* rows[TILE_ROWS];
@@ -34,6 +50,19 @@ INLINE void multiply_tile(const Block* block, int tile_index, int vectors, globa
                    pace);
     }
   }
+}
+
+INLINE void fetch_rows(global const storage* tensor, const int* pixels, long channels, int vectors) {
+  UNROLL for (int i = 0; i < TILE_ROWS; ++i) UNROLL for (int c = 0; c < PANEL; c += LINE) {
+    if (c < vectors * WIDTH) FETCH(tensor + pixels[i] * channels + c);
+  }
+}
+
+// As fetch_output, with no loops left, since a shallow product has few steps to spread their cost over.
+INLINE void fetch_tile(const Output* output, const int* pixels, int first_channel, int vectors) {
+  fetch_rows(output->values + first_channel, pixels, output->channels, vectors);
+  if (output->tail.addend) fetch_rows(output->tail.addend + first_channel, pixels, output->channels, vectors);
+  if (output->tail.saved) fetch_rows(output->tail.saved + first_channel, pixels, output->channels, vectors);
 }
 
 // One panel's tiles, for one chunk. The sums are added to `from`, and go to the stage, or straight to the output if
@@ -45,8 +74,7 @@ INLINE void multiply_panel(const Block* block, int panel, int vectors, global co
   const size_t pace = fetching_pace(stage.rows);
   const int first_channel = stage.first_channel + panel * PANEL, width = stage.width - panel * PANEL;
   for (int row = 0; row < stage.rows; row += TILE_ROWS, from += TILE_ROWS * from_step) {
-    for (int i = 0; fetched && i < TILE_ROWS; ++i)
-      fetch_output(fetched, stage.pixels[row + i], first_channel, vectors * WIDTH);
+    if (fetched) fetch_tile(fetched, stage.pixels + row, first_channel, vectors);
     Tile tile;
     EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
     multiply_tile(block, row / TILE_ROWS, vectors, source, zeros, b, chunk, pace, &tile);

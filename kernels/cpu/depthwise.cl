@@ -8,6 +8,8 @@
 
 #define RUN 7  // divides the widths of the usual networks
 #define REACH ((RUN - 1) * STRIDE + SPAN)
+// The source pixels of a whole run that the usual padding never reaches. They need no test.
+#define MIDDLE ((1u << (REACH - SPAN / 2)) - (1u << SPAN / 2))
 
 // Result i reads the run's source pixel j with tap s.
 #define EACH_USE(j, span) \
@@ -50,6 +52,15 @@ INLINE void gather_run(vec* sums, global const storage* source, long channels, u
   }
 }
 
+INLINE void gather_window(vec* sums, const Axis* y, const Axis* x, TapRange rows, global const storage* corner,
+                          int channels, uint inside, global const vec* taps, int span, int left) {
+  for (int r = rows.begin; r < rows.end; ++r) {
+    const int tap = (y->first_tap + r * y->tap_step) * x->filter_taps + x->first_tap;
+    gather_run(sums, corner + tap_offset(y, x, channels, r, 0), channels, inside, taps + tap * VECTORS,
+               x->tap_step * VECTORS, span, left);
+  }
+}
+
 INLINE void convolve_lines_by(const Lines* lines, int span, global const storage* source, global const vec* panels,
                               global const float* bias, global storage* destination, const Tail* given_tail) {
   const Axis y = lines->y, x = lines->x;
@@ -70,15 +81,12 @@ INLINE void convolve_lines_by(const Lines* lines, int span, global const storage
         const int channel = lines->first_channel + c;
         vec sums[RUN];
         UNROLL for (int i = 0; i < RUN; ++i) sums[i] = bias ? load(bias + channel, left) : (vec)0;
-        for (int r = rows.begin; r < rows.end; ++r) {
-          global const storage* pixels = source + (corner.offset + tap_offset(&y, &x, channels, r, 0) + channel);
-          const int tap = (y.first_tap + r * y.tap_step) * x.filter_taps + x.first_tap;
-          global const vec* taps = panels + in_panels(channel, depth) + tap * VECTORS;
-          if (LIKELY(left >= WIDTH))
-            gather_run(sums, pixels, channels, inside, taps, x.tap_step * VECTORS, span, WIDTH);
-          else
-            gather_run(sums, pixels, channels, inside, taps, x.tap_step * VECTORS, span, left);
-        }
+        global const storage* pixels = source + (corner.offset + channel);
+        global const vec* taps = panels + in_panels(channel, depth);
+        if (LIKELY(left >= WIDTH && (inside & MIDDLE) == MIDDLE))
+          gather_window(sums, &y, &x, rows, pixels, channels, inside | MIDDLE, taps, span, WIDTH);
+        else
+          gather_window(sums, &y, &x, rows, pixels, channels, inside, taps, span, left);
         size_t at = start + column * spacing + channel;
         if (results == RUN && left >= WIDTH && only_clamps(&tail)) {
           UNROLL for (int i = 0; i < RUN; ++i, at += spacing)

@@ -27,15 +27,19 @@ int sample_tiles(const Product& product) {
 
 int64_t all_tiles(const Product& product) { return int64_t{product.destination.samples} * sample_tiles(product); }
 
-// The transforms pay only with enough channels and tiles, and tiles that lie mostly inside the image.
-bool winograd_pays(const Site& site) {
-  const Product product = *winograd_product(site);
-  return std::min(product.run, product.columns) >= 32 && all_tiles(product) >= 24 &&
-         product.destination.pixels() >= 8 * sample_tiles(product);
-}
-
 // Whether the transformed filters are too many for the caches near a core.
 bool is_wide(const Product& product) { return int64_t{product.run} * product.columns > 128 * 128; }
+
+bool infers(const Site& site) { return site.graph.scores != no_value; }
+
+// The transforms pay only with enough channels and tiles, and tiles that lie mostly inside the image. Inference
+// transforms the filters only once, so it needs fewer tiles.
+bool winograd_pays(const Site& site) {
+  const Product product = *winograd_product(site);
+  const int least_tiles = infers(site) && !is_wide(product) ? 12 : 24;
+  return std::min(product.run, product.columns) >= 32 && all_tiles(product) >= least_tiles &&
+         product.destination.pixels() >= 8 * sample_tiles(product);
+}
 
 int unit_columns(const Site& site, const Product& product) { return std::max(panel_columns(site, product), 32); }
 
@@ -114,8 +118,7 @@ Recipe build_winograd(const Site& site, const Tuning& tuning) {
 std::vector<Tuning> winograd_tunings(const Site& site) {
   const Product product = *winograd_product(site);
   const bool wide = is_wide(product);
-  const bool infers = site.graph.scores != no_value;
-  const int stored = !infers && wide && all_tiles(product) <= 4 * 48 ? 0 : 1;
+  const int stored = !infers(site) && wide && all_tiles(product) <= 4 * 48 ? 0 : 1;
   std::vector<Tuning> tunings;
   for (const int tiles : {wide ? 48 : 24, wide ? 24 : 48, most_tiles})
     for (const int store : {stored, 1 - stored}) tunings.push_back({{"tiles", tiles}, {"stored_filters", store}});

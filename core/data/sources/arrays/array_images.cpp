@@ -145,6 +145,17 @@ class ArrayImages final : public ImageSet {
   void gather(const char* sample, std::byte* out, Copy copy) const {
     const SampleAxes axes = axes_;  // a copy, which the stores cannot alias
     const auto [channels, height, width] = axes.shape;
+    // Planes of colour, which is what a caller who predicts one image waits for. With constant strides it vectorises.
+    if (channels == 3 && axes.column_stride == sizeof(Value)) {
+      for (int64_t y = 0; y < height; ++y, sample += axes.row_stride) {
+        for (int64_t x = 0; x < width; ++x) {
+          for (int64_t c = 0; c < 3; ++c, out += sizeof(Value)) {
+            copy(sample + x * int64_t{sizeof(Value)} + c * axes.channel_stride, out);
+          }
+        }
+      }
+      return;
+    }
     for (int64_t y = 0; y < height; ++y) {
       for (int64_t c = 0; c < channels; ++c) {
         const char* const row = sample + y * axes.row_stride + c * axes.channel_stride;
