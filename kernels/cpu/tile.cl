@@ -64,11 +64,6 @@ INLINE int tile_height(int rows_left) {
   return rows_left < TILE_ROWS || rows_left == 2 * SHORT_TILE_ROWS ? SHORT_TILE_ROWS : TILE_ROWS;
 }
 
-// Only `live` of the tile's rows exist.
-INLINE void aim_at_channels(global const operand** rows, global const operand* first, int live) {
-  UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = first + (i < live ? i : 0);
-}
-
 // A `fresh` tile starts the sums.
 INLINE void add_tile(const Tile* tile, int height, int live, bool fresh, global vec* sums) {
   EACH_SUM(min(height, live))

@@ -47,7 +47,7 @@ APART void transform_dy(const Image* image, Cursor tile, int tiles, int first_ch
 INLINE void sum_over_tiles(global const float* patches, int pitch, global const vec* b, int tiles, int height,
                            bool fresh, global vec* sums) {
   global const float* rows[TILE_ROWS];
-  aim_at_channels(rows, patches, TILE_ROWS);
+  UNROLL for (int i = 0; i < TILE_ROWS; ++i) rows[i] = patches + i;
   Tile tile;
   EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
   for (int i = 0; i < height * PANEL; i += LINE) FETCH((global float*)sums + i);

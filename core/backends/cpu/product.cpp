@@ -112,6 +112,7 @@ runtime::ProgramSource products(const Site& site, const Product& product, const 
       .define("MOST_COLUMNS", most_columns)
       .define("MOST_RUN", most_run)
       .define("GRADIENT_CHUNK", gradient_chunk)
+      .define("GRADIENT_ROWS", gradient_rows)
       .define("GRADIENT_COLUMNS", gradient_columns)
       .define("PACK_DEPTH", pack_depth);
 }
@@ -198,11 +199,15 @@ Splits add_gradient_splits(Recipe& recipe, const Site& site, const Product& prod
   const int wanted = std::min(pieces(wanted_items(site), int64_t{parts} * column_blocks),
                               pieces(product.destination.rows(), least_split_pixels));
   const Splits splits = make_splits(recipe, site, product, static_cast<int>(product.destination.pixels()), wanted);
-  add_launch(recipe, products(site, product), "weight_gradient", {column_blocks, parts, splits.count},
+  // Each block of columns packs the source again, so they are made wider where enough work-items remain.
+  const int wide_blocks = product.groups * pieces(product.columns, most_columns);
+  const bool widens = !product.depthwise && 2 * int64_t{wide_blocks} * parts * splits.count >= wanted_items(site);
+  add_launch(recipe, products(site, product), "weight_gradient",
+             {widens ? wide_blocks : column_blocks, parts, splits.count},
              {{Tensor{site.graph.state}, source, dy, splits.sums},
               axis_arguments(product.source, product.destination, product.window),
               geometry_arguments(product),
-              {part_rows, splits.terms}});
+              {part_rows, widens ? most_columns : gradient_columns, splits.terms}});
   return splits;
 }
 
