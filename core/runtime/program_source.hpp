@@ -22,6 +22,7 @@ struct ProgramSource {
     defines[name] = std::to_string(value);
     return *this;
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the comparison with 0 for a pointer
   auto operator<=>(const ProgramSource&) const = default;
 };
 

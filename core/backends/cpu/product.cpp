@@ -11,10 +11,11 @@ constexpr int row_unit = 12;  // whole tiles, and whole cells of a fused pool
 
 // A work-item's share, sized so that its operands fit in 512 KiB of second-level cache.
 constexpr int most_rows = 96, most_columns = 128, most_run = 512, most_depth = 1152;
-constexpr int gradient_chunk = 256, gradient_rows = 128;
+// These keep a weight gradient's two packed operands, which are private, under 128 KiB.
+constexpr int gradient_chunk = 112, gradient_rows = 128;
 
 // Below this, a split of the weight gradient costs more to add up than it saves.
-constexpr int least_split_pixels = 2 * gradient_chunk;
+constexpr int least_split_pixels = 512;
 
 Arguments geometry_arguments(const Product& product) {
   return {product.source.channels, product.run, product.destination.channels, product.columns,
