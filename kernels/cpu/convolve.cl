@@ -36,20 +36,26 @@ INLINE void multiply_column(const Block* block, int tile_index, int vectors, glo
   }
 }
 
-// Adds a chunk of the run, at every tap, to `tile`. `source` and `panel` point at the chunk's first channel.
+// Multiplies a chunk of the run, at every tap. `source` and `panel` point at the chunk's first channel.
 INLINE void multiply_tile(const Block* block, int tile_index, int vectors, global const storage* source,
-                          global const storage* zeros, global const vec* panel, int chunk, size_t pace, Tile* tile) {
+                          global const storage* zeros, global const vec* panel, int chunk, size_t pace, Tile* result) {
+  // The tile is local, and is cleared and copied whole. Otherwise clang 15 carries three copies of it through these
+  // loops, and under AVX-512 they spill at every step.
+  Tile tile = {0};
   const bool is_column = block->x.filter_taps == 1 && block->x.taps == 1 && block->y.taps == block->y.filter_taps;
-  if (is_column && !block->padded[tile_index])
-    return multiply_column(block, tile_index, vectors, source, panel, chunk, pace, tile);
-  for (int r = 0; r < block->y.taps; ++r) {
-    for (int s = 0; s < block->x.taps; ++s) {
-      global const storage* rows[TILE_ROWS];
-      if (!aim_at_tap(block, tile_index, r, s, source, zeros, rows)) continue;
-      multiply_run(tile, vectors, rows, panel + filter_tap(block, r, s) * block->run * VECTORS, chunk, tile_index,
-                   pace);
+  if (is_column && !block->padded[tile_index]) {
+    multiply_column(block, tile_index, vectors, source, panel, chunk, pace, &tile);
+  } else {
+    for (int r = 0; r < block->y.taps; ++r) {
+      for (int s = 0; s < block->x.taps; ++s) {
+        global const storage* rows[TILE_ROWS];
+        if (!aim_at_tap(block, tile_index, r, s, source, zeros, rows)) continue;
+        multiply_run(&tile, vectors, rows, panel + filter_tap(block, r, s) * block->run * VECTORS, chunk, tile_index,
+                     pace);
+      }
     }
   }
+  *result = tile;
 }
 
 INLINE void fetch_rows(global const storage* tensor, const int* pixels, long channels, int vectors) {
@@ -76,7 +82,6 @@ INLINE void multiply_panel(const Block* block, int panel, int vectors, global co
   for (int row = 0; row < stage.rows; row += TILE_ROWS, from += TILE_ROWS * from_step) {
     if (fetched) fetch_tile(fetched, stage.pixels + row, first_channel, vectors);
     Tile tile;
-    EACH_SUM(TILE_ROWS) tile.sums[i][j] = 0;
     multiply_tile(block, row / TILE_ROWS, vectors, source, zeros, b, chunk, pace, &tile);
     EACH_SUM(TILE_ROWS) if (j < vectors) tile.sums[i][j] += from[i * from_step + j];
     if (output && width >= vectors * WIDTH) {
