@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/backends/broadcasts.hpp"
-#include "core/backends/variant.hpp"
+#include "core/backends/window_defines.hpp"
 
 namespace convoy::backends {
 
@@ -60,12 +60,21 @@ class OpRun {
   ValueId bias(int channels) {
     const Gather* spread = next<Gather>();
     if (spread == nullptr || !spread->shape.shared || broadcast_channels(spread->shape) != channels) return no_value;
-    const Add* sum = site_.op<Add>(count_ + 1);
-    if (sum == nullptr || std::minmax(sum->a, sum->b) != std::minmax(tip_, spread->y)) return no_value;
-    if (site_.escapes(tip_, count_ + 2) || site_.escapes(spread->y, count_ + 2)) return no_value;
-    count_ += 2;
-    tip_ = sum->y;
-    return spread->x;
+    return add_next_result(spread->y) ? spread->x : no_value;
+  }
+
+  // Takes a PoolGradient that only spreads another tensor over `extent`, with the Add of it.
+  const PoolGradient* spread_add(const Extent& extent) {
+    const auto* spread = next<PoolGradient>();
+    const bool fits = spread != nullptr && spread->dy != tip_ && spread->shape.input == extent;
+    return fits && only_skips_pixels(spread->shape) && add_next_result(spread->dx) ? spread : nullptr;
+  }
+
+  // Takes a Normalize of another tensor, with the Add of it.
+  const Normalize* normalized_add(const Extent& extent) {
+    const auto* norm = next<Normalize>();
+    const bool fits = norm != nullptr && norm->x != tip_ && norm->x != stored_ && norm->extent == extent;
+    return fits && add_next_result(norm->y) ? norm : nullptr;
   }
 
   // Takes an ActivateGradient that reads a mask.
@@ -75,6 +84,16 @@ class OpRun {
   }
 
  private:
+  // Takes the next op, if the one after it adds its `result` to the tip, and takes that Add too.
+  bool add_next_result(ValueId result) {
+    const Add* sum = site_.op<Add>(count_ + 1);
+    if (sum == nullptr || std::minmax(sum->a, sum->b) != std::minmax(tip_, result)) return false;
+    if (site_.escapes(tip_, count_ + 2) || site_.escapes(result, count_ + 2)) return false;
+    count_ += 2;
+    tip_ = sum->y;
+    return true;
+  }
+
   const Site& site_;
   size_t count_ = 0;
   ValueId tip_ = no_value, first_input_ = no_value, stored_ = no_value;

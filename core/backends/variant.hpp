@@ -34,6 +34,14 @@ struct Target {
   bool deterministic = false;
 };
 
+// Whether a convolution is left to the planner, which will give it to NVIDIA's tiles.
+inline bool runs_on_tensor_cores(const Target& target, base::DType storage_type, const ConvShape& shape) {
+  constexpr auto automatic = config::ConvAlgorithm::automatic;
+  return target.device.has_tensor_cores() && target.device.multiplies(storage_type) &&
+         target.kernels != config::KernelSet::portable && target.conv_algorithm == automatic &&
+         shape.algorithm == automatic;
+}
+
 // A position in a graph, with the ops that a variant may take from there on.
 struct Site {
   const Graph& graph;

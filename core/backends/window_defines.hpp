@@ -22,4 +22,16 @@ inline bool is_tiling_max_pool(const PoolShape& pool) {
          pool.output.height * height <= pool.input.height && pool.output.width * width <= pool.input.width;
 }
 
+inline bool is_halving_max_pool(const PoolShape& pool) {
+  return is_tiling_max_pool(pool) && pool.window.height == 2 && pool.window.width == 2;
+}
+
+// Its gradient only spreads a tensor's pixels apart, with zeros between them.
+inline bool only_skips_pixels(const PoolShape& pool) {
+  const Window& window = pool.window;
+  return pool.kind == PoolKind::average && window == Window{1, 1, window.stride_h, window.stride_w} &&
+         pool.output.height == base::ceil_div(pool.input.height, window.stride_h) &&
+         pool.output.width == base::ceil_div(pool.input.width, window.stride_w);
+}
+
 }  // namespace convoy::backends

@@ -14,10 +14,10 @@
 
 namespace convoy::plan {
 
-// Which weight gradients run on a second queue; see overlap.hpp. Measured on an H200.
+// Which weight gradients run on a second queue; see overlap.hpp. Measured on an H100.
 struct OverlapRules {
-  double least_flops = 2e10, least_bytes = 96e6;  // with less of both, the host's time for events may exceed the gain
-  double most_held_bytes = 256e6;                 // of operands, before the main queue waits and their memory is reused
+  double least_flops = 2e9, least_bytes = 24e6;  // with less of both, the host's time for events may exceed the gain
+  double held_bytes = 128e6;  // of operands in one batch of them. The main queue waits for a batch after the next one
 };
 
 struct PlanOptions {

@@ -42,8 +42,9 @@ std::vector<Candidate> candidates_of(const backends::Sites& sites, const Overlap
   std::vector<Candidate> candidates;
   for (size_t index = 0; index + 1 < selection.size(); ++index) {
     const backends::Site site = sites.at(selection[index].range);
-    const auto* op = site.op<ir::ConvWeightGradient>();
-    if (op == nullptr || site.ops.size() > 1 || !is_final(op->dweight) || !is_final(op->dbias) ||
+    const auto* op = site.ops.back().as<ir::ConvWeightGradient>();
+    const bool is_alone = site.ops.size() == (site.op<ir::JoinChannels>() != nullptr ? 2 : 1);
+    if (op == nullptr || !is_alone || !is_final(op->dweight) || !is_final(op->dbias) ||
         !can_overlap(selection[index])) {
       continue;
     }
@@ -55,16 +56,24 @@ std::vector<Candidate> candidates_of(const backends::Sites& sites, const Overlap
   return candidates;
 }
 
-// Each wait costs the device some microseconds, so there are few. It comes a layer late, when it need not stall.
+// The last candidate of the batch that starts at `first`.
+size_t batch_end(const std::vector<Candidate>& all, size_t first, const OverlapRules& rules) {
+  size_t last = first;
+  double bytes = all[first].bytes;
+  while (last + 1 < all.size() && bytes < rules.held_bytes && all[last + 1].bucket == all[first].bucket)
+    bytes += all[++last].bytes;
+  return last;
+}
+
+// Each wait costs the device some microseconds, so there is one for a batch. It comes a batch late, when it need not
+// stall, or only a layer late if it lets a bucket go.
 void overlap_weight_gradients(const std::vector<Candidate>& all, const OverlapRules& rules, Selection& selection) {
-  double held_bytes = 0;
-  for (size_t first = 0, last = 0; last < all.size(); ++last) {
-    const bool is_end = last + 1 == all.size();
-    held_bytes += all[last].bytes;
-    if (!is_end && held_bytes < rules.most_held_bytes && all[last + 1].bucket == all[last].bucket) continue;
-    const size_t join = is_end ? selection.size() - 1 : all[last + 1].choice + 1;
+  for (size_t first = 0; first < all.size();) {
+    const size_t last = batch_end(all, first, rules), next = last + 1;
+    size_t join = selection.size() - 1;
+    if (next < all.size())
+      join = all[all[next].bucket == all[last].bucket ? batch_end(all, next, rules) : next].choice + 1;
     for (; first <= last; ++first) selection[all[first].choice].joined_after = join;
-    held_bytes = 0;
   }
 }
 

@@ -1,6 +1,7 @@
 // What happens to a finished tile of the forward pass or the data gradient, in this order:
 //   BIAS, ADDEND or POOLED, then ACTIVATION (with WRITE_MASK or WRITE_SAVED) or its gradient (by READ_MASK, or else
 //   SAVED_GRADIENT names the function), the store, then STATISTICS.
+// ADDEND_STRIDE_H and _W above 1 spread the addend over the result, with zeros between its pixels.
 // Each warp passes 8 rows at a time through local memory, after which an item holds 8 neighbouring channels: stores
 // are 16 bytes wide, and an item meets the same channels in every tile, so it keeps their statistics in registers.
 
@@ -13,6 +14,7 @@
 #define PARTS (BLOCKS * 2)  // of 8 of a warp's rows each
 #define STORES (8 / ROWS_AT_ONCE)
 #define STAGED_ROW_BYTES (COLUMNS * 2 + 16)  // the padding spreads rows over the banks
+#define STORED_PIXELS (POOLED ? RESULT_H / 2 * (RESULT_W / 2) : RESULT_H * RESULT_W)  // of a sample
 #define STAGING_BYTES (ITEMS / 32 * 8 * STAGED_ROW_BYTES)
 
 typedef struct {
@@ -29,17 +31,30 @@ typedef struct {
 
 #define PRODUCT_PARAMETERS                                                                                          \
   __global const ushort *restrict source, __global const ushort *restrict weight, __global ushort *restrict result, \
-      __global const float *restrict bias, __global const ushort *restrict addend, __global uchar *restrict mask,   \
-      __global uchar8 *restrict choice, __global const ushort *restrict normalized_input,                           \
-      __global ushort *restrict saved, __global float *restrict partial, __global const StepState *restrict state
-#define EPILOGUE_OF_PARAMETERS(first_column)                                     \
-  {result, bias, addend, mask, choice, normalized_input, saved, first_column,    \
-   STATISTICS ? state->live * RESULT_H * RESULT_W : 0, (float8)(0), (float8)(0)}
+      __global ushort *restrict second_part, __global const float *restrict bias,                                   \
+      __global const ushort *restrict addend, __global uchar *restrict mask, __global uchar8 *restrict choice,      \
+      __global const ushort *restrict normalized_input, __global ushort *restrict saved,                            \
+      __global float *restrict partial, __global const StepState *restrict state
+#define EPILOGUE_OF_PARAMETERS(first_column)                                          \
+  {BACKWARD && in_second_part(first_column + row_chunk() * 8) ? second_part : result, \
+   bias, addend, mask, choice, normalized_input, saved, first_column,                 \
+   STATISTICS ? state->live * STORED_PIXELS : 0, (float8)(0), (float8)(0)}
 
 INLINE uint row_chunk(void) { return item() % ROW_LANES; }
 INLINE uint own_column(const Epilogue* epilogue) { return epilogue->first_column + row_chunk() * 8; }
 INLINE bool has_columns(const Epilogue* epilogue) {
   return row_chunk() < ROW_CHUNKS && (RESULT_C % COLUMNS == 0 || own_column(epilogue) < RESULT_C);
+}
+
+#define SPREAD_ADDEND (ADDEND_STRIDE_H * ADDEND_STRIDE_W > 1)
+
+// The addend's pixel that is added to one of the result's, or -1.
+INLINE int addend_pixel(uint pixel) {
+  if (!SPREAD_ADDEND) return pixel;
+  const uint height = (RESULT_H - 1) / ADDEND_STRIDE_H + 1, width = (RESULT_W - 1) / ADDEND_STRIDE_W + 1;
+  const uint sample = pixel / (RESULT_H * RESULT_W), y = pixel / RESULT_W % RESULT_H, x = pixel % RESULT_W;
+  const bool has_one = (y % ADDEND_STRIDE_H == 0) & (x % ADDEND_STRIDE_W == 0);
+  return has_one ? (sample * height + y / ADDEND_STRIDE_H) * width + x / ADDEND_STRIDE_W : -1;
 }
 
 // What an item reads for one of its stores.
@@ -52,10 +67,13 @@ typedef struct {
 
 INLINE Operands read_operands(const Epilogue* epilogue, uint tile, uint row, uint phase) {
   const int pixel = result_pixel(tile, row, phase);
-  const uint offset = pixel * RESULT_C + own_column(epilogue);
+  const uint offset = BACKWARD ? part_offset(pixel, own_column(epilogue)) : pixel * RESULT_C + own_column(epilogue);
   Operands operands = {offset, is_result(pixel) && has_columns(epilogue), (uint)pixel < epilogue->live_pixels};
   if (operands.inside) {
-    if (ADDEND) operands.addend = *(__global const uint4*)(epilogue->addend + offset);
+    if (ADDEND && (!SPREAD_ADDEND || addend_pixel(pixel) >= 0)) {
+      const uint at = addend_pixel(pixel) * RESULT_C + own_column(epilogue);
+      operands.addend = *(__global const uint4*)(epilogue->addend + at);
+    }
     if (SAVED_GRADIENT >= 0) operands.saved = *(__global const uint4*)(epilogue->saved + offset);
     if (READ_MASK) operands.mask = epilogue->mask[offset / 8];
     if (STATISTICS == STATISTICS_SUMS) {
@@ -73,7 +91,9 @@ INLINE void prefetch_operands(const Epilogue* epilogue, uint tile, uint phase) {
     const int pixel = result_pixel(tile, line / B_PANELS, phase);
     if (line >= ROWS * B_PANELS || !is_result(pixel) || column >= RESULT_C) continue;
     const uint offset = pixel * RESULT_C + column;
-    if (ADDEND) prefetch_line(epilogue->addend + offset);
+    if (ADDEND && (!SPREAD_ADDEND || addend_pixel(pixel) >= 0)) {
+      prefetch_line(epilogue->addend + (addend_pixel(pixel) * RESULT_C + column));
+    }
     if (SAVED_GRADIENT >= 0) prefetch_line(epilogue->saved + offset);
     if (READ_MASK) prefetch_line(epilogue->mask + offset / 8);
     if (STATISTICS == STATISTICS_SUMS) prefetch_line(epilogue->normalized_input + offset);
@@ -166,7 +186,7 @@ INLINE void finish_pooled_rows(Epilogue* epilogue, Shared staged, uint tile, uin
     }
     const uint offset = pixel * RESULT_C + own_column(epilogue);
     if (epilogue->choice) epilogue->choice[offset / 8] = convert_uchar8(chosen);
-    finish_chunk(epilogue, pack_chunk(best), (Operands){offset, true});
+    finish_chunk(epilogue, pack_chunk(best), (Operands){offset, true, (uint)pixel < epilogue->live_pixels});
   }
 }
 

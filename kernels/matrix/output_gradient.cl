@@ -2,6 +2,11 @@
 // The includer defines FILTERS, the tile's count of them.
 #define FILTER_PANELS ((FILTERS + 63) / 64)
 
+#define WEIGHT_GRADIENT_PARAMETERS                                                                                   \
+  __global const ushort *restrict x, __global const ushort *restrict second_part, __global const ushort *restrict dy, \
+      __global float *dweight, __global float *dbias, uint bias_offset, uint split_stride,                           \
+      __global const StepState *restrict state
+
 INLINE bool has_filters(void) { return FILTERS >= 64 || own_chunk() * 8 < FILTERS; }
 
 INLINE Source gradient_source(uint pixel, bool live, uint filter) {

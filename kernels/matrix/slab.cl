@@ -24,11 +24,10 @@ INLINE uint zeros_for(uint place) { return ALL_SLAB_BYTES + place % LINE_BYTES; 
 
 // Fills the item's chunk of a line with a pixel's channels from `first_channel` of a tile's band, or with zeros if the
 // pixel is not among the first `pixels`.
-INLINE void load_line(Shared place, __global const ushort* image, int pixel, uint pixels, uint first_result,
-                      uint first_channel) {
-  const uint channel = first_channel + own_chunk() * 8, channels = GROUPS * SOURCE_GROUP;
-  LOAD_CHUNK(place, image, channels, false,
-             ((Source){pixel * channels + band_start(first_result) + channel + lane,
+INLINE void load_line(Shared place, Image image, int pixel, uint pixels, uint first_result, uint first_channel) {
+  const uint channel = first_channel + own_chunk() * 8;
+  LOAD_CHUNK(place, source_part(image, channel), GROUPS * SOURCE_GROUP, false,
+             ((Source){source_offset(pixel, channel) + band_start(first_result) + lane,
                        (uint)pixel < pixels && (BAND % 64 == 0 || channel + lane < BAND) &&
                            in_source(first_result, channel)}))
 }

@@ -84,7 +84,7 @@ INLINE int slab_pixel(uint tile, uint line) { return tile * ROWS + (BACKWARD ? P
 #endif
 
 typedef struct {
-  __global const ushort* restrict source;
+  Image source;
   __global const ushort* restrict weight;
   uint first_column, stage;
 } Loader;
@@ -93,7 +93,7 @@ typedef struct {
   uint tile, channel_block;
 } Slab;
 
-INLINE void load_slab(Shared to, __global const ushort* source, Slab slab, int first_pass, int passes) {
+INLINE void load_slab(Shared to, Image source, Slab slab, int first_pass, int passes) {
   if (slab.tile >= ROW_TILES) return;
   const uint tile = unhoisted(slab.tile), first_line = PATCHES ? unhoisted(own_line(0)) : own_line(0);
   UNROLLED for (int i = 0; i < passes; ++i) {
@@ -142,16 +142,16 @@ TILE_KERNEL slab_product(PRODUCT_PARAMETERS) {
   const uint slot = (uint)get_group_id(0) / COLUMN_TILES, slots = (uint)get_num_groups(0) / COLUMN_TILES;
   const uint first_column = tile_column();
   Epilogue epilogue = EPILOGUE_OF_PARAMETERS(first_column);
+  Loader loader = {{source, second_part}, weight, first_column, 0};
 
   clear_zero_line(memory);
-  load_slab(memory + SLAB_START, source, (Slab){slot, 0}, 0, PASSES(SLAB_LINES));
+  load_slab(memory + SLAB_START, loader.source, (Slab){slot, 0}, 0, PASSES(SLAB_LINES));
   _Pragma("unroll 1") for (int stage = 0; stage < (HELD_WEIGHTS ? STAGES : AHEAD); ++stage) {
     load_weights(memory + stage * STAGE_BYTES, weight, phase_at(0), (Step){stage % TAPS, stage / TAPS}, first_column);
     COMMIT_COPIES();
   }
 
   Reader reader = {0};
-  Loader loader = {source, weight, first_column, 0};
   for (uint tile = slot; tile < ROW_TILES; tile += slots) {
     Sums sums;
     clear(&sums);

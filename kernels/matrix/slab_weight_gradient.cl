@@ -43,7 +43,7 @@ INLINE uint source_place(const Reader* reader, int block, int slice, int i) {
   return inside ? place : zeros_for(first_place);
 }
 
-INLINE void load_image(Shared memory, __global const ushort* x, uint step, uint live_pixels) {
+INLINE void load_image(Shared memory, Image x, uint step, uint live_pixels) {
   const Shared to = memory + SLAB_START + step * PANEL_BYTES % ALL_SLAB_BYTES;
   const int first_pixel = step * DEPTH + (first_r() * DILATION_H - PAD_TOP) * IN_W - PAD_LEFT;
   UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
@@ -64,24 +64,23 @@ INLINE void store_sums(const Sums* sums, __global float* dweight) {
   }
 }
 
-TILE_KERNEL slab_weight_gradient(__global const ushort* restrict x, __global const ushort* restrict dy,
-                                 __global float* dweight, __global float* dbias, uint bias_offset, uint split_stride,
-                                 __global const StepState* restrict state) {
+TILE_KERNEL slab_weight_gradient(WEIGHT_GRADIENT_PARAMETERS) {
   DECLARE_LOCAL(memory, SLAB_END);
   const uint split = get_group_id(1), splits = get_num_groups(1), live_pixels = state->live * OUT_H * OUT_W;
   const uint steps = (live_pixels + DEPTH - 1) / DEPTH, steps_each = (steps + splits - 1) / splits;
   // A split with no live pixel takes a step of zeros. If the loop could be skipped, its products would not overlap.
   const uint first_step = split * steps_each, end_step = max(min(first_step + steps_each, steps), first_step + 1);
   const bool sums_bias = BIAS && get_group_id(0) < COLUMN_TILES;
+  const Image image = {x, second_part};
 #define LOAD_STEP(stage, step)                                   \
   if (step < end_step) {                                         \
-    load_image(memory, x, step + LEAD, live_pixels);             \
+    load_image(memory, image, step + LEAD, live_pixels);         \
     load_gradient(stage, dy, step, live_pixels, first_filter()); \
   }                                                              \
   COMMIT_COPIES()
 
   clear_zero_line(memory);
-  _Pragma("unroll 1") for (int i = 0; i < LEAD; ++i) load_image(memory, x, first_step + i, live_pixels);
+  _Pragma("unroll 1") for (int i = 0; i < LEAD; ++i) load_image(memory, image, first_step + i, live_pixels);
   _Pragma("unroll 1") for (int stage = 0; stage < AHEAD; ++stage) {
     LOAD_STEP(memory + stage * STAGE_BYTES, first_step + stage);
   }

@@ -11,6 +11,7 @@
 #include "common/chunks.cl"
 #include "matrix/band.cl"
 #include "matrix/hardware.cl"
+#include "matrix/parts.cl"
 
 #define ITEMS (WARPGROUPS * 128)
 #define ROWS (WARPGROUPS * BLOCKS * 64)

@@ -18,18 +18,18 @@ INLINE uint first_filter(void) { return (uint)get_group_id(0) / COLUMN_TILES * R
 INLINE Source image_source(uint pixel, bool live, uint column) {
   const bool wanted =
       live && (FILTER_SIZE % COLUMNS == 0 || column < FILTER_SIZE) && in_source(first_filter(), column % BAND);
-  if (POINTWISE) return (Source){pixel * IN_C + column, wanted};
+  if (POINTWISE) return (Source){part_offset(pixel, column), wanted};
   const int y = pixel / OUT_W % OUT_H * STRIDE_H, x = pixel % OUT_W * STRIDE_W;
   const int down = column / BAND / WINDOW_W * DILATION_H - PAD_TOP;
   const int right = column / BAND % WINDOW_W * DILATION_W - PAD_LEFT;
   // The sum is split so that its second half, which follows from the column alone, is found once.
-  const int corner = ((pixel / (OUT_H * OUT_W) * IN_H + y) * IN_W + x) * IN_C;
-  const int from_corner = (down * IN_W + right) * IN_C + column % BAND;
+  const int corner = ((pixel / (OUT_H * OUT_W) * IN_H + y) * IN_W + x) * part_pitch(column % BAND);
+  const int from_corner = part_offset(down * IN_W + right, column % BAND);
   return (Source){corner + from_corner, wanted && (uint)(y + down) < IN_H && (uint)(x + right) < IN_W};
 }
 
-INLINE void load_step(Shared stage, __global const ushort* x, __global const ushort* dy, uint step, uint live_pixels,
-                      uint first_row, uint first_column) {
+INLINE void load_step(Shared stage, Image x, __global const ushort* dy, uint step, uint live_pixels, uint first_row,
+                      uint first_column) {
   if (step * DEPTH >= live_pixels) return;
   load_gradient(stage, dy, step, live_pixels, first_row);
   UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
@@ -38,7 +38,8 @@ INLINE void load_step(Shared stage, __global const ushort* x, __global const ush
     UNROLLED for (int panel = 0; panel < B_PANELS; ++panel) {
       const uint column = panel * 64 + own_chunk() * 8;
       if (column >= COLUMNS) continue;
-      LOAD_CHUNK(own_place(stage + A_BYTES + panel * PANEL_BYTES, pass), x, IN_C, THROUGH_L1,
+      __global const ushort* part = source_part(x, (first_column + column) % BAND);
+      LOAD_CHUNK(own_place(stage + A_BYTES + panel * PANEL_BYTES, pass), part, IN_C, THROUGH_L1,
                  image_source(pixel, pixel < live_pixels, first_column + column + lane))
     }
   }
@@ -65,17 +66,15 @@ INLINE void store_pair(__global float* dweight, uint filter, uint column, float2
 #endif
 }
 
-TILE_KERNEL weight_gradient(__global const ushort* restrict x, __global const ushort* restrict dy,
-                            __global float* dweight, __global float* dbias, uint bias_offset, uint split_stride,
-                            __global const StepState* restrict state) {
+TILE_KERNEL weight_gradient(WEIGHT_GRADIENT_PARAMETERS) {
   DECLARE_LOCAL(stages, STAGES * STAGE_BYTES);
   const uint split = get_group_id(1), splits = get_num_groups(1), live_pixels = state->live * OUT_H * OUT_W;
   const uint first_row = first_filter();
   const uint first_column = (uint)get_group_id(0) % COLUMN_TILES * COLUMNS;
-  x += band_start(first_row);
+  const Image image = {x + band_start(first_row), second_part};
 
   _Pragma("unroll 1") for (int stage = 0; stage < AHEAD; ++stage) {
-    load_step(stages + stage * STAGE_BYTES, x, dy, split + stage * splits, live_pixels, first_row, first_column);
+    load_step(stages + stage * STAGE_BYTES, image, dy, split + stage * splits, live_pixels, first_row, first_column);
     COMMIT_COPIES();
   }
   Sums sums;
@@ -85,7 +84,7 @@ TILE_KERNEL weight_gradient(__global const ushort* restrict x, __global const us
   uint stage = 0;
   _Pragma("unroll 1") for (uint step = split; step * DEPTH < live_pixels; step += splits) {
     RUN_STEP(&sums, stages, stage,
-             load_step(free_stage, x, dy, step + AHEAD * splits, live_pixels, first_row, first_column);
+             load_step(free_stage, image, dy, step + AHEAD * splits, live_pixels, first_row, first_column);
              if (BIAS && first_column == 0) add_own_chunks(bias_sums, stages + stage * STAGE_BYTES))
     stage = next_stage(stage, 1);
   }

@@ -66,6 +66,14 @@ FINISH_KERNEL finish_parameter_sums(__global const float* partial, uint rows, ui
   if (second) second[own_channel(channels)] = sum.y;
 }
 
+// For whole chunks of channels from `first`.
+FINISH_KERNEL finish_part_sums(__global const float* partial, uint rows, uint channels, uint first,
+                               __global float* sums) {
+  __local float2 all[ITEMS];
+  const float2 sum = add_partial_sums(partial + first, rows, channels, all);
+  if (writes_result(channels)) sums[own_channel(channels)] = sum.x;
+}
+
 // Turns the first sums of partial[samples][spans][2][channels] into the `count` results[samples][channels].
 FINISH_KERNEL finish_sample_sums(__global const float* partial, uint spans, uint channels, uint count, float divisor,
                                  __global storage* results) {

@@ -1,4 +1,6 @@
 // One pass of: NORMALIZE, ADD_BEFORE or POOL, ACTIVATION (with WRITE_MASK), DROPOUT, ADD_AFTER. Rows are the output's.
+// NORMALIZE_ADDEND gives the addend a batch norm of its own.
+// With a SIDE of 2, the output also goes through a 2x2 max pool, to `pooled`.
 // Its input is x, or else channels of the tensors that EACH_PART lists, which STORE_JOINED also writes as they are.
 #include "common/random.cl"
 #include "streaming/span.cl"
@@ -10,8 +12,29 @@ typedef struct {
   float8 mean, factor, shift;
 } Affine;
 
+#define NORM_PARAMETERS(norm)                                                                                   \
+  __global const Floats *norm##_moments, __global const Floats *norm##_scale, __global const Floats *norm##_shift, \
+      float norm##_eps, __global float *norm##_mean_update, __global float *norm##_variance_update
+#define NORM_ARGUMENTS(norm) \
+  norm##_moments, norm##_scale, norm##_shift, norm##_eps, norm##_mean_update, norm##_variance_update
+
+// The item with the first row also records the running statistics' updates.
+INLINE Affine start_norm(NORM_PARAMETERS(norm), Span own, uint pieces, __global const StepState* state) {
+  const Statistics statistics = own_statistics(norm_moments, norm_eps, own.sample, pieces);
+  const Affine affine = {statistics.mean, from_floats(norm_scale[own_piece()]) * statistics.spread_inverse,
+                         from_floats(norm_shift[own_piece()])};
+  if (norm_mean_update && own.first + own_line() == 0) {
+    record_statistics((__global const float*)norm_moments, norm_mean_update, norm_variance_update, pieces, state->live);
+  }
+  return affine;
+}
+
+INLINE float8 apply_affine(float8 x, const Affine* affine) {
+  return (x - affine->mean) * affine->factor + affine->shift;
+}
+
 INLINE float8 normalized(float8 x, const Affine* affine) {
-  return NORMALIZE ? (x - affine->mean) * affine->factor + affine->shift : x;
+  return NORMALIZE ? apply_affine(x, affine) : x;
 }
 
 #if POOL
@@ -53,6 +76,20 @@ INLINE float8 pick_piece(__global const Piece* x, __global VECTOR(uchar)* choice
 }
 #endif
 
+#if SIDE > 1
+INLINE void store_maximum(const Piece* taps, __global Piece* pooled, __global VECTOR(uchar)* choice, uint row,
+                          uint pieces) {
+  const uint y = y_of(row, 0) / SIDE, x = x_of(row, 0) / SIDE;
+  if (y >= OUT_H || x >= OUT_W) return;
+  float8 best = from_piece(taps[0]);
+  int8 chosen = 0;
+  UNROLLED for (int tap = 1; tap < ROW_PIXELS; ++tap) keep_greater(&best, &chosen, from_piece(taps[tap]), tap);
+  const uint at = ((row / (ROWS_DOWN * ROWS_ACROSS) * OUT_H + y) * OUT_W + x) * pieces + own_piece();
+  pooled[at] = to_piece(best);
+  if (WRITE_CHOICE) choice[at] = FROM_EIGHT(convert_uchar8(chosen));
+}
+#endif
+
 // The same draws as the reference kernel's. `at` is the piece's place in the tensor.
 INLINE float8 dropped_out(float8 values, uint at, uint sample_pieces, int stream, float rate, float gain,
                           __global const StepState* state) {
@@ -69,10 +106,8 @@ INLINE float8 dropped_out(float8 values, uint at, uint sample_pieces, int stream
 STREAMING_KERNEL stream_forward(uint rows, uint pieces, uint span, __global const Piece* restrict x,
                                 __global const Piece* restrict addend, __global Piece* restrict y,
                                 __global uchar* restrict mask, __global VECTOR(uchar)* restrict choice,
-                                __global Piece* restrict picked,
-                                __global const Floats* restrict moments, __global const Floats* restrict scale,
-                                __global const Floats* restrict shift, float eps, __global float* mean_update,
-                                __global float* variance_update, __global const StepState* state,
+                                __global Piece* restrict picked, __global Piece* restrict pooled,
+                                NORM_PARAMETERS(main), NORM_PARAMETERS(addend), __global const StepState* state,
                                 uint sample_pieces, int stream, float rate, float gain,
                                 __global Piece* restrict joined EACH_PART(PART_PARAMETERS)) {
   const Span own = own_span(rows, span);
@@ -81,40 +116,40 @@ STREAMING_KERNEL stream_forward(uint rows, uint pieces, uint span, __global cons
   __global const Piece* column = x + piece;
   uint row_pieces = pieces;
   EACH_PART(TAKE_PART)
-  Affine affine = {(float8)(0), (float8)(1), (float8)(0)};
-  if (NORMALIZE) {
-    const Statistics statistics = own_statistics(moments, eps, own.sample, pieces);
-    affine = (Affine){statistics.mean, from_floats(scale[piece]) * statistics.spread_inverse, from_floats(shift[piece])};
-    if (mean_update && first == 0) {
-      record_statistics((__global const float*)moments, mean_update, variance_update, pieces, state->live);
-    }
-  }
+  Affine affine, addend_affine;
+  if (NORMALIZE) affine = start_norm(NORM_ARGUMENTS(main), own, pieces, state);
+  if (NORMALIZE_ADDEND) addend_affine = start_norm(NORM_ARGUMENTS(addend), own, pieces, state);
   for (uint row = first; row < end; row += BATCH * LINES) {
-    Piece inputs[BATCH], addends[BATCH];
-    UNROLLED for (int i = 0; i < BATCH; ++i) {
-      const uint loaded_row = min(row + i * LINES, end - 1), at = loaded_row * pieces + piece;
-      if (!POOL) inputs[i] = JOINS ? column[loaded_row * row_pieces] : x[at];
+    Piece inputs[BATCH_PIXELS], addends[BATCH_PIXELS], outputs[BATCH_PIXELS];
+    UNROLLED for (int i = 0; i < BATCH_PIXELS; ++i) {
+      const uint pixel = pixel_of(min(row_of_load(row, i), end - 1), i % ROW_PIXELS), at = pixel * pieces + piece;
+      if (!POOL) inputs[i] = JOINS ? column[pixel * row_pieces] : x[at];
       if (ADD_BEFORE || ADD_AFTER) addends[i] = addend[at];
     }
-    UNROLLED for (int i = 0; i < BATCH; ++i) {
-      if (row + i * LINES >= end) continue;
-      const uint at = (row + i * LINES) * pieces + piece;
+    UNROLLED for (int i = 0; i < BATCH_PIXELS; ++i) {
+      const uint own_row = row_of_load(row, i);
+      if (own_row >= end || !has_pixel(own_row, i % ROW_PIXELS)) continue;
+      const uint at = pixel_of(own_row, i % ROW_PIXELS) * pieces + piece;
 #if POOL == POOL_MAX
-      float8 value = pick_piece(x, choice, NORMALIZE ? sign(affine.factor) : (float8)(1), row + i * LINES, pieces);
+      float8 value = pick_piece(x, choice, NORMALIZE ? sign(affine.factor) : (float8)(1), own_row, pieces);
       if (WRITE_PICKED) picked[at] = to_piece(value);
       value = normalized(value, &affine);
 #elif POOL == POOL_AVERAGE
-      float8 value = average_piece(x, &affine, row + i * LINES, pieces);
+      float8 value = average_piece(x, &affine, own_row, pieces);
 #else
       if (STORE_JOINED) joined[at] = inputs[i];
       float8 value = normalized(from_piece(inputs[i]), &affine);
 #endif
-      if (ADD_BEFORE) value += from_piece(addends[i]);
+      if (NORMALIZE_ADDEND) value += apply_affine(from_piece(addends[i]), &addend_affine);
+      if (ADD_BEFORE && !NORMALIZE_ADDEND) value += from_piece(addends[i]);
       if (WRITE_MASK) mask[at] = mask_of_chunk(ACTIVATION, value);
       if (ACTIVATION >= 0) value = activate_chunk(ACTIVATION, value);
       if (DROPOUT) value = dropped_out(value, at, sample_pieces, stream, rate, gain, state);
       if (ADD_AFTER) value += from_piece(addends[i]);
-      y[at] = to_piece(value);
+      y[at] = outputs[i] = to_piece(value);
+#if SIDE > 1
+      if ((i + 1) % ROW_PIXELS == 0) store_maximum(outputs + i + 1 - ROW_PIXELS, pooled, choice, own_row, pieces);
+#endif
     }
   }
 }

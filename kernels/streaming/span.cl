@@ -23,6 +23,34 @@ INLINE Span own_span(uint rows, uint span) {
   return (Span){sample * rows + first, sample * rows + min(first + span, rows), sample};
 }
 
+// Beside a pool with a stride of 2, a row stands for a square of SIDE x SIDE pixels of the pool's input. Which taps
+// meet each of them is then known to the compiler, and they share their loads.
+#define ROW_PIXELS (SIDE * SIDE)
+#define BATCH_PIXELS (BATCH * ROW_PIXELS)
+
+INLINE uint row_of_load(uint first_row, int load) { return first_row + load / ROW_PIXELS * LINES; }
+
+#if SIDE > 1
+#define ROWS_DOWN ((IN_H + SIDE - 1) / SIDE)
+#define ROWS_ACROSS ((IN_W + SIDE - 1) / SIDE)
+
+INLINE uint y_of(uint row, int i) { return row / ROWS_ACROSS % ROWS_DOWN * SIDE + i / SIDE; }
+INLINE uint x_of(uint row, int i) { return row % ROWS_ACROSS * SIDE + i % SIDE; }
+
+INLINE bool has_pixel(uint row, int i) {
+  return (IN_H % SIDE == 0 || y_of(row, i) < IN_H) && (IN_W % SIDE == 0 || x_of(row, i) < IN_W);
+}
+
+// A pixel outside the image is replaced by the square's first.
+INLINE uint pixel_of(uint row, int i) {
+  const uint first = (row / (ROWS_DOWN * ROWS_ACROSS) * IN_H + y_of(row, 0)) * IN_W + x_of(row, 0);
+  return first + (has_pixel(row, i) ? i / SIDE * IN_W + i % SIDE : 0);
+}
+#else
+INLINE bool has_pixel(uint row, int i) { return true; }
+INLINE uint pixel_of(uint row, int i) { return row; }
+#endif
+
 #if GROUP_C
 INLINE uint own_group(uint lane) {
   return GROUP_C % WIDTH == 0 ? own_piece() / max(GROUP_C / WIDTH, 1) : (own_piece() * WIDTH + lane % WIDTH) / GROUP_C;

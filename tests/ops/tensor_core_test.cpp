@@ -27,9 +27,9 @@ void expect_tile_matches_reference(const ir::Graph& graph, const Tile& tile) {
   const backends::Site site = sites.at(all);
   const std::string loader = tile.narrow ? "emulated_narrow" : tile.slabs ? "emulated_slab" : "emulated";
   const backends::Variant& variant =
-      variant_named(loader + (site.op<ir::ConvWeightGradient>() != nullptr ? "_weight_gradient"
-                              : tile.slabs                                 ? ""
-                                                                           : "_gather"));
+      variant_named(loader + (site.ops.back().as<ir::ConvWeightGradient>() != nullptr ? "_weight_gradient"
+                              : tile.slabs                                            ? ""
+                                                                                      : "_gather"));
   ASSERT_EQ(variant.covers(site), all.count);
   expect_matches_reference(test_device(), sites, all, variant.build(site, to_tuning(tile)));
 }
@@ -54,6 +54,7 @@ TEST(TensorCoreTile, GathersEvenChannelsInPairsAndFours) {
 
 TEST(TensorCoreTile, PoolsAnImageOfOddSize) {
   expect_tile_matches_reference(bf16_case("convolve + max pool + relu"), {1, 1, 64, 3, 0, 1});
+  expect_tile_matches_reference(bf16_case("convolve + max pool + moments"), {1, 1, 64, 3, 0, 1});
 }
 
 TEST(TensorCoreTile, CarriesStatisticsAcrossThePhasesOfAStride) {
@@ -105,7 +106,7 @@ TEST(TensorCoreTile, TakesANarrowInputsDepthAcrossTaps) {
   expect_tile_matches_reference(bf16_case("3x3 narrow, 24 to 40: forward"), narrow_tile(1, 2, 32, 4));
   expect_tile_matches_reference(bf16_case("3x3 narrow, 24 to 40: weight gradient"), narrow_tile(2, 2, 32, 4));
   expect_tile_matches_reference(bf16_case("3x3 narrow stride 2, 16 to 24: forward"), narrow_tile(1, 1, 32, 3));
-  expect_tile_matches_reference(bf16_case("narrow convolve + max pool"), narrow_tile(1, 2, 64, 2));
+  expect_tile_matches_reference(bf16_case("narrow convolve + max pool + moments"), narrow_tile(1, 2, 64, 2));
 }
 
 TEST(TensorCoreTile, TakesAPackedStemInPatches) {
@@ -146,6 +147,32 @@ TEST(TensorCoreTile, KeepsAndReadsTheInputOfAnActivation) {
 
 TEST(TensorCoreTile, AddsTheBiasOfATransposedConvolution) {
   expect_tile_matches_reference(bf16_case("data gradient + bias"), {1, 1, 64, 3, 0, 1});
+}
+
+TEST(TensorCoreTile, ReadsAndWritesThePartsOfAConcatInPlace) {
+  const Tile gathering{1, 1, 64, 3, 0, 1}, with_slabs{1, 1, 32, 4, 1, 1, false, true};
+  expect_tile_matches_reference(bf16_case("join + convolve + moments, 3x3"), with_slabs);
+  expect_tile_matches_reference(bf16_case("join + convolve + moments, 3x3 stride 2"), gathering);
+  expect_tile_matches_reference(bf16_case("join + weight gradient, 3x3"), {3, 3, 64, 3, 1, 2, false, true});
+  expect_tile_matches_reference(bf16_case("join + weight gradient, 3x3 stride 2"), gathering);
+  expect_tile_matches_reference(bf16_case("join + weight gradient, 1x1"), gathering);
+  expect_tile_matches_reference(bf16_case("data gradient + slices, 3x3"), with_slabs);
+  expect_tile_matches_reference(bf16_case("data gradient + slices, 3x3 stride 2"), gathering);
+}
+
+TEST(TensorCoreTile, SpreadsAnAddend) {
+  expect_tile_matches_reference(bf16_case("data gradient + spread add + masked gradient + sums"), {1, 1, 32, 3, 0, 1});
+  expect_tile_matches_reference(bf16_case("data gradient + unevenly spread add"), {1, 1, 64, 3, 0, 1});
+}
+
+TEST(TensorCoreTile, GivesEitherEpilogueToEitherPass) {
+  expect_tile_matches_reference(bf16_case("convolve + masked gradient + sums"), {1, 1, 32, 3, 0, 1});
+  expect_tile_matches_reference(bf16_case("data gradient + relu + moments"), {1, 1, 64, 3, 0, 1});
+}
+
+TEST(TensorCoreTile, CarriesAGradientThroughANormAsItLoads) {
+  expect_tile_matches_reference(bf16_case("normalize gradient + narrow weight gradient, 64"), narrow_tile(1, 2, 64, 4));
+  expect_tile_matches_reference(bf16_case("normalize gradient + narrow weight gradient, 24"), narrow_tile(1, 2, 32, 4));
 }
 
 // A depth that ends in half a block; then two whole tiles and a ragged one, in several work-groups.

@@ -83,6 +83,27 @@ TEST(Variants, EachShapeOfWorkItemDoesTheProductWholeOrSplit) {
   }
 }
 
+TEST(Variants, StreamingOnesTakeASkipConnectionsOpsInOnePass) {
+  const std::pair<const char*, const char*> trials[] = {
+      {"stream_forward", "normalize + normalize + add + relu, 24 channels"},
+      {"stream_forward", "normalize + kept relu + max pool, 5 channels"},
+      {"stream_forward", "normalize + kept relu + max pool, 64 channels"},
+      {"stream_backward", "max pool gradient + add + relu gradient + sums + normalize gradient, 5 channels"},
+      {"stream_backward", "max pool 3 gradient + masked gradient + sums + normalize gradient, 24 channels"},
+      {"stream_pixel_loss", "weighted cross-entropy of pixels"},
+      {"stream_pixel_loss", "cross-entropy of many pixels"}};
+  for (const auto& [variant_name, name] : trials) {
+    SCOPED_TRACE(name);
+    const Variant& variant = variant_named(variant_name);
+    const Graph graph = case_named(name).graph(DType::f32);
+    const Sites sites(graph, gpu_target(test_device()));
+    const OpRange all{false, 0, graph.ops.size()};
+    ASSERT_EQ(variant.covers(sites.at(all)), all.count);
+    const Tuning tuning = plan::tunings_of(variant, sites.at(all)).front();
+    expect_matches_reference(test_device(), sites, all, variant.build(sites.at(all), tuning));
+  }
+}
+
 TEST(Variants, Im2colWorksInChunksThatFitAnAllocation) {
   Target target{test_device().abilities()};
   target.device.max_allocation = 4096;

@@ -207,6 +207,40 @@ TEST(JoinedParts, AreCopiedAndAddedInsideTheNormsPasses) {
               ::testing::HasSubstr("normalize_gradient 4x5x4x16 +sums | slice_channels 4x5x4x16 at 0 of 24 | add"));
 }
 
+// The choices for a network in bf16, after checking that the rewrites change none of its gradients.
+std::string checked_choices(const layers::Network& network) {
+  const ir::Graph graph = layers::training_graph(network, {}, {4, base::DType::bf16}),
+                  rewritten = rewrite(graph, rewriting_gpu);
+  expect_same_gradients(network, graph, rewritten);
+  const backends::Sites sites(rewritten, rewriting_gpu);
+  return describe(rewritten, select(sites, {variants_for(rewriting_gpu)}));
+}
+
+TEST(JoinedParts, AreReadAndWrittenByTheConvolutionsAfterThem) {
+  using ::testing::HasSubstr;
+  const config::LayerSpec join = specs::concat({specs::conv(8, 1)}, {specs::conv(24, 1)});
+  const std::string one_reader = checked_choices(classifier_of({join, specs::conv(16, 3)}));
+  EXPECT_THAT(one_reader, HasSubstr("join_channels 4x5x4x32 from 8 24 | convolve"));
+  EXPECT_THAT(one_reader, HasSubstr("join_channels 4x5x4x32 from 8 24 | weight_gradient"));
+  EXPECT_THAT(one_reader, HasSubstr("| slice_channels 4x5x4x24 at 8 of 32 | slice_channels 4x5x4x8 at 0 of 32 =>"));
+
+  const std::string two_readers =
+      checked_choices(classifier_of({join, specs::residual({specs::conv(8, 1)}, {specs::conv(8, 1)})}));
+  EXPECT_THAT(two_readers, ::testing::Not(HasSubstr("from 8 24 =>")));
+  EXPECT_THAT(checked_choices(classifier_of({join, specs::residual({specs::conv(32, 1)})})), HasSubstr("from 8 24 =>"));
+}
+
+TEST(Shortcuts, AreNormalizedAndSpreadInsideTheBlocksOwnPasses) {
+  const config::LayerSpec norm = specs::layer("batch_norm");
+  const specs::Specs wide{specs::conv(16, 3, {{"stride", 2}, {"padding", 1}}), norm},
+      narrow{specs::conv(16, 1, {{"stride", 2}}), norm};
+  for (const config::LayerSpec& block : {specs::residual(wide, narrow), specs::residual(narrow, wide)}) {
+    const std::string choices = checked_choices(classifier_of({specs::conv(8, 1), block}));
+    EXPECT_THAT(choices, ::testing::HasSubstr("normalize 4x3x2x16 +updates | normalize 4x3x2x16 +updates | add"));
+    EXPECT_THAT(choices, ::testing::HasSubstr("3x3/2 pad 1 | average_pool_gradient 4x5x4x8 -> 3x2 1x1/2 | add"));
+  }
+}
+
 TEST(Chains, FindAGatedNormAgainAndGiveTheSameGradients) {
   const auto named = [](const char* name, const char* type) { return specs::named(name, specs::layer(type)); };
   const layers::Network network = classifier_of({specs::conv(8, 3),

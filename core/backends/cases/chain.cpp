@@ -105,6 +105,35 @@ Chain& Chain::add_slice(int first, int whole_channels) {
   return push(Add{extent_, advance(extent_), part, result_});
 }
 
+Chain& Chain::add_spread(int stride_h, int stride_w) {
+  const PoolShape shape = pool_shape(PoolKind::average, extent_, {1, 1, stride_h, stride_w});
+  const ValueId spread = output(graph_.storage_type, extent_.count());
+  push(PoolGradient{shape, input(graph_.storage_type, shape.output.count()), no_value, spread});
+  return push(Add{extent_, spread, advance(extent_), result_});
+}
+
+Chain& Chain::add_normalized() {
+  const ValueId other = std::exchange(result_, tensor_input());
+  moments_ = no_value;
+  normalize(true);
+  return push(Add{extent_, other, advance(extent_), result_});
+}
+
+Chain& Chain::split(int first_channels, bool sums_second) {
+  const Extent first = extent_.with_channels(first_channels),
+               second = extent_.with_channels(extent_.channels - first_channels);
+  const ValueId second_part = input(graph_.storage_type, second.count());
+  push(SliceChannels{second, extent_.channels, first_channels, result_, second_part});
+  push(SliceChannels{first, extent_.channels, 0, result_, output(graph_.storage_type, first.count())});
+  const ViewShape bias = broadcast_shape({second.samples, 1, 1, second.channels}, second, true);
+  return sums_second ? push(Scatter{bias, second_part, real_output(second.channels)}) : *this;
+}
+
+Chain& Chain::weight_gradient_of_input(const ConvShape& shape) {
+  return push(ConvWeightGradient{shape, result_, input(graph_.storage_type, shape.output.count()),
+                                 real_output(shape.weight_count()), no_value});
+}
+
 Chain& Chain::activate(Activation function, bool mask) {
   return push(Activate{function, extent_, advance(extent_), result_,
                        mask ? output(DType::u8, base::ceil_div(extent_.count(), 8)) : no_value});

@@ -26,6 +26,10 @@ class Chain {
   Chain& multiply_view(const ViewShape& shape);
   Chain& recomputed_gradient(Activation function);  // of an activation whose input a batch norm finds again
   Chain& add_slice(int first, int whole_channels);  // adds channels of a wider input
+  Chain& add_spread(int stride_h, int stride_w);    // adds a smaller input, with zeros between its pixels
+  Chain& add_normalized();
+  Chain& split(int first_channels, bool sums_second);       // into two parts, as the gradient of a concat
+  Chain& weight_gradient_of_input(const ConvShape& shape);  // reads the result as x
   Chain& activate(Activation function, bool mask = false);
   Chain& activate_gradient(Activation function, bool mask = false);
   Chain& pool(PoolKind kind, const Window& window, bool choice = true);

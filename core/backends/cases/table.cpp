@@ -129,9 +129,17 @@ void add_convolution_runs(CaseTable& table) {
   table.add("convolve + max pool + relu", odd_image.input,
             [=](Chain& c) { c.convolve(odd_image, true).pool(PoolKind::max, square(2, 2)).activate(relu, true); });
   const ConvShape narrow = conv_shape({2, 15, 29, 8}, 64, square(3, 1, 1));
-  table.add("narrow convolve + max pool", narrow.input,
-            [=](Chain& c) { c.convolve(narrow, false).pool(PoolKind::max, square(2, 2)); });
   table.add("narrow convolve + moments", narrow.input, [=](Chain& c) { c.convolve(narrow, false).keep().moments(); });
+  table.add("convolve + max pool + moments", odd_image.input,
+            [=](Chain& c) { c.convolve(odd_image, false).pool(PoolKind::max, square(2, 2)).keep().moments(); });
+  table.add("narrow convolve + max pool + moments", narrow.input,
+            [=](Chain& c) { c.convolve(narrow, false).pool(PoolKind::max, square(2, 2)).keep().moments(); });
+  for (const ConvShape& shape : {narrow, conv_shape(narrow.input, 24, square(3, 2, 1))}) {
+    table.add("normalize gradient + narrow weight gradient, " + std::to_string(shape.output.channels), shape.output,
+              [=](Chain& c) {
+                c.apply(NormalizeGradient{shape.output, 1e-5}).weight_gradient(shape, true);
+              });
+  }
   table.add("dense + gelu", dense.input, [=](Chain& c) { c.convolve(dense, true).keep().activate(gelu); });
   const ConvShape widening = conv_shape(vector_extent, 72, square(1)),
                   doubling = conv_shape(wide_extent, 24, square(2, 2));
@@ -220,6 +228,50 @@ void add_joins(CaseTable& table) {
             [](Chain& c) { c.join_channels(24).keep().normalize(true).activate(relu, true); });
   table.add("sums + normalize gradient + slice channels + add", vector_extent,
             [](Chain& c) { c.normalize_sums().normalize_gradient().add_slice(8, 40); });
+}
+
+void add_convolutions_of_parts(CaseTable& table) {
+  const std::pair<std::string, ConvShape> shapes[] = {{"3x3", conv_shape({3, 7, 9, 104}, 40, square(3, 1, 1))},
+                                                      {"3x3 stride 2", conv_shape({3, 7, 6, 128}, 24, square(3, 2, 1))},
+                                                      {"1x1", conv_shape({3, 7, 9, 64}, 72, square(1))}};
+  for (const auto& named : shapes) {
+    const ConvShape shape = named.second;
+    const Extent first = shape.input.with_channels(24);
+    const int more = shape.input.channels - first.channels;
+    table.add("join + convolve + moments, " + named.first, first,
+              [=](Chain& c) { c.join_channels(more).convolve(shape, false).keep().moments(); });
+    table.add("join + weight gradient, " + named.first, first,
+              [=](Chain& c) { c.join_channels(more).weight_gradient_of_input(shape); });
+    table.add("data gradient + slices, " + named.first, shape.output,
+              [=](Chain& c) { c.data_gradient(shape).split(first.channels, shape.window.taps() > 1); });
+  }
+}
+
+void add_skips(CaseTable& table) {
+  const ConvShape halving = conv_shape({3, 7, 10, 40}, 24, square(3, 2, 1)),
+                  up = conv_shape(wide_extent, 24, square(2, 2));
+  const ConvShape pointwise = conv_shape({3, 9, 7, 64}, 32, square(1));
+  table.add("data gradient + spread add + masked gradient + sums", halving.output, [=](Chain& c) {
+    c.data_gradient(halving).add_spread(2, 2).activate_gradient(relu, true).keep().normalize_sums();
+  });
+  table.add("data gradient + unevenly spread add", pointwise.output,
+            [=](Chain& c) { c.data_gradient(pointwise).add_spread(2, 3); });
+  table.add("convolve + masked gradient + sums", up.input,
+            [=](Chain& c) { c.convolve(up, false).activate_gradient(relu, true).keep().normalize_sums(); });
+  table.add("data gradient + relu + moments", up.output,
+            [=](Chain& c) { c.data_gradient(up).activate(relu, true).keep().moments(); });
+  for (const auto& [label, extent] : named_extents) {
+    const std::string on = ", " + label;
+    const bool masks = extent.channels % 8 == 0;
+    const PoolShape pool = pool_shape(PoolKind::max, extent, square(2, 2));
+    table.add("normalize + normalize + add + relu" + on, extent,
+              [=](Chain& c) { c.normalize(true).add_normalized().activate(relu, masks); });
+    table.add("normalize + kept relu + max pool" + on, extent,
+              [=](Chain& c) { c.normalize(true).activate(relu, masks).keep().pool(pool.kind, pool.window); });
+    table.add("max pool gradient + add + relu gradient + sums + normalize gradient" + on, pool.output, [=](Chain& c) {
+      c.pool_gradient(pool).add().activate_gradient(relu, masks).normalize_sums().normalize_gradient();
+    });
+  }
 }
 
 void add_pools(CaseTable& table) {
@@ -378,6 +430,8 @@ void add_losses(CaseTable& table) {
   const std::vector<double> weights{0.5, 2, 0, 3, 1};
   table.add("weighted cross-entropy", WeightedCrossEntropy{{70, 1, 1, 5}, 0.1, 0, weights});
   table.add("cross-entropy of pixels", WeightedCrossEntropy{vector_extent, 0, 0, {}});
+  table.add("weighted cross-entropy of pixels", WeightedCrossEntropy{odd_extent, 0.1, 0, weights});
+  table.add("cross-entropy of many pixels", WeightedCrossEntropy{{3, 300, 301, 2}, 0, 0, {}});
   table.add("weighted cross-entropy of pixels + Dice", WeightedCrossEntropy{odd_extent, 0.1, 0.7, weights});
   table.add("focal loss", WeightedCrossEntropy{{70, 1, 1, 5}, 0.1, 0, weights, 1.5});
   table.add("binary focal loss", BinaryCrossEntropy{{70, 1, 1, 5}, 0, weights, 1.5});
@@ -397,6 +451,8 @@ const std::vector<OpCase>& op_cases() {
     add_normalization_runs(table);
     add_group_norms(table);
     add_joins(table);
+    add_convolutions_of_parts(table);
+    add_skips(table);
     add_pools(table);
     add_elementwise(table);
     add_resampling(table);

@@ -53,16 +53,17 @@ std::vector<Tile> narrow_product_tiles(const ConvShape& shape, const Product& pr
   return tiles;
 }
 
-std::vector<Tile> narrow_weight_tiles(const ConvShape& shape) {
+std::vector<Tile> narrow_weight_tiles(const ConvShape& shape, bool through_norm) {
   if (!is_narrow(shape) || !wastes_little(shape, 64)) return {};
   std::vector<Tile> tiles;
-  for (const Tile& tile : narrow_weight_table) {
+  for (Tile tile : narrow_weight_table) {
+    const int64_t bytes = tile.stages * (int64_t{through_norm ? 128 : 64} * 128 + slab_bytes(shape, 64));
+    // The norm's input takes the room of some work-groups.
+    while (through_norm && tile.resident > 2 && !fits_hopper(tile, bytes)) --tile.resident;
     const bool holds_filter =
         tile.rows() >= shape.filter_size() && (tile.rows() == 64 || tile.rows() < 2 * shape.filter_size());
-    if (holds_filter && suits_columns(tile, narrow_weight_product(shape)) &&
-        fits_hopper(tile, tile.stages * (int64_t{64} * 128 + slab_bytes(shape, 64)))) {
+    if (holds_filter && suits_columns(tile, narrow_weight_product(shape)) && fits_hopper(tile, bytes))
       tiles.push_back(narrowed(tile));
-    }
   }
   return tiles;
 }

@@ -4,9 +4,7 @@
 
 namespace convoy::backends::matrix {
 
-// A "gather" is either of these, from gathered tiles or from slabs:
-// Convolve [Add | 2x2 max Pool] [Activate] [Moments],
-// or ConvDataGradient [Gather of a bias, Add] [Add] [ActivateGradient] [NormalizeSums]
+// What gather_run.hpp lists, from gathered tiles or from slabs
 size_t covers_gather(const Site& site, Instruction instruction);
 Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile);
 std::vector<Tile> gather_tiles(const Site& site, Instruction instruction);
@@ -14,6 +12,7 @@ std::vector<Tile> slab_product_tiles(const Site& site, Instruction instruction);
 bool slab_product_is_faster(const Site& site);
 std::vector<Tile> narrow_tiles(const Site& site, Instruction instruction);  // likewise
 
+// [JoinChannels] ConvWeightGradient, and on narrow tiles [NormalizeGradient] ConvWeightGradient
 size_t covers_weight_gradient(const Site& site, Instruction instruction);
 Recipe build_weight_gradient(const Site& site, Instruction instruction, const Tile& tile);
 std::vector<Tile> weight_gradient_tiles(const Site& site, Instruction instruction);

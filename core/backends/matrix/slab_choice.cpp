@@ -22,7 +22,7 @@ constexpr Tile slab_tile(int warpgroups, int blocks, int columns, int stages) {
 constexpr Tile slab_product_table[] = {slab_tile(2, 1, 256, 4), slab_tile(3, 1, 192, 4), slab_tile(3, 1, 160, 4),
                                        slab_tile(2, 2, 128, 4), slab_tile(3, 1, 128, 5), slab_tile(2, 1, 128, 5),
                                        slab_tile(2, 2, 96, 5),  slab_tile(3, 2, 64, 5),  slab_tile(2, 2, 64, 5),
-                                       slab_tile(3, 2, 32, 5)};
+                                       slab_tile(3, 2, 32, 5),  slab_tile(2, 1, 64, 8)};
 // Tiles that hold all their weights. Their stages follow from the shape.
 constexpr Tile held_weights_table[] = {{4, 1, 64, 0, 1, 1}, {2, 1, 64, 0, 1, 1}, {1, 2, 64, 0, 1, 2},
                                        {1, 1, 64, 0, 1, 3}, {3, 2, 32, 0, 1, 1}, {2, 2, 32, 0, 1, 1}};

@@ -81,6 +81,7 @@ runtime::ProgramSource tile_source(const Site& site, const std::string& file, In
   const int product_columns = band.product_columns(tile.columns);
   const bool a_transposed = pass == Pass::weight_gradient;
   const bool b_transposed = a_transposed || (pass == Pass::data_gradient && band.groups == 1);
+  source.define("BACKWARD", pass == Pass::data_gradient).define("FIRST_PART", 0);
   source.define("BANDED", band.groups > 1).define("BAND", band.channels).define("WHOLE_BANDS", band.whole);
   source.define("GROUPS", band.groups).define("SOURCE_GROUP", band.source_group);
   source.define("RESULT_GROUP", band.result_group).define("PRODUCT_COLUMNS", product_columns);

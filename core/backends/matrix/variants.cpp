@@ -11,6 +11,7 @@ namespace {
 // that overlap much, and on a weight gradient with idle channels. From an H100's timings.
 template <bool slabs>
 bool beats_depthwise(const Site& site) {
+  if (conv_shape_of(site.ops.front()) == nullptr) return true;
   const ConvShape& shape = *conv_shape_of(site.ops.front());
   const Window& window = shape.window;
   const int channels = shape.groups;

@@ -60,9 +60,8 @@ BackwardRun match_backward(const Site& site) {
   OpRun run(site);
   if (const auto* pool = run.next<PoolGradient>(); pool != nullptr && streams(site, pool->shape)) {
     source.pool = run.pass(&PoolGradient::dy, &PoolGradient::dx);
-  } else {
-    source.addend = run.add();
   }
+  source.addend = run.add();
   source.activate = run.pass(&ActivateGradient::dy, &ActivateGradient::dx);
   const bool computed = run.count() > 0;
   if (const auto* group = run.next<GroupNormalizeGradient>(); group != nullptr && streams_by_sample(group->extent)) {
@@ -75,8 +74,8 @@ BackwardRun match_backward(const Site& site) {
   match.count = run.count();
   // Storing a sum of two tensors costs no more than reading both a second time.
   const bool two_passes = match.group != nullptr || (match.sums != nullptr && match.normalize != nullptr);
-  if (computed && (site.escapes(run.tip(), match.count) || (two_passes && source.addend != no_value)))
-    match.stored = run.tip();
+  const bool adds_two = source.addend != no_value && source.pool == nullptr;
+  if (computed && (site.escapes(run.tip(), match.count) || (two_passes && adds_two))) match.stored = run.tip();
 
   if (match.group != nullptr) {
     match.extent = match.group->extent;
@@ -108,17 +107,24 @@ GradientUses uses_for(const Norm& op) {
   return {.x = op.x, .moments = op.moments, .eps = op.eps};
 }
 
+bool unpools_squares(const PoolGradient* pool, const Extent& extent) {
+  if (pool == nullptr || pool->shape.input != extent) return false;
+  const Window& window = pool->shape.window;
+  return window.stride_h == 2 && window.stride_w == 2 && window.height <= 4 && window.width <= 4;
+}
+
 PartialSums add_backward_pass(Recipe& recipe, const Site& site, const Tuning& tuning, const BackwardRun& match,
                               const GradientSource& source, const GradientUses& uses) {
   const Tensor mask = tensor_of(source.activate, &ActivateGradient::mask);
   // The sums go up the rows and the pass after them comes down, starting on what is still in the cache.
-  const Pass pass{"streaming/backward.cl",
-                  "stream_backward",
-                  match.extent,
-                  source.pool != nullptr ? &source.pool->shape : nullptr,
-                  uses.sums,
-                  !uses.sums,
-                  match.group != nullptr ? match.group->groups : 0};
+  const Pass pass{.file = "streaming/backward.cl",
+                  .kernel = "stream_backward",
+                  .extent = match.extent,
+                  .pool = source.pool != nullptr ? &source.pool->shape : nullptr,
+                  .sums = uses.sums,
+                  .descending = !uses.sums,
+                  .groups = match.group != nullptr ? match.group->groups : 0,
+                  .side = unpools_squares(source.pool, match.extent) ? 2 : 1};
   const bool normalizes = uses.scale != no_value;
   const EarlierGradient earlier = normalizes ? match.earlier : EarlierGradient{};
   KernelLaunch launch = launch_pass(site, pass, tuning);
@@ -137,7 +143,7 @@ PartialSums add_backward_pass(Recipe& recipe, const Site& site, const Tuning& tu
       {Tensor{source.dy}, Tensor{source.addend}, tensor_of(source.pool, &PoolGradient::choice), mask,
        tensor_of(source.activate, &ActivateGradient::saved), Tensor{uses.stored}, Tensor{uses.x}, Tensor{uses.moments},
        static_cast<float>(uses.eps), uses.sums ? Argument{partial.memory} : Tensor{}, Tensor{uses.scale}, uses.totals,
-       Tensor{normalizes ? match.dx : no_value}, static_cast<uint32_t>(match.extent.pixels()), Tensor{site.graph.state},
+       Tensor{normalizes ? match.dx : no_value}, static_cast<uint32_t>(pass.sample_rows()), Tensor{site.graph.state},
        Tensor{earlier.tensor}, earlier.channels / pass.width(), earlier.first / pass.width()});
   recipe.launches.emplace_back(std::move(launch));
   return partial;

@@ -59,6 +59,13 @@ void finish_parameter_sums(Recipe& recipe, const Site& site, PartialSums partial
                     {partial.memory, static_cast<int32_t>(partial.rows), channels, Tensor{first}, Tensor{second}});
 }
 
+void finish_part_sums(Recipe& recipe, const Site& site, const SliceChannels& part, PartialSums partial,
+                      ValueId result) {
+  add_finish_launch(
+      recipe, site, "finish_part_sums", part.extent.channels / 8,
+      {partial.memory, static_cast<int32_t>(partial.rows), part.whole_channels, part.first, Tensor{result}});
+}
+
 void finish_sample_sums(Recipe& recipe, const Site& site, PartialSums partial, const Extent& extent, int64_t divisor,
                         ValueId result) {
   const int64_t count = int64_t{extent.samples} * extent.channels;

@@ -25,6 +25,9 @@ void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums
 void finish_parameter_sums(Recipe& recipe, const Site& site, PartialSums partial, int channels, ValueId first,
                            ValueId second);
 
+// The first sum over all rows, for the channels of one part.
+void finish_part_sums(Recipe& recipe, const Site& site, const SliceChannels& part, PartialSums partial, ValueId result);
+
 // The first sum over each sample's rows, divided, in the storage type.
 void finish_sample_sums(Recipe& recipe, const Site& site, PartialSums partial, const Extent& extent, int64_t divisor,
                         ValueId result);

@@ -21,12 +21,15 @@ struct ForwardRun {
   Pass pass{"streaming/forward.cl", "stream_forward"};  // its extent is the output's
   std::vector<Part> parts;
   const Normalize* normalize = nullptr;
+  const Normalize* addend_norm = nullptr;
   const GroupNormalize* group_normalize = nullptr;
   const Pool* pool = nullptr;
   const Activate* activate = nullptr;
   const Dropout* dropout = nullptr;
   ValueId addend = no_value;
   bool adds_before = false;
+  ValueId y = no_value;
+  const Pool* last_pool = nullptr;  // of y
 };
 
 void match_parts(ForwardRun& match) {
@@ -73,6 +76,20 @@ void match_norm_and_pool(const Site& site, ForwardRun& match) {
   match.pass.pool = match.pool != nullptr ? &pool->shape : nullptr;
 }
 
+// As where a U-Net keeps a level's result for its way up.
+void match_last_pool(const Site& site, ForwardRun& match) {
+  const Pool* pool = match.run.next<Pool>();
+  if (pool == nullptr || match.pool != nullptr || match.activate == nullptr || pool->picked != no_value ||
+      pool->shape.input != match.pass.extent || !is_halving_max_pool(pool->shape) ||
+      !site.escapes(match.y, match.run.count() + 1)) {
+    return;
+  }
+  match.last_pool = match.run.read(&Pool::x);
+  if (match.last_pool == nullptr) return;
+  match.pass.pool = &pool->shape;
+  match.pass.side = 2;
+}
+
 ForwardRun match_forward(const Site& site) {
   ForwardRun match{OpRun(site)};
   OpRun& run = match.run;
@@ -83,25 +100,27 @@ ForwardRun match_forward(const Site& site) {
     if (const auto* activate = run.next<Activate>()) match.pass.extent = activate->extent;
     if (const auto* dropout = run.next<Dropout>()) match.pass.extent = dropout->extent;
   }
-  if (match.pool == nullptr) match.addend = run.add();
+  if (match.pool == nullptr && match.normalize != nullptr) match.addend_norm = run.normalized_add(match.pass.extent);
+  if (match.pool == nullptr) match.addend = match.addend_norm != nullptr ? match.addend_norm->x : run.add();
   match.adds_before = match.addend != no_value;
   if (const auto* next = run.next<Activate>(); next != nullptr && (next->mask == no_value || match.pass.width() == 8)) {
     match.activate = run.pass(&Activate::x, &Activate::y);
   }
   match.dropout = run.pass(&Dropout::x, &Dropout::y);
   if (!match.adds_before) match.addend = run.add();
+  match.y = run.tip();
+  match_last_pool(site, match);
   return match;
 }
 
-Arguments norm_arguments(const ForwardRun& match) {
-  if (const GroupNormalize* op = match.group_normalize) {
-    return {Tensor{op->moments}, Tensor{op->scale}, Tensor{op->shift}, static_cast<float>(op->eps), Tensor{}, Tensor{}};
-  }
-  if (const Normalize* op = match.normalize) {
-    return {Tensor{op->moments},         Tensor{op->scale},       Tensor{op->shift},
-            static_cast<float>(op->eps), Tensor{op->mean_update}, Tensor{op->variance_update}};
-  }
-  return {Tensor{}, Tensor{}, Tensor{}, 0.0F, Tensor{}, Tensor{}};
+Arguments norm_arguments(const GroupNormalize& op) {
+  return {Tensor{op.moments}, Tensor{op.scale}, Tensor{op.shift}, static_cast<float>(op.eps), Tensor{}, Tensor{}};
+}
+
+Arguments norm_arguments(const Normalize* op) {
+  if (op == nullptr) return {Tensor{}, Tensor{}, Tensor{}, 0.0F, Tensor{}, Tensor{}};
+  return {Tensor{op->moments},         Tensor{op->scale},       Tensor{op->shift},
+          static_cast<float>(op->eps), Tensor{op->mean_update}, Tensor{op->variance_update}};
 }
 
 Arguments dropout_arguments(const Dropout* op, int width) {
@@ -139,10 +158,13 @@ Recipe build_forward(const Site& site, const Tuning& tuning) {
   if (const GroupNormalize* op = match.group_normalize) {
     finish_group_moments(recipe, site, *op, sum_moments(recipe, site, tuning, op->extent, op->groups, op->x));
   }
-  const Tensor mask = tensor_of(match.activate, &Activate::mask), choice = tensor_of(match.pool, &Pool::choice);
+  const Tensor mask = tensor_of(match.activate, &Activate::mask);
+  const Tensor choice = tensor_of(match.pool != nullptr ? match.pool : match.last_pool, &Pool::choice);
   const Tensor picked = tensor_of(match.pool, &Pool::picked);
   KernelLaunch launch = launch_pass(site, match.pass, tuning);
+  if (match.last_pool != nullptr) launch.source.define("POOL", 0);
   launch.source.define("NORMALIZE", match.normalize != nullptr || match.group_normalize != nullptr)
+      .define("NORMALIZE_ADDEND", match.addend_norm != nullptr)
       .define("ADD_BEFORE", match.adds_before)
       .define("ADD_AFTER", match.addend != no_value && !match.adds_before)
       .define("ACTIVATION", activation_code(match.activate))
@@ -150,9 +172,12 @@ Recipe build_forward(const Site& site, const Tuning& tuning) {
       .define("WRITE_MASK", mask.id != no_value)
       .define("WRITE_CHOICE", choice.id != no_value)
       .define("WRITE_PICKED", picked.id != no_value);
+  const Arguments norm =
+      match.group_normalize != nullptr ? norm_arguments(*match.group_normalize) : norm_arguments(match.normalize);
   const Tensor x{match.parts.empty() ? match.run.first_input() : match.parts.front().tensor};
-  add_arguments(launch, Arguments{x, Tensor{match.addend}, Tensor{match.run.tip()}, mask, choice, picked} +
-                            norm_arguments(match) + Arguments{Tensor{site.graph.state}} +
+  add_arguments(launch, Arguments{x, Tensor{match.addend}, Tensor{match.y}, mask, choice, picked,
+                                  tensor_of(match.last_pool, &Pool::y)} +
+                            norm + norm_arguments(match.addend_norm) + Arguments{Tensor{site.graph.state}} +
                             dropout_arguments(match.dropout, match.pass.width()));
   add_parts(launch, site, match);
   recipe.launches.emplace_back(std::move(launch));

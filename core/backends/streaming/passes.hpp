@@ -4,11 +4,12 @@
 
 namespace convoy::backends::streaming {
 
-// [JoinChannels | SliceChannels] [Normalize | GroupNormalize] [Add | Pool] [Activate] [Dropout] [Add]
+// [JoinChannels | SliceChannels] [Normalize | GroupNormalize] [[Normalize] Add | Pool] [Activate] [Dropout] [Add],
+// and where that result is stored, [2x2 max Pool]
 size_t covers_forward(const Site& site);
 Recipe build_forward(const Site& site, const Tuning& tuning);
 
-// [Add | PoolGradient] [ActivateGradient], then [NormalizeSums] [NormalizeGradient] or [GroupNormalizeGradient],
+// [PoolGradient] [Add] [ActivateGradient], then [NormalizeSums] [NormalizeGradient] or [GroupNormalizeGradient],
 // and after a norm's dx, [[SliceChannels] Add]
 size_t covers_backward(const Site& site);
 Recipe build_backward(const Site& site, const Tuning& tuning);
@@ -47,6 +48,10 @@ Recipe build_pooled_stem(const Site& site, const Tuning& tuning);
 // Its PoolGradient, ConvWeightGradient
 size_t covers_pooled_stem_gradient(const Site& site);
 Recipe build_pooled_stem_gradient(const Site& site, const Tuning& tuning);
+
+// WeightedCrossEntropy of pixels with few classes
+size_t covers_pixel_loss(const Site& site);
+Recipe build_pixel_loss(const Site& site, const Tuning& tuning);
 
 // CrossEntropy, a dense layer's ConvWeightGradient, [its ConvDataGradient [ActivateGradient by mask]]
 size_t covers_classifier(const Site& site);

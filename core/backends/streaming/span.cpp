@@ -32,7 +32,7 @@ runtime::ProgramSource streaming_source(const Site& site, const char* file) {
 KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tuning) {
   const int width = pass.width();
   const int64_t samples = pass.by_sample ? pass.extent.samples : 1;  // that are cut into spans apart
-  const int64_t pieces = pass.extent.channels / width, rows = pass.extent.rows() / samples;
+  const int64_t pieces = pass.extent.channels / width, rows = pass.sample_rows() * pass.extent.samples / samples;
   const int64_t columns = base::ceil_div(pieces, std::min(tuning.at("items"), 32)),
                 lanes = base::ceil_div(pieces, columns);
   const int64_t lines = std::min(site.target.device.max_work_group, tuning.at("items")) / lanes;
@@ -45,7 +45,7 @@ KernelLaunch launch_pass(const Site& site, const Pass& pass, const Tuning& tunin
   runtime::ProgramSource source = streaming_source(site, pass.file);
   source.define("LANES", lanes).define("LINES", lines).define("BATCH", batch).define("DESCENDING", pass.descending);
   source.define("WIDTH", width).define("GROUP_C", pass.groups > 0 ? pass.extent.channels / pass.groups : 0);
-  source.define("BY_SAMPLE", pass.by_sample);
+  source.define("BY_SAMPLE", pass.by_sample).define("SIDE", pass.side);
   source.define("POOL", pass.pool == nullptr ? 0 : pass.pool->kind == PoolKind::max ? 1 : 2);
   if (pass.pool != nullptr) define_window(source, pass.pool->input, pass.pool->output, pass.pool->window);
   return {source,
@@ -64,13 +64,8 @@ std::vector<Tuning> span_tunings(const Site& site) {
   const auto tuning = [](int items, int rows, int groups, int summing_groups) {
     return Tuning{{"items", items}, {"batch", rows}, {"groups", groups}, {"summing_groups", summing_groups}};
   };
-  std::vector<Tuning> tunings{tuning(256, batch, 16896, 528), tuning(256, batch, 4224, 792),
-                              tuning(256, 2 * batch, 4224, 264), tuning(128, batch, 8448, 1056),
-                              tuning(128, batch / 2, 16896, 1056)};
-  // Pooling has more to set up for each work-group, so it wants fewer of them.
-  const auto pools = [](const Op& op) { return op.as<Pool>() != nullptr || op.as<PoolGradient>() != nullptr; };
-  if (std::any_of(site.ops.begin(), site.ops.end(), pools)) std::swap(tunings[0], tunings[1]);
-  return tunings;
+  return {tuning(256, batch, 16896, 528), tuning(256, batch, 4224, 792), tuning(256, 2 * batch, 4224, 264),
+          tuning(128, batch, 8448, 1056), tuning(128, batch / 2, 16896, 1056)};
 }
 
 }  // namespace convoy::backends::streaming

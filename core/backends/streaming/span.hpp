@@ -32,6 +32,9 @@ struct Pass {
   bool by_sample = groups > 0;  // no span has rows of two samples
   int widest = 8;               // a multiple of the channels that one access moves
 
+  int side = 1;  // of the square of pixels that a row stands for
+
+  int64_t sample_rows() const { return base::ceil_div(extent.height, side) * base::ceil_div(extent.width, side); }
   int width() const { return std::gcd(extent.channels, widest); }
 };
 

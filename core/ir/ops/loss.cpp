@@ -34,22 +34,16 @@ void append_loss(Recipe& recipe, const KernelContext& context, const Extent& ext
   if (groups > 1) plain::append_slice_sum(recipe, context, {partials, groups, total_count, Tensor{totals}});
 }
 
-runtime::ProgramSource class_loss_source(const KernelContext& context, bool binary, bool masks,
-                                         const std::vector<double>& weights, double focal_gamma = 0) {
-  const char* const suffix = context.graph.real_type() == base::DType::f64 ? "" : "f";
-  std::string list = weights.empty() ? "1" : "";
-  for (const double weight : weights) list += fmt::format("{:.17e}{}, ", weight, suffix);
-  runtime::ProgramSource source = context.source("plain/class_loss.cl");
-  source.defines["WEIGHTS"] = list;
-  if (focal_gamma > 0) source.defines["FOCAL_GAMMA"] = fmt::format("{:.17e}{}", focal_gamma, suffix);
-  return source.define("BINARY", binary).define("MASKS", masks);
+std::string literal(const KernelContext& context, double value) {
+  return fmt::format("{:.17e}{}", value, context.graph.real_type() == base::DType::f64 ? "" : "f");
 }
 
-// Scaling all weights alike leaves the weighted mean as it is, and this keeps gradients at their usual size.
-std::vector<double> with_mean_of_one(std::vector<double> weights) {
-  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
-  for (double& weight : weights) weight *= static_cast<double>(weights.size()) / sum;
-  return weights;
+runtime::ProgramSource class_loss_source(const KernelContext& context, bool binary, bool masks,
+                                         const std::vector<double>& weights, double focal_gamma = 0) {
+  runtime::ProgramSource source = context.source("plain/class_loss.cl");
+  source.defines["WEIGHTS"] = weights.empty() ? "1" : weight_list(context, weights);
+  if (focal_gamma > 0) source.defines["FOCAL_GAMMA"] = literal(context, focal_gamma);
+  return source.define("BINARY", binary).define("MASKS", masks);
 }
 
 // Each sample's Overlap for each class; see kernels/plain/class_loss.cl.
@@ -115,6 +109,19 @@ void HuberError::plain(Recipe& recipe, const KernelContext& context) const {
               totals);
 }
 
+std::string weight_list(const KernelContext& context, const std::vector<double>& weights) {
+  std::string list;
+  for (const double weight : weights) list += literal(context, weight) + ", ";
+  return list;
+}
+
+std::vector<double> WeightedCrossEntropy::scaled_weights() const {
+  std::vector<double> weights = class_weights;
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double& weight : weights) weight *= static_cast<double>(weights.size()) / sum;
+  return weights;
+}
+
 Operands WeightedCrossEntropy::operands() const {
   return {
       in(scores, extent),
@@ -128,7 +135,7 @@ std::string WeightedCrossEntropy::describe() const {
 
 void WeightedCrossEntropy::plain(Recipe& recipe, const KernelContext& context) const {
   const runtime::ProgramSource source =
-      class_loss_source(context, false, extent.pixels() > 1, with_mean_of_one(class_weights), focal_gamma);
+      class_loss_source(context, false, extent.pixels() > 1, scaled_weights(), focal_gamma);
   append_loss(recipe, context, extent, source, "weighted_cross_entropy",
               Arguments{plain::as_real(context, label_smoothing)} +
                   class_loss_arguments(recipe, context, extent, source, dice, scores, labels, dscores),

@@ -59,11 +59,17 @@ struct WeightedCrossEntropy {
   double focal_gamma = 0;
   ValueId scores, labels, dscores, totals;
 
+  // Scaling all weights alike leaves the weighted mean as it is, and a mean of 1 keeps gradients at their usual size.
+  std::vector<double> scaled_weights() const;
+
   static constexpr auto plain_name = "plain_weighted_cross_entropy";
   Operands operands() const;
   std::string describe() const;
   void plain(Recipe& recipe, const KernelContext& context) const;
 };
+
+// As a kernel's WEIGHTS.
+std::string weight_list(const KernelContext& context, const std::vector<double>& weights);
 
 // Sigmoid and cross-entropy on each score, which leaves out negative targets.
 struct BinaryCrossEntropy {

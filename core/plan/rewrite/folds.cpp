@@ -141,10 +141,7 @@ void fold_training_norms(Graph& graph, const std::function<bool(const ConvShape&
 }
 
 bool folding_pays(const ConvShape& shape, base::DType storage_type, const backends::Target& target) {
-  constexpr auto automatic = config::ConvAlgorithm::automatic;
-  const bool on_matrix_units = storage_type == base::DType::bf16 && target.device.has_tensor_cores() &&
-                               target.kernels != config::KernelSet::portable && target.conv_algorithm == automatic &&
-                               shape.algorithm == automatic;
+  const bool on_matrix_units = storage_type == base::DType::bf16 && runs_on_tensor_cores(target, storage_type, shape);
   if (!on_matrix_units || shape.input.channels % 8 != 0 || shape.output.channels % 8 != 0 || shape.input.channels > 512)
     return false;
   // In microseconds of an H100. Six passes over the output go, and four over the input come.

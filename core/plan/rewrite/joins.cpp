@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/backends/variant.hpp"
+#include "core/backends/matrix/parts.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -70,6 +70,56 @@ class MomentsByPart {
   std::map<std::pair<ValueId, ValueId>, ValueId> joined_;  // by the two moments
 };
 
+// By result.
+std::map<ValueId, JoinChannels> joins_read_as_parts(const Graph& graph, const backends::Target& target) {
+  const std::vector<int> readers = count_readers(graph);
+  std::map<ValueId, JoinChannels> joins;
+  for (const Op& op : graph.ops) {
+    const auto* join = op.as<JoinChannels>();
+    if (join == nullptr) continue;
+    const auto reads = [&](const Op& other) {
+      return backends::matrix::reads_parts(target, graph.storage_type, *join, other);
+    };
+    if (std::ranges::count_if(graph.ops, reads) == readers[join->whole]) joins.emplace(join->whole, *join);
+  }
+  return joins;
+}
+
+void join_before_each_reader(Graph& graph, const std::map<ValueId, JoinChannels>& joins) {
+  std::vector<Op> ops;
+  size_t forward_ops = 0;
+  for (size_t at = 0; at < graph.ops.size(); ++at) {
+    Op op = graph.ops[at];
+    for (const Operand& operand : operands_of(op)) {
+      if (operand.written || !joins.contains(operand.id)) continue;
+      JoinChannels join = joins.at(operand.id);
+      join.whole = graph.add(Value(graph.values[operand.id]));
+      op.set_operand(operand, join.whole);
+      ops.emplace_back(std::move(join), op.layer, op.layer_index);
+    }
+    if (op.as<JoinChannels>() == nullptr || !joins.contains(op.as<JoinChannels>()->whole)) ops.push_back(std::move(op));
+    if (at < graph.first_backward_op) forward_ops = ops.size();
+  }
+  graph.first_backward_op = forward_ops;
+  graph.ops = std::move(ops);
+}
+
+void slice_after_data_gradients(Graph& graph, const backends::Target& target) {
+  const std::vector<int> readers = count_readers(graph);
+  for (auto op = graph.ops.begin() + static_cast<ptrdiff_t>(graph.first_backward_op); op != graph.ops.end(); ++op) {
+    const auto* gradient = op->as<ConvDataGradient>();
+    if (gradient == nullptr || readers[gradient->dx] != 2) continue;
+    const auto slices_it = [&](const Op& other) {
+      const auto* slice = other.as<SliceChannels>();
+      return slice != nullptr && slice->whole == gradient->dx &&
+             backends::matrix::takes_parts(target, graph.storage_type, gradient->shape, slice->extent.channels);
+    };
+    if (std::count_if(op + 1, graph.ops.end(), slices_it) != 2) continue;
+    std::stable_partition(op + 1, graph.ops.end(), slices_it);
+    if (op[1].as<SliceChannels>()->first == 0) std::swap(op[1], op[2]);
+  }
+}
+
 }  // namespace
 
 void take_moments_by_part(Graph& graph) {
@@ -100,6 +150,11 @@ void slice_before_adding(Graph& graph) {
     const bool after_norm = before.as<NormalizeGradient>() != nullptr || before.as<GroupNormalizeGradient>() != nullptr;
     if (after_norm || !(writes(before, add->a) || writes(before, add->b))) std::rotate(slice, slice + 1, op);
   }
+}
+
+void join_in_convolutions(Graph& graph, const backends::Target& target) {
+  join_before_each_reader(graph, joins_read_as_parts(graph, target));
+  slice_after_data_gradients(graph, target);
 }
 
 }  // namespace convoy::plan

@@ -5,6 +5,7 @@
 #include "core/plan/rewrite/chains.hpp"
 #include "core/plan/rewrite/folds.hpp"
 #include "core/plan/rewrite/joins.hpp"
+#include "core/plan/rewrite/shortcuts.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -120,6 +121,9 @@ Graph rewrite(Graph graph, const backends::Target& target) {
     fold_training_norms(graph, [&](const ConvShape& shape) { return folding_pays(shape, graph.storage_type, target); });
     take_moments_by_part(graph);
     slice_before_adding(graph);
+    join_in_convolutions(graph, target);
+    keep_strided_gradients_dense(graph, target);
+    normalize_shortcuts_late(graph);
   }
   sum_after_multiplying(graph);
   recompute_in_chains(graph, target.device);
