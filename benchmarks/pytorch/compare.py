@@ -8,6 +8,7 @@ import json
 import re
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ HERE = Path(__file__).resolve().parent
 RESNETS = ("resnet9", "resnet18", "resnet50")
 OTHERS = ("resnet50_gn", "resnext50_32x4d", "densenet121", "mobilenet_v2")
 MODERN = ("efficientnet_b0", "unet", "convnext_tiny", "vit_small_patch16_224")
+WITHOUT_PRESETS = ("regnet_y_800mf", "mobilenet_v3_large", "shufflenet_v2_x1_0", "squeezenet1_1", "swin_t")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Contest:
     workload: str
     torch_mode: str
     settings: tuple[str, ...]
+    imported: bool = False
 
 
 BF16 = ("train.precision=bf16",)
@@ -30,6 +33,7 @@ PORTABLE = ("train.precision=fp32", "train.kernels=portable")
 CPU = ("parallel.devices=cpu",)
 TABLES = {
     "bf16": [Contest(name, "best", BF16) for name in ("small_cnn", *RESNETS, *OTHERS, *MODERN)],
+    "imported": [Contest(name, "best", BF16, imported=True) for name in WITHOUT_PRESETS],
     "eager": [Contest(name, "bf16", BF16) for name in (*RESNETS, *OTHERS, *MODERN, "vgg16")],
     "fp32": [Contest(name, "fp32", PORTABLE) for name in (*RESNETS, *MODERN)],
     "cpu": [Contest("small_cnn", "cpu", CPU)]
@@ -47,8 +51,12 @@ def output_of(command: list[str]) -> str:
 
 def measure_convoy(program: Path, contest: Contest, *flags: str) -> dict[str, float]:
     settings = [f"--set={setting}" for setting in contest.settings]
-    config = HERE / "workloads" / f"{contest.workload}.yaml"
-    return json.loads(output_of([str(program), "bench", str(config), "--json", *settings, *flags]))
+    config = HERE / "workloads" / f"{'resnet50' if contest.imported else contest.workload}.yaml"
+    with tempfile.TemporaryDirectory() as folder:
+        if contest.imported:
+            output_of([sys.executable, str(HERE / "torch_peer.py"), contest.workload, f"{folder}/model.onnx"])
+            settings.append(f"--set=model={{onnx: {folder}/model.onnx}}")
+        return json.loads(output_of([str(program), "bench", str(config), "--json", *settings, *flags]))
 
 
 def warm_torch(contest: Contest) -> subprocess.Popen[str]:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/ops/add.hpp"
+#include "core/ir/ops/view.hpp"
 
 namespace convoy::ir {
 namespace {
@@ -72,6 +73,12 @@ void Backward::apply_rule(int op, ValueId dy) {
   const auto earlier = std::ssize(given_);
   forward.backward(*this, dy);
   std::reverse(given_.begin() + earlier, given_.end());
+  // A spread parameter's way ends at once. Taken later, it would keep its gradient alive and part other ops.
+  std::stable_partition(given_.begin() + earlier, given_.end(), [&](const auto& given) {
+    const auto* spread =
+        makers_[given.first] < 0 ? nullptr : builder.graph.ops[makers_[given.first]].template as<Gather>();
+    return spread == nullptr || !spread->shape.shared;
+  });
   builder.graph.ops[op] = std::move(forward);
 }
 

@@ -17,7 +17,7 @@ namespace convoy::plan {
 // Which weight gradients run on a second queue; see overlap.hpp. Measured on an H100.
 struct OverlapRules {
   double least_flops = 2e9, least_bytes = 24e6;  // with less of both, the host's time for events may exceed the gain
-  double held_bytes = 128e6;  // of operands in one batch of them. The main queue waits for a batch after the next one
+  double held_bytes = 64e6;  // of operands in one batch of them. The main queue waits for a batch after the next one
 };
 
 struct PlanOptions {

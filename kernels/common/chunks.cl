@@ -87,6 +87,8 @@ INLINE float shuffle_xor(float value, uint distance) {
   return other;
 }
 
+INLINE void prefetch_line(__global const void* address) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 // One instruction each. The native functions take several, to keep denormal numbers.
 INLINE float quick_exp2(float x) {
   __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
@@ -97,6 +99,7 @@ INLINE float quick_inverse(float x) {
   return x;
 }
 #else
+INLINE void prefetch_line(__global const void* address) {}
 INLINE float quick_exp2(float x) { return native_exp2(x); }
 INLINE float quick_inverse(float x) { return native_recip(x); }
 #endif

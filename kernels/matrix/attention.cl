@@ -4,7 +4,6 @@
 #define HAS_NOTES KEY_GRADIENTS
 #include "matrix/attention_blocks.cl"
 
-#define DECLARE_MEMORY __local uchar memory[LOCAL_BYTES] __attribute__((aligned(128)))
 #define QKV __global const ushort *restrict q, __global const ushort *restrict k, __global const ushort *restrict v
 #define FOR_BLOCKS(first, count) UNROLLED for (uint first = 0; first < count; first += 16)
 

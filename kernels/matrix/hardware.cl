@@ -21,11 +21,9 @@ INLINE uint unhoisted(uint value) {
 
 INLINE uint shared_address(Shared pointer) { return (uint)(ulong)pointer; }
 INLINE void sync_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
-INLINE void prefetch_line(__global const void* address) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 #else
 INLINE uint unhoisted(uint value) { return value; }
 INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
-INLINE void prefetch_line(__global const void* address) {}
 #endif
 
 #if !COPIES_ASYNCHRONOUSLY

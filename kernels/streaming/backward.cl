@@ -42,6 +42,15 @@ INLINE float8 unpool_piece(__global const Piece* dy, __global const PackedBytes*
 }
 #endif
 
+#if SIDE > 1
+INLINE void prefetch_pooled(__global const Piece* dy, __global const PackedBytes* choice, uint row, uint pieces) {
+  const uint y = min(y_of(row, 0) / SIDE, OUT_H - 1u), x = min(x_of(row, 0) / SIDE, OUT_W - 1u);
+  const uint at = ((row / (ROWS_DOWN * ROWS_ACROSS) * OUT_H + y) * OUT_W + x) * pieces + own_piece();
+  prefetch_line(dy + at);
+  if (POOL == POOL_MAX) prefetch_line(choice + at);
+}
+#endif
+
 STREAMING_KERNEL stream_backward(uint rows, uint pieces, uint span, __global const Piece* restrict dy,
                                  __global const Piece* restrict addend, __global const PackedBytes* restrict choice,
                                  __global const uchar* restrict mask, __global const Piece* restrict saved,
@@ -52,6 +61,16 @@ STREAMING_KERNEL stream_backward(uint rows, uint pieces, uint span, __global con
                                  __global const Piece* restrict earlier, uint earlier_pieces, uint earlier_first) {
   const Span own = own_span(rows, span);
   const uint piece = own_piece(), end = piece < pieces ? own.end : 0, live_rows = SUMS ? state->live * sample_rows : 0;
+#if SIDE > 1 && !SUMS
+  UNROLLED for (int i = 0; i < PREFETCHED_ROWS && piece < pieces; ++i) {
+    const uint row = min(own.first + own_line() + i * LINES, end - 1);
+    prefetch_pooled(dy, choice, row, pieces);
+    UNROLLED for (int pixel = 0; pixel < ROW_PIXELS; ++pixel) {
+      if (NORMALIZE) prefetch_line(x + pixel_of(row, pixel) * pieces + piece);
+      if (ADD) prefetch_line(addend + pixel_of(row, pixel) * pieces + piece);
+    }
+  }
+#endif
   Statistics statistics = {(float8)(0), (float8)(0)};
   if ((SUMS || NORMALIZE) && piece < pieces) statistics = own_statistics(moments, eps, own.sample, pieces);
   const float8 mean = statistics.mean, spread_inverse = statistics.spread_inverse;

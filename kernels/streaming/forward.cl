@@ -39,19 +39,30 @@ INLINE float8 normalized(float8 x, const Affine* affine) {
 
 #if POOL
 // A tap in the padding is clamped and loaded all the same, so that all of a window's loads can start together.
-INLINE Piece load_tap(__global const Piece* x, uint row, int tap, uint pieces, bool* inside) {
+INLINE __global const Piece* tap_at(__global const Piece* x, uint row, int tap, uint pieces, bool* inside) {
   const int y = row / OUT_W % OUT_H * STRIDE_H - PAD_TOP + tap / WINDOW_W;
   const int x_at = row % OUT_W * STRIDE_W - PAD_LEFT + tap % WINDOW_W;
   *inside = (uint)y < IN_H && (uint)x_at < IN_W;
   const uint pixel = (row / (OUT_H * OUT_W) * IN_H + clamp(y, 0, IN_H - 1)) * IN_W + clamp(x_at, 0, IN_W - 1);
-  return x[pixel * pieces + own_piece()];
+  return x + (pixel * pieces + own_piece());
+}
+
+// Only its last taps, as far as the stride reaches. The others are the last taps of other windows.
+INLINE void prefetch_window(__global const Piece* x, uint row, uint pieces) {
+  if (STRIDE_H * STRIDE_W > 9) return;
+  UNROLLED for (int r = max(WINDOW_H - STRIDE_H, 0); r < WINDOW_H; ++r) {
+    UNROLLED for (int s = max(WINDOW_W - STRIDE_W, 0); s < WINDOW_W; ++s) {
+      bool inside;
+      prefetch_line(tap_at(x, row, r * WINDOW_W + s, pieces, &inside));
+    }
+  }
 }
 
 INLINE float8 average_piece(__global const Piece* x, const Affine* affine, uint row, uint pieces) {
   float8 sum = 0;
   _Pragma("unroll 9") for (int tap = 0; tap < WINDOW_H * WINDOW_W; ++tap) {
     bool inside;
-    const float8 value = normalized(from_piece(load_tap(x, row, tap, pieces, &inside)), affine);
+    const float8 value = normalized(from_piece(*tap_at(x, row, tap, pieces, &inside)), affine);
     sum += inside ? value : (float8)(0);
   }
   return sum * (1.0f / (WINDOW_H * WINDOW_W));
@@ -63,11 +74,11 @@ INLINE float8 pick_piece(__global const Piece* x, __global VECTOR(uchar)* choice
   const int top = row / OUT_W % OUT_H * STRIDE_H - PAD_TOP, left = row % OUT_W * STRIDE_W - PAD_LEFT;
   bool inside;
   // Clamped, tap 0 is the first tap inside the image.
-  const float8 first = from_piece(load_tap(x, row, 0, pieces, &inside));
+  const float8 first = from_piece(*tap_at(x, row, 0, pieces, &inside));
   float8 best = first * direction;
   int8 chosen = max(-top, 0) * WINDOW_W + max(-left, 0);
   _Pragma("unroll 8") for (int tap = 1; tap < WINDOW_H * WINDOW_W; ++tap) {
-    const float8 value = from_piece(load_tap(x, row, tap, pieces, &inside)) * direction;
+    const float8 value = from_piece(*tap_at(x, row, tap, pieces, &inside)) * direction;
     if (inside) keep_greater(&best, &chosen, value, tap);
   }
   if (WRITE_CHOICE) choice[row * pieces + own_piece()] = FROM_EIGHT(convert_uchar8(chosen));
@@ -116,6 +127,13 @@ STREAMING_KERNEL stream_forward(uint rows, uint pieces, uint span, __global cons
   __global const Piece* column = x + piece;
   uint row_pieces = pieces;
   EACH_PART(TAKE_PART)
+#if POOL
+  UNROLLED for (int i = 0; i < PREFETCHED_ROWS; ++i) prefetch_window(x, min(first + i * LINES, end - 1), pieces);
+#elif SIDE > 1
+  UNROLLED for (int i = 0; i < PREFETCHED_ROWS * ROW_PIXELS; ++i) {
+    prefetch_line(column + pixel_of(min(row_of_load(first, i), end - 1), i % ROW_PIXELS) * row_pieces);
+  }
+#endif
   Affine affine, addend_affine;
   if (NORMALIZE) affine = start_norm(NORM_ARGUMENTS(main), own, pieces, state);
   if (NORMALIZE_ADDEND) addend_affine = start_norm(NORM_ARGUMENTS(addend), own, pieces, state);

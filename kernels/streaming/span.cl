@@ -30,6 +30,10 @@ INLINE Span own_span(uint rows, uint span) {
 
 INLINE uint row_of_load(uint first_row, int load) { return first_row + load / ROW_PIXELS * LINES; }
 
+// A pool's arithmetic leaves too few loads in flight, so an item first asks the cache for so many of its rows. In most
+// spans it has no more.
+#define PREFETCHED_ROWS 2
+
 #if SIDE > 1
 #define ROWS_DOWN ((IN_H + SIDE - 1) / SIDE)
 #define ROWS_ACROSS ((IN_W + SIDE - 1) / SIDE)

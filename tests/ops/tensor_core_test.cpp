@@ -143,6 +143,7 @@ TEST(TensorCoreTile, SumsOverTheBandOfGroupsThatStraddleTiles) {
 TEST(TensorCoreTile, KeepsAndReadsTheInputOfAnActivation) {
   expect_tile_matches_reference(bf16_case("convolve + add + silu"), {1, 1, 64, 3, 0, 1});
   expect_tile_matches_reference(bf16_case("data gradient + gelu gradient"), {1, 1, 32, 3, 0, 1});
+  expect_tile_matches_reference(bf16_case("kept data gradient + masked gradient + sums"), {1, 1, 32, 3, 0, 1});
 }
 
 TEST(TensorCoreTile, AddsTheBiasOfATransposedConvolution) {
@@ -190,6 +191,24 @@ TEST(TensorCoreAttention, MatchesTheReference) {
     const backends::Site site = sites.at(all);
     ASSERT_EQ(variant.covers(site), all.count);
     expect_matches_reference(test_device(), sites, all, variant.build(site, variant.tunings(site).front()));
+  }
+}
+
+// Each way of lying, with rows that move 1, 2 and 8 values at once.
+TEST(TensorCoreMatMul, MatchesTheReference) {
+  if (test_device().abilities().max_work_group < 128 || test_device().abilities().local_bytes < 32 << 10)
+    GTEST_SKIP() << "the device is too small";
+  backends::Target target = gpu_target(test_device());
+  target.device.matrix_instructions = {runtime::MatrixInstruction::emulated};
+  const backends::Variant& variant = variant_named("emulated_matmul");
+  for (const char* name : {"matmul 2x3x49x32 depth 49 nn", "matmul 2x2x70x75 depth 21 tn",
+                           "matmul 2x3x49x32 depth 136 nt", "matmul 2x2x70x75 depth 21 tt", "deep matmul"}) {
+    SCOPED_TRACE(name);
+    const ir::Graph graph = bf16_case(name);
+    const backends::Sites sites(graph, target);
+    const backends::Site site = sites.at({false, 0, 1});
+    ASSERT_EQ(variant.covers(site), 1);
+    expect_matches_reference(test_device(), sites, {false, 0, 1}, variant.build(site, {}));
   }
 }
 

@@ -258,6 +258,8 @@ void add_skips(CaseTable& table) {
             [=](Chain& c) { c.data_gradient(pointwise).add_spread(2, 3); });
   table.add("convolve + masked gradient + sums", up.input,
             [=](Chain& c) { c.convolve(up, false).activate_gradient(relu, true).keep().normalize_sums(); });
+  table.add("kept data gradient + masked gradient + sums", pointwise.output,
+            [=](Chain& c) { c.data_gradient(pointwise).keep().activate_gradient(relu, true).keep().normalize_sums(); });
   table.add("data gradient + relu + moments", up.output,
             [=](Chain& c) { c.data_gradient(up).activate(relu, true).keep().moments(); });
   for (const auto& [label, extent] : named_extents) {
@@ -405,6 +407,8 @@ void add_transformer_ops(CaseTable& table) {
     table.add(op.describe(), op);
     const MatMul large{{2, 2, 70, 75}, 21, op.flip_a, op.flip_b};
     table.add(large.describe(), large);
+    const MatMul window{{2, 3, 49, 32}, flips < 2 ? 49 : 136, op.flip_a, op.flip_b};
+    table.add(window.describe(), window);
   }
 }
 

@@ -55,7 +55,7 @@ void define_epilogue(runtime::ProgramSource& source, const GatherRun& match) {
   source.define("ACTIVATION", activation_code(match.activate));
   source.define("WRITE_MASK", tensor_of(match.activate, &Activate::mask).id != no_value);
   source.define("READ_MASK", tensor_of(match.gradient, &ActivateGradient::mask).id != no_value);
-  source.define("WRITE_SAVED", match.activate != nullptr && match.saved != no_value);
+  source.define("WRITE_SAVED", match.saved != no_value && !match.reads_saved());
   source.define("SAVED_GRADIENT", match.reads_saved() ? activation_code(match.gradient) : -1);
   source.define("STATISTICS", statistics_of(match)).define("POOLED", match.pool != nullptr);
 }

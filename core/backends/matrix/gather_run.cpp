@@ -39,13 +39,19 @@ void match_activation(const Site& site, OpRun& run, GatherRun& match) {
   if (moments != nullptr && moments->extent == stored && has_chunks(match)) match.moments = run.read(&Moments::x);
 }
 
-void match_gradient(OpRun& run, GatherRun& match) {
+void match_gradient(const Site& site, OpRun& run, GatherRun& match) {
   if (!has_chunks(match) || match.pool != nullptr) return;
   const auto* next = run.next<ActivateGradient>();
   if (next != nullptr && gradient_needs_input(next->function) && next->saved != next->dy) {
     match.gradient = run.pass(&ActivateGradient::dy, &ActivateGradient::dx);
     match.saved = tensor_of(match.gradient, &ActivateGradient::saved).id;
     return;
+  }
+  // A residual that is added after the activation needs the gradient from before it.
+  if (next != nullptr && next->dy == run.tip() && next->mask != no_value && site.escapes(next->dy, run.count() + 1) &&
+      site.op<NormalizeSums>(run.count() + 1) != nullptr) {
+    match.saved = next->dy;
+    run.store_tip();
   }
   match.gradient = run.masked_gradient();
   if (const auto* sums = run.next<NormalizeSums>(); sums != nullptr && sums->extent == match.extent()) {
@@ -111,7 +117,7 @@ GatherRun match_gather(const Site& site) {
   }
   match_addend_or_pool(run, match);
   if (run.next<ActivateGradient>() != nullptr || run.next<NormalizeSums>() != nullptr) {
-    match_gradient(run, match);
+    match_gradient(site, run, match);
   } else {
     match_activation(site, run, match);
   }

@@ -19,7 +19,7 @@ struct GatherRun {
   int first_channels = 0;          // of the other part
   ValueId bias = no_value, addend = no_value;
   Window addend_spread;
-  ValueId saved = no_value;  // the activation's input, which an Activate writes and its gradient reads
+  ValueId saved = no_value;  // what enters the activation, if it is stored; or what a smooth one's gradient reads
   const Pool* pool = nullptr;
   const Activate* activate = nullptr;
   const ActivateGradient* gradient = nullptr;
@@ -29,7 +29,7 @@ struct GatherRun {
   ValueId part_sums = no_value;
 
   const ConvShape& shape() const { return forward != nullptr ? forward->shape : backward->shape; }
-  bool reads_saved() const { return gradient != nullptr && saved != no_value; }
+  bool reads_saved() const { return gradient != nullptr && gradient->mask == no_value; }
   Pass pass() const { return forward != nullptr ? Pass::forward : Pass::data_gradient; }
   const Extent& extent() const { return forward != nullptr ? forward->shape.output : backward->shape.input; }
 };

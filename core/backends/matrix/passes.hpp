@@ -25,6 +25,9 @@ size_t covers_attention(const Site& site, Instruction instruction);
 std::vector<Tuning> attention_tunings(const Site& site);
 Recipe build_attention(const Site& site, Instruction instruction, const Tuning& tuning);
 
+size_t covers_matmul(const Site& site, Instruction instruction);
+Recipe build_matmul(const Site& site, Instruction instruction);
+
 // Convolve [Activate], for a dense layer with a long sum and few outputs
 size_t covers_deep_dense(const Site& site, Instruction instruction);
 Recipe build_deep_dense(const Site& site, Instruction instruction);

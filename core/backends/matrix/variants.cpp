@@ -104,6 +104,14 @@ constexpr Variant attention(std::string_view name) {
 }
 
 template <Instruction instruction>
+constexpr Variant matmul(std::string_view name) {
+  return {.name = name,
+          .covers = [](const Site& site) { return covers_matmul(site, instruction); },
+          .build = [](const Site& site, const Tuning&) { return build_matmul(site, instruction); },
+          .must_win_race = is_unmeasured(instruction)};
+}
+
+template <Instruction instruction>
 constexpr Variant deep_dense(std::string_view name) {
   return {.name = name,
           .covers = [](const Site& site) { return covers_deep_dense(site, instruction); },
@@ -115,6 +123,9 @@ constexpr Variant deep_dense(std::string_view name) {
 constexpr Variant table[] = {attention<Instruction::mma>("mma_attention"),
                              attention<Instruction::mma_sm75>("mma_sm75_attention"),
                              attention<Instruction::emulated>("emulated_attention"),
+                             matmul<Instruction::mma>("mma_matmul"),
+                             matmul<Instruction::mma_sm75>("mma_sm75_matmul"),
+                             matmul<Instruction::emulated>("emulated_matmul"),
                              deep_dense<Instruction::mma>("mma_deep_dense"),
                              deep_dense<Instruction::mma_sm75>("mma_sm75_deep_dense"),
                              narrow_product<Instruction::wgmma>("wgmma_narrow"),
