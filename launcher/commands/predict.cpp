@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <future>
 
 #include "core/base/text.hpp"
 #include "core/config/keys.hpp"
@@ -10,6 +11,7 @@
 #include "core/data/sources/inputs.hpp"
 #include "core/formats/model_file.hpp"
 #include "core/layers/targets.hpp"
+#include "core/runtime/discovery.hpp"
 #include "launcher/commands/predict_masks.hpp"
 #include "launcher/commands/table.hpp"
 #include "launcher/console.hpp"
@@ -114,6 +116,8 @@ config::Experiment prediction_settings(const Arguments& arguments, const formats
 
 ExitStatus run_predict(const Arguments& arguments) {
   return run_as_rank([&](const Rank& rank) {
+    // The drivers take as long to start as a model does to read. The trainer meets any fault of theirs again.
+    const auto starting_drivers = std::async(std::launch::async, runtime::find_devices);
     formats::ModelFile model = read_saved_model(arguments.text("MODEL"));
     layers::Network network = formats::network_of(model, arguments.text("MODEL"));
     if (arguments.has("--layer")) {
