@@ -57,6 +57,17 @@ GRAPHS = {
         one = Constant<value_floats=[1.0]>()  zero = Constant<value_floats=[0.0]>()
         standard = BatchNormalization(flat, one, zero, mean, variance)  filter = Reshape(standard, shape)
         z = Conv<pads=[1, 0, 0, 0]>(x, filter)""",
+    "rolls": """
+        zero = Constant<value_ints=[0]>()  one = Constant<value_ints=[1]>()  two = Constant<value_ints=[2]>()
+        three = Constant<value_ints=[3]>()  four = Constant<value_ints=[4]>()
+        left = Slice(x, zero, three, three)  right = Slice(x, three, four, three)  a = Concat<axis=3>(right, left)
+        top = Slice(a, zero, one, two)  bottom = Slice(a, one, four, two)  b = Concat<axis=2>(bottom, top)
+        first = Slice(b, zero, one, one)  second = Slice(b, one, two, one)  z = Concat<axis=1>(second, first)""",
+    "slices_that_are_no_roll": """
+        zero = Constant<value_ints=[0]>()  one = Constant<value_ints=[1]>()  two = Constant<value_ints=[2]>()
+        three = Constant<value_ints=[3]>()  four = Constant<value_ints=[4]>()
+        left = Slice(x, zero, one, three)  right = Slice(x, two, four, three)  a = Concat<axis=3>(right, left)
+        top = Slice(a, zero, three, two)  bottom = Slice(a, one, four, two)  z = Concat<axis=2>(bottom, top)""",
     "activations": "a = Selu(x)  b = Celu<alpha=2.0>(a)  z = Softsign(b)",
     "reductions": """
         blocks = SpaceToDepth<blocksize=2>(x)  a = ReduceL1<axes=[2]>(blocks)  z = ReduceLogSumExp<axes=[3]>(a)""",

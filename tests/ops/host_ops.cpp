@@ -199,6 +199,13 @@ class HostOps {
     }
   }
 
+  void run(const RotateChannels& op) {
+    Numbers& y = out(op.y, 0);
+    for (auto row = in(op.x).begin(); row != in(op.x).end(); row += op.extent.channels) {
+      std::rotate_copy(row, row + op.by, row + op.extent.channels, std::back_inserter(y));
+    }
+  }
+
   void run(const JoinChannels& op) {
     Numbers& whole = out(op.whole, 0);
     for (int64_t row = 0; row < op.extent.rows(); ++row) {
@@ -261,7 +268,7 @@ bool run_on_host(const Op& op, const StepState& state, HostValues& values) {
   HostOps host(state, values);
   const bool known = host.run_if_one_of<Convolve, Pool, Activate, Add, Moments, LoadMoments, Normalize,
                                         FoldNormalization, GroupNormalize, Softmax, Dropout, SliceChannels,
-                                        JoinChannels, Convert, CrossEntropy, SquaredError>(op);
+                                        JoinChannels, RotateChannels, Convert, CrossEntropy, SquaredError>(op);
   values.erase(no_value);
   return known;
 }

@@ -223,6 +223,8 @@ void add_group_norms(CaseTable& table) {
 void add_joins(CaseTable& table) {
   table.add("slice channels", vector_extent, [](Chain& c) { c.slice_channels(3, 13); });
   table.add("slice channels + add", wide_extent, [](Chain& c) { c.slice_channels(8, 20).add(); });
+  table.add("rotate channels", RotateChannels{odd_extent, 2});
+  table.add("rotate chunks + add", wide_extent, [](Chain& c) { c.apply(RotateChannels{wide_extent, 24}).add(); });
   table.add("join channels", odd_extent, [](Chain& c) { c.join_channels(8); });
   table.add("join channels + normalize + relu", wide_extent,
             [](Chain& c) { c.join_channels(24).keep().normalize(true).activate(relu, true); });

@@ -91,6 +91,16 @@ Recipe build_channels(const Site& site, const Tuning&) {
                    {Tensor{op->whole}, op->whole_channels, op->first, Tensor{op->part}, op->extent.channels, 0});
     return recipe;
   }
+  if (const auto* op = site.op<RotateChannels>()) {
+    const int channels = op->extent.channels;
+    const auto copy = [&](int count, int from, int to) {
+      add_row_launch(recipe, site, op->extent.with_channels(count), "copy_channels",
+                     {Tensor{op->x}, channels, from, Tensor{op->y}, channels, to});
+    };
+    copy(channels - op->by, op->by, 0);
+    copy(op->by, 0, channels - op->by);
+    return recipe;
+  }
   const JoinChannels& op = *site.op<JoinChannels>();
   int first = 0;
   for (size_t part = 0; part < op.parts.size(); first += op.part_channels[part++]) {
@@ -101,9 +111,9 @@ Recipe build_channels(const Site& site, const Tuning&) {
   return recipe;
 }
 
-template <typename First, typename Second>
-size_t covers_either(const Site& site) {
-  return covers_one<First>(site) + covers_one<Second>(site);
+template <typename... Kinds>
+size_t covers_any(const Site& site) {
+  return (covers_one<Kinds>(site) + ...);
 }
 
 }  // namespace
@@ -116,8 +126,10 @@ Variant group_norm_variant() { return {"cpu_group_norm", covers_group_norm<Group
 Variant group_norm_gradient_variant() {
   return {"cpu_group_norm_gradient", covers_group_norm<GroupNormalizeGradient>, build_group_norm_gradient};
 }
-Variant softmax_variant() { return {"cpu_softmax", covers_either<Softmax, SoftmaxGradient>, build_softmax}; }
-Variant channels_variant() { return {"cpu_channels", covers_either<SliceChannels, JoinChannels>, build_channels}; }
+Variant softmax_variant() { return {"cpu_softmax", covers_any<Softmax, SoftmaxGradient>, build_softmax}; }
+Variant channels_variant() {
+  return {"cpu_channels", covers_any<SliceChannels, JoinChannels, RotateChannels>, build_channels};
+}
 
 void add_row_launch(Recipe& recipe, const KernelContext& context, const Extent& extent, const char* kernel,
                     const Arguments& arguments) {

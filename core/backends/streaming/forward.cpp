@@ -44,6 +44,10 @@ void match_parts(ForwardRun& match) {
   } else if (const auto* slice = run.read(&SliceChannels::part)) {
     match.pass.extent = slice->extent;
     match.parts.push_back({slice->whole, slice->whole_channels, slice->first});
+  } else if (const auto* rotation = run.read(&RotateChannels::y)) {
+    const int channels = rotation->extent.channels;
+    match.pass.extent = rotation->extent;
+    match.parts = {{rotation->x, channels, rotation->by}, {rotation->x, channels, rotation->by - channels}};
   }
   for (const Part& part : match.parts)
     match.pass.widest = std::gcd(match.pass.widest, std::gcd(part.channels, part.offset));

@@ -4,8 +4,8 @@
 
 namespace convoy::backends::streaming {
 
-// [JoinChannels | SliceChannels] [Normalize | GroupNormalize] [[Normalize] Add | Pool] [Activate] [Dropout] [Add],
-// and where that result is stored, [2x2 max Pool]
+// [JoinChannels | SliceChannels | RotateChannels] [Normalize | GroupNormalize] [[Normalize] Add | Pool] [Activate]
+// [Dropout] [Add], and where that result is stored, [2x2 max Pool]
 size_t covers_forward(const Site& site);
 Recipe build_forward(const Site& site, const Tuning& tuning);
 

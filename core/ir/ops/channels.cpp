@@ -47,4 +47,19 @@ void JoinChannels::plain(Recipe& recipe, const KernelContext& context) const {
   }
 }
 
+std::string RotateChannels::describe() const { return fmt::format("rotate_channels {} by {}", text_of(extent), by); }
+
+void RotateChannels::backward(Backward& pass, ValueId dy) {
+  pass.give(x, RotateChannels{extent, extent.channels - by, dy});
+}
+
+void RotateChannels::plain(Recipe& recipe, const KernelContext& context) const {
+  const auto copy = [&](int count, int from, int to) {
+    plain::append_elementwise(recipe, context, extent.rows() * count, "copy_channels", {Tensor{x}, Tensor{y}},
+                              {count, extent.channels, from, extent.channels, to});
+  };
+  copy(extent.channels - by, by, 0);
+  copy(by, 0, extent.channels - by);
+}
+
 }  // namespace convoy::ir

@@ -29,4 +29,17 @@ struct JoinChannels {
   void plain(Recipe& recipe, const KernelContext& context) const;
 };
 
+// Channel c of `y` is channel (c + by) % channels of `x`, with `by` between 0 and the channels.
+struct RotateChannels {
+  Extent extent;
+  int by;
+  ValueId x, y = new_value;
+
+  static constexpr auto plain_name = "plain_rotate_channels";
+  Operands operands() const { return {in(x, extent), out(y, extent)}; }
+  std::string describe() const;
+  void backward(Backward& pass, ValueId dy);
+  void plain(Recipe& recipe, const KernelContext& context) const;
+};
+
 }  // namespace convoy::ir

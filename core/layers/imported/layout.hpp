@@ -34,6 +34,8 @@ struct Layout {
 
   // The axes from the outermost in memory to the innermost.
   Shape axes_by_stride() const;
+
+  bool operator==(const Layout&) const = default;
 };
 
 // The order in which a tensor lies in memory: reshape it to `factors`, and transpose that by `permutation`.

@@ -40,7 +40,11 @@ Tensor batched_product(Lowering& to, const Tensor& a, const Tensor& b) {
     return shape;
   };
   const auto operand = [&](const Tensor& x) {
-    const bool flip = !x.is_whole() && x.flipped().is_whole();
+    // A copy is quickest where its rows lie together already.
+    const auto merit = [](const Tensor& y) {
+      return std::pair(y.is_whole(), !y.layout.axes.back().empty() && y.layout.axes.back().back().stride == 1);
+    };
+    const bool flip = merit(x.flipped()) > merit(x);
     const Tensor stored = flip ? x.flipped() : x;
     return std::pair(to.dense(stored, image_shape(stored.shape())), flip);
   };

@@ -30,6 +30,36 @@ Tensor concat_known(Lowering& to, const std::vector<Tensor>& parts, const Shape&
   return to.constant(permuted(shape, swap), values, parts[0].host->type).transposed(swap);
 }
 
+// The tensor that two parts were cut from, if its end comes before its start, as torch.roll is exported.
+std::optional<Tensor> rolled_tensor(const std::vector<Tensor>& parts, size_t axis) {
+  if (parts.size() != 2 || parts[0].host || parts[1].host || parts[0].stored.node != parts[1].stored.node) return {};
+  const Layout &end = parts[0].layout, &start = parts[1].layout;
+  const int64_t cut = start.shape()[axis], rest = end.shape()[axis];
+  if (end.offset <= start.offset) return {};
+  Layout whole = start;
+  whole.axes[axis] = {{cut + rest, (end.offset - start.offset) / cut}};
+  if (whole.sliced(axis, 0, cut, 1) != start || whole.sliced(axis, cut, rest, 1) != end) return {};
+  return parts[1].viewed(whole);
+}
+
+// With all that lies inside `place` of an order as its channels.
+base::ImageShape rows_at(const Tensor& x, const Shape& order, size_t place) {
+  Shape sizes = permuted(x.shape(), order);
+  sizes[place] = product(sizes, place, sizes.size());
+  sizes.resize(place + 1);
+  return image_shape(sizes);
+}
+
+Tensor roll(Lowering& to, const Tensor& x, size_t axis, int64_t first) {
+  const Shape order = x.layout.axes_by_stride();
+  const base::ImageShape rows = rows_at(x, order, inverse(order)[axis]);
+  const auto by = static_cast<int>(rows.channels / x.shape()[axis] * first);
+  return {.layout = Layout::dense(permuted(x.shape(), order)).transposed(inverse(order)),
+          .stored = to.add({to.dense(x.transposed(order), rows)}, rows, [=](auto&, auto& extent, auto& values) {
+            return ir::RotateChannels{extent, by, values[0]};
+          })};
+}
+
 Tensor reshape_node(Call& call) {
   const Shape old = call.file_shape(call[0]);
   Shape shape = call.integers(1);
@@ -182,6 +212,8 @@ Tensor concat(Lowering& to, std::vector<Tensor> parts, size_t axis) {
   base::require(checked_count(shape) > 0, "it works on a tensor with no values");
   std::erase_if(parts, [](const Tensor& part) { return part.count() == 0; });
   if (parts.size() == 1) return parts[0];
+  if (const std::optional<Tensor> whole = rolled_tensor(parts, axis))
+    return roll(to, *whole, axis, parts[1].shape()[axis]);
 
   const auto merit = [](const Tensor& x) { return std::pair(!x.host, x.count()); };
   Shape order = std::ranges::max_element(parts, {}, merit)->layout.axes_by_stride();
@@ -190,12 +222,8 @@ Tensor concat(Lowering& to, std::vector<Tensor> parts, size_t axis) {
   const size_t place = inverse(order)[axis];
   std::vector<TensorInfo> rows;
   base::ImageShape row_shape;
-  for (const Tensor& part : parts) {
-    Shape sizes = permuted(part.shape(), order);
-    sizes[place] = product(sizes, place, sizes.size());
-    sizes.resize(place + 1);
-    rows.push_back(to.dense(part.transposed(order), row_shape = image_shape(sizes)));
-  }
+  for (const Tensor& part : parts)
+    rows.push_back(to.dense(part.transposed(order), row_shape = rows_at(part, order, place)));
   return {.layout = Layout::dense(permuted(shape, order)).transposed(inverse(order)),
           .stored = join(to, rows, row_shape)};
 }

@@ -98,7 +98,12 @@ std::optional<double> Lowering::uniform_value(const Tensor& x) {
 
 Tensor Lowering::copied(const Tensor& x) {
   if (x.is_known()) return constant(x.shape(), numbers(x), x.host->type);
-  return {.layout = Layout::dense(x.shape()), .stored = dense(x, image_shape(x.shape())), .is_input = x.is_input};
+  // Slices of one view, as in a roll or a split, share a copy.
+  if (!x.host && last_copy_ && last_copy_->first.stored.node == x.stored.node && last_copy_->first.layout == x.layout)
+    return last_copy_->second;
+  Tensor copy{.layout = Layout::dense(x.shape()), .stored = dense(x, image_shape(x.shape())), .is_input = x.is_input};
+  if (!x.host) last_copy_.emplace(x, copy);
+  return copy;
 }
 
 Tensor Lowering::reshape(const Tensor& x, const Shape& shape) {

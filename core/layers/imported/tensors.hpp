@@ -94,6 +94,7 @@ class Lowering {
   std::vector<std::shared_ptr<Slots>> norms_;
   std::map<SharedTensor, int> constants_;
   std::map<std::string, TensorInfo> shared_weights_;
+  std::optional<std::pair<Tensor, Tensor>> last_copy_;  // of a node's result, and what it was made of
 };
 
 // The last size is the channels and the one before it the width.

@@ -97,6 +97,26 @@ void sum_after_multiplying(Graph& graph) {
   }
 }
 
+void scatter_together(Graph& graph) {
+  const std::vector<int> readers = count_readers(graph);
+  std::map<ValueId, ptrdiff_t> lengths;  // of the run of Scatters and Adds that ends in a value
+  const auto end_of_run = [&](ValueId value, auto before) {
+    return std::find_if(graph.ops.begin(), before, [&](const Op& op) { return outputs_of(op) == std::vector{value}; }) +
+           1;
+  };
+  for (auto op = graph.ops.begin() + static_cast<ptrdiff_t>(graph.first_backward_op); op != graph.ops.end(); ++op) {
+    const auto* scatter = op->as<Scatter>();
+    const bool spreads =
+        scatter != nullptr && !scatter->shape.shared && backends::broadcast_channels(scatter->shape) == 0;
+    if (spreads && readers[scatter->x] == 1) lengths[scatter->x] = 1;
+    const auto* add = op->as<Add>();
+    if (add == nullptr || !lengths.contains(add->a) || !lengths.contains(add->b)) continue;
+    for (const ValueId term : {add->a, add->b})
+      std::rotate(end_of_run(term, op) - lengths[term], end_of_run(term, op), op);
+    if (readers[add->y] == 1) lengths[add->y] = lengths[add->a] + lengths[add->b] + 1;
+  }
+}
+
 void recompute_in_chains(Graph& graph, const runtime::Abilities& device) {
   Recomputer copier(graph, device);
   size_t forward_ops = 0;

@@ -126,6 +126,7 @@ Graph rewrite(Graph graph, const backends::Target& target) {
     normalize_shortcuts_late(graph);
   }
   sum_after_multiplying(graph);
+  scatter_together(graph);
   recompute_in_chains(graph, target.device);
   return graph;
 }
