@@ -36,4 +36,4 @@ optimizer:
     - {match: [head], type: sgd, lr: 1, momentum: 0.85, nesterov: true, weight_decay: 2.5e-3}
     - {match: ["*.bias"], type: sgd, lr: 66, momentum: 0.85, nesterov: true, weight_decay: 3.8e-5}
 schedule: linear
-train: {epochs: 9, batch_size: 1250}
+train: {epochs: 8, batch_size: 1250}
