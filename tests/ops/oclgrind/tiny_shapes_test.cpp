@@ -47,6 +47,10 @@ std::vector<OpCase> other_cases() {
                      [=](Chain& c) {
                        c.pool_gradient(pool).activate_gradient(relu, true).normalize_sums().normalize_gradient();
                      }),
+          chain_case("pixel loss", image,
+                     [=](Chain& c) {
+                       c.apply(WeightedCrossEntropy{image, 0.1, 0, {}});
+                     }),
           chain_case("folded norm", image, [](Chain& c) { c.fold_moments(4); }),
           chain_case("sums", image, [](Chain& c) { c.normalize_sums().normalize_gradient(); }),
           chain_case("group norm", image,
@@ -122,6 +126,13 @@ TEST(TinyShapes, StreamingKernelsOnFewerChannelsThanAChunk) {
         chain_case("stream_forward", image, [=](Chain& c) { c.normalize(false).pool(pool.kind, pool.window); }),
         chain_case("stream_forward", image, [](Chain& c) { c.group_normalize(1).activate(relu).dropout(0.5); }),
         chain_case("stream_forward", image, [](Chain& c) { c.join_channels(2).keep().normalize(false); }),
+        chain_case("stream_forward", image, [](Chain& c) { c.normalize(true).add_normalized(); }),
+        chain_case("stream_forward", image,
+                   [=](Chain& c) {
+                     c.apply(RotateChannels{image, 2});
+                   }),
+        chain_case("stream_forward", image,
+                   [](Chain& c) { c.activate(relu).keep().pool(PoolKind::max, square(2, 2)); }),
         chain_case("stream_backward", image, [](Chain& c) { c.group_normalize_gradient(1).add_slice(4, 16); }),
         chain_case("stream_backward", pool.output, [=](Chain& c) {
           c.pool_gradient(pool).activate_gradient(relu).normalize_sums().normalize_gradient();
