@@ -75,26 +75,31 @@ INLINE int2 own_column_and_row(void) {
   return rows <= columns ? (int2)(place / rows, place % rows) : (int2)(get_group_id(0), get_group_id(1));
 }
 
+INLINE void place_block(Block* block, vec* sums, int first_row, int rows, int group, int first_panel, int pool_side,
+                        int columns, int block_panels) {
+  block->first_row = first_row;
+  block->group = group;
+  block->first_panel = first_panel;
+  const Stage stage = {sums,
+                       block->destinations,
+                       rows,
+                       block_panels * VECTORS,
+                       group * columns + first_panel * PANEL,
+                       min(block_panels * PANEL, columns - first_panel * PANEL)};
+  block->stage = stage;
+  place_pixels(block, pool_side);
+}
+
 // Returns whether it has any live pixels.
 INLINE bool find_block(Block* block, vec* sums, int live, int pool_side, int columns, int block_rows,
                        int block_panels) {
   const int whole_cells = -pool_side, blocks = ceil_div(ceil_div(columns, PANEL), block_panels);
   const int2 own = own_column_and_row();
-  block->first_row = own.y * block_rows;
-  const int rows =
-      min(block_rows, live * (block->y.count & whole_cells) * (block->x.count & whole_cells) - block->first_row);
+  const int first_row = own.y * block_rows;
+  const int rows = min(block_rows, live * (block->y.count & whole_cells) * (block->x.count & whole_cells) - first_row);
   if (rows <= 0) return false;
-  block->group = own.x / blocks;
-  block->first_panel = own.x % blocks * block_panels;
-  const int first_column = block->first_panel * PANEL;
-  const Stage stage = {sums,
-                       block->destinations,
-                       rows,
-                       block_panels * VECTORS,
-                       block->group * columns + first_column,
-                       min(block_panels * PANEL, columns - first_column)};
-  block->stage = stage;
-  place_pixels(block, pool_side);
+  place_block(block, sums, first_row, rows, own.x / blocks, own.x % blocks * block_panels, pool_side, columns,
+              block_panels);
   return true;
 }
 

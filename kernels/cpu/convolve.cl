@@ -201,6 +201,13 @@ APART void multiply_depthwise(const Block* block, const Output* output, global c
   }
 }
 
+// The columns after the first `stored`.
+INLINE void store_rest(const Block* block, const Output* output, int stored) {
+  Stage rest = block->stage;
+  rest.sums += stored / WIDTH, rest.first_channel += stored, rest.width -= stored;
+  if (rest.width > 0) store_stage(output, &rest);
+}
+
 // `bias` and `moments` may be null.
 CPU_KERNEL void convolve(global const StepState* state, global const storage* source, global const vec* panels,
                          global const storage* zeros, global const float* bias, global float* moments,
@@ -219,8 +226,6 @@ CPU_KERNEL void convolve(global const StepState* state, global const storage* so
     multiply_few_rows(&block, source + block.group * run, zeros, panels, chunk, start);
   else
     stored = multiply_block(&block, &output, source + block.group * run, zeros, panels, chunk, start);
-  Stage rest = block.stage;
-  rest.sums += stored / WIDTH, rest.first_channel += stored, rest.width -= stored;
-  if (rest.width > 0) store_stage(&output, &rest);
+  store_rest(&block, &output, stored);
   take_moments(&block, &output, moments);
 }

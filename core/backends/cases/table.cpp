@@ -154,6 +154,12 @@ void add_convolution_runs(CaseTable& table) {
   table.add("grouped + moments", grouped.input, [=](Chain& c) { c.convolve(grouped, false).keep().moments(); });
   table.add("grouped data gradient + masked gradient + sums", grouped.output,
             [=](Chain& c) { c.data_gradient(grouped).activate_gradient(relu, true).keep().normalize_sums(); });
+  for (const ConvShape& first :
+       {conv_shape({3, 9, 23, 40}, 40, square(3, 1, 1), 40), conv_shape({2, 9, 8, 530}, 530, square(5, 2, 2), 530)}) {
+    const ConvShape second = conv_shape(first.output, first.groups < 64 ? 150 : 24, square(1));
+    table.add("depthwise + relu6 + pointwise + add, " + std::to_string(first.groups) + " channels", first.input,
+              [=](Chain& c) { c.convolve(first, true).activate(relu6).convolve(second, true).add(); });
+  }
   table.add("depthwise + moments", depthwise.input, [=](Chain& c) { c.convolve(depthwise, false).keep().moments(); });
   table.add("depthwise + relu6", depthwise.input, [=](Chain& c) { c.convolve(depthwise, true).activate(relu6); });
   table.add("depthwise data gradient + masked gradient", depthwise.output,

@@ -17,10 +17,14 @@ int vector_width(const KernelContext& context) {
   return native >= 16 ? 16 : native >= 8 ? 8 : 4;
 }
 
+int planned_cores(const Site& site) {
+  constexpr int cores_if_deterministic = 16;
+  return site.target.deterministic ? cores_if_deterministic : std::max(site.target.device.compute_units, 1);
+}
+
 int wanted_items(const Site& site) {
-  constexpr int items_per_core = 4, least_cores = 4, cores_if_deterministic = 16;
-  return items_per_core *
-         (site.target.deterministic ? cores_if_deterministic : std::max(site.target.device.compute_units, least_cores));
+  constexpr int items_per_core = 4, least_cores = 4;
+  return items_per_core * std::max(planned_cores(site), least_cores);
 }
 
 runtime::ProgramSource program(const KernelContext& context, const std::string& file) {

@@ -24,6 +24,8 @@ size_t covers_one(const Site& site) {
 
 int vector_width(const KernelContext& context);
 
+int planned_cores(const Site& site);
+
 // Enough work-items to keep every core busy to the end of a launch.
 int wanted_items(const Site& site);
 

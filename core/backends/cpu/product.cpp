@@ -96,6 +96,7 @@ Input add_input(Recipe& recipe, const Site& site, const ConvShape& shape, ValueI
 }
 
 int panel_columns(const Site& site, const Product& product) {
+  if (product.panel != 0) return product.panel;
   const int width = vector_width(site);
   const bool fills_four = base::round_up(product.columns, 4 * width) == base::round_up(product.columns, 2 * width);
   return width == 4 || (width == 16 && fills_four) ? 4 * width : 2 * width;
@@ -164,14 +165,20 @@ Arguments block_arguments(const Product& product, const Blocking& blocking) {
          Arguments{int32_t{product.gradient}, blocking.block_rows, blocking.block_panels};
 }
 
+int most_block_panels(const Site& site, const Product& product) {
+  return even_piece(panel_count(site, product), most_columns / panel_columns(site, product));
+}
+
+int run_chunk(const Product& product) {
+  return even_piece(product.run, std::clamp(most_depth / product.window.taps() / 16 * 16, 16, most_run), 16);
+}
+
 void add_product(Recipe& recipe, const Site& site, const Product& product, const Argument& source, const Panels& panels,
                  const Epilogue& epilogue) {
   const Blocking blocking =
       choose_blocking(site, product, {row_unit, panel_columns(site, product), most_rows, most_columns});
   const int row_blocks = pieces(blocking.rows, blocking.block_rows);
   const int column_blocks = product.groups * pieces(panel_count(site, product), blocking.block_panels);
-  const int most_chunk = std::clamp(most_depth / product.window.taps() / 16 * 16, 16, most_run);
-  const int chunk = even_piece(product.run, most_chunk, 16);
   Argument moments = Tensor{};
   if (epilogue.moments) moments = float_scratch(recipe, int64_t{2} * row_blocks * product.destination.channels);
   add_launch(recipe, epilogue.tail.added_to(products(site, product)), "convolve",
@@ -179,7 +186,7 @@ void add_product(Recipe& recipe, const Site& site, const Product& product, const
              {{Tensor{site.graph.state}, source, panels.weights, panels.zeros, Tensor{epilogue.bias}, moments},
               epilogue.output_arguments(),
               block_arguments(product, blocking),
-              {chunk}});
+              {run_chunk(product)}});
   if (epilogue.moments)
     add_moments_merge(recipe, site, *epilogue.moments, std::get<Scratch>(moments), blocking.block_rows);
 }

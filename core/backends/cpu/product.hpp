@@ -14,6 +14,7 @@ struct Product {
   int groups = 1, run = 1, columns = 1;
   bool depthwise = false;  // one group with a run of 1, in which each column reads its own channel
   bool gradient = false;   // the window is that of the forward pass, from the destination to the source
+  int panel = 0;           // a panel's columns, where another product in the same program sets them
 
   int64_t depth() const { return int64_t{window.taps()} * run; }
 };
@@ -81,6 +82,10 @@ Blocking choose_blocking(const Site& site, const Product& product, const BlockLi
 
 // BLOCK_PARAMETERS of kernels/cpu/block.cl.
 Arguments block_arguments(const Product& product, const Blocking& blocking);
+
+// How many panels a work-item takes at most, and how much of the run it multiplies at a time.
+int most_block_panels(const Site& site, const Product& product);
+int run_chunk(const Product& product);
 
 void add_product(Recipe& recipe, const Site& site, const Product& product, const Argument& source, const Panels& panels,
                  const Epilogue& epilogue);

@@ -11,6 +11,7 @@ namespace {
 
 std::vector<Variant> on_any_cpu() {
   return {
+      cpu::separable_variant(),
       cpu::depthwise_forward_variant(),
       cpu::depthwise_data_gradient_variant(),
       cpu::depthwise_weight_gradient_variant(),
