@@ -160,6 +160,10 @@ void add_convolution_runs(CaseTable& table) {
     table.add("depthwise + relu6 + pointwise + add, " + std::to_string(first.groups) + " channels", first.input,
               [=](Chain& c) { c.convolve(first, true).activate(relu6).convolve(second, true).add(); });
   }
+  table.add("depthwise + pointwise + add + pointwise + relu6", depthwise.input, [=](Chain& c) {
+    c.convolve(depthwise, false).convolve(conv_shape(vector_extent, 10, square(1)), false).add().keep();
+    c.convolve(conv_shape(vector_extent.with_channels(10), 128, square(1)), true).activate(relu6);
+  });
   table.add("depthwise + moments", depthwise.input, [=](Chain& c) { c.convolve(depthwise, false).keep().moments(); });
   table.add("depthwise + relu6", depthwise.input, [=](Chain& c) { c.convolve(depthwise, true).activate(relu6); });
   table.add("depthwise data gradient + masked gradient", depthwise.output,

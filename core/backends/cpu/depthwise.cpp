@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/backends/cpu/product.hpp"
 #include "core/backends/cpu/streams.hpp"
 
 namespace convoy::backends::cpu {
@@ -12,20 +11,8 @@ namespace {
 constexpr int most_results = 1 << 16;
 
 template <typename Pass>
-bool is_usual_depthwise(const Site& site) {
-  if (!covers_one<Pass>(site)) return false;
-  const ConvShape& shape = site.op<Pass>()->shape;
-  const Window& window = shape.window;
-  return forward_product(shape).depthwise && window.width <= 7 && window.stride_w <= 2 && window.dilation_w == 1;
-}
-
-runtime::ProgramSource depthwise_program(const Site& site, const Product& product, const char* file = "depthwise.cl") {
-  const Window& window = product.window;
-  const int phases = product.gradient ? window.stride_w : 1;
-  return products(site, product, file)
-      .define("SPAN", pieces(window.width, phases))
-      .define("STRIDE", window.stride_w / phases)
-      .define("PHASED", window.width % phases != 0);
+bool starts_with_depthwise(const Site& site) {
+  return covers_one<Pass>(site) && is_usual_depthwise(site.op<Pass>()->shape);
 }
 
 // Whole pixels are read in memory order, so channels are cut only where they are many or the lines few.
@@ -89,87 +76,38 @@ Recipe build_depthwise_weight_gradient(const Site& site, const Tuning&) {
 }
 
 size_t covers_depthwise_forward(const Site& site) {
-  if (!is_usual_depthwise<Convolve>(site)) return 0;
+  if (!starts_with_depthwise<Convolve>(site)) return 0;
   const Epilogue epilogue = find_epilogue_with_moments(site);
   return !epilogue.pool && scratch_fits(site, build_depthwise_forward(site, {})) ? epilogue.end() : 0;
 }
 
 size_t covers_depthwise_data_gradient(const Site& site) {
   const bool fits =
-      is_usual_depthwise<ConvDataGradient>(site) && scratch_fits(site, build_depthwise_data_gradient(site, {}));
+      starts_with_depthwise<ConvDataGradient>(site) && scratch_fits(site, build_depthwise_data_gradient(site, {}));
   return fits ? find_epilogue(site).end() : 0;
 }
 
 size_t covers_depthwise_weight_gradient(const Site& site) {
-  return is_usual_depthwise<ConvWeightGradient>(site) && scratch_fits(site, build_depthwise_weight_gradient(site, {}))
+  return starts_with_depthwise<ConvWeightGradient>(site) &&
+                 scratch_fits(site, build_depthwise_weight_gradient(site, {}))
              ? 1
              : 0;
 }
 
-struct Separable {
-  const Convolve *depthwise = nullptr, *pointwise = nullptr;
-  Tail between, last;
-};
-
-bool only_clamps(const Tail& tail) { return tail.saved == no_value && tail.function <= Activation::relu6; }
-
-Separable match_separable(const Site& site) {
-  if (!is_usual_depthwise<Convolve>(site)) return {};
-  const Convolve& first = *site.op<Convolve>();
-  const Tail between = find_tail(site, 1, first.y);
-  const auto* second = site.op<Convolve>(between.end);
-  if (second == nullptr || !can_run(site, between.end) || between.addend != no_value || second->x != between.result ||
-      second->shape.input != first.shape.output || !second->shape.is_pointwise() || second->shape.groups != 1 ||
-      second->shape.algorithm != first.shape.algorithm || second->weight == between.result) {
-    return {};
-  }
-  const Tail last = find_tail(site, between.end + 1, second->y);
-  return only_clamps(between) && only_clamps(last) ? Separable{&first, second, between, last} : Separable{};
-}
-
-int64_t lines_of(const Extent& extent) { return int64_t{extent.samples} * extent.height; }
-
-Recipe build_separable(const Site& site, const Tuning&) {
-  const Separable match = match_separable(site);
-  const Product pointwise = forward_product(match.pointwise->shape);
-  Product depthwise = forward_product(match.depthwise->shape);
-  depthwise.panel = panel_columns(site, pointwise);
-  const Extent& between = depthwise.destination;
-  const int most_lines = pieces(most_results / 2, int64_t{between.width} * between.channels);
-  const int block_lines =
-      pieces(lines_of(between), base::round_up(pieces(lines_of(between), most_lines), planned_cores(site)));
-  Recipe recipe;
-  const Panels taps = add_packing(recipe, site, depthwise, match.depthwise->weight);
-  const Panels panels = add_packing(recipe, site, pointwise, match.pointwise->weight);
-  add_launch(
-      recipe, depthwise_program(site, depthwise, "separable.cl"), "separable_convolve",
-      {1, pieces(lines_of(between), block_lines), 1},
-      {{Tensor{site.graph.state}, Tensor{match.depthwise->x}, taps.weights, Tensor{match.depthwise->bias},
-        match.between.arguments().back(), Tensor{match.between.result}},
-       axis_arguments(depthwise.source, between, depthwise.window),
-       {between.channels, between.channels, block_lines, panels.weights, panels.zeros, Tensor{match.pointwise->bias}},
-       Epilogue{.tail = match.last}.output_arguments(),
-       {pointwise.columns, most_block_panels(site, pointwise), run_chunk(pointwise)}});
-  return recipe;
-}
-
-size_t covers_separable(const Site& site) {
-  const Separable match = match_separable(site);
-  return match.pointwise != nullptr && scratch_fits(site, build_separable(site, {})) ? match.last.end : 0;
-}
-
-// A training pass would lose the fusion of its moments, and the cores share out only lines.
-bool favours_separable(const Site& site) {
-  constexpr int least_lines_for_a_core = 3;
-  return site.graph.first_backward_op == site.graph.ops.size() && site.graph.storage_type == base::DType::f32 &&
-         lines_of(site.op<Convolve>()->shape.output) >= int64_t{least_lines_for_a_core} * planned_cores(site);
-}
-
 }  // namespace
 
-Variant separable_variant() {
-  return {"cpu_separable",  covers_separable, build_separable, nullptr, config::ConvAlgorithm::implicit_gemm,
-          favours_separable};
+bool is_usual_depthwise(const ConvShape& shape) {
+  const Window& window = shape.window;
+  return forward_product(shape).depthwise && window.width <= 7 && window.stride_w <= 2 && window.dilation_w == 1;
+}
+
+runtime::ProgramSource depthwise_program(const Site& site, const Product& product, const std::string& file) {
+  const Window& window = product.window;
+  const int phases = product.gradient ? window.stride_w : 1;
+  return products(site, product, file)
+      .define("SPAN", pieces(window.width, phases))
+      .define("STRIDE", window.stride_w / phases)
+      .define("PHASED", window.width % phases != 0);
 }
 
 Variant depthwise_forward_variant() {

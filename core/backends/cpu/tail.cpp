@@ -2,9 +2,7 @@
 
 namespace convoy::backends::cpu {
 
-Arguments Tail::arguments() const {
-  return {Tensor{addend}, Tensor{saved}, function ? static_cast<int32_t>(*function) : -1};
-}
+Arguments Tail::arguments() const { return {Tensor{addend}, Tensor{saved}, function_code()}; }
 
 runtime::ProgramSource Tail::added_to(runtime::ProgramSource source) const {
   if (function && *function > Activation::leaky_relu) source.define("SMOOTH_FUNCTION", static_cast<int>(*function));

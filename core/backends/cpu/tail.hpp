@@ -14,6 +14,7 @@ struct Tail {
   ValueId addend = no_value, saved = no_value;
   std::optional<Activation> function;
 
+  int32_t function_code() const { return function ? static_cast<int32_t>(*function) : -1; }
   // TAIL_PARAMETERS of kernels/cpu/tail.cl.
   Arguments arguments() const;
   // `source`, able to apply this tail.

@@ -3,6 +3,7 @@
 #include "core/backends/cpu/implicit_gemm.hpp"
 #include "core/backends/cpu/pair_products.hpp"
 #include "core/backends/cpu/rows.hpp"
+#include "core/backends/cpu/separable.hpp"
 #include "core/backends/cpu/streams.hpp"
 #include "core/backends/cpu/winograd.hpp"
 
