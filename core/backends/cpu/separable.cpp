@@ -35,7 +35,7 @@ int64_t lines_of(const Extent& extent) { return int64_t{extent.samples} * extent
 
 // Each core gets as many blocks, and a block's results stay in its second-level cache.
 int lines_in_block(const Site& site, const Extent& widest) {
-  constexpr int most_results = 1 << 15;
+  constexpr int most_results = 1 << 17;
   const int most_lines = pieces(most_results, int64_t{widest.width} * widest.channels);
   return pieces(lines_of(widest), base::round_up(pieces(lines_of(widest), most_lines), planned_cores(site)));
 }
