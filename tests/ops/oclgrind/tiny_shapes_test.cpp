@@ -203,8 +203,14 @@ TEST(TinyShapes, CpuKernels) {
   for (const ConvShape& more :
        {conv_shape({2, 2, 8, 5}, 5, square(3, 2, 1), 5), conv_shape({3, 3, 4, 2}, 16, square(1))})
     for (OpCase& pass : passes_of(more)) all.push_back(std::move(pass));
+  const ConvShape depthwise = conv_shape({2, 3, 4, 5}, 5, square(3, 1, 1), 5);
+  all.push_back(chain_case("separable", depthwise.input, [=](Chain& c) {
+    c.convolve(depthwise, true).activate(relu).convolve(conv_shape(depthwise.output, 3, square(1)), true).add();
+    c.convolve(conv_shape(depthwise.output.with_channels(3), 9, square(1)), false);
+  }));
   sampler.check(cpu_variants(), all);
-  for (const char* name : {"cpu_forward", "cpu_depthwise_forward", "cpu_winograd", "cpu_winograd_weight_gradient"}) {
+  for (const char* name :
+       {"cpu_forward", "cpu_separable", "cpu_depthwise_forward", "cpu_winograd", "cpu_winograd_weight_gradient"}) {
     EXPECT_GT(sampler.checked(name), 0) << name;
   }
 }
