@@ -60,7 +60,7 @@ class SourceFolder {
 
 backends::Target amd_target(runtime::DeviceKind kind, config::ConvAlgorithm algorithm = {}) {
   return {{.kind = kind,
-           .compute_units = 104,
+           .compute_units = kind == runtime::DeviceKind::cpu ? 2 : 104,
            .max_work_group = 256,
            .local_bytes = 64 << 10,
            .global_bytes = uint64_t{64} << 30,
