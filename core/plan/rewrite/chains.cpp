@@ -7,6 +7,7 @@
 #include "core/backends/streaming/chain.hpp"
 #include "core/ir/ops/attention.hpp"
 #include "core/ir/ops/multiply.hpp"
+#include "core/plan/rewrite/repeats.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -21,68 +22,33 @@ bool is_smooth_gate(const Op& op, ValueId x) {
          (activate->function == Activation::silu || activate->function == Activation::gelu);
 }
 
-// Copies a graph's ops in order, and holds some back until their results are read.
-class Recomputer {
- public:
-  Recomputer(Graph& graph, const runtime::Abilities& device)
-      : graph_(graph), readers_(count_readers(graph)), fusing_readers_(readers_.size()) {
-    for (const Op& op : graph.ops) {
-      const auto link = suits_chain(op, device) ? link_of(op) : std::nullopt;
-      const bool attends = device.has_tensor_cores() && (op.as<Attend>() || op.as<AttendGradient>());
-      for (const ValueId id : inputs_of(op)) fusing_readers_[id] += attends || (link && link->viewed != id) ? 1 : 0;
-    }
+// By value.
+std::vector<int> count_fusing_readers(const Graph& graph, const runtime::Abilities& device) {
+  std::vector<int> readers(graph.values.size());
+  for (const Op& op : graph.ops) {
+    const auto link = suits_chain(op, device) ? link_of(op) : std::nullopt;
+    const bool attends = device.has_tensor_cores() && (op.as<Attend>() || op.as<AttendGradient>());
+    for (const ValueId id : inputs_of(op)) readers[id] += attends || (link && link->viewed != id) ? 1 : 0;
   }
+  return readers;
+}
 
-  void copy(const Op& op, const Op& next) {
-    if (is_cheap(op, next)) {
-      const ValueId y = outputs_of(op).front();
-      if (readers_[y] > 0 && fusing_readers_[y] == readers_[y]) return void(held_.emplace(y, op));
-    }
-    emit(op);
-  }
+template <typename Kind>
+bool is_repeated(const RepeatedOps& repeated, ValueId id) {
+  return repeated.contains(id) && repeated.at(id).as<Kind>() != nullptr;
+}
 
-  std::vector<Op> ops;
-
- private:
-  template <typename Kind>
-  bool is_held(ValueId id) const {
-    return held_.contains(id) && held_.at(id).as<Kind>() != nullptr;
-  }
-
-  // Whether it reads no more memory than it writes.
-  bool is_cheap(const Op& op, const Op& next) const {
-    if (const auto* gather = op.as<Gather>()) return backends::broadcast_channels(gather->shape) > 0;
-    if (const auto* join = op.as<JoinChannels>()) return next.as<Attend>() && next.as<Attend>()->qkv == join->whole;
-    if (const auto* norm = op.as<Normalize>()) return is_smooth_gate(next, norm->y);
-    if (const auto* gate = op.as<Activate>()) return is_held<Normalize>(gate->x) && is_smooth_gate(op, gate->x);
-    const auto* product = op.as<Multiply>();
-    return product != nullptr && readers_[product->y] == 1 &&
-           (is_held<Gather>(product->a) || is_held<Gather>(product->b));
-  }
-
-  void emit(Op op) {
-    for (const Operand& operand : operands_of(op)) {
-      if (!operand.written && held_.contains(operand.id)) op.set_operand(operand, recompute(operand.id));
-    }
-    ops.push_back(std::move(op));
-  }
-
-  ValueId recompute(ValueId id) {
-    Op op = held_.at(id);
-    // Running statistics are updated once.
-    if (auto* norm = held_.at(id).as<Normalize>()) norm->mean_update = norm->variance_update = no_value;
-    const ValueId fresh = graph_.add(Value(graph_.values[id]));
-    for (const Operand& operand : operands_of(op)) {
-      if (operand.id == id) op.set_operand(operand, fresh);
-    }
-    emit(std::move(op));
-    return fresh;
-  }
-
-  Graph& graph_;
-  std::vector<int> readers_, fusing_readers_;  // by value
-  std::map<ValueId, Op> held_;                 // by result
-};
+// Whether it reads no more memory than it writes.
+bool is_cheap(const Op& op, const Op& next, const RepeatedOps& repeated, const std::vector<int>& readers) {
+  if (const auto* gather = op.as<Gather>()) return backends::broadcast_channels(gather->shape) > 0;
+  if (const auto* join = op.as<JoinChannels>()) return next.as<Attend>() && next.as<Attend>()->qkv == join->whole;
+  if (const auto* norm = op.as<Normalize>()) return is_smooth_gate(next, norm->y);
+  if (const auto* gate = op.as<Activate>())
+    return is_repeated<Normalize>(repeated, gate->x) && is_smooth_gate(op, gate->x);
+  const auto* product = op.as<Multiply>();
+  return product != nullptr && readers[product->y] == 1 &&
+         (is_repeated<Gather>(repeated, product->a) || is_repeated<Gather>(repeated, product->b));
+}
 
 }  // namespace
 
@@ -118,14 +84,12 @@ void scatter_together(Graph& graph) {
 }
 
 void recompute_in_chains(Graph& graph, const runtime::Abilities& device) {
-  Recomputer copier(graph, device);
-  size_t forward_ops = 0;
-  for (size_t at = 0; at < graph.ops.size(); ++at) {
-    copier.copy(graph.ops[at], graph.ops[std::min(at + 1, graph.ops.size() - 1)]);
-    if (at < graph.first_backward_op) forward_ops = copier.ops.size();
-  }
-  graph.first_backward_op = forward_ops;
-  graph.ops = std::move(copier.ops);
+  const std::vector<int> readers = count_readers(graph), fusing_readers = count_fusing_readers(graph, device);
+  repeat_before_readers(graph, [&](const Op& op, const Op& next, const RepeatedOps& repeated) {
+    if (!is_cheap(op, next, repeated, readers)) return false;
+    const ValueId y = outputs_of(op).front();
+    return readers[y] > 0 && fusing_readers[y] == readers[y];
+  });
 }
 
 }  // namespace convoy::plan

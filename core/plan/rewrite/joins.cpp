@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/backends/matrix/parts.hpp"
+#include "core/plan/rewrite/repeats.hpp"
 
 namespace convoy::plan {
 namespace {
@@ -70,38 +71,15 @@ class MomentsByPart {
   std::map<std::pair<ValueId, ValueId>, ValueId> joined_;  // by the two moments
 };
 
-// By result.
-std::map<ValueId, JoinChannels> joins_read_as_parts(const Graph& graph, const backends::Target& target) {
+void join_before_each_reader(Graph& graph, const backends::Target& target) {
   const std::vector<int> readers = count_readers(graph);
-  std::map<ValueId, JoinChannels> joins;
-  for (const Op& op : graph.ops) {
+  repeat_before_readers(graph, [&](const Op& op, const Op& /*next*/, const RepeatedOps& /*repeated*/) {
     const auto* join = op.as<JoinChannels>();
-    if (join == nullptr) continue;
     const auto reads = [&](const Op& other) {
       return backends::matrix::reads_parts(target, graph.storage_type, *join, other);
     };
-    if (std::ranges::count_if(graph.ops, reads) == readers[join->whole]) joins.emplace(join->whole, *join);
-  }
-  return joins;
-}
-
-void join_before_each_reader(Graph& graph, const std::map<ValueId, JoinChannels>& joins) {
-  std::vector<Op> ops;
-  size_t forward_ops = 0;
-  for (size_t at = 0; at < graph.ops.size(); ++at) {
-    Op op = graph.ops[at];
-    for (const Operand& operand : operands_of(op)) {
-      if (operand.written || !joins.contains(operand.id)) continue;
-      JoinChannels join = joins.at(operand.id);
-      join.whole = graph.add(Value(graph.values[operand.id]));
-      op.set_operand(operand, join.whole);
-      ops.emplace_back(std::move(join), op.layer, op.layer_index);
-    }
-    if (op.as<JoinChannels>() == nullptr || !joins.contains(op.as<JoinChannels>()->whole)) ops.push_back(std::move(op));
-    if (at < graph.first_backward_op) forward_ops = ops.size();
-  }
-  graph.first_backward_op = forward_ops;
-  graph.ops = std::move(ops);
+    return join != nullptr && std::ranges::count_if(graph.ops, reads) == readers[join->whole];
+  });
 }
 
 void slice_after_data_gradients(Graph& graph, const backends::Target& target) {
@@ -153,7 +131,7 @@ void slice_before_adding(Graph& graph) {
 }
 
 void join_in_convolutions(Graph& graph, const backends::Target& target) {
-  join_before_each_reader(graph, joins_read_as_parts(graph, target));
+  join_before_each_reader(graph, target);
   slice_after_data_gradients(graph, target);
 }
 
