@@ -34,12 +34,16 @@ struct Target {
   bool deterministic = false;
 };
 
-// Whether a convolution is left to the planner, which will give it to NVIDIA's tiles.
+// Whether the choice of algorithm for a convolution is left to the planner.
+inline bool any_algorithm(const Target& target, const ConvShape& shape) {
+  return target.conv_algorithm == config::ConvAlgorithm::automatic &&
+         shape.algorithm == config::ConvAlgorithm::automatic;
+}
+
+// Whether the planner will give a convolution to NVIDIA's tiles.
 inline bool runs_on_tensor_cores(const Target& target, base::DType storage_type, const ConvShape& shape) {
-  constexpr auto automatic = config::ConvAlgorithm::automatic;
   return target.device.has_tensor_cores() && target.device.multiplies(storage_type) &&
-         target.kernels != config::KernelSet::portable && target.conv_algorithm == automatic &&
-         shape.algorithm == automatic;
+         target.kernels != config::KernelSet::portable && any_algorithm(target, shape);
 }
 
 // A position in a graph, with the ops that a variant may take from there on.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/backends/cpu/streams.hpp"
+#include "core/backends/window_defines.hpp"
 
 namespace convoy::backends::cpu {
 namespace {
@@ -33,10 +34,17 @@ Product product_between(const Extent& source, const Extent& destination, const C
           .depthwise = depthwise};
 }
 
+BlockLimits usual_limits(const Site& site, const Product& product) {
+  return {row_unit, panel_columns(site, product), most_rows, most_columns};
+}
+
+int block_panels_within(const Product& product, const BlockLimits& limits) {
+  return even_piece(pieces(product.columns, limits.panel_columns), limits.most_columns / limits.panel_columns);
+}
+
 bool pools_cells_of(const Site& site, const Pool& pool, const Convolve& op) {
   const Extent& in = op.shape.output;
-  return pool.x == op.y && !site.escapes(op.y, 2) && pool.shape.kind == PoolKind::max && pool.shape.input == in &&
-         pool.shape.window == Window{.height = 2, .width = 2, .stride_h = 2, .stride_w = 2} &&
+  return pool.x == op.y && !site.escapes(op.y, 2) && pool.shape.input == in && is_halving_max_pool(pool.shape) &&
          pool.shape.output == Extent{in.samples, in.height / 2, in.width / 2, in.channels};
 }
 
@@ -144,7 +152,7 @@ Blocking choose_blocking(const Site& site, const Product& product, const BlockLi
   Blocking blocking{
       .rows = int64_t{out.samples} * pieces(out.height, phases.stride_h) * pieces(out.width, phases.stride_w),
       .phases = int64_t{phases.stride_h} * phases.stride_w,
-      .block_panels = even_piece(panels, limits.most_columns / limits.panel_columns)};
+      .block_panels = block_panels_within(product, limits)};
   blocking.block_rows = even_piece(blocking.rows, limits.most_rows, limits.row_unit);
   const auto too_few = [&] {
     return blocking.phases * product.groups * pieces(blocking.rows, blocking.block_rows) *
@@ -166,7 +174,7 @@ Arguments block_arguments(const Product& product, const Blocking& blocking) {
 }
 
 int most_block_panels(const Site& site, const Product& product) {
-  return even_piece(panel_count(site, product), most_columns / panel_columns(site, product));
+  return block_panels_within(product, usual_limits(site, product));
 }
 
 int run_chunk(const Product& product) {
@@ -175,8 +183,7 @@ int run_chunk(const Product& product) {
 
 void add_product(Recipe& recipe, const Site& site, const Product& product, const Argument& source, const Panels& panels,
                  const Epilogue& epilogue) {
-  const Blocking blocking =
-      choose_blocking(site, product, {row_unit, panel_columns(site, product), most_rows, most_columns});
+  const Blocking blocking = choose_blocking(site, product, usual_limits(site, product));
   const int row_blocks = pieces(blocking.rows, blocking.block_rows);
   const int column_blocks = product.groups * pieces(panel_count(site, product), blocking.block_panels);
   Argument moments = Tensor{};

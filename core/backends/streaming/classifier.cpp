@@ -29,7 +29,7 @@ size_t covers_classifier(const Site& site) {
   const bool is_small = match.loss->classes <= most_classes && match.loss->samples <= most_samples &&
                         shape.input.channels <= most_features;
   const bool fits = is_small && fills_chunks(shape.input) && streams(site, shape.input);
-  return shape.is_dense() && fits && any_algorithm(site, shape) ? match.run.count() : 0;
+  return shape.is_dense() && fits && any_algorithm(site.target, shape) ? match.run.count() : 0;
 }
 
 Recipe build_classifier(const Site& site, const Tuning& /*tuning*/) {

@@ -14,9 +14,9 @@ constexpr int most_filter_size = 12, most_pool_taps = 4;
 int most_stem_items(const Site& site) { return std::min(site.target.device.max_work_group, 256); }
 
 bool is_pooled_stem(const Site& site, const ConvShape& conv, const PoolShape& pool) {
-  return any_algorithm(site, conv) && streams(site, pool) && fills_chunks(pool.input) && is_tiling_max_pool(pool) &&
-         pool.window.taps() <= most_pool_taps && pool.input == conv.output && conv.groups == 1 &&
-         conv.filter_size() <= most_filter_size && conv.output.channels <= most_stem_items(site) &&
+  return any_algorithm(site.target, conv) && streams(site, pool) && fills_chunks(pool.input) &&
+         is_tiling_max_pool(pool) && pool.window.taps() <= most_pool_taps && pool.input == conv.output &&
+         conv.groups == 1 && conv.filter_size() <= most_filter_size && conv.output.channels <= most_stem_items(site) &&
          conv.input.count() < INT32_MAX;
 }
 

@@ -17,11 +17,6 @@ bool streams(const Site& site, const PoolShape& shape) {
          window.dilation_w == 1 && (shape.kind == PoolKind::average || window.taps() <= 256);
 }
 
-bool any_algorithm(const Site& site, const ConvShape& shape) {
-  return site.target.conv_algorithm == config::ConvAlgorithm::automatic &&
-         shape.algorithm == config::ConvAlgorithm::automatic;
-}
-
 runtime::ProgramSource streaming_source(const Site& site, const char* file) {
   using enum runtime::MatrixInstruction;
   const runtime::Abilities& device = site.target.device;

@@ -18,9 +18,6 @@ inline bool streams_by_sample(const Extent& extent) { return extent.samples <= 1
 // Masks, and the kernels that also do a product, need whole chunks of 8 channels.
 inline bool fills_chunks(const Extent& extent) { return extent.channels % 8 == 0; }
 
-// Whether the choice of algorithm for a convolution is left to the planner.
-bool any_algorithm(const Site& site, const ConvShape& shape);
-
 struct Pass {
   const char* file;
   const char* kernel;
