@@ -1,6 +1,7 @@
 // What happens to a finished tile of the forward pass or the data gradient, in this order:
-//   BIAS, ADDEND or POOLED, then ACTIVATION (with WRITE_MASK or WRITE_SAVED) or its gradient (by READ_MASK, or else
+//   ADDEND or POOLED, then ACTIVATION (with WRITE_MASK or WRITE_SAVED) or its gradient (by READ_MASK, or else
 //   SAVED_GRADIENT names the function), the store, then STATISTICS.
+// The sums start from BIAS.
 // ADDEND_STRIDE_H and _W above 1 spread the addend over the result, with zeros between its pixels.
 // Each warp passes 8 rows at a time through local memory, after which an item holds 8 neighbouring channels: stores
 // are 16 bytes wide, and an item meets the same channels in every tile, so it keeps their statistics in registers.
@@ -101,32 +102,37 @@ INLINE void prefetch_operands(const Epilogue* epilogue, uint tile, uint phase) {
 }
 
 INLINE float2 bias_pair(const Epilogue* epilogue, uint column) {
-  return RESULT_C % COLUMNS == 0
-             ? *(__global const float2*)(epilogue->bias + column)
-             : (float2)(epilogue->bias[min(column, RESULT_C - 1u)], epilogue->bias[min(column + 1, RESULT_C - 1u)]);
+  __global const float* bias = epilogue->bias;
+  if (RESULT_C % 2 != 0) return (float2)(bias[min(column, RESULT_C - 1u)], bias[min(column + 1, RESULT_C - 1u)]);
+  return *(__global const float2*)(bias + (RESULT_C % COLUMNS == 0 ? column : min(column, RESULT_C - 2u)));
+}
+
+// The bias loads straight into the sums. After the products there would be no registers to keep its loads in flight.
+INLINE void start_tile(const Epilogue* epilogue, Sums* sums) {
+  const uint first_column = BIAS ? unhoisted(epilogue->first_column) : 0;
+  UNROLLED for (int block = 0; block < BLOCKS; ++block) {
+    UNROLLED for (int i = 0; i < COLUMNS / 2; i += 2) {
+      const float2 bias = BIAS ? bias_pair(epilogue, first_column + pair_column(i)) : (float2)(0);
+      sums->values[block][i] = bias.x, sums->values[block][i + 1] = bias.y;
+    }
+  }
 }
 
 #if WAVE
 // The upper or `lower` 8 rows of each warp, from a block's sums. An item's rows are all upper or all lower ones, and in
 // a wave of 64 some are the other warp's.
-INLINE void stage_rows(const Epilogue* epilogue, const float* sums, int lower, Shared staged) {
+INLINE void stage_rows(const float* sums, int lower, Shared staged) {
   if (item() % 16 / 8 != lower) return;
   UNROLLED for (int i = 0; i < COLUMNS / 2; i += 2) {
-    float2 pair = (float2)(sums[i], sums[i + 1]);
-    if (BIAS) pair += bias_pair(epilogue, epilogue->first_column + pair_column(i));
     const int row = ((int)(pair_row(0, i) / 16) - (int)(warp_row(0) / 16)) * 8 + item() % 8;
-    *(__local uint*)(staged + row * STAGED_ROW_BYTES + pair_column(i) * 2) = pack_pair(pair.x, pair.y);
+    *(__local uint*)(staged + row * STAGED_ROW_BYTES + pair_column(i) * 2) = pack_pair(sums[i], sums[i + 1]);
   }
 }
 #else
-INLINE void stage_rows(const Epilogue* epilogue, const float* sums, Shared staged) {
+INLINE void stage_rows(const float* sums, Shared staged) {
   UNROLLED for (int chunk = 0; chunk < ROW_CHUNKS; ++chunk) {
-    float low = sums[chunk * 4], high = sums[chunk * 4 + 1];
-    if (BIAS) {
-      const float2 bias = bias_pair(epilogue, epilogue->first_column + sum_column(chunk));
-      low += bias.x, high += bias.y;
-    }
-    *(__local uint*)(staged + item() % 32 / 4 * STAGED_ROW_BYTES + sum_column(chunk) * 2) = pack_pair(low, high);
+    *(__local uint*)(staged + item() % 32 / 4 * STAGED_ROW_BYTES + sum_column(chunk) * 2) =
+        pack_pair(sums[chunk * 4], sums[chunk * 4 + 1]);
   }
 }
 #endif
@@ -209,7 +215,7 @@ INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, ui
 #if WAVE
   // Intel's compiler would keep an array of operands in memory, so nothing is read ahead.
   UNROLLED for (int part = 0; part < PARTS; ++part) {
-    stage_rows(epilogue, sums->values[part / 2], part % 2, staged);
+    stage_rows(sums->values[part / 2], part % 2, staged);
     sync_warp();
     if (POOLED) finish_pooled_rows(epilogue, staged, tile, part_row(part));
     UNROLLED for (int store = 0; !POOLED && store < STORES; ++store) {
@@ -223,7 +229,7 @@ INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, ui
   if (EARLY_READS) read_stores(operands, epilogue, tile, phase, 0, READS_AHEAD, PARTS * STORES);
   UNROLLED for (int part = 0; part < PARTS; ++part) {
     const int readable = (EARLY_READS ? PARTS : part + 1) * STORES;
-    stage_rows(epilogue, sums->values[part / 2] + part % 2 * 2, staged);
+    stage_rows(sums->values[part / 2] + part % 2 * 2, staged);
     sync_warp();
     if (POOLED) finish_pooled_rows(epilogue, staged, tile, part_row(part));
     if (!EARLY_READS) read_stores(operands, epilogue, tile, phase, part * STORES, READS_AHEAD, readable);

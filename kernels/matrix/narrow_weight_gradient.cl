@@ -7,6 +7,8 @@
 #include "matrix/tile.cl"
 #define FILTERS COLUMNS
 #include "matrix/output_gradient.cl"
+#define BIAS_SHARERS 1
+#include "matrix/bias_gradient.cl"
 #define SLAB_OUTPUT_ROWS 4
 #include "matrix/narrow.cl"
 #if PACKED_STEM
@@ -105,8 +107,7 @@ TILE_KERNEL narrow_weight_gradient(WEIGHT_GRADIENT_PARAMETERS, __global const us
   }
   Sums sums;
   clear(&sums);
-  float8 bias_sums[FILTER_PANELS];
-  UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) bias_sums[panel] = 0;
+  float8 bias_sums = 0;
   NormGradient norm;
   if (NORMALIZE) norm = norm_gradient_of(moments, scale, norm_sums, eps);
   uint stage = 0, step = split;
@@ -119,11 +120,11 @@ TILE_KERNEL narrow_weight_gradient(WEIGHT_GRADIENT_PARAMETERS, __global const us
     multiply_step(&sums, memory, &reader, stage, SLICES);
     load_step(memory, next_stage(stage, AHEAD), x, dy, norm_input, step + AHEAD * splits, live);
     COMMIT_COPIES();
-    if (BIAS) add_own_chunks(bias_sums, memory + stage * STAGE_BYTES);
+    if (BIAS) bias_sums += bias_terms(memory + stage * STAGE_BYTES, 0);
     stage = next_stage(stage, 1);
   } while ((step += splits) < steps);
   finish_products(&sums);
 
   store_sums(&sums, dweight + split * split_stride);
-  if (BIAS) store_bias_sums(bias_sums, memory, dbias + split * split_stride + bias_offset, first_filter(), true);
+  if (BIAS) store_bias_sums(bias_sums, memory, dbias + split * split_stride + bias_offset, first_filter(), 0);
 }

@@ -28,27 +28,3 @@ INLINE void load_gradient(Shared stage, __global const ushort* dy, uint step, ui
     load_gradient_line(stage, dy, pass, pixel, pixel < live_pixels, first_filter);
   }
 }
-
-// The bias gradient is the sum of dy over the depth. Each item adds up the chunks that it loaded.
-INLINE void add_own_chunks(float8* bias_sums, Shared stage) {
-  UNROLLED for (int pass = 0; pass < PASSES(DEPTH); ++pass) {
-    if (!has_line(pass, DEPTH) || !has_filters()) continue;
-    UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) {
-      bias_sums[panel] += widen_chunk(*(__local uint4*)own_place(stage + panel * PANEL_BYTES, pass));
-    }
-  }
-}
-
-INLINE void store_bias_sums(const float8* bias_sums, Shared stages, __global float* dbias, uint first_filter,
-                            bool wanted) {
-  __local float* all = (__local float*)stages;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) {
-    if (has_filters()) vstore8(bias_sums[panel], 0, all + own_line(0) * FILTERS + panel * 64 + own_chunk() * 8);
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (!wanted || item() >= FILTERS || first_filter + item() >= OUT_C) return;
-  float sum = 0;
-  for (int line = 0; line < LINES_PER_PASS; ++line) sum += all[line * FILTERS + item()];
-  dbias[first_filter + item()] = sum;
-}

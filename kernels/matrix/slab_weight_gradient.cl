@@ -25,6 +25,8 @@ typedef struct {
 } Reader;
 
 #include "matrix/slab.cl"
+#define BIAS_SHARERS (ROW_GROUPS * ((BAND + 63) / 64))
+#include "matrix/bias_gradient.cl"
 
 INLINE uint first_filter(void) { return (uint)get_group_id(0) % COLUMN_TILES * COLUMNS; }
 INLINE uint first_r(void) { return (uint)get_group_id(0) / COLUMN_TILES % ROW_GROUPS; }
@@ -70,7 +72,7 @@ TILE_KERNEL slab_weight_gradient(WEIGHT_GRADIENT_PARAMETERS) {
   const uint steps = (live_pixels + DEPTH - 1) / DEPTH, steps_each = (steps + splits - 1) / splits;
   // A split with no live pixel takes a step of zeros. If the loop could be skipped, its products would not overlap.
   const uint first_step = split * steps_each, end_step = max(min(first_step + steps_each, steps), first_step + 1);
-  const bool sums_bias = BIAS && get_group_id(0) < COLUMN_TILES;
+  const uint bias_share = (uint)get_group_id(0) / COLUMN_TILES;
   const Image image = {x, second_part};
 #define LOAD_STEP(stage, step)                                   \
   if (step < end_step) {                                         \
@@ -86,19 +88,18 @@ TILE_KERNEL slab_weight_gradient(WEIGHT_GRADIENT_PARAMETERS) {
   }
   Sums sums;
   clear(&sums);
-  float8 bias_sums[FILTER_PANELS];
-  UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) bias_sums[panel] = 0;
+  float8 bias_sums = 0;
   uint stage = 0, step = first_step;
   _Pragma("unroll 1") do {
     const Reader reader = {step * DEPTH};
     const Shared free_stage = multiply_step(&sums, memory, &reader, stage, SLICES);
     LOAD_STEP(free_stage, step + AHEAD);
-    if (sums_bias) add_own_chunks(bias_sums, memory + stage * STAGE_BYTES);
+    if (BIAS) bias_sums += bias_terms(memory + stage * STAGE_BYTES, bias_share);
     stage = next_stage(stage, 1);
   } while (++step < end_step);
   finish_products(&sums);
   AWAIT_COPIES(0);
 
   store_sums(&sums, dweight + split * split_stride);
-  if (BIAS) store_bias_sums(bias_sums, memory, dbias + split * split_stride + bias_offset, first_filter(), sums_bias);
+  if (BIAS) store_bias_sums(bias_sums, memory, dbias + split * split_stride + bias_offset, first_filter(), bias_share);
 }

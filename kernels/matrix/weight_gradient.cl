@@ -12,6 +12,8 @@
 
 #define FILTER_SIZE (WINDOW_H * WINDOW_W * BAND)
 #define COLUMN_TILES ((FILTER_SIZE + COLUMNS - 1) / COLUMNS)
+#define BIAS_SHARERS COLUMN_TILES
+#include "matrix/bias_gradient.cl"
 
 INLINE uint first_filter(void) { return (uint)get_group_id(0) / COLUMN_TILES * ROWS; }
 
@@ -79,13 +81,12 @@ TILE_KERNEL weight_gradient(WEIGHT_GRADIENT_PARAMETERS) {
   }
   Sums sums;
   clear(&sums);
-  float8 bias_sums[FILTER_PANELS];
-  UNROLLED for (int panel = 0; panel < FILTER_PANELS; ++panel) bias_sums[panel] = 0;
+  float8 bias_sums = 0;
   uint stage = 0;
   _Pragma("unroll 1") for (uint step = split; step * DEPTH < live_pixels; step += splits) {
     RUN_STEP(&sums, stages, stage,
-             load_step(free_stage, image, dy, step + AHEAD * splits, live_pixels, first_row, first_column);
-             if (BIAS && first_column == 0) add_own_chunks(bias_sums, stages + stage * STAGE_BYTES))
+             load_step(free_stage, image, dy, step + AHEAD * splits, live_pixels, first_row, first_column))
+    if (BIAS) bias_sums += bias_terms(stages + stage * STAGE_BYTES, first_column / COLUMNS);
     stage = next_stage(stage, 1);
   }
   finish_products(&sums);
@@ -99,5 +100,5 @@ TILE_KERNEL weight_gradient(WEIGHT_GRADIENT_PARAMETERS) {
     }
   }
   if (!BIAS) return;
-  store_bias_sums(bias_sums, stages, dbias + split * split_stride + bias_offset, first_row, first_column == 0);
+  store_bias_sums(bias_sums, stages, dbias + split * split_stride + bias_offset, first_row, first_column / COLUMNS);
 }

@@ -97,7 +97,9 @@ double split_cycles(const Site& site, const Tile& tile, const Product& product, 
 }
 
 double weight_gradient_cycles(const Site& site, const Tile& tile, const Product& product) {
-  return split_cycles(site, tile, product, gathered_step_cycles(tile));
+  // On an H100, this tile's steps take as long as those of 256 rows by 128 columns.
+  const double slowing = tile.columns == 192 && tile.resident == 1 ? 1.25 : 1;
+  return split_cycles(site, tile, product, slowing * gathered_step_cycles(tile));
 }
 
 std::vector<Tile> fastest_first(std::vector<Tile> tiles, const std::function<double(const Tile&)>& cycles) {
