@@ -4,10 +4,21 @@
 // The order is that of ir::Formula::Kind.
 enum { AFFINE, POWER, EXPONENTIAL, LOGARITHM, ERROR_FUNCTION, CLAMP, LEAKY, SOFTPLUS, STEP };
 
+// pow takes longer than moving a value does, and models mostly use these exponents.
+INLINE real raised(real x, real exponent) {
+  if (exponent == 1) return x;
+  if (exponent == 2) return x * x;
+  if (exponent == 3) return x * x * x;
+  if (exponent == -1) return 1 / x;
+  if (exponent == -2) return 1 / (x * x);
+  if (exponent == REAL_LITERAL(0.5)) return sqrt(x);
+  return pow(x, exponent);
+}
+
 INLINE real value_at(int kind, real x, real a, real b) {
   switch (kind) {
     case AFFINE: return a * x + b;
-    case POWER: return pow(x, a);
+    case POWER: return raised(x, a);
     case EXPONENTIAL: return exp(x);
     case LOGARITHM: return log(x);
     case ERROR_FUNCTION: return erf(x);
@@ -21,7 +32,7 @@ INLINE real value_at(int kind, real x, real a, real b) {
 INLINE real slope_at(int kind, real x, real a, real b) {
   switch (kind) {
     case AFFINE: return a;
-    case POWER: return a == 0 ? 0 : a * pow(x, a - 1);
+    case POWER: return a == 0 ? 0 : a * raised(x, a - 1);
     case EXPONENTIAL: return exp(x);
     case LOGARITHM: return 1 / x;
     case ERROR_FUNCTION: return exp(-x * x) * REAL_LITERAL(1.1283791670955126);
