@@ -5,6 +5,7 @@
 #define CHANNELS (HEADS * DEPTH)
 #define DEPTH_BLOCKS ((DEPTH + 15) / 16)
 #define ROW_BYTES (DEPTH_BLOCKS * 32 + 16)  // the padding spreads rows over the banks
+#define ROW_RUNS (DEPTH_BLOCKS * 16 / RUN)
 #define TILE_BYTES (TILE * ROW_BYTES)
 #define STAGE_BYTES (2 * TILE_BYTES + TILE * 8)  // it ends with a float2 for each token
 #define TILES ((TOKENS + TILE - 1) / TILE)
@@ -14,6 +15,15 @@
 #define ATTENTION_KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 
 #include "matrix/blocks.cl"
+
+// A run is the RUN values that one aligned access moves.
+#if RUN == 8
+typedef uint4 Run;
+#elif RUN == 4
+typedef uint2 Run;
+#else
+typedef uint Run;
+#endif
 
 INLINE uint head_index(void) { return (uint)get_group_id(0) / WARP_GROUPS; }  // among those of all sequences
 INLINE uint first_own_token(void) { return ((uint)get_group_id(0) % WARP_GROUPS * WARPS + item() / 32) * 16; }
@@ -56,17 +66,21 @@ INLINE void accumulate(Shared memory, float8* sums, float8 weights, Shared tile,
   }
 }
 
+// Among the 8 values of depth from `first`.
+INLINE bool has_own_pair(uint first) { return first + 8 <= DEPTH || first + lane() % 4 * 2 < DEPTH; }
+
 // Rows past the last token repeat it.
 INLINE void load_own_rows(uint4* own, __global const ushort* from, uint stride) {
   __global const uint* upper = (__global const uint*)(from + min(own_token(0), TOKENS - 1u) * stride) + lane() % 4;
   __global const uint* lower = (__global const uint*)(from + min(own_token(1), TOKENS - 1u) * stride) + lane() % 4;
   UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) {
-    own[d] = (uint4)(upper[d * 8], lower[d * 8], 0, 0);
-    if (d * 16 + 8 < DEPTH) own[d].hi = (uint2)(upper[d * 8 + 4], lower[d * 8 + 4]);
+    own[d] = 0;
+    if (has_own_pair(d * 16)) own[d].lo = (uint2)(upper[d * 8], lower[d * 8]);
+    if (has_own_pair(d * 16 + 8)) own[d].hi = (uint2)(upper[d * 8 + 4], lower[d * 8 + 4]);
   }
 }
 
-// The rows pass through the stages, so that stores are 16 bytes wide.
+// The rows pass through the stages, so that stores are as wide as can be.
 INLINE void store_own_rows(Shared memory, const float8* sums, float2 factors, __global ushort* to, uint stride) {
   const Shared staged = memory + item() / 32 * 16 * ROW_BYTES;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -77,11 +91,11 @@ INLINE void store_own_rows(Shared memory, const float8* sums, float2 factors, __
     upper[0] = packed.x, lower[0] = packed.y, upper[4] = packed.z, lower[4] = packed.w;
   }
   sync_warp();
-  UNROLLED for (uint pass = 0; pass < DEPTH_BLOCKS; ++pass) {
-    const uint row = (pass * 32 + lane()) / (DEPTH_BLOCKS * 2), chunk = (pass * 32 + lane()) % (DEPTH_BLOCKS * 2);
+  UNROLLED for (uint first = 0; first < 16 * ROW_RUNS; first += 32) {
+    const uint row = (first + lane()) / ROW_RUNS, depth = (first + lane()) % ROW_RUNS * RUN;
     const uint token = first_own_token() + row;
-    if (token >= TOKENS || chunk * 8 >= DEPTH) continue;
-    *(__global uint4*)(to + token * stride + chunk * 8) = *(__local uint4*)(staged + row * ROW_BYTES + chunk * 16);
+    if (token >= TOKENS || depth >= DEPTH) continue;
+    *(__global Run*)(to + token * stride + depth) = *(__local Run*)(staged + row * ROW_BYTES + depth * 2);
   }
 }
 
@@ -100,8 +114,13 @@ INLINE void load_tile(Shared to, __global const ushort* from, uint stride, uint 
   UNROLLED for (uint first = 0; first < TILE; first += rows_at_once) {
     const uint row = first + item() / chunks, token = first_token + row;
     if (row >= TILE || item() >= rows_at_once * chunks) continue;
-    const bool valid = token < TOKENS && chunk * 8 < DEPTH;
-    copy_chunk(to + row * ROW_BYTES + chunk * 16, from + (valid ? token * stride + chunk * 8 : 0), valid, false);
+    UNROLLED for (uint within = 0; within < 8; within += RUN) {
+      const uint depth = chunk * 8 + within;
+      const bool valid = token < TOKENS && depth < DEPTH;
+      __global const ushort* run = from + (valid ? token * stride + depth : 0);
+      if (RUN == 8) copy_chunk(to + row * ROW_BYTES + depth * 2, run, valid, false);
+      if (RUN < 8) copy_values(to + row * ROW_BYTES + depth * 2, run, valid, RUN);
+    }
   }
 }
 

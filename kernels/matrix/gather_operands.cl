@@ -100,6 +100,21 @@ INLINE int result_pixel(uint tile, uint row, uint phase) {
 // Where tiles are whole, the compiler sees that every row is.
 INLINE bool is_result(int pixel) { return WHOLE_TILES || pixel >= 0; }
 
+// `inside` tells which taps of a window meet the source. At 0, none does.
+#if MOST_TAPS_H > 16 || MOST_TAPS_W > 16
+
+#define FAR_OUTSIDE 0x8000  // beyond the reach of any window that tile.cpp allows
+
+// The place of tap (0, 0), from a corner far outside.
+INLINE uint taps_inside(int y, int x) { return (uint)(y + FAR_OUTSIDE) | (uint)(x + FAR_OUTSIDE) << 16; }
+
+INLINE bool has_tap(uint inside, uint r, uint s) {
+  return ((inside & 0xffff) - FAR_OUTSIDE + r * TAP_STEP_H < SOURCE_H) &
+         ((inside >> 16) - FAR_OUTSIDE + s * TAP_STEP_W < SOURCE_W);
+}
+
+#else
+
 // Bit r: tap row r is inside the source, if tap (0, 0) is at (y, x). Bit 16 + s: likewise for tap column s.
 INLINE uint taps_inside(int y, int x) {
   uint inside = 0;
@@ -112,6 +127,8 @@ INLINE bool has_tap(uint inside, uint r, uint s) {
   const uint needed = 1u << r | 0x10000u << s;
   return (inside & needed) == needed;
 }
+
+#endif
 
 typedef struct {
   int r, s, channel;

@@ -146,6 +146,14 @@ TEST(TensorCoreTile, KeepsAndReadsTheInputOfAnActivation) {
   expect_tile_matches_reference(bf16_case("kept data gradient + masked gradient + sums"), {1, 1, 32, 3, 0, 1});
 }
 
+TEST(TensorCoreTile, TakesWindowsTooLargeForAMask) {
+  for (const char* name : {"patch embedding, 3 to 40: forward", "patch embedding, 3 to 40: weight gradient",
+                           "19x19, 8 to 8: data gradient"}) {
+    SCOPED_TRACE(name);
+    expect_tile_matches_reference(bf16_case(name), {1, 1, 32, 3, 0, 1});
+  }
+}
+
 TEST(TensorCoreTile, AddsTheBiasOfATransposedConvolution) {
   expect_tile_matches_reference(bf16_case("data gradient + bias"), {1, 1, 64, 3, 0, 1});
 }
@@ -176,14 +184,16 @@ TEST(TensorCoreTile, CarriesAGradientThroughANormAsItLoads) {
   expect_tile_matches_reference(bf16_case("normalize gradient + narrow weight gradient, 24"), narrow_tile(1, 2, 32, 4));
 }
 
-// A depth that ends in half a block; then two whole tiles and a ragged one, in several work-groups.
+// A depth that ends in half a block; then two whole tiles and a ragged one, in several work-groups; then depths that
+// move 4 and 2 values at once.
 TEST(TensorCoreAttention, MatchesTheReference) {
   if (test_device().abilities().max_work_group < 256 || test_device().abilities().local_bytes < 48 << 10)
     GTEST_SKIP() << "the device is too small";
   backends::Target target = gpu_target(test_device());
   target.device.matrix_instructions = {runtime::MatrixInstruction::emulated};
   const backends::Variant& variant = variant_named("emulated_attention");
-  for (const char* name : {"join + attend", "attend, 149 tokens of depth 64: gradient"}) {
+  for (const char* name : {"join + attend", "attend, 149 tokens of depth 64: gradient", "attend, 70 tokens of depth 36",
+                           "attend, 19 tokens of depth 10: gradient"}) {
     SCOPED_TRACE(name);
     const ir::Graph graph = bf16_case(name);
     const backends::Sites sites(graph, target);

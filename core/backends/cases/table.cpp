@@ -62,6 +62,8 @@ void add_convolutions(CaseTable& table) {
   table.add_passes("3x3 stem, 3 to 64", conv_shape({3, 8, 8, 3}, 64, square(3, 1, 1)), false);
   table.add_passes("7x7 stem, 1 to 8", conv_shape({2, 13, 15, 1}, 8, square(7, 2, 3)), true);
   table.add_passes("7x7 stem, 3 to 64", conv_shape({2, 16, 16, 3}, 64, square(7, 2, 3)), false);
+  table.add_passes("patch embedding, 3 to 40", conv_shape({3, 48, 72, 3}, 40, square(24, 24)), true);
+  table.add_passes("19x19, 8 to 8", conv_shape({2, 11, 21, 8}, 8, square(19, 1, 9)), false);
   table.add_passes("3x3 in patches, 40 to 72", conv_shape({2, 15, 19, 40}, 72, square(3, 1, 1)), true);
   table.add_passes("3x3 narrow, 24 to 40", conv_shape({3, 7, 30, 24}, 40, square(3, 1, 1)), true);
   table.add_passes("3x3 narrow stride 2, 16 to 24", conv_shape({3, 15, 31, 16}, 24, square(3, 2, 1)), false);
@@ -360,8 +362,8 @@ void add_views(CaseTable& table) {
 
 void add_formulas(CaseTable& table) {
   using enum Formula::Kind;
-  const Formula formulas[] = {{affine, -0.7, 0.4}, {power, 3}, {exp},  {erf}, {clamp, -0.5, 1},
-                              {leaky, 0.2},        {softplus}, {step}, {log}, {power, -0.5}};
+  const Formula formulas[] = {{affine, -0.7, 0.4}, {power, 3}, {exp}, {erf},         {clamp, -0.5, 1}, {leaky, 0.2},
+                              {softplus},          {step},     {log}, {power, -0.5}, {power, 1.7}};
   for (const Formula& formula : formulas) {
     const Pointwise op{formula, odd_extent};
     table.add(op.describe(), op);
@@ -402,7 +404,7 @@ void add_layer_norms(CaseTable& table) {
 }
 
 void add_transformer_ops(CaseTable& table) {
-  for (const auto& [tokens, depth] : {std::pair{149, 64}, {64, 32}, {7, 24}, {50, 128}}) {
+  for (const auto& [tokens, depth] : {std::pair{149, 64}, {64, 32}, {7, 24}, {50, 128}, {70, 36}, {19, 10}}) {
     const Extent extent{2, tokens < 16 ? 3 : 1, tokens, 2 * depth};
     const std::string name = "attend, " + std::to_string(tokens) + " tokens of depth " + std::to_string(depth);
     table.add(name, Attend{extent, 2, 1 / std::sqrt(depth)});
@@ -433,6 +435,7 @@ void add_losses(CaseTable& table) {
   }
   table.add("cross-entropy, 10 classes", {70, 1, 1, 10}, [](Chain& c) { c.cross_entropy(0); });
   table.add("cross-entropy, 1000 classes", {9, 1, 1, 1000}, [](Chain& c) { c.cross_entropy(0.1); });
+  table.add("cross-entropy, 517 classes", {5, 1, 1, 517}, [](Chain& c) { c.cross_entropy(0); });
   const ConvShape head = conv_shape({70, 1, 1, 24}, 10, square(1)),
                   wide_head = conv_shape({150, 1, 1, 8}, 16, square(1));
   table.add("cross-entropy + dense gradients + masked gradient", head.output, [=](Chain& c) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <numbers>
+#include <numeric>
 
 #include "core/backends/matrix/passes.hpp"
 #include "core/backends/matrix/units.hpp"
@@ -69,6 +70,7 @@ KernelLaunch attention_launch(const Site& site, Instruction instruction, Attenti
   source.define("FORWARD", kernel == attend).define("QUERY_GRADIENTS", kernel == query_gradients);
   source.define("KEY_GRADIENTS", kernel == key_gradients).define("WARPS", warps).define("PACKED", run.count == 1);
   source.define("TOKENS", run.extent.width).define("HEADS", run.heads).define("DEPTH", run.depth());
+  source.define("RUN", std::gcd(run.depth(), 8));
   source.define("TILE", run.depth() <= 80 ? 64 : 32);  // so that two stages fit 48 KiB
   define_units(source, site, instruction);
   // A compute unit holds 16 warps of 128 registers, or 12 of 168.
@@ -86,7 +88,7 @@ KernelLaunch attention_launch(const Site& site, Instruction instruction, Attenti
 size_t covers_attention(const Site& site, Instruction instruction) {
   const AttentionRun run = match_attention(site);
   // The softmax takes its maximum before it scales.
-  const bool suits = run.scale > 0 && run.depth() % 8 == 0 && run.depth() <= 128;
+  const bool suits = run.scale > 0 && run.depth() % 2 == 0 && run.depth() <= 128;
   return suits && fits(site, instruction, {run.extent.with_channels(3 * run.extent.channels)}) ? run.count : 0;
 }
 

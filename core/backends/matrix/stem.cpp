@@ -24,16 +24,34 @@ ConvShape packed_shape(const ConvShape& shape) {
   return packed;
 }
 
+// Where windows lie side by side, as in a patch embedding, each of their rows is one pixel of many channels.
+bool has_chunks_in_rows(const ConvShape& shape) {
+  const Window& window = shape.window;
+  return shape.input.channels < 8 && window.stride_w == window.width && window.dilation_w == 1 &&
+         window.pad_left == 0 && shape.input.width == shape.output.width * window.width &&
+         window.width * shape.input.channels % 8 == 0;
+}
+
+ConvShape rows_as_pixels(ConvShape shape) {
+  shape.input.channels *= shape.window.width;
+  shape.input.width = shape.output.width;
+  shape.window.width = shape.window.stride_w = 1;
+  return shape;
+}
+
 }  // namespace
 
 bool packs_stem(const ConvShape& shape) {
   constexpr int64_t least_gathered_values = 2 << 20;
-  return shape.input.channels < 8 && shape.window.dilation_w == 1 &&
+  return shape.input.channels < 8 && shape.window.dilation_w == 1 && !has_chunks_in_rows(shape) &&
          shape.output.rows() * shape.filter_size() >= least_gathered_values &&
          packed_shape(shape).input.count() < 2'000'000'000;
 }
 
-ConvShape tiled_shape(const ConvShape& shape) { return packs_stem(shape) ? packed_shape(shape) : shape; }
+ConvShape tiled_shape(const ConvShape& shape) {
+  if (has_chunks_in_rows(shape)) return rows_as_pixels(shape);
+  return packs_stem(shape) ? packed_shape(shape) : shape;
+}
 
 TiledOperands pack_operands(Recipe& recipe, const Site& site, const ConvShape& shape, ValueId x, ValueId weight) {
   if (!packs_stem(shape)) return {Tensor{x}, Tensor{weight}};

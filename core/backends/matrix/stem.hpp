@@ -9,7 +9,7 @@ namespace convoy::backends::matrix {
 // Whether packing pays: the image has few channels, and is large enough to repay one more launch.
 bool packs_stem(const ConvShape& shape);
 
-// The shape that the tile sees: the packed one if packs_stem, else the same.
+// The shape that the tile sees: the packed one if packs_stem, else one whose tensors lie as this one's do.
 ConvShape tiled_shape(const ConvShape& shape);
 
 struct TiledOperands {

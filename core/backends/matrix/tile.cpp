@@ -31,6 +31,19 @@ void define_wgmma(runtime::ProgramSource& source, const Tile& tile, base::DType 
                                                     columns, name_of(type), register_list(0, sums), operands);
 }
 
+// A window's rows and columns are 16 bits of a mask each, or else its place is 16 bits on each axis.
+bool locates_taps(const ConvShape& shape) {
+  const Window& window = shape.window;
+  const auto is_short = [](int64_t size, int64_t padding, int64_t taps, int64_t dilation) {
+    return size + padding + taps * dilation < 1 << 15;
+  };
+  return std::max(window.height, window.width) <= 16 ||
+         (is_short(std::max(shape.input.height, shape.output.height * window.stride_h), window.pad_top, window.height,
+                   window.dilation_h) &&
+          is_short(std::max(shape.input.width, shape.output.width * window.stride_w), window.pad_left, window.width,
+                   window.dilation_w));
+}
+
 }  // namespace
 
 Tuning to_tuning(const Tile& tile) {
@@ -54,11 +67,11 @@ Tile to_tile(const Tuning& tuning) {
 
 bool fits(const Site& site, Instruction instruction, const ConvShape& shape) {
   const bool allowed = site.target.device.has(instruction) && site.target.kernels != config::KernelSet::portable;
-  // Offsets are 32 bits wide with room for a tile's overhang, and a window's rows and columns are 16 bits of a mask.
+  // Offsets are 32 bits wide with room for a tile's overhang.
   const int64_t largest = std::max({shape.input.count(), shape.output.count(), shape.weight_count()});
   const bool whole_chunks = shape.input.channels % 8 == 0 && shape.output.channels % 8 == 0;
   return allowed && site.target.device.multiplies(site.graph.storage_type) && (shape.groups == 1 || whole_chunks) &&
-         largest < 2'000'000'000 && shape.window.height <= 16 && shape.window.width <= 16;
+         largest < 2'000'000'000 && locates_taps(shape);
 }
 
 int64_t concurrent_groups(const Site& site, const Tile& tile) {
