@@ -12,13 +12,11 @@ inline bool multiplies_activations(const Site& site) {
 }
 
 // Such an op's reference recipe, with other kernels in it.
-template <plain::AppendProducts products, auto softmax = plain::append_softmax,
-          auto softmax_gradient = plain::append_softmax_gradient>
-Recipe build_with_products(const Site& site, const Tuning& /*tuning*/) {
+inline Recipe build_with_kernels(const Site& site, const plain::AttentionKernels& kernels) {
   Recipe recipe;
-  if (const auto* op = site.op<MatMul>()) op->plain(recipe, site, products);
-  if (const auto* op = site.op<Attend>()) op->plain(recipe, site, {products, softmax});
-  if (const auto* op = site.op<AttendGradient>()) op->plain(recipe, site, {products, softmax, softmax_gradient});
+  if (const auto* op = site.op<MatMul>()) op->plain(recipe, site, kernels.products);
+  if (const auto* op = site.op<Attend>()) op->plain(recipe, site, kernels);
+  if (const auto* op = site.op<AttendGradient>()) op->plain(recipe, site, kernels);
   return recipe;
 }
 

@@ -1,4 +1,4 @@
-// Softmax of each row, in one pass for each direction.
+// Softmax of each row, in one pass for each direction. A result may take the place of its input.
 #include "streaming/row_team.cl"
 
 INLINE float largest_of(float8 values) {
@@ -16,7 +16,7 @@ INLINE float8 exponentials(float8 x) {
 #endif
 }
 
-KERNEL void softmax(uint rows, __global const Piece* restrict x, __global Piece* restrict y) {
+KERNEL void softmax(uint rows, __global const Piece* x, __global Piece* y) {
   __local float slots[GROUP_SIZE];
   const uint row = own_row(), start = min(row, rows - 1) * PIECES;
   float8 values[SHARE];
@@ -31,8 +31,7 @@ KERNEL void softmax(uint rows, __global const Piece* restrict x, __global Piece*
   }
 }
 
-KERNEL void softmax_gradient(uint rows, __global const Piece* restrict dy, __global const Piece* restrict y,
-                             __global Piece* restrict dx) {
+KERNEL void softmax_gradient(uint rows, __global const Piece* dy, __global const Piece* restrict y, __global Piece* dx) {
   __local float slots[GROUP_SIZE];
   const uint row = own_row(), start = min(row, rows - 1) * PIECES;
   float8 gradients[SHARE], probabilities[SHARE];

@@ -184,7 +184,7 @@ TEST(VariantChoice, TheClassifierFusesOnlyOneLayersGradients) {
     return first_choice(graph, large_gpu()).variant->name;
   };
   EXPECT_EQ(variant_with(head), "classifier");
-  EXPECT_EQ(variant_with(other), "plain_cross_entropy");
+  EXPECT_EQ(variant_with(other), "stream_cross_entropy");
 }
 
 TEST(VariantChoice, OnlyMasksAndFusedProductsNeedWholeChunksOfChannels) {
@@ -197,7 +197,7 @@ TEST(VariantChoice, OnlyMasksAndFusedProductsNeedWholeChunksOfChannels) {
   EXPECT_EQ(variant_of(Chain(DType::f32, stem.input).convolve(stem, true).pool(PoolKind::max, square(2, 2))),
             "tiled_product");
   EXPECT_EQ(variant_of(Chain(DType::f32, head.output).cross_entropy(0).weight_gradient(head, true)),
-            "plain_cross_entropy");
+            "stream_cross_entropy");
 }
 
 TEST(VariantChoice, DeterministicSplitsIgnoreTheComputeUnits) {

@@ -31,7 +31,9 @@ void append_row_softmax_gradient(Recipe& recipe, const KernelContext& context, c
 Variant batched_product_variant() {
   return {"cpu_batched_product",
           [](const Site& site) -> size_t { return multiplies_activations(site) && can_run(site); },
-          build_with_products<append_panel_products, append_row_softmax, append_row_softmax_gradient>};
+          [](const Site& site, const Tuning&) {
+            return build_with_kernels(site, {append_panel_products, append_row_softmax, append_row_softmax_gradient});
+          }};
 }
 
 }  // namespace convoy::backends::cpu

@@ -3,6 +3,7 @@
 #include "core/backends/composed_products.hpp"
 #include "core/backends/portable/algorithms.hpp"
 #include "core/backends/portable/convolution.hpp"
+#include "core/backends/streaming/passes.hpp"
 
 namespace convoy::backends::portable {
 namespace {
@@ -29,10 +30,12 @@ size_t covers_batched_product(const Site& site) {
          operands_of(site.ops.front()).back().extent.width >= least_rows;
 }
 
+Recipe build_batched_product(const Site& site, const Tuning& /*tuning*/) {
+  return build_with_kernels(site, streaming::with_streaming_softmax(site, {append_tiled_products}));
+}
+
 }  // namespace
 
-Variant batched_product_variant() {
-  return {"batched_product", covers_batched_product, build_with_products<append_tiled_products>};
-}
+Variant batched_product_variant() { return {"batched_product", covers_batched_product, build_batched_product}; }
 
 }  // namespace convoy::backends::portable

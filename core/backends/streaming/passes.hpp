@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/backends/streaming/finish.hpp"
+#include "core/ir/ops/attention.hpp"
 
 namespace convoy::backends::streaming {
 
@@ -32,6 +33,8 @@ Recipe build_layer_norm(const Site& site, const Tuning& tuning);
 // Softmax or SoftmaxGradient
 size_t covers_softmax(const Site& site);
 Recipe build_softmax(const Site& site, const Tuning& tuning);
+// For the stored scores of the site's attention, where their rows suit the kernels.
+plain::AttentionKernels with_streaming_softmax(const Site& site, plain::AttentionKernels kernels);
 
 // Resample or ResampleGradient
 size_t covers_resample(const Site& site);
@@ -48,6 +51,10 @@ Recipe build_pooled_stem(const Site& site, const Tuning& tuning);
 // Its PoolGradient, ConvWeightGradient
 size_t covers_pooled_stem_gradient(const Site& site);
 Recipe build_pooled_stem_gradient(const Site& site, const Tuning& tuning);
+
+// CrossEntropy
+size_t covers_cross_entropy(const Site& site);
+Recipe build_cross_entropy(const Site& site, const Tuning& tuning);
 
 // WeightedCrossEntropy of pixels with few classes
 size_t covers_pixel_loss(const Site& site);

@@ -18,6 +18,7 @@ constexpr Variant table[] = {
     {"pooled_stem", covers_pooled_stem, build_pooled_stem},
     {"pooled_stem_gradient", covers_pooled_stem_gradient, build_pooled_stem_gradient},
     {"classifier", covers_classifier, build_classifier},
+    {"stream_cross_entropy", covers_cross_entropy, build_cross_entropy},
     {"stream_pixel_loss", covers_pixel_loss, build_pixel_loss},
     {"folded_norm", covers_folded_norm, build_folded_norm},
     {"stream_layer_norm", covers_layer_norm, build_layer_norm},

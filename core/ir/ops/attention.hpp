@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/ir/ops/matmul.hpp"
 
 namespace convoy::ir {
@@ -13,8 +15,8 @@ void append_softmax_gradient(Recipe& recipe, const KernelContext& context, const
 // What attention's recipes are made of. A variant may bring faster ones.
 struct AttentionKernels {
   AppendProducts products = append_products;
-  decltype(&append_softmax) softmax = append_softmax;
-  decltype(&append_softmax_gradient) softmax_gradient = append_softmax_gradient;
+  std::function<decltype(append_softmax)> softmax = append_softmax;
+  std::function<decltype(append_softmax_gradient)> softmax_gradient = append_softmax_gradient;
 };
 
 }  // namespace plain
