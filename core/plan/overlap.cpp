@@ -77,6 +77,34 @@ void overlap_weight_gradients(const std::vector<Candidate>& all, const OverlapRu
   }
 }
 
+// The bytes of the passes between the data gradient after a weight gradient and the next product.
+double streamed_bytes_after(const backends::Sites& sites, const Selection& selection, size_t choice) {
+  double bytes = 0;
+  for (size_t index = choice + 2; index < selection.size(); ++index) {
+    const backends::Work work = backends::work_of(sites.at(selection[index].range));
+    if (work.flops > 0) break;
+    bytes += work.bytes;
+  }
+  return bytes;
+}
+
+// A weight gradient's tiles fill the compute units that they run on, and start as the data gradient ends. The passes
+// after that keep the memory busy from half of the units, so the tiles leave them a share. The rates are an H100's.
+void leave_units_to_passes(const backends::Sites& sites, size_t index, Selection& selection) {
+  constexpr double flops_per_us = 600e6, bytes_per_us = 3e6, between_launches_us = 8, share_for_a_pass = 0.5;
+  Choice& choice = selection[index];
+  const double streamed = streamed_bytes_after(sites, selection, index);
+  if (streamed == 0 || !choice.variant->name.starts_with("wgmma")) return;
+  const backends::Site site = sites.at(choice.range);
+  const backends::Work work = backends::work_of(site);
+  const double own = std::max(work.flops / flops_per_us, work.bytes / bytes_per_us);
+  const double passes = share_for_a_pass * (streamed / bytes_per_us + between_launches_us);
+  backends::Target fewer = site.target;
+  const double share = std::max(own / (own + passes), 1 - share_for_a_pass);
+  fewer.device.compute_units = std::max(static_cast<int>(share * fewer.device.compute_units), 1);
+  choice.recipe = choice.variant->build({site.graph, fewer, site.ops, site.start, site.read_until}, choice.tuning);
+}
+
 // Each matrix has a run of small launches to itself, from its LoadMatrix to its ApplyGradients. The second queue takes
 // the first half of them, as far as their temporaries, which all live until the end, are small.
 void overlap_muon(const backends::Sites& sites, Selection& selection) {
@@ -105,7 +133,9 @@ void plan_overlaps(const backends::Sites& sites, const PlanOptions& options, con
                    Selection& selection) {
   const std::optional<OverlapRules> rules = rules_for(sites.target(), options);
   if (!rules) return;
-  overlap_weight_gradients(candidates_of(sites, *rules, layout, selection), *rules, selection);
+  const std::vector<Candidate> candidates = candidates_of(sites, *rules, layout, selection);
+  overlap_weight_gradients(candidates, *rules, selection);
+  for (const Candidate& candidate : candidates) leave_units_to_passes(sites, candidate.choice, selection);
   overlap_muon(sites, selection);
 }
 

@@ -110,6 +110,29 @@ TEST(Overlap, SharesNoMemoryWithWhatRunsBesideItAndEndsBeforeItsBucket) {
   EXPECT_GE(overlapped, 13);
 }
 
+TEST(Overlap, LeavesComputeUnitsToTheNormsUnlessTheOrderOfSumsIsFixed) {
+  const layers::Network network = layers::make_network({.preset = "resnet18"}, {3, 224, 224}, 1000);
+  const ir::Graph graph = rewritten(layers::training_graph(network, {}, {128, base::DType::bf16}), {hopper}, {});
+  const auto work_groups = [](const Choice& choice) {
+    const auto& groups = std::get<ir::KernelLaunch>(choice.recipe.launches.front()).grid.groups;
+    return groups[0] * groups[1];
+  };
+  for (const bool deterministic : {false, true}) {
+    const backends::Sites sites(graph, {.device = hopper, .deterministic = deterministic});
+    const Selection alone = select(sites, rules_of(sites.target(), {.deterministic = true}));
+    Selection overlapped = alone;
+    plan_overlaps(sites, {.overlap = OverlapRules{}}, {}, overlapped);
+    int narrowed = 0;
+    for (size_t choice = 0; choice < alone.size(); ++choice) {
+      if (work_groups(overlapped[choice]) == work_groups(alone[choice])) continue;
+      ++narrowed;
+      EXPECT_TRUE(overlapped[choice].joined_after);
+      EXPECT_LT(work_groups(overlapped[choice]), work_groups(alone[choice]));
+    }
+    EXPECT_EQ(narrowed > 0, !deterministic);
+  }
+}
+
 TEST(ParameterLayout, KeepsParametersApartAndFrozenOnesLast) {
   layers::Network network = samples::small_network();
   network.freeze = {"0"};
