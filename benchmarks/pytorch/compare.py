@@ -11,13 +11,15 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 RESNETS = ("resnet9", "resnet18", "resnet50")
 OTHERS = ("resnet50_gn", "resnext50_32x4d", "densenet121", "mobilenet_v2")
 MODERN = ("efficientnet_b0", "unet", "convnext_tiny", "vit_small_patch16_224")
-WITHOUT_PRESETS = ("regnet_y_800mf", "mobilenet_v3_large", "shufflenet_v2_x1_0", "squeezenet1_1", "swin_t")
+WITHOUT_PRESETS = ("regnet_y_800mf", "mobilenet_v3_large", "shufflenet_v2_x1_0", "squeezenet1_1", "swin_t",
+                   "vit_b_16", "vit_b_32", "mixer_s16_224", "mobilevit_s")
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,19 @@ def output_of(command: list[str]) -> str:
     return done.stdout
 
 
-def measure_convoy(program: Path, contest: Contest, *flags: str) -> dict[str, float]:
+@cache
+def exported(workload: str, folder: str) -> str:
+    path = f"{folder}/{workload}.onnx"
+    output_of([sys.executable, str(HERE / "torch_peer.py"), workload, path])
+    return path
+
+
+def measure_convoy(program: Path, folder: str, contest: Contest, *flags: str) -> dict[str, float]:
     settings = [f"--set={setting}" for setting in contest.settings]
     config = HERE / "workloads" / f"{'resnet50' if contest.imported else contest.workload}.yaml"
-    with tempfile.TemporaryDirectory() as folder:
-        if contest.imported:
-            output_of([sys.executable, str(HERE / "torch_peer.py"), contest.workload, f"{folder}/model.onnx"])
-            settings.append(f"--set=model={{onnx: {folder}/model.onnx}}")
-        return json.loads(output_of([str(program), "bench", str(config), "--json", *settings, *flags]))
+    if contest.imported:
+        settings.append(f"--set=model={{onnx: {exported(contest.workload, folder)}}}")
+    return json.loads(output_of([str(program), "bench", str(config), "--json", *settings, *flags]))
 
 
 def warm_torch(contest: Contest) -> subprocess.Popen[str]:
@@ -67,8 +74,8 @@ def warm_torch(contest: Contest) -> subprocess.Popen[str]:
     return peer
 
 
-def print_row(program: Path, contest: Contest, peer: subprocess.Popen[str]) -> None:
-    ours, printed = measure_convoy(program, contest), peer.communicate("\n")[0]
+def print_row(contest: Contest, ours: dict[str, float], peer: subprocess.Popen[str]) -> None:
+    printed = peer.communicate("\n")[0]
     speed, theirs = ours["images_per_second"], float(re.findall(r"([\d,.]+) images/s", printed)[-1].replace(",", ""))
     print(f"| {contest.workload} | {speed:,.0f} | {theirs:,.0f} | `{contest.torch_mode}` | {speed / theirs:.2f} "
           f"| {ours['step_ms']:.3f} | {ours['launches_per_step']} | {ours['device_bytes'] / 2**30:.2f} "
@@ -89,13 +96,13 @@ def main() -> None:
     print("| --- " * 9 + "|")
     for first in range(0, len(contests), arguments.together):
         rows = contests[first : first + arguments.together]
-        with ThreadPoolExecutor(2 * len(rows)) as pool:
-            warming = [pool.submit(measure_convoy, arguments.convoy, contest, "--steps=1") for contest in rows]
+        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2 * len(rows)) as pool:
+            warming = [pool.submit(measure_convoy, arguments.convoy, folder, contest, "--steps=1") for contest in rows]
             peers = list(pool.map(warm_torch, rows))
             for future in warming:
                 future.result()
-        for contest, peer in zip(rows, peers, strict=True):
-            print_row(arguments.convoy, contest, peer)
+            for contest, peer in zip(rows, peers, strict=True):
+                print_row(contest, measure_convoy(arguments.convoy, folder, contest), peer)
 
 
 if __name__ == "__main__":
