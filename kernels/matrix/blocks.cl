@@ -5,7 +5,8 @@
 // The includer defines ITEMS, the ROW_BYTES of its tiles in local memory, and the USED_BYTES there.
 #include "matrix/hardware.cl"
 
-#define DECLARE_MEMORY __local uchar memory[USED_BYTES + EMULATED * ITEMS * 16] __attribute__((aligned(128)))
+#define DECLARE_MEMORY \
+  __local uchar memory[USED_BYTES + EMULATED * ITEMS * 16] __attribute__((aligned(WGMMA ? 1024 : 128)))
 
 INLINE uint item(void) { return get_local_id(0); }
 INLINE uint lane(void) { return item() % 32; }

@@ -5,19 +5,18 @@
 // stage, a step loads its own operands.
 // With SLABS, a stage holds only B, and A comes from a slab of the image; see slab.cl.
 //
-// Operands lie in lines of 128 bytes (8 chunks of 8 values), with chunk c of line l at position c ^ (l % 8):
+// Operands lie in the lines of lines.cl:
 //   depth-major   line = row or column, and the 64 values run along the depth
 //   TRANSPOSED    panels of 64 lines; line = depth, and the 64 values are one panel's rows or columns
 #include "common/chunks.cl"
 #include "matrix/band.cl"
 #include "matrix/hardware.cl"
+#include "matrix/lines.cl"
 #include "matrix/parts.cl"
 
 #define ITEMS (WARPGROUPS * 128)
 #define ROWS (WARPGROUPS * BLOCKS * 64)
 #define DEPTH 64
-#define LINE_BYTES 128
-#define PANEL_BYTES (64 * LINE_BYTES)
 #define B_PANELS ((COLUMNS + 63) / 64)
 #define A_BYTES (SLABS ? 0 : ROWS * LINE_BYTES)
 #define STAGE_BYTES (A_BYTES + (B_TRANSPOSED ? B_PANELS * 64 : PRODUCT_COLUMNS) * LINE_BYTES)
@@ -28,7 +27,6 @@
 #define DECLARE_LOCAL(name, bytes) __local uchar name[(bytes) + SWAPPED_BYTES] __attribute__((aligned(1024)))
 
 INLINE uint item(void) { return get_local_id(0); }
-INLINE uint chunk_offset(uint line, uint chunk) { return line * LINE_BYTES + (chunk ^ line % 8) * 16; }
 
 // For an even i, values[block][i] lies at pair_row(block, i) and pair_column(i), and the next value to its right.
 typedef struct {

@@ -204,6 +204,17 @@ TEST(TensorCoreAttention, MatchesTheReference) {
   }
 }
 
+TEST(TensorCoreAttention, TakesWarpgroupsUpToADepthOf64) {
+  const auto variant_for = [](const std::string& name) {
+    const ir::Graph graph = bf16_case(name);
+    const backends::Sites sites(graph, hopper());
+    return plan::select(sites, {plan::variants_for(hopper())}).front().variant->name;
+  };
+  EXPECT_EQ(variant_for("attend, 149 tokens of depth 64"), "wgmma_attention");
+  EXPECT_EQ(variant_for("attend, 70 tokens of depth 36: gradient"), "wgmma_attention");
+  EXPECT_EQ(variant_for("attend, 50 tokens of depth 128"), "mma_attention");
+}
+
 // Each way of lying, with rows that move 1, 2 and 8 values at once.
 TEST(TensorCoreMatMul, MatchesTheReference) {
   if (test_device().abilities().max_work_group < 128 || test_device().abilities().local_bytes < 32 << 10)

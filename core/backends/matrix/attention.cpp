@@ -1,4 +1,4 @@
-// Attention on tensor cores, by kernels/matrix/attention.cl.
+// Attention on tensor cores, by kernels/matrix/attention/.
 
 #include "core/ir/ops/attention.hpp"
 
@@ -64,15 +64,18 @@ KernelLaunch attention_launch(const Site& site, Instruction instruction, Attenti
                               const Arguments& after_inputs) {
   using enum AttentionKernel;
   const AttentionRun run = match_attention(site);
+  const bool by_warpgroups = instruction == Instruction::wgmma;
   const int64_t groups = base::ceil_div(run.token_blocks(), most_warps);
-  const int64_t warps = base::ceil_div(run.token_blocks(), groups);
-  runtime::ProgramSource source = site.source("matrix/attention.cl");
+  const int64_t warps = base::round_up(base::ceil_div(run.token_blocks(), groups), by_warpgroups ? 4 : 1);
+  runtime::ProgramSource source = site.source("matrix/attention/attention.cl");
   source.define("FORWARD", kernel == attend).define("QUERY_GRADIENTS", kernel == query_gradients);
   source.define("KEY_GRADIENTS", kernel == key_gradients).define("WARPS", warps).define("PACKED", run.count == 1);
   source.define("TOKENS", run.extent.width).define("HEADS", run.heads).define("DEPTH", run.depth());
   source.define("RUN", std::gcd(run.depth(), 8));
   source.define("TILE", run.depth() <= 80 ? 64 : 32);  // so that two stages fit 48 KiB
   define_units(source, site, instruction);
+  source.define("SPAN", by_warpgroups ? 32 : 16);
+  source.retarget_to_sm90a = by_warpgroups;
   // A compute unit holds 16 warps of 128 registers, or 12 of 168.
   if (run.depth() <= 64 && warps >= 4 && instruction != Instruction::mma_sm75)
     source.define("RESIDENT_GROUPS", (kernel == key_gradients ? 12 : 16) / warps);
@@ -88,14 +91,17 @@ KernelLaunch attention_launch(const Site& site, Instruction instruction, Attenti
 size_t covers_attention(const Site& site, Instruction instruction) {
   const AttentionRun run = match_attention(site);
   // The softmax takes its maximum before it scales.
-  const bool suits = run.scale > 0 && run.depth() % 2 == 0 && run.depth() <= 128;
+  const bool suits =
+      run.scale > 0 && run.depth() % 2 == 0 && run.depth() <= (instruction == Instruction::wgmma ? 64 : 128);
   return suits && fits(site, instruction, {run.extent.with_channels(3 * run.extent.channels)}) ? run.count : 0;
 }
 
-std::vector<Tuning> attention_tunings(const Site& site) {
-  if (match_attention(site).dy == no_value) return {{{"query_warps", 8}}, {{"query_warps", 4}}};
+std::vector<Tuning> attention_tunings(const Site& site, Instruction instruction) {
+  // Warpgroups that share a work-group wait for each other, and so want the tensor cores at the same time.
+  const auto [best, other] = instruction == Instruction::wgmma ? std::pair(4, 8) : std::pair(8, 4);
+  if (match_attention(site).dy == no_value) return {{{"query_warps", best}}, {{"query_warps", other}}};
   const auto tuning = [](int queries, int keys) { return Tuning{{"query_warps", queries}, {"key_warps", keys}}; };
-  return {tuning(8, 4), tuning(4, 4), tuning(8, 6)};
+  return {tuning(best, 4), tuning(other, 4), tuning(8, 6)};
 }
 
 Recipe build_attention(const Site& site, Instruction instruction, const Tuning& tuning) {

@@ -22,7 +22,7 @@ std::vector<Tile> narrow_weight_gradient_tiles(const Site& site, Instruction ins
 
 // [JoinChannels of q, k and v] Attend, or [that JoinChannels] AttendGradient [a SliceChannels for each of the three]
 size_t covers_attention(const Site& site, Instruction instruction);
-std::vector<Tuning> attention_tunings(const Site& site);
+std::vector<Tuning> attention_tunings(const Site& site, Instruction instruction);
 Recipe build_attention(const Site& site, Instruction instruction, const Tuning& tuning);
 
 size_t covers_matmul(const Site& site, Instruction instruction);

@@ -97,7 +97,7 @@ constexpr Variant attention(std::string_view name) {
   return {name,
           [](const Site& site) { return covers_attention(site, instruction); },
           [](const Site& site, const Tuning& tuning) { return build_attention(site, instruction, tuning); },
-          attention_tunings,
+          [](const Site& site) { return attention_tunings(site, instruction); },
           config::ConvAlgorithm::automatic,
           nullptr,
           is_unmeasured(instruction)};
@@ -120,7 +120,8 @@ constexpr Variant deep_dense(std::string_view name) {
           .must_win_race = is_unmeasured(instruction)};
 }
 
-constexpr Variant table[] = {attention<Instruction::mma>("mma_attention"),
+constexpr Variant table[] = {attention<Instruction::wgmma>("wgmma_attention"),
+                             attention<Instruction::mma>("mma_attention"),
                              attention<Instruction::mma_sm75>("mma_sm75_attention"),
                              attention<Instruction::emulated>("emulated_attention"),
                              matmul<Instruction::mma>("mma_matmul"),

@@ -6,15 +6,27 @@
 #define DEPTH_BLOCKS ((DEPTH + 15) / 16)
 #define ROW_BYTES (DEPTH_BLOCKS * 32 + 16)  // the padding spreads rows over the banks
 #define ROW_RUNS (DEPTH_BLOCKS * 16 / RUN)
-#define TILE_BYTES (TILE * ROW_BYTES)
-#define STAGE_BYTES (2 * TILE_BYTES + TILE * 8)  // it ends with a float2 for each token
+#define TILE_BYTES (TILE * (WGMMA ? 128 : ROW_BYTES))
+#define NOTE_BYTES (WGMMA ? 1024 : TILE * 8)  // a float2 for each token; wgmma's tiles start at multiples of 1024
+#define STAGE_BYTES (2 * TILE_BYTES + NOTE_BYTES)
 #define TILES ((TOKENS + TILE - 1) / TILE)
 #define PADDED_TOKENS ((TOKENS + 15) / 16 * 16)
 #define WARP_GROUPS ((TOKENS + WARPS * 16 - 1) / (WARPS * 16))  // work-groups for each head
 #define USED_BYTES (2 * STAGE_BYTES)
 #define ATTENTION_KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
+#define FOR_BLOCKS(b, columns) UNROLLED for (uint b = 0; b * 16 < (columns); ++b)
 
 #include "matrix/blocks.cl"
+
+// The products, on so many `tokens` of a tile from `first`:
+//   compare       gives their products with the own rows, as a row of blocks
+//   accumulate    adds them, weighted by such a row, to each own row
+// Results may be read only after await_blocks.
+#if WGMMA
+#include "matrix/attention/by_warpgroups.cl"
+#else
+#include "matrix/attention/by_warps.cl"
+#endif
 
 // A run is the RUN values that one aligned access moves.
 #if RUN == 8
@@ -47,23 +59,6 @@ INLINE float2 whole_row_sums(Shared memory, float2 sums) {
 INLINE float2 whole_row_maxima(Shared memory, float2 maxima) {
   maxima = fmax(maxima, from_neighbour(memory, maxima, 1));
   return fmax(maxima, from_neighbour(memory, maxima, 2));
-}
-
-// The products of the own rows with each of a tile's 16 rows from `first`.
-INLINE float8 compare(Shared memory, const uint4* own, Shared tile, uint first) {
-  float8 sums = 0;
-  UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) {
-    sums = multiply_block(memory, sums, own[d], tile + first * ROW_BYTES + d * 32, true);
-  }
-  return sums;
-}
-
-// Adds a tile's 16 rows from `first`, weighted, to each own row.
-INLINE void accumulate(Shared memory, float8* sums, float8 weights, Shared tile, uint first) {
-  const uint4 packed = pack_chunk(weights);
-  UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) {
-    sums[d] = multiply_block(memory, sums[d], packed, tile + first * ROW_BYTES + d * 32, false);
-  }
 }
 
 // Among the 8 values of depth from `first`.
@@ -118,8 +113,8 @@ INLINE void load_tile(Shared to, __global const ushort* from, uint stride, uint 
       const uint depth = chunk * 8 + within;
       const bool valid = token < TOKENS && depth < DEPTH;
       __global const ushort* run = from + (valid ? token * stride + depth : 0);
-      if (RUN == 8) copy_chunk(to + row * ROW_BYTES + depth * 2, run, valid, false);
-      if (RUN < 8) copy_values(to + row * ROW_BYTES + depth * 2, run, valid, RUN);
+      if (RUN == 8) copy_chunk(chunk_place(to, row, chunk), run, valid, false);
+      if (RUN < 8) copy_values(chunk_place(to, row, chunk) + within * 2, run, valid, RUN);
     }
   }
 }
@@ -138,21 +133,22 @@ INLINE void load_next_stage(Tiles* tiles) {
 
 INLINE Shared await_stage(Tiles* tiles) {
   AWAIT_COPIES(0);
+  publish_loads();
   barrier(CLK_LOCAL_MEM_FENCE);
   load_next_stage(tiles);
   return tiles->memory + tiles->loaded % 2 * STAGE_BYTES;
 }
 
 // Runs `work` for each tile, with its `stage` and its `count` of tokens, which is a constant. A warp with no token of
-// its own only helps to load, unless the emulation's barriers need it.
+// its own only helps to load, unless the emulation's barriers or its warpgroup's products need it.
 #define SWEEP(tiles, work)                                                \
   _Pragma("unroll 1") for (uint tile = 0; tile < TOKENS / TILE; ++tile) { \
     VISIT(tiles, TILE, work)                                              \
   }                                                                       \
   if (TOKENS % TILE != 0) VISIT(tiles, TOKENS % TILE, work)
-#define VISIT(tiles, tokens, work)                    \
-  {                                                   \
-    const Shared stage = await_stage(&tiles);         \
-    const uint count = tokens;                        \
-    if (EMULATED || first_own_token() < TOKENS) work; \
+#define VISIT(tiles, tokens, work)                             \
+  {                                                            \
+    const Shared stage = await_stage(&tiles);                  \
+    const uint count = tokens;                                 \
+    if (EMULATED || WGMMA || first_own_token() < TOKENS) work; \
   }

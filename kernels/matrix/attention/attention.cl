@@ -1,11 +1,14 @@
-// Attention that never stores its scores (FlashAttention-2), on the blocks of attention_blocks.cl. The backward pass is
+// Attention that never stores its scores (FlashAttention-2), on the tiles of tiles.cl. The backward pass is
 // two kernels, so that each gradient has one owner and needs no atomics. Each is a program of its own.
 // Exponentials are to base 2: `sharpness` is the op's scale times log2(e).
 #define HAS_NOTES KEY_GRADIENTS
-#include "matrix/attention_blocks.cl"
+#include "matrix/attention/tiles.cl"
 
 #define QKV __global const ushort *restrict q, __global const ushort *restrict k, __global const ushort *restrict v
-#define FOR_BLOCKS(first, count) UNROLLED for (uint first = 0; first < count; first += 16)
+
+// The backward pass takes a tile SPAN tokens at a time, as registers allow.
+#define FOR_SPANS(first, count) UNROLLED for (uint first = 0; first < count; first += SPAN)
+INLINE uint span_tokens(uint first, uint count) { return count - first < SPAN ? count - first : SPAN; }
 
 // q, k and v are three tensors, or else all name one PACKED tensor. So do their gradients.
 #define STRIDE (PACKED ? 3 * CHANNELS : CHANNELS)
@@ -17,8 +20,7 @@ INLINE float8 exponentials(float8 scores, float sharpness, float8 offsets) {
 }
 
 // Keys past the tile's `count` get no weight.
-INLINE float8 score_block(Shared memory, const uint4* queries, Shared keys, uint first, uint count) {
-  const float8 scores = compare(memory, queries, keys, first);
+INLINE float8 masked(float8 scores, uint first, uint count) {
 #define MASKED(i) (first + 16 <= count || first + i / 4 * 8 + lane() % 4 * 2 + i % 2 < count ? scores.s##i : -INFINITY)
   return (float8)(EACH_LANE(MASKED));
 }
@@ -32,16 +34,18 @@ typedef struct {
 INLINE float2 weigh_tile(Shared memory, Softmax* softmax, float8* weights, const uint4* queries, Shared keys, uint count,
                          float sharpness) {
   float2 maxima = -INFINITY;
-  FOR_BLOCKS(first, count) {
-    weights[first / 16] = score_block(memory, queries, keys, first, count);
-    maxima = fmax(maxima, row_maxima(weights[first / 16]));
+  compare(memory, weights, queries, keys, 0, count);
+  await_blocks(weights, count);
+  FOR_BLOCKS(b, count) {
+    weights[b] = masked(weights[b], b * 16, count);
+    maxima = fmax(maxima, row_maxima(weights[b]));
   }
   const float2 greatest = fmax(softmax->greatest, whole_row_maxima(memory, maxima) * sharpness);
   const float2 fall = softmax->greatest - greatest, factors = (float2)(quick_exp2(fall.x), quick_exp2(fall.y));
   *softmax = (Softmax){greatest, softmax->sums * factors};
-  FOR_BLOCKS(first, count) {
-    weights[first / 16] = exponentials(weights[first / 16], sharpness, by_row(greatest));
-    softmax->sums += row_sums(weights[first / 16]);
+  FOR_BLOCKS(b, count) {
+    weights[b] = exponentials(weights[b], sharpness, by_row(greatest));
+    softmax->sums += row_sums(weights[b]);
   }
   return factors;
 }
@@ -50,6 +54,15 @@ INLINE Tiles keys_and_values(Shared memory, __global const ushort* k, __global c
   Tiles tiles = {memory, k + part_start(1), v + part_start(2), STRIDE, STRIDE, 0, sweeps, 0};
   load_next_stage(&tiles);
   return tiles;
+}
+
+// The own rows of two tensors, each with its tile of a stage.
+INLINE void compare_both(Shared memory, float8* scores, float8* dweights, const uint4* own, const uint4* second_own,
+                         Shared stage, uint first, uint tokens) {
+  compare(memory, scores, own, stage, first, tokens);
+  compare(memory, dweights, second_own, stage + TILE_BYTES, first, tokens);
+  await_blocks(scores, tokens);
+  await_blocks(dweights, tokens);
 }
 
 INLINE void clear_rows(float8* sums) {
@@ -70,7 +83,8 @@ ATTENTION_KERNEL attend(QKV, __global ushort* restrict y, float sharpness) {
     float8 weights[TILE / 16];
     const float8 factors = by_row(weigh_tile(memory, &softmax, weights, queries, stage, count, sharpness));
     UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) sums[d] *= factors;
-    FOR_BLOCKS(first, count) accumulate(memory, sums, weights[first / 16], stage + TILE_BYTES, first);
+    accumulate(memory, sums, weights, stage + TILE_BYTES, 0, count);
+    await_blocks(sums, DEPTH);
   })
   store_own_rows(memory, sums, 1 / whole_row_sums(memory, softmax.sums), y + head_start(CHANNELS), CHANNELS);
 }
@@ -90,8 +104,12 @@ ATTENTION_KERNEL query_gradients(QKV, __global const ushort* restrict dy, __glob
   SWEEP(tiles, {
     float8 weights[TILE / 16];
     means *= weigh_tile(memory, &softmax, weights, queries, stage, count, sharpness);
-    FOR_BLOCKS(first, count) {
-      means += row_sums(weights[first / 16] * compare(memory, gradients, stage + TILE_BYTES, first));
+    FOR_SPANS(first, count) {
+      const uint tokens = span_tokens(first, count);
+      float8 dweights[SPAN / 16];
+      compare(memory, dweights, gradients, stage + TILE_BYTES, first, tokens);
+      await_blocks(dweights, tokens);
+      FOR_BLOCKS(b, tokens) means += row_sums(weights[first / 16 + b] * dweights[b]);
     }
   })
   const float2 divisors = whole_row_sums(memory, softmax.sums), logarithms = softmax.greatest + log2(divisors);
@@ -104,11 +122,17 @@ ATTENTION_KERNEL query_gradients(QKV, __global const ushort* restrict dy, __glob
 
   float8 sums[DEPTH_BLOCKS];
   clear_rows(sums);
-  SWEEP(tiles, FOR_BLOCKS(first, count) {
-    const float8 scores = score_block(memory, queries, stage, first, count);
-    const float8 dweights = compare(memory, gradients, stage + TILE_BYTES, first);
-    const float8 weights = exponentials(scores, sharpness, by_row(logarithms));
-    accumulate(memory, sums, weights * (dweights - by_row(means)), stage, first);
+  SWEEP(tiles, FOR_SPANS(first, count) {
+    const uint tokens = span_tokens(first, count);
+    float8 scores[SPAN / 16];
+    float8 dscores[SPAN / 16];
+    compare_both(memory, scores, dscores, queries, gradients, stage, first, tokens);
+    FOR_BLOCKS(b, tokens) {
+      const float8 weights = exponentials(masked(scores[b], first + b * 16, count), sharpness, by_row(logarithms));
+      dscores[b] = weights * (dscores[b] - by_row(means));
+    }
+    accumulate(memory, sums, dscores, stage, first, tokens);
+    await_blocks(sums, DEPTH);
   })
   store_own_rows(memory, sums, scale, dq + part_start(0), STRIDE);
 }
@@ -128,13 +152,20 @@ ATTENTION_KERNEL key_gradients(QKV, __global const ushort* restrict dy, __global
   float8 dkeys[DEPTH_BLOCKS], dvalues[DEPTH_BLOCKS];
   clear_rows(dkeys);
   clear_rows(dvalues);
-  SWEEP(tiles, FOR_BLOCKS(first, count) {
-    const float8 scores = compare(memory, keys, stage, first);
-    const float8 dweights = compare(memory, values, stage + TILE_BYTES, first);
-    __local const float4* pairs = (__local const float4*)(stage + 2 * TILE_BYTES) + first / 2 + lane() % 4;
-    const float8 weights = exponentials(scores, sharpness, (float8)(pairs[0].xzxz, pairs[4].xzxz));
-    accumulate(memory, dvalues, weights, stage + TILE_BYTES, first);
-    accumulate(memory, dkeys, weights * (dweights - (float8)(pairs[0].ywyw, pairs[4].ywyw)), stage, first);
+  SWEEP(tiles, FOR_SPANS(first, count) {
+    const uint tokens = span_tokens(first, count);
+    float8 weights[SPAN / 16];
+    float8 dscores[SPAN / 16];
+    compare_both(memory, weights, dscores, keys, values, stage, first, tokens);
+    FOR_BLOCKS(b, tokens) {
+      __local const float4* pairs = (__local const float4*)(stage + 2 * TILE_BYTES) + first / 2 + b * 8 + lane() % 4;
+      weights[b] = exponentials(weights[b], sharpness, (float8)(pairs[0].xzxz, pairs[4].xzxz));
+      dscores[b] = weights[b] * (dscores[b] - (float8)(pairs[0].ywyw, pairs[4].ywyw));
+    }
+    accumulate(memory, dvalues, weights, stage + TILE_BYTES, first, tokens);
+    accumulate(memory, dkeys, dscores, stage, first, tokens);
+    await_blocks(dvalues, DEPTH);
+    await_blocks(dkeys, DEPTH);
   })
   store_own_rows(memory, dkeys, scale, dk + part_start(1), STRIDE);
   store_own_rows(memory, dvalues, 1, dv + part_start(2), STRIDE);
