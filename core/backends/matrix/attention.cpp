@@ -65,11 +65,13 @@ KernelLaunch attention_launch(const Site& site, Instruction instruction, Attenti
   using enum AttentionKernel;
   const AttentionRun run = match_attention(site);
   const bool by_warpgroups = instruction == Instruction::wgmma;
-  const int64_t groups = base::ceil_div(run.token_blocks(), most_warps);
-  const int64_t warps = base::round_up(base::ceil_div(run.token_blocks(), groups), by_warpgroups ? 4 : 1);
+  const int64_t even_warps = base::ceil_div(run.token_blocks(), base::ceil_div(run.token_blocks(), most_warps));
+  const int64_t warps = base::round_up(even_warps, by_warpgroups ? 4 : 1);
+  const int64_t groups = base::ceil_div(run.token_blocks(), warps);
   runtime::ProgramSource source = site.source("matrix/attention/attention.cl");
   source.define("FORWARD", kernel == attend).define("QUERY_GRADIENTS", kernel == query_gradients);
-  source.define("KEY_GRADIENTS", kernel == key_gradients).define("WARPS", warps).define("PACKED", run.count == 1);
+  source.define("KEY_GRADIENTS", kernel == key_gradients).define("PACKED", run.count == 1);
+  source.define("WARPS", warps).define("WARP_GROUPS", groups);
   source.define("TOKENS", run.extent.width).define("HEADS", run.heads).define("DEPTH", run.depth());
   source.define("RUN", std::gcd(run.depth(), 8));
   source.define("TILE", run.depth() <= 80 ? 64 : 32);  // so that two stages fit 48 KiB

@@ -1,4 +1,4 @@
-// What the attention kernels share. A work-group serves one head of one sequence. Each of its warps owns 16 tokens,
+// What the attention kernels share. WARP_GROUPS work-groups serve one head of one sequence. Each warp owns 16 tokens,
 // whose rows it keeps in registers, and meets all the sequence's tokens, which pass through two stages of local memory.
 // A stage is a tile of TILE tokens from each of two tensors.
 #define ITEMS (WARPS * 32)
@@ -11,7 +11,6 @@
 #define STAGE_BYTES (2 * TILE_BYTES + NOTE_BYTES)
 #define TILES ((TOKENS + TILE - 1) / TILE)
 #define PADDED_TOKENS ((TOKENS + 15) / 16 * 16)
-#define WARP_GROUPS ((TOKENS + WARPS * 16 - 1) / (WARPS * 16))  // work-groups for each head
 #define USED_BYTES (2 * STAGE_BYTES)
 #define ATTENTION_KERNEL __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define FOR_BLOCKS(b, columns) UNROLLED for (uint b = 0; b * 16 < (columns); ++b)
