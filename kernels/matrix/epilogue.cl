@@ -101,18 +101,21 @@ INLINE void prefetch_operands(const Epilogue* epilogue, uint tile, uint phase) {
   }
 }
 
-INLINE float2 bias_pair(const Epilogue* epilogue, uint column) {
-  __global const float* bias = epilogue->bias;
-  if (RESULT_C % 2 != 0) return (float2)(bias[min(column, RESULT_C - 1u)], bias[min(column + 1, RESULT_C - 1u)]);
-  return *(__global const float2*)(bias + (RESULT_C % COLUMNS == 0 ? column : min(column, RESULT_C - 2u)));
+// From a column of the tile. Those past the result's last repeat it.
+INLINE float2 bias_pair(const Epilogue* epilogue, uint first_column, uint column) {
+  __global const float* bias = epilogue->bias + first_column;
+  const uint last = RESULT_C - 1 - first_column;
+  if (RESULT_C % 2 != 0) return (float2)(bias[min(column, last)], bias[min(column + 1, last)]);
+  return *(__global const float2*)(bias + (RESULT_C % COLUMNS == 0 ? column : min(column, last - 1)));
 }
 
 // The bias loads straight into the sums. After the products there would be no registers to keep its loads in flight.
-INLINE void start_tile(const Epilogue* epilogue, Sums* sums) {
-  const uint first_column = BIAS ? unhoisted(epilogue->first_column) : 0;
+INLINE void start_tile(const Epilogue* epilogue, Sums* sums, uint tile) {
+  // The added zero keeps the compiler and the assembler from loading once for all tiles, which would spill.
+  const uint first_column = epilogue->first_column + (BIAS ? unhoisted(tile) >> 31 : 0);
   UNROLLED for (int block = 0; block < BLOCKS; ++block) {
     UNROLLED for (int i = 0; i < COLUMNS / 2; i += 2) {
-      const float2 bias = BIAS ? bias_pair(epilogue, first_column + pair_column(i)) : (float2)(0);
+      const float2 bias = BIAS ? bias_pair(epilogue, first_column, pair_column(i)) : (float2)(0);
       sums->values[block][i] = bias.x, sums->values[block][i + 1] = bias.y;
     }
   }

@@ -74,7 +74,7 @@ TILE_KERNEL gather_product(PRODUCT_PARAMETERS) {
   for (uint tile = slot; tile < ROW_TILES; tile += slots) {
     _Pragma("unroll 1") for (uint phase = 0; phase < PHASES; ++phase) {
       Sums sums;
-      start_tile(&epilogue, &sums);
+      start_tile(&epilogue, &sums, tile);
       prefetch_operands(&epilogue, tile, phase);
       int steps_left = phase_at(phase).steps;
       _Pragma("unroll 1") do {

@@ -42,7 +42,7 @@ TILE_KERNEL narrow_product(PRODUCT_PARAMETERS) {
     COMMIT_COPIES();
     prefetch_operands(&epilogue, tile, 0);
     Sums sums;
-    start_tile(&epilogue, &sums);
+    start_tile(&epilogue, &sums, tile);
     UNROLLED for (uint step = 0; step < STAGES; ++step) {
       const Reader reader = {slab, step};
       multiply_stage(&sums, memory, &reader, step, step + 1 < STAGES ? SLICES : LAST_SLICES);

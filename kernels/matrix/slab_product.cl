@@ -154,7 +154,7 @@ TILE_KERNEL slab_product(PRODUCT_PARAMETERS) {
   Reader reader = {0};
   for (uint tile = slot; tile < ROW_TILES; tile += slots) {
     Sums sums;
-    start_tile(&epilogue, &sums);
+    start_tile(&epilogue, &sums, tile);
     locate_rows(&reader, tile);
     prefetch_operands(&epilogue, tile, 0);
     const Slab of_next_tile = {tile + slots, 0};
