@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/ir/step_state.hpp"
+
 namespace convoy::ir::plain {
 
 Argument as_real(const KernelContext& context, double value) {
@@ -76,6 +78,14 @@ void append_slice_sum(Recipe& recipe, const KernelContext& context, const SliceS
   recipe.add(launch_over(sum.columns * lanes, context.source("plain/columns.cl"), "sum_slices",
                          {sum.partials, sum.whole, sum.head, Tensor{sum.tail}, static_cast<int32_t>(sum.slices),
                           as_long(sum.columns), as_long(sum.head_columns), lanes}));
+}
+
+void append_with_totals(Recipe& recipe, const KernelContext& context, int64_t groups, ValueId totals,
+                        const std::function<KernelLaunch(const Argument&)>& launch) {
+  if (groups == 1) return recipe.add(launch(Tensor{totals}));
+  const Scratch partials = real_scratch(recipe, context, groups * total_count);
+  recipe.add(launch(partials));
+  append_slice_sum(recipe, context, {partials, groups, total_count, Tensor{totals}});
 }
 
 }  // namespace convoy::ir::plain

@@ -3,6 +3,8 @@
 // What the reference kernels share, and what any variant may leave a part of its work to. Shapes are kernel
 // arguments, so a file of kernels/plain needs one program for each storage type.
 
+#include <functional>
+
 #include "core/ir/recipe.hpp"
 
 namespace convoy::ir::plain {
@@ -61,5 +63,10 @@ struct SliceSum {
   ValueId tail = no_value;   // the rest
 };
 void append_slice_sum(Recipe& recipe, const KernelContext& context, const SliceSum& sum);
+
+// Adds a loss's launch, which is given the place where each of its `groups` work-groups writes a row of totals, and
+// then the sum of those rows.
+void append_with_totals(Recipe& recipe, const KernelContext& context, int64_t groups, ValueId totals,
+                        const std::function<KernelLaunch(const Argument&)>& launch);
 
 }  // namespace convoy::ir::plain

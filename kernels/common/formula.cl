@@ -12,6 +12,7 @@ INLINE real raised(real x, real exponent) {
   if (exponent == -1) return 1 / x;
   if (exponent == -2) return 1 / (x * x);
   if (exponent == REAL_LITERAL(0.5)) return sqrt(x);
+  if (exponent == REAL_LITERAL(-0.5)) return 1 / sqrt(x);
   return pow(x, exponent);
 }
 

@@ -3,7 +3,6 @@
 #include "core/backends/streaming/passes.hpp"
 #include "core/backends/streaming/row_team.hpp"
 #include "core/ir/plain.hpp"
-#include "core/ir/step_state.hpp"
 
 namespace convoy::backends::streaming {
 namespace {
@@ -27,11 +26,11 @@ Recipe build_cross_entropy(const Site& site, const Tuning& /*tuning*/) {
   const CrossEntropy& op = *site.op<CrossEntropy>();
   const RowTeam team = class_team(site, op);
   Recipe recipe;
-  const Scratch partials = plain::real_scratch(recipe, site, team.groups() * total_count);
-  recipe.add(team.launch("streaming/cross_entropy.cl", "stream_cross_entropy", team.groups(),
-                         {Tensor{op.scores}, Tensor{op.labels}, static_cast<float>(op.label_smoothing),
-                          Tensor{op.dscores}, partials, Tensor{site.graph.state}}));
-  plain::append_slice_sum(recipe, site, {partials, team.groups(), total_count, Tensor{op.totals}});
+  plain::append_with_totals(recipe, site, team.groups(), op.totals, [&](const Argument& totals) {
+    return team.launch("streaming/cross_entropy.cl", "stream_cross_entropy", team.groups(),
+                       {Tensor{op.scores}, Tensor{op.labels}, static_cast<float>(op.label_smoothing),
+                        Tensor{op.dscores}, totals, Tensor{site.graph.state}});
+  });
   return recipe;
 }
 

@@ -3,7 +3,6 @@
 #include "core/backends/streaming/passes.hpp"
 #include "core/backends/streaming/span.hpp"
 #include "core/ir/plain.hpp"
-#include "core/ir/step_state.hpp"
 
 namespace convoy::backends::streaming {
 
@@ -24,13 +23,13 @@ Recipe build_pixel_loss(const Site& site, const Tuning& /*tuning*/) {
   source.defines["WEIGHTS"] =
       weight_list(site, op.class_weights.empty() ? std::vector(classes, 1.0) : op.scaled_weights());
   Recipe recipe;
-  const Scratch partials = plain::real_scratch(recipe, site, groups * total_count);
-  recipe.add(plain::launch_over(groups * items, source, "pixel_cross_entropy",
-                                {Tensor{op.scores}, Tensor{op.labels}, Tensor{op.dscores},
-                                 static_cast<float>(op.label_smoothing), static_cast<uint32_t>(op.extent.pixels()),
-                                 static_cast<uint32_t>(op.extent.rows()), partials, Tensor{site.graph.state}},
-                                items));
-  plain::append_slice_sum(recipe, site, {partials, groups, total_count, Tensor{op.totals}});
+  plain::append_with_totals(recipe, site, groups, op.totals, [&](const Argument& totals) {
+    return plain::launch_over(groups * items, source, "pixel_cross_entropy",
+                              {Tensor{op.scores}, Tensor{op.labels}, Tensor{op.dscores},
+                               static_cast<float>(op.label_smoothing), static_cast<uint32_t>(op.extent.pixels()),
+                               static_cast<uint32_t>(op.extent.rows()), totals, Tensor{site.graph.state}},
+                              items);
+  });
   return recipe;
 }
 

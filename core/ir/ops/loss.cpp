@@ -27,11 +27,9 @@ Operands elementwise_loss(const Extent& extent, const ValueId& y, const ValueId&
 void append_loss(Recipe& recipe, const KernelContext& context, const Extent& extent,
                  const runtime::ProgramSource& source, const char* kernel, const Arguments& first, ValueId totals) {
   const plain::RowTeams teams(context.device, extent.rows(), extent.channels);
-  const int64_t groups = teams.groups();
-  const Scratch partials = groups > 1 ? plain::real_scratch(recipe, context, groups * total_count) : Scratch{};
-  const Argument destination = groups > 1 ? Argument{partials} : Tensor{totals};
-  recipe.add(teams.launch(source, kernel, first + Arguments{destination, Tensor{context.graph.state}, extent.samples}));
-  if (groups > 1) plain::append_slice_sum(recipe, context, {partials, groups, total_count, Tensor{totals}});
+  plain::append_with_totals(recipe, context, teams.groups(), totals, [&](const Argument& destination) {
+    return teams.launch(source, kernel, first + Arguments{destination, Tensor{context.graph.state}, extent.samples});
+  });
 }
 
 std::string literal(const KernelContext& context, double value) {
