@@ -29,17 +29,26 @@ INLINE float2 add_partial_sums(__global const float* partial, uint rows, uint ch
 }
 
 // The sums are of distances from the row `origin`, or from zero without one.
+// `joined` is optional: it gets the moments of `earlier`'s channels, and then these.
 FINISH_KERNEL finish_moments(__global const float* partial, uint rows, uint channels, __global const storage* origin,
-                             uint pixels, __global const StepState* state, __global float* moments) {
+                             uint pixels, __global const StepState* state, __global float* moments,
+                             __global const float* earlier, uint earlier_channels, __global float* joined) {
   __local float2 all[ITEMS];
+  const uint all_channels = earlier_channels + channels;
+  for (uint i = get_global_id(0); i < 3 * earlier_channels; i += get_global_size(0)) {
+    joined[i / earlier_channels * all_channels + i % earlier_channels] = earlier[i];
+  }
   const float count = (float)state->live * pixels;
   const float2 means = add_partial_sums(partial, rows, channels, all) / count;
   const uint channel = own_channel(channels);
   if (!writes_result(channels)) return;
   const float variance = means.y - means.x * means.x;
-  moments[channel] = count == 0 ? 0 : means.x + (origin ? to_real(origin[channel]) : 0);
-  moments[channels + channel] = count <= 1 || variance < 0 ? 0 : variance;
-  moments[2 * channels + channel] = count;
+  const float results[3] = {count == 0 ? 0 : means.x + (origin ? to_real(origin[channel]) : 0),
+                            count <= 1 || variance < 0 ? 0 : variance, count};
+  UNROLLED for (uint row = 0; row < 3; ++row) {
+    moments[row * channels + channel] = results[row];
+    if (joined) joined[row * all_channels + earlier_channels + channel] = results[row];
+  }
 }
 
 // The second sum is of g * (x - mean) if `centred`, else of g * x.

@@ -5,6 +5,7 @@
 #include "core/backends/cases/chain.hpp"
 #include "core/backends/matrix/passes.hpp"
 #include "core/backends/matrix/stem.hpp"
+#include "core/ir/ops/attention.hpp"
 #include "core/plan/selection.hpp"
 #include "tests/ops/random_cases.hpp"
 #include "tests/ops/variant_sampler.hpp"
@@ -62,6 +63,10 @@ TEST(TensorCoreTile, CarriesStatisticsAcrossThePhasesOfAStride) {
   backends::cases::Chain chain(base::DType::bf16, shape.output);
   chain.data_gradient(shape).add().activate_gradient(ir::Activation::relu, true).keep().normalize_sums();
   expect_tile_matches_reference(chain.graph(), {1, 1, 32, 4, 1, 1});
+}
+
+TEST(TensorCoreTile, JoinsItsMomentsToEarlierOnes) {
+  expect_tile_matches_reference(bf16_case("convolve + moments + join moments"), {1, 1, 64, 3, 0, 1});
 }
 
 TEST(TensorCoreTile, SplitsAPackedStemsWeightGradient) {
@@ -213,6 +218,24 @@ TEST(TensorCoreAttention, TakesWarpgroupsUpToADepthOf64) {
   EXPECT_EQ(variant_for("attend, 149 tokens of depth 64"), "wgmma_attention");
   EXPECT_EQ(variant_for("attend, 70 tokens of depth 36: gradient"), "wgmma_attention");
   EXPECT_EQ(variant_for("attend, 50 tokens of depth 128"), "mma_attention");
+}
+
+TEST(TensorCoreAttention, LaunchesJustTheWorkGroupsThatItsTokensNeed) {
+  for (int tokens = 1; tokens < 700; tokens += 7) {
+    const ir::Extent extent{3, 1, tokens, 64};
+    const ir::Graph graph =
+        backends::cases::Chain(base::DType::bf16, extent).apply(ir::AttendGradient{extent, 2, 1}).graph();
+    const backends::Sites sites(graph, hopper());
+    const backends::Site site = sites.at({false, 0, 1});
+    for (const backends::Variant* variant : {&variant_named("wgmma_attention"), &variant_named("mma_attention")}) {
+      for (const backends::Tuning& tuning : variant->tunings(site)) {
+        for (const auto& each : variant->build(site, tuning).launches) {
+          const runtime::Grid& grid = std::get<ir::KernelLaunch>(each).grid;
+          EXPECT_EQ(grid.groups[0], 3 * 2 * base::ceil_div(tokens, grid.group_size[0] / 2)) << tokens;
+        }
+      }
+    }
+  }
 }
 
 // Each way of lying, with rows that move 1, 2 and 8 values at once.

@@ -175,8 +175,8 @@ Chain& Chain::load_moments() {
 }
 
 Chain& Chain::join_moments(int more_channels) {
-  return push(JoinMoments{extent_.channels, more_channels, channel_input(3),
-                          input(graph_.real_type(), int64_t{3} * more_channels),
+  const ValueId own = moments_ != no_value ? moments_ : channel_input(3);
+  return push(JoinMoments{more_channels, extent_.channels, input(graph_.real_type(), int64_t{3} * more_channels), own,
                           real_output(int64_t{3} * (extent_.channels + more_channels))});
 }
 

@@ -37,7 +37,7 @@ class Chain {
   Chain& pool_gradient(const PoolShape& shape);
   Chain& moments();  // leaves the result in place
   Chain& load_moments();
-  Chain& join_moments(int more_channels);
+  Chain& join_moments(int more_channels);  // which come first
   Chain& fold_moments(
       int filters);                // both passes' ops on the small matrices, with the result as the convolution's input
   Chain& normalize(bool updates);  // by the moments of an earlier op, if there is one

@@ -134,6 +134,8 @@ void add_convolution_runs(CaseTable& table) {
   table.add("narrow convolve + moments", narrow.input, [=](Chain& c) { c.convolve(narrow, false).keep().moments(); });
   table.add("convolve + max pool + moments", odd_image.input,
             [=](Chain& c) { c.convolve(odd_image, false).pool(PoolKind::max, square(2, 2)).keep().moments(); });
+  table.add("convolve + moments + join moments", odd_image.input,
+            [=](Chain& c) { c.convolve(odd_image, false).keep().moments().join_moments(603); });
   table.add("narrow convolve + max pool + moments", narrow.input,
             [=](Chain& c) { c.convolve(narrow, false).pool(PoolKind::max, square(2, 2)).keep().moments(); });
   for (const ConvShape& shape : {narrow, conv_shape(narrow.input, 24, square(3, 2, 1))}) {
@@ -404,7 +406,8 @@ void add_layer_norms(CaseTable& table) {
 }
 
 void add_transformer_ops(CaseTable& table) {
-  for (const auto& [tokens, depth] : {std::pair{149, 64}, {64, 32}, {7, 24}, {50, 128}, {70, 36}, {19, 10}}) {
+  for (const auto& [tokens, depth] :
+       {std::pair{197, 16}, {149, 64}, {64, 32}, {7, 24}, {50, 128}, {70, 36}, {19, 10}}) {
     const Extent extent{2, tokens < 16 ? 3 : 1, tokens, 2 * depth};
     const std::string name = "attend, " + std::to_string(tokens) + " tokens of depth " + std::to_string(depth);
     table.add(name, Attend{extent, 2, 1 / std::sqrt(depth)});

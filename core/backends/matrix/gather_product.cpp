@@ -61,7 +61,8 @@ void define_epilogue(runtime::ProgramSource& source, const GatherRun& match) {
 }
 
 void finish_statistics(Recipe& recipe, const Site& site, const GatherRun& match, streaming::PartialSums partial) {
-  if (match.moments != nullptr) streaming::finish_moments(recipe, site, *match.moments, partial, no_value);
+  if (match.moments != nullptr)
+    streaming::finish_moments(recipe, site, *match.moments, partial, no_value, match.joined_moments);
   if (match.sums != nullptr) streaming::finish_normalize_sums(recipe, site, *match.sums, partial, false);
   if (match.summed_part != nullptr)
     streaming::finish_part_sums(recipe, site, *match.summed_part, partial, match.part_sums);

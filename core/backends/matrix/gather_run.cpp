@@ -122,6 +122,12 @@ GatherRun match_gather(const Site& site) {
     match_activation(site, run, match);
   }
   match.count = run.count();
+  if (const auto* next = run.next<JoinMoments>(); next != nullptr && match.moments != nullptr &&
+                                                  next->second == match.moments->moments &&
+                                                  next->first != next->second) {
+    match.joined_moments = next;
+    ++match.count;
+  }
   match.result = run.tip();
   return match;
 }

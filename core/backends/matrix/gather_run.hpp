@@ -3,7 +3,7 @@
 // The ops that one launch of a forward or data-gradient tile can do:
 //   [JoinChannels] Convolve, or ConvDataGradient [Gather of a bias, Add]
 //   then [[PoolGradient that spreads an addend] Add | 2x2 max Pool]
-//   then [Activate] [Moments], or [ActivateGradient] [NormalizeSums]
+//   then [Activate] [Moments [JoinMoments]], or [ActivateGradient] [NormalizeSums]
 // or ConvDataGradient, a SliceChannels for each of two parts, [Scatter of a part to a bias's gradient].
 
 #include "core/backends/matrix/band.hpp"
@@ -24,6 +24,7 @@ struct GatherRun {
   const Activate* activate = nullptr;
   const ActivateGradient* gradient = nullptr;
   const Moments* moments = nullptr;
+  const JoinMoments* joined_moments = nullptr;
   const NormalizeSums* sums = nullptr;
   const SliceChannels* summed_part = nullptr;
   ValueId part_sums = no_value;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/backends/op_run.hpp"
+
 namespace convoy::backends::streaming {
 namespace {
 
@@ -38,10 +40,13 @@ PartialSums allocate_partial_sums(Recipe& recipe, int64_t rows, int channels) {
   return {recipe.scratch(rows * 2 * channels * sizeof(float)), rows};
 }
 
-void finish_moments(Recipe& recipe, const Site& site, const Moments& op, PartialSums partial, ValueId origin) {
+void finish_moments(Recipe& recipe, const Site& site, const Moments& op, PartialSums partial, ValueId origin,
+                    const JoinMoments* join) {
   add_finish_launch(recipe, site, "finish_moments", base::ceil_div(op.extent.channels, 8),
                     {partial.memory, static_cast<int32_t>(partial.rows), op.extent.channels, Tensor{origin},
-                     static_cast<int32_t>(op.extent.pixels()), Tensor{site.graph.state}, Tensor{op.moments}});
+                     static_cast<int32_t>(op.extent.pixels()), Tensor{site.graph.state}, Tensor{op.moments},
+                     tensor_of(join, &JoinMoments::first), join != nullptr ? join->first_channels : 0,
+                     tensor_of(join, &JoinMoments::moments)});
 }
 
 void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums& op, PartialSums partial,

@@ -15,7 +15,9 @@ struct PartialSums {
 PartialSums allocate_partial_sums(Recipe& recipe, int64_t rows, int channels);
 
 // From sums of d and d * d, where d is the distance from the first row of `origin` (or from zero).
-void finish_moments(Recipe& recipe, const Site& site, const Moments& op, PartialSums partial, ValueId origin);
+// `join` has these moments as its second ones.
+void finish_moments(Recipe& recipe, const Site& site, const Moments& op, PartialSums partial, ValueId origin,
+                    const JoinMoments* join = nullptr);
 
 // From sums of dy and of dy * x, where x has had its mean taken away if `centred`.
 void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums& op, PartialSums partial,
