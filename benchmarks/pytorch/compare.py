@@ -28,14 +28,23 @@ class Contest:
     torch_mode: str
     settings: tuple[str, ...]
     imported: bool = False
+    torch_flags: tuple[str, ...] = ()
 
 
 BF16 = ("train.precision=bf16",)
 PORTABLE = ("train.precision=fp32", "train.kernels=portable")
 CPU = ("parallel.devices=cpu",)
+
+
+def resized(workload: str, side: int, batch: int) -> Contest:
+    settings = (*BF16, f"data.shape=[3, {side}, {side}]", f"train.batch_size={batch}")
+    return Contest(workload, "best", settings, torch_flags=(f"--side={side}", f"--batch={batch}"))
+
+
 TABLES = {
     "bf16": [Contest(name, "best", BF16) for name in ("small_cnn", *RESNETS, *OTHERS, *MODERN)],
     "imported": [Contest(name, "best", BF16, imported=True) for name in WITHOUT_PRESETS],
+    "sizes": [resized("resnet18", 64, 64), resized("unet", 128, 8), resized("vit_small_patch16_224", 384, 64)],
     "eager": [Contest(name, "bf16", BF16) for name in (*RESNETS, *OTHERS, *MODERN, "vgg16")],
     "fp32": [Contest(name, "fp32", PORTABLE) for name in (*RESNETS, *MODERN)],
     "cpu": [Contest("small_cnn", "cpu", CPU)]
@@ -67,7 +76,8 @@ def measure_convoy(program: Path, folder: str, contest: Contest, *flags: str) ->
 
 
 def warm_torch(contest: Contest) -> subprocess.Popen[str]:
-    command = [sys.executable, str(HERE / "torch_peer.py"), contest.workload, contest.torch_mode, "--wait"]
+    command = [sys.executable, str(HERE / "torch_peer.py"), contest.workload, contest.torch_mode, "--wait",
+               *contest.torch_flags]
     peer = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     if "ready\n" not in (peer.stdout or ()):
         sys.exit(f"{' '.join(command)} ended with status {peer.wait()}")
@@ -77,7 +87,8 @@ def warm_torch(contest: Contest) -> subprocess.Popen[str]:
 def print_row(contest: Contest, ours: dict[str, float], peer: subprocess.Popen[str]) -> None:
     printed = peer.communicate("\n")[0]
     speed, theirs = ours["images_per_second"], float(re.findall(r"([\d,.]+) images/s", printed)[-1].replace(",", ""))
-    print(f"| {contest.workload} | {speed:,.0f} | {theirs:,.0f} | `{contest.torch_mode}` | {speed / theirs:.2f} "
+    name = " ".join((contest.workload, *contest.torch_flags))
+    print(f"| {name} | {speed:,.0f} | {theirs:,.0f} | `{contest.torch_mode}` | {speed / theirs:.2f} "
           f"| {ours['step_ms']:.3f} | {ours['launches_per_step']} | {ours['device_bytes'] / 2**30:.2f} "
           f"| {printed.split('peak ')[-1].strip()} |", flush=True)
 
