@@ -1,5 +1,5 @@
 // The bias gradient, which is the sum of dy over the depth. The BIAS_SHARERS work-groups that load the same filters
-// take a share of them each. If one took them all, the launch would wait a third longer for it.
+// take a share of them each. If one took them all, the launch would wait for it.
 // This follows output_gradient.cl.
 #define FILTER_CHUNKS (FILTERS / 8)
 #define LEAST_SHARE ((FILTER_CHUNKS + BIAS_SHARERS - 1) / BIAS_SHARERS)
