@@ -18,8 +18,8 @@ HERE = Path(__file__).resolve().parent
 RESNETS = ("resnet9", "resnet18", "resnet50")
 OTHERS = ("resnet50_gn", "resnext50_32x4d", "densenet121", "mobilenet_v2")
 MODERN = ("efficientnet_b0", "unet", "convnext_tiny", "vit_small_patch16_224")
-WITHOUT_PRESETS = ("regnet_y_800mf", "mobilenet_v3_large", "shufflenet_v2_x1_0", "squeezenet1_1", "swin_t",
-                   "vit_b_16", "vit_b_32", "mixer_s16_224", "mobilevit_s")
+IMPORTED = ("regnet_y_800mf", "mobilenet_v3_large", "shufflenet_v2_x1_0", "squeezenet1_1", "swin_t",
+            "vit_b_16", "vit_b_32", "mixer_s16_224", "mobilevit_s")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def resized(workload: str, side: int, batch: int) -> Contest:
 
 TABLES = {
     "bf16": [Contest(name, "best", BF16) for name in ("small_cnn", *RESNETS, *OTHERS, *MODERN)],
-    "imported": [Contest(name, "best", BF16, imported=True) for name in WITHOUT_PRESETS],
+    "imported": [Contest(name, "best", BF16, imported=True) for name in IMPORTED],
     "sizes": [resized("resnet18", 64, 64), resized("unet", 128, 8), resized("vit_small_patch16_224", 384, 64)],
     "eager": [Contest(name, "bf16", BF16) for name in (*RESNETS, *OTHERS, *MODERN, "vgg16")],
     "fp32": [Contest(name, "fp32", PORTABLE) for name in (*RESNETS, *MODERN)],
