@@ -43,56 +43,6 @@ std::string_view likely_cause(cl_int status) {
   }
 }
 
-void require_fit(const Device::State& device, const cl::Kernel& kernel, const Grid& grid) {
-  const Abilities& abilities = device.abilities;
-  // NVIDIA's driver understates both of a kernel's limits.
-  size_t most_items = abilities.max_work_group;
-  if (!is_nvidia(abilities)) {
-    most_items = std::min(most_items, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device.device));
-  }
-  if (const size_t items = grid.group_size[0] * grid.group_size[1] * grid.group_size[2]; items > most_items) {
-    throw BuildError(fmt::format("its work-groups have {} items and the device allows {}", items, most_items));
-  }
-  const uint64_t local_bytes = kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device.device);
-  if (!abilities.has_tensor_cores() && local_bytes > abilities.local_bytes) {
-    throw BuildError(fmt::format("it needs {} of local memory and the device has {}", base::format_bytes(local_bytes),
-                                 base::format_bytes(abilities.local_bytes)));
-  }
-}
-
-cl_mem exact_memory(Buffer::State& buffer) {
-  if (!buffer.is_slice) return buffer.memory();
-  std::call_once(buffer.sub_buffer_made, [&] {
-    const cl_buffer_region region{buffer.offset, buffer.size};
-    buffer.sub_buffer = buffer.memory.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
-  });
-  return buffer.sub_buffer();
-}
-
-void set_arguments(const Device::State& device, Kernel::State& bound, const std::vector<KernelArgument>& arguments) {
-  for (const KernelArgument& argument : arguments) {
-    if (const auto* buffer = std::get_if<Buffer>(&argument)) bound.buffers.push_back(*buffer);
-  }
-  const size_t taken = bound.kernel.getInfo<CL_KERNEL_NUM_ARGS>();
-  // See with_offset_parameters.
-  const bool takes_offsets = is_nvidia(device.abilities) && taken == arguments.size() + bound.buffers.size();
-  if (!takes_offsets && taken != arguments.size()) {
-    throw BuildError(fmt::format("it takes {} arguments and was given {}", taken, arguments.size()));
-  }
-  cl_uint index = 0, offset_index = arguments.size();
-  const auto set = [&]<typename Argument>(const Argument& argument) {
-    if constexpr (std::is_same_v<Argument, Buffer>) {
-      cl_mem memory = nullptr;
-      if (argument) memory = takes_offsets ? argument.state->memory() : exact_memory(*argument.state);
-      bound.kernel.setArg(index++, sizeof(cl_mem), &memory);
-      if (takes_offsets) bound.kernel.setArg(offset_index++, cl_ulong{argument ? argument.state->offset : 0});
-    } else {
-      bound.kernel.setArg(index++, argument);
-    }
-  };
-  for (const KernelArgument& argument : arguments) std::visit(set, argument);
-}
-
 Buffer make_buffer(const cl::Buffer& memory, size_t offset, size_t bytes, bool is_slice) {
   return {std::shared_ptr<Buffer::State>(new Buffer::State{memory, bytes, offset, is_slice})};
 }
@@ -194,25 +144,6 @@ Queue Device::make_queue(bool profiling) const {
     const cl::CommandQueue queue(state->context->context, state->device, properties);
     return Queue{std::make_shared<Queue::State>(Queue::State{state, queue})};
   });
-}
-
-Kernel Device::bind(const ProgramSource& source, const std::string& kernel,
-                    const std::vector<KernelArgument>& arguments, const Grid& grid) const {
-  const cl::Program program = translating_errors([&] { return build_program(*state, source); });
-  const auto bound = std::make_shared<Kernel::State>();
-  bound->name = kernel;
-  bound->group_size = grid.group_size;
-  for (size_t axis = 0; axis < 3; ++axis) bound->items[axis] = grid.groups[axis] * grid.group_size[axis];
-  try {
-    translating_errors([&] {
-      bound->kernel = cl::Kernel(program, kernel.c_str());
-      require_fit(*state, bound->kernel, grid);
-      set_arguments(*state, *bound, arguments);
-    });
-  } catch (const base::RunError& error) {
-    throw BuildError(fmt::format("kernel '{}' of {} on {}: {}", kernel, source.file, abilities().name, error.what()));
-  }
-  return {bound};
 }
 
 }  // namespace convoy::runtime

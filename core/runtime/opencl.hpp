@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "core/runtime/device.hpp"
+#include "core/runtime/packed_parameters.hpp"
 
 namespace convoy::runtime {
 
@@ -32,11 +33,16 @@ decltype(auto) translating_errors(const Calls& calls) {
   }
 }
 
+struct BuiltProgram {
+  cl::Program program;
+  std::map<std::string, PackedParameters> packed;  // by kernel
+};
+
 // Shared by all who have the same devices open, so that they share built programs too.
 struct Context {
   struct Program {
     std::mutex building;
-    cl::Program built;
+    BuiltProgram built;
   };
 
   ~Context();
@@ -61,7 +67,7 @@ struct Buffer::State {
   size_t size = 0, offset = 0;
   bool is_slice = false;
   std::once_flag sub_buffer_made;
-  cl::Buffer sub_buffer;  // made when a kernel that takes no offsets is given this slice
+  cl::Buffer sub_buffer;  // made when a kernel with unpacked parameters is given this slice
 };
 
 struct Event::State {
@@ -86,6 +92,6 @@ struct Queue::State {
 bool awaits_disk_cache(const Device::State& device, const ProgramSource& source);
 
 // From memory, from the disk cache or from source. Throws BuildError.
-cl::Program build_program(const Device::State& device, const ProgramSource& source);
+const BuiltProgram& build_program(const Device::State& device, const ProgramSource& source);
 
 }  // namespace convoy::runtime

@@ -11,6 +11,7 @@ namespace convoy::runtime {
 namespace {
 
 constexpr std::string_view program_shelf = "programs";
+constexpr int edits_version = 2;  // of the edits to PTX, which the cached binaries have had
 
 std::string build_options(const Device::State& device, const ProgramSource& source) {
   std::string options = "-cl-std=CL1.2 -w";  // some compilers count their warnings on standard error
@@ -31,16 +32,17 @@ class ProgramBuild {
         retarget_(source.retarget_to_sm90a),
         text_(expand_source(source)),
         options_(build_options(device, source)),
-        key_(fmt::format("{}{} {}\n{}", cache_key_of(device.abilities), options_, retarget_, text_)) {}
+        key_(fmt::format("{}{} {} {}\n{}", cache_key_of(device.abilities), options_, retarget_, edits_version, text_)) {
+  }
 
   const std::string& key() const { return key_; }
 
-  cl::Program run() const {
+  BuiltProgram run() const {
     // PoCL keeps a cache of its own, and asking it for a binary compiles every kernel once more, for any local size.
-    if (is_pocl(device_.abilities) && !retarget_) return from_source_despite_races();
+    if (is_pocl(device_.abilities) && !retarget_) return {from_source_despite_races()};
     if (const auto binary = load_cached(program_shelf, key_)) {
       try {
-        return from_binary(*binary);
+        return {from_binary(*binary), packed_parameters_of(*binary)};
       } catch (const cl::Error&) {
         // The driver changed without changing its version. The entry is replaced below.
       }
@@ -48,7 +50,7 @@ class ProgramBuild {
     cl::Program program = from_source();
     const std::string binary = binary_of(program);
     std::string edited = retarget_ ? retargeted_to_sm90a(binary) : binary;
-    if (is_nvidia(device_.abilities)) edited = with_offset_parameters(with_register_cap(edited, source_));
+    if (is_nvidia(device_.abilities)) edited = with_packed_parameters(with_register_cap(edited, source_));
     try {
       if (edited != binary) program = from_binary(edited);
     } catch (const cl::Error&) {
@@ -57,7 +59,7 @@ class ProgramBuild {
       edited = binary;
     }
     if (!edited.empty()) store_cached(program_shelf, key_, edited);
-    return program;
+    return {program, packed_parameters_of(edited)};
   }
 
  private:
@@ -117,7 +119,7 @@ bool awaits_disk_cache(const Device::State& device, const ProgramSource& source)
          !has_cache_entry(program_shelf, ProgramBuild(device, source).key());
 }
 
-cl::Program build_program(const Device::State& device, const ProgramSource& source) {
+const BuiltProgram& build_program(const Device::State& device, const ProgramSource& source) {
   if (is_pocl(device.abilities)) prepare_pocl_cache();
   Context::Program& slot = program_slot(device, source);
   const std::lock_guard lock(slot.building);
@@ -126,7 +128,7 @@ cl::Program build_program(const Device::State& device, const ProgramSource& sour
     return BuildError(fmt::format("{} does not build on {}: {}", source.file, device.abilities.name, reason));
   };
   try {
-    if (slot.built() == nullptr) slot.built = ProgramBuild(device, source).run();
+    if (slot.built.program() == nullptr) slot.built = ProgramBuild(device, source).run();
     return slot.built;
   } catch (const cl::BuildError& error) {
     throw failure(describe_failure(error.what(), error.err()) + "\n" + error.getBuildLog().front().second);
