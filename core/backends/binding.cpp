@@ -13,6 +13,7 @@ struct ArgumentResolver {
     return tensor.id == no_value ? runtime::Buffer{} : memory.value(tensor.id);
   }
   runtime::KernelArgument operator()(Scratch scratch) const { return memory.scratch.at(scratch.index); }
+  runtime::KernelArgument operator()(Counters /*counters*/) const { return memory.counters; }
   template <typename Number>
   runtime::KernelArgument operator()(Number number) const {
     return number;
@@ -32,6 +33,12 @@ RecipeMemory no_memory(const Recipe& recipe) {
 }
 
 }  // namespace
+
+runtime::Buffer allocate_counters(const runtime::Device& device, const runtime::Queue& queue) {
+  runtime::Buffer counters = device.allocate(Counters::count * sizeof(uint32_t));
+  queue.fill(counters, 0);
+  return counters;
+}
 
 std::vector<ValueId> values_named_by(const Recipe& recipe) {
   std::set<ValueId> ids;

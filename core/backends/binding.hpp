@@ -11,7 +11,11 @@ struct RecipeMemory {
   std::function<runtime::Buffer(ValueId)> value;
   std::vector<runtime::Buffer> scratch;
   runtime::Buffer workspace;  // for its library products
+  runtime::Buffer counters;
 };
+
+// For RecipeMemory::counters. They are cleared on `queue`.
+runtime::Buffer allocate_counters(const runtime::Device& device, const runtime::Queue& queue);
 
 // Each value that a launch names, once.
 std::vector<ValueId> values_named_by(const Recipe& recipe);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <variant>
 #include <vector>
@@ -20,7 +21,12 @@ struct Scratch {
   int index = 0;
 };
 
-using Argument = std::variant<Tensor, Scratch, int32_t, uint32_t, uint64_t, float, double>;
+// So many uint32_t that are zero when a launch starts, and that it must leave zero. The launches of a queue share them.
+struct Counters {
+  static constexpr size_t count = 1024;
+};
+
+using Argument = std::variant<Tensor, Scratch, Counters, int32_t, uint32_t, uint64_t, float, double>;
 using Arguments = std::vector<Argument>;
 
 inline Arguments operator+(Arguments first, const Arguments& second) {
@@ -35,7 +41,19 @@ struct KernelLaunch {
   runtime::Grid grid;
   // It only rearranges its tensors into its scratch, which no other launch writes. See plan/hoisting.hpp.
   bool packs_weights = false;
+  // Its kernel follows kernels/common/jobs.cl, and no later launch writes its scratch. See plan/merging.hpp.
+  bool is_job = false;
 };
+
+// A launch of one job, with a row of work-groups.
+inline KernelLaunch job_launch(runtime::ProgramSource source, std::string kernel, const Arguments& arguments,
+                               int64_t groups, size_t items) {
+  return {.source = source.define("JOBS", 1),
+          .kernel = std::move(kernel),
+          .arguments = Arguments{uint32_t{0}} + arguments,
+          .grid = {{static_cast<size_t>(groups), 1, 1}, {items, 1, 1}},
+          .is_job = true};
+}
 
 using LibraryProduct = runtime::MatrixProductIn<Argument>;
 
@@ -45,6 +63,9 @@ struct Recipe {
   std::vector<size_t> scratch_bytes;
 
   void add(KernelLaunch launch) { launches.emplace_back(std::move(launch)); }
+  bool calls_a_library() const {
+    return std::ranges::any_of(launches, [](const auto& each) { return std::holds_alternative<LibraryProduct>(each); });
+  }
   void mark_last_as_packing() { std::get<KernelLaunch>(launches.back()).packs_weights = true; }
   Scratch scratch(size_t bytes) {
     scratch_bytes.push_back(bytes);

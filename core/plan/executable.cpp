@@ -10,6 +10,7 @@
 #include "core/ir/step_state.hpp"
 #include "core/plan/hoisting.hpp"
 #include "core/plan/host_values.hpp"
+#include "core/plan/merging.hpp"
 #include "core/plan/overlap.hpp"
 #include "core/plan/placement.hpp"
 #include "core/plan/vetting.hpp"
@@ -55,7 +56,8 @@ struct Executable::State {
             bool separate_buffers);
   void bind_choice(const backends::Site& site, const Choice& choice, const std::vector<runtime::Kernel>& kernels);
   void enqueue(const runtime::Queue& queue, size_t first, size_t end, std::vector<LaunchRecord>* records) const;
-  void show_outputs(const runtime::Queue& queue, const Choice& choice, int live, const Inspector& inspect) const;
+  void show_outputs(const runtime::Queue& queue, const backends::OpRange& range, const ir::Recipe& recipe, int live,
+                    const Inspector& inspect) const;
 };
 
 void Executable::State::bind(const backends::Sites& sites, const runtime::Device& device,
@@ -76,13 +78,14 @@ void Executable::State::bind(const backends::Sites& sites, const runtime::Device
     }
     if (value.storage == ir::Storage::kept) queue.fill(values[id], 0);
   }
+  const runtime::Buffer counters = backends::allocate_counters(device, queue);
   queue.finish();
 
   size_t workspace = 0;
   for (const Choice& choice : selection)
     workspace = std::max(workspace, backends::workspace_bytes(device, choice.recipe));
   device_bytes = placement.bytes() + workspace;
-  backends::RecipeMemory memory{.value = [&](ir::ValueId id) { return values[id]; }};
+  backends::RecipeMemory memory{.value = [&](ir::ValueId id) { return values[id]; }, .counters = counters};
   if (workspace > 0) memory.workspace = device.allocate(workspace);
   for (size_t index = 0; index < selection.size(); ++index) {
     memory.scratch.clear();
@@ -124,10 +127,10 @@ void Executable::State::enqueue(const runtime::Queue& queue, size_t first, size_
   }
 }
 
-void Executable::State::show_outputs(const runtime::Queue& queue, const Choice& choice, int live,
-                                     const Inspector& inspect) const {
-  const std::vector<ir::ValueId> named = backends::values_named_by(choice.recipe);
-  for (const ir::Op& op : backends::ops_in(graph, choice.range)) {
+void Executable::State::show_outputs(const runtime::Queue& queue, const backends::OpRange& range,
+                                     const ir::Recipe& recipe, int live, const Inspector& inspect) const {
+  const std::vector<ir::ValueId> named = backends::values_named_by(recipe);
+  for (const ir::Op& op : backends::ops_in(graph, range)) {
     for (const ir::Operand& operand : ir::operands_of(op)) {
       const ir::Value& value = graph.values[operand.id];
       if (!operand.written || !is_float(value.type) || std::count(named.begin(), named.end(), operand.id) == 0)
@@ -149,6 +152,7 @@ Executable Executable::compile(const ir::Graph& graph, const runtime::Device& de
   const backends::Sites sites(state->graph, target);
   state->selection = select_vetted(sites, device, options);
   plan_overlaps(sites, options, parameters.layout, state->selection);
+  if (options.fuse) merge_jobs(state->graph, parameters.layout, state->selection);
   state->overlapping = std::make_unique<OverlappingQueue>(device, state->selection);
   state->cuts = cut_into_segments(state->graph, state->selection, parameters.layout);
   state->values.resize(state->graph.values.size());
@@ -197,7 +201,10 @@ void Executable::inspect_segment(const runtime::Queue& queue, size_t segment, co
   for (size_t choice = state_->cuts.starts[segment]; choice < state_->cuts.starts[segment + 1]; ++choice) {
     for (const BoundLaunch& launch : state_->launches[choice]) queue.launch(launch.kernel);
     queue.finish();
-    state_->show_outputs(queue, state_->selection[choice], step.live, inspect);
+    const Choice& done = state_->selection[choice];
+    for (const size_t earlier : done.finishes)
+      state_->show_outputs(queue, state_->selection[earlier].range, done.recipe, step.live, inspect);
+    state_->show_outputs(queue, done.range, done.recipe, step.live, inspect);
   }
 }
 

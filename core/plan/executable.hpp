@@ -16,8 +16,10 @@ namespace convoy::plan {
 
 // Which weight gradients run on a second queue; see overlap.hpp. Measured on an H100.
 struct OverlapRules {
-  double least_flops = 2e9, least_bytes = 24e6;  // with less of both, the host's time for events may exceed the gain
+  // With less of both, the host's time for events may exceed the gain. Such a one waits for others, and goes with them.
+  double least_flops = 2e9, least_bytes = 24e6;
   double held_bytes = 64e6;  // of operands in one batch of them. The main queue waits for a batch after the next one
+  size_t least_count = 8;    // so many go together however small they are
 };
 
 struct PlanOptions {

@@ -14,6 +14,8 @@ struct Hoisted {
   std::set<int> scratch;
 };
 
+bool packs_fixed_weights(const ir::Graph& graph, const ir::KernelLaunch& launch);
+
 Hoisted hoisted_from(const ir::Graph& graph, const ir::Recipe& recipe);
 
 }  // namespace convoy::plan

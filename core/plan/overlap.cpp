@@ -18,24 +18,18 @@ std::optional<OverlapRules> rules_for(const backends::Target& target, const Plan
 }
 
 // Library calls share one workspace.
-bool can_overlap(const Choice& choice) {
-  return std::ranges::all_of(choice.recipe.launches,
-                             [](const auto& launch) { return std::holds_alternative<ir::KernelLaunch>(launch); });
-}
+bool can_overlap(const Choice& choice) { return !choice.recipe.calls_a_library(); }
 
 struct Candidate {
   size_t choice = 0;
-  double bytes = 0;
+  backends::Work work;
   int bucket = 0;
 };
 
-std::vector<Candidate> candidates_of(const backends::Sites& sites, const OverlapRules& rules,
-                                     const ParameterLayout& layout, const Selection& selection) {
+std::vector<Candidate> candidates_of(const backends::Sites& sites, const ParameterLayout& layout,
+                                     const Selection& selection) {
   const ir::Graph& graph = sites.graph();
-  std::vector<int> users(graph.values.size());
-  for (const ir::Op& op : graph.ops) {
-    for (const ir::Operand& operand : operands_of(op)) ++users[operand.id];
-  }
+  const std::vector<int> users = count_users(graph);
   const auto is_final = [&](ir::ValueId id) {
     return id == ir::no_value || (graph.values[id].storage == ir::Storage::gradient && users[id] == 1);
   };
@@ -48,20 +42,58 @@ std::vector<Candidate> candidates_of(const backends::Sites& sites, const Overlap
         !can_overlap(selection[index])) {
       continue;
     }
-    const backends::Work work = backends::work_of(site);
-    if (work.flops < rules.least_flops && work.bytes < rules.least_bytes) continue;
     const int bucket = layout.buckets.empty() ? 0 : layout.places[graph.values[op->dweight].parameter].bucket;
-    candidates.push_back({index, work.bytes, bucket});
+    candidates.push_back({index, backends::work_of(site), bucket});
   }
   return candidates;
+}
+
+bool is_worth_events(const backends::Work& work, const OverlapRules& rules) {
+  return work.flops >= rules.least_flops || work.bytes >= rules.least_bytes;
+}
+
+// Whether the choices between the two leave the first one's operands as they are.
+bool can_wait(const backends::Sites& sites, const Selection& selection, size_t choice, size_t until) {
+  const std::vector<ir::ValueId> operands = backends::values_named_by(selection[choice].recipe);
+  return std::all_of(&selection[choice] + 1, &selection[until], [&](const Choice& between) {
+    return std::ranges::none_of(sites.at(between.range).ops, [&](const ir::Op& op) {
+      const std::vector<ir::ValueId> written = outputs_of(op);
+      return op.as<ir::Exchange>() != nullptr || std::ranges::find_first_of(written, operands) != written.end();
+    });
+  });
+}
+
+// Moves small candidates down to a later one, so that one event starts them all. Leaves out those that find too few.
+std::vector<Candidate> gathered(const backends::Sites& sites, const std::vector<Candidate>& all,
+                                const OverlapRules& rules, Selection& selection) {
+  std::vector<Candidate> going, waiting;
+  for (const Candidate& last : all) {
+    std::erase_if(waiting, [&](const Candidate& each) {
+      return each.bucket != last.bucket || !can_wait(sites, selection, each.choice, last.choice);
+    });
+    waiting.push_back(last);
+    backends::Work together;
+    for (const Candidate& each : waiting)
+      together = {together.flops + each.work.flops, together.bytes + each.work.bytes};
+    if (!is_worth_events(together, rules) && waiting.size() < rules.least_count) continue;
+    size_t place = last.choice + 1;
+    for (auto each = waiting.rbegin(); each != waiting.rend(); ++each) {
+      Choice* const choice = &selection[each->choice];
+      std::rotate(choice, choice + 1, selection.data() + place);
+      each->choice = --place;
+    }
+    going.insert(going.end(), waiting.begin(), waiting.end());
+    waiting.clear();
+  }
+  return going;
 }
 
 // The last candidate of the batch that starts at `first`.
 size_t batch_end(const std::vector<Candidate>& all, size_t first, const OverlapRules& rules) {
   size_t last = first;
-  double bytes = all[first].bytes;
+  double bytes = all[first].work.bytes;
   while (last + 1 < all.size() && bytes < rules.held_bytes && all[last + 1].bucket == all[first].bucket)
-    bytes += all[++last].bytes;
+    bytes += all[++last].work.bytes;
   return last;
 }
 
@@ -133,9 +165,11 @@ void plan_overlaps(const backends::Sites& sites, const PlanOptions& options, con
                    Selection& selection) {
   const std::optional<OverlapRules> rules = rules_for(sites.target(), options);
   if (!rules) return;
-  const std::vector<Candidate> candidates = candidates_of(sites, *rules, layout, selection);
+  const std::vector<Candidate> candidates = gathered(sites, candidates_of(sites, layout, selection), *rules, selection);
   overlap_weight_gradients(candidates, *rules, selection);
-  for (const Candidate& candidate : candidates) leave_units_to_passes(sites, candidate.choice, selection);
+  for (const Candidate& candidate : candidates) {
+    if (is_worth_events(candidate.work, *rules)) leave_units_to_passes(sites, candidate.choice, selection);
+  }
   overlap_muon(sites, selection);
 }
 

@@ -9,8 +9,8 @@
 
 namespace convoy::plan {
 
-// Sets each Choice::joined_after. A layout with buckets makes the main queue wait for each soon after its last
-// gradient. On Hopper, it also builds weight gradients again for fewer compute units.
+// Sets each Choice::joined_after, and moves small weight gradients together. A layout with buckets makes the main queue
+// wait for each soon after its last gradient. On Hopper, it also builds weight gradients again for fewer compute units.
 void plan_overlaps(const backends::Sites& sites, const PlanOptions& options, const ParameterLayout& layout,
                    Selection& selection);
 

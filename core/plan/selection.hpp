@@ -3,6 +3,7 @@
 // The second stage of planning: which variant does which ops. Needs no device.
 
 #include <optional>
+#include <set>
 
 #include "core/backends/sites.hpp"
 #include "core/backends/tuning_table.hpp"
@@ -16,6 +17,7 @@ struct Choice {
   ir::Recipe recipe;
   // Set if it runs on the second queue (overlap.hpp): the choice after which the main queue has waited for it.
   std::optional<size_t> joined_after;
+  std::set<size_t> finishes;  // earlier choices whose jobs its recipe has taken over (merging.hpp)
 };
 
 // Graph::prepare's choices, then those of Graph::ops.

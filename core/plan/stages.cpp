@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/plan/merging.hpp"
 #include "core/plan/overlap.hpp"
 #include "core/plan/placement.hpp"
 #include "core/plan/rewrite/recompute.hpp"
@@ -83,10 +84,11 @@ Segments cut_into_segments(const ir::Graph& graph, const Selection& selection, c
 
 uint64_t planned_bytes(const ir::Graph& graph, const runtime::Abilities& device, const PlanOptions& options) {
   const backends::Target target = target_of(device, options);
-  const ir::Graph planned = rewritten(graph, target, options);
+  ir::Graph planned = rewritten(graph, target, options);
   const backends::Sites sites(planned, target);
   Selection selection = select(sites, rules_of(target, options));
   plan_overlaps(sites, options, {}, selection);
+  if (options.fuse) merge_jobs(planned, {}, selection);
   return place(planned, selection, device, options.separate_buffers).bytes();
 }
 

@@ -35,7 +35,7 @@ typedef struct {
       __global ushort *restrict second_part, __global const float *restrict bias,                                   \
       __global const ushort *restrict addend, __global uchar *restrict mask, __global uchar8 *restrict choice,      \
       __global const ushort *restrict normalized_input, __global ushort *restrict saved,                            \
-      __global float *restrict partial, __global const StepState *restrict state
+      __global const StepState *restrict state, STATISTICS_PARAMETERS
 #define EPILOGUE_OF_PARAMETERS(first_column)                                          \
   {BACKWARD && in_second_part(first_column + row_chunk() * 8) ? second_part : result, \
    bias, addend, mask, choice, normalized_input, saved, first_column,                 \
@@ -243,22 +243,4 @@ INLINE void finish_tile(Epilogue* epilogue, const Sums* sums, Shared staging, ui
     sync_warp();
   }
 #endif
-}
-
-// Writes the work-group's row of partial[slots][2][RESULT_C].
-INLINE void store_statistics(const Epilogue* epilogue, Shared stages, __global float* partial) {
-  __local float* all = (__local float*)stages;
-  __local float* own = all + item() / ROW_LANES * 2 * COLUMNS + row_chunk() * 8;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (row_chunk() < ROW_CHUNKS) {
-    vstore8(epilogue->first_sums, 0, own);
-    vstore8(epilogue->second_sums, 0, own + COLUMNS);
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint i = item(); i < 2 * COLUMNS; i += ITEMS) {
-    float sum = 0;
-    for (int row = 0; row < ITEMS / ROW_LANES; ++row) sum += all[row * 2 * COLUMNS + i];
-    const uint column = epilogue->first_column + i % COLUMNS;
-    if (column < RESULT_C) partial[i / COLUMNS * RESULT_C + column] = sum;
-  }
 }

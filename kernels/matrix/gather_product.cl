@@ -5,6 +5,7 @@
 #include "matrix/tile.cl"
 #include "matrix/gather_operands.cl"
 #include "matrix/epilogue.cl"
+#include "matrix/tile_statistics.cl"
 
 #define A_PASSES PASSES(ROWS)
 
@@ -86,5 +87,5 @@ TILE_KERNEL gather_product(PRODUCT_PARAMETERS) {
       finish_tile(&epilogue, &sums, stages + stage * STAGE_BYTES, tile, phase);
     }
   }
-  if (STATISTICS) store_statistics(&epilogue, stages, partial + slot * 2 * RESULT_C);
+  if (STATISTICS) store_statistics(&epilogue, stages, slot, slots, STATISTICS_ARGUMENTS);
 }

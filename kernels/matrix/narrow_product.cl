@@ -4,6 +4,7 @@
 #include "matrix/tile.cl"
 #include "matrix/gather_operands.cl"
 #include "matrix/epilogue.cl"
+#include "matrix/tile_statistics.cl"
 #define SLAB_OUTPUT_ROWS PATCH_H
 #include "matrix/narrow.cl"
 
@@ -50,5 +51,5 @@ TILE_KERNEL narrow_product(PRODUCT_PARAMETERS) {
     finish_products(&sums);
     finish_tile(&epilogue, &sums, memory + SLAB_END, tile, 0);
   }
-  if (STATISTICS) store_statistics(&epilogue, memory, partial + slot * 2 * RESULT_C);
+  if (STATISTICS) store_statistics(&epilogue, memory, slot, slots, STATISTICS_ARGUMENTS);
 }

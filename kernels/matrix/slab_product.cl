@@ -7,6 +7,7 @@
 #include "matrix/tile.cl"
 #include "matrix/gather_operands.cl"
 #include "matrix/epilogue.cl"
+#include "matrix/tile_statistics.cl"
 
 #define TAPS (WINDOW_H * WINDOW_W)
 #define CHANNEL_BLOCKS ((BAND + DEPTH - 1) / DEPTH)
@@ -169,5 +170,5 @@ TILE_KERNEL slab_product(PRODUCT_PARAMETERS) {
     finish_tile(&epilogue, &sums, memory + SLAB_END, tile, 0);
   }
   AWAIT_COPIES(0);
-  if (STATISTICS) store_statistics(&epilogue, memory, partial + slot * 2 * RESULT_C);
+  if (STATISTICS) store_statistics(&epilogue, memory, slot, slots, STATISTICS_ARGUMENTS);
 }

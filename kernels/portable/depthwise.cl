@@ -65,12 +65,7 @@ INLINE void load_span(PackedRun* span, __global const storage* source, Strip str
 }
 
 #if !PASS_WEIGHT_GRADIENT
-// From [channels][taps] to [taps][channels], where a run is contiguous.
-KERNEL void arrange_weights(__global const storage* restrict weight, __global storage* restrict arranged) {
-  const uint i = get_global_id(0);
-  if (i < TAPS * CHANNELS) arranged[i] = weight[i % CHANNELS * TAPS + i / CHANNELS];
-}
-
+// The weights are `arranged` as [taps][channels].
 KERNEL void depthwise(__global const storage* restrict source, __global const storage* restrict arranged,
                       EPILOGUE_PARAMETERS) {
   const Strip strip = strip_at((uint)get_global_id(0) / RUNS, (uint)get_global_id(0) % RUNS);
@@ -97,7 +92,7 @@ KERNEL void depthwise(__global const storage* restrict source, __global const st
 
 #else
 // A work-group is [LANES][WINDOW_W][GROUP_RUNS], and sums one slice of the strips for GROUP_RUNS runs of channels.
-// A work-item keeps one column of the window. Each slice's row of `partials` is [channels][taps], then any bias's sums.
+// A work-item keeps one column of the window. Each slice's row of `partials` is [taps][channels], then any bias's sums.
 #define LANE_ITEMS (WINDOW_W * GROUP_RUNS)
 #define LANES (GROUP_SIZE / LANE_ITEMS)
 
@@ -124,7 +119,7 @@ KERNEL void depthwise_weight_gradient(__global const storage* restrict x, __glob
     }
   }
 
-  partials += slice * CHANNELS * (TAPS + BIAS_GRADIENT);
+  partials += slice * SLICE_STRIDE;
   UNROLLED for (uint r = 0; r < WINDOW_H + BIAS_GRADIENT; ++r) {
     exchange[item] = sums[r];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -132,7 +127,7 @@ KERNEL void depthwise_weight_gradient(__global const storage* restrict x, __glob
       float sum = 0;
       for (uint lane = 0; lane < LANES; ++lane) sum += ((__local const float*)exchange)[lane * LANE_ITEMS * RUN + place];
       const uint channel = first_run * RUN + place % (GROUP_RUNS * RUN), s = place / (GROUP_RUNS * RUN);
-      if (r < WINDOW_H) partials[channel * TAPS + r * WINDOW_W + s] = sum;
+      if (r < WINDOW_H) partials[(r * WINDOW_W + s) * CHANNELS + channel] = sum;
       else if (s == 0) partials[CHANNELS * TAPS + channel] = sum;
     }
     barrier(CLK_LOCAL_MEM_FENCE);

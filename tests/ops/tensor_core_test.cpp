@@ -65,6 +65,16 @@ TEST(TensorCoreTile, CarriesStatisticsAcrossThePhasesOfAStride) {
   expect_tile_matches_reference(chain.graph(), {1, 1, 32, 4, 1, 1});
 }
 
+TEST(TensorCoreTile, FinishesStatisticsThatManyWorkGroupsShare) {
+  for (const int channels : {72, 64}) {
+    const ir::ConvShape shape =
+        backends::cases::conv_shape({4, 30, 28, channels}, channels, backends::cases::square(1));
+    backends::cases::Chain forward(base::DType::bf16, shape.input), backward(base::DType::bf16, shape.output);
+    expect_tile_matches_reference(forward.convolve(shape, false).keep().moments().graph(), {1, 1, 64, 3, 0, 60});
+    expect_tile_matches_reference(backward.data_gradient(shape).keep().normalize_sums().graph(), {1, 1, 64, 3, 0, 60});
+  }
+}
+
 TEST(TensorCoreTile, JoinsItsMomentsToEarlierOnes) {
   expect_tile_matches_reference(bf16_case("convolve + moments + join moments"), {1, 1, 64, 3, 0, 1});
 }

@@ -12,16 +12,7 @@
 namespace convoy::plan {
 namespace {
 
-const runtime::Abilities hopper{
-    .name = "a Hopper",
-    .vendor = "NVIDIA Corporation",
-    .kind = runtime::DeviceKind::gpu,
-    .compute_units = 132,
-    .max_work_group = 1024,
-    .local_bytes = 48 << 10,
-    .global_bytes = uint64_t{80} << 30,
-    .max_allocation = uint64_t{20} << 30,
-    .matrix_instructions = {runtime::MatrixInstruction::mma, runtime::MatrixInstruction::wgmma}};
+using samples::hopper;
 
 bool collide(const Spot& a, const Spot& b) {
   return a.buffer == b.buffer && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
@@ -123,11 +114,14 @@ TEST(Overlap, LeavesComputeUnitsToTheNormsUnlessTheOrderOfSumsIsFixed) {
     Selection overlapped = alone;
     plan_overlaps(sites, {.overlap = OverlapRules{}}, {}, overlapped);
     int narrowed = 0;
-    for (size_t choice = 0; choice < alone.size(); ++choice) {
-      if (work_groups(overlapped[choice]) == work_groups(alone[choice])) continue;
+    for (const Choice& choice : overlapped) {
+      const Choice& before = *std::ranges::find_if(alone, [&](const Choice& each) {
+        return each.range.prepare == choice.range.prepare && each.range.first == choice.range.first;
+      });
+      if (work_groups(choice) == work_groups(before)) continue;
       ++narrowed;
-      EXPECT_TRUE(overlapped[choice].joined_after);
-      EXPECT_LT(work_groups(overlapped[choice]), work_groups(alone[choice]));
+      EXPECT_TRUE(choice.joined_after);
+      EXPECT_LT(work_groups(choice), work_groups(before));
     }
     EXPECT_EQ(narrowed > 0, !deterministic);
   }

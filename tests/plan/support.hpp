@@ -6,6 +6,17 @@
 
 namespace convoy::plan::samples {
 
+inline const runtime::Abilities hopper{
+    .name = "a Hopper",
+    .vendor = "NVIDIA Corporation",
+    .kind = runtime::DeviceKind::gpu,
+    .compute_units = 132,
+    .max_work_group = 1024,
+    .local_bytes = 48 << 10,
+    .global_bytes = uint64_t{80} << 30,
+    .max_allocation = uint64_t{20} << 30,
+    .matrix_instructions = {runtime::MatrixInstruction::mma, runtime::MatrixInstruction::wgmma}};
+
 // Convolutions, batch norms, a residual, pooling and a dense head, on 3x8x8 images in 5 classes.
 inline layers::Network small_network() {
   using config::LayerSpec;

@@ -82,8 +82,9 @@ Trial::Bound Trial::bind(std::span<const Recipe> recipes) const {
     if (!bound.written.contains(id)) bound.written[id] = poisoned(site_.value(id).bytes());
     return bound.written[id].buffer;
   };
+  const runtime::Buffer counters = allocate_counters(device_, queue_);
   for (const Recipe& recipe : recipes) {
-    RecipeMemory memory{.value = buffer_of};
+    RecipeMemory memory{.value = buffer_of, .counters = counters};
     for (const size_t bytes : recipe.scratch_bytes) {
       memory.scratch.push_back(bound.scratch.emplace_back(poisoned(bytes)).buffer);
     }

@@ -77,7 +77,6 @@ KernelLaunch attention_launch(const Site& site, Instruction instruction, Attenti
   source.define("TILE", run.depth() <= 80 ? 64 : 32);  // so that two stages fit 48 KiB
   define_units(source, site, instruction);
   source.define("SPAN", by_warpgroups ? 32 : 16);
-  source.retarget_to_sm90a = by_warpgroups;
   // A compute unit holds 16 warps of 128 registers, or 12 of 168.
   if (run.depth() <= 64 && warps >= 4 && instruction != Instruction::mma_sm75)
     source.define("RESIDENT_GROUPS", (kernel == key_gradients ? 12 : 16) / warps);

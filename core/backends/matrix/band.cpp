@@ -49,12 +49,11 @@ Argument band_weights(Recipe& recipe, const Band& band, int taps, Argument weigh
   const int columns = band.product_columns(band.tile_results);
   const int64_t count = int64_t{tiles_of(band)} * columns * taps * band.channels;
   const Scratch arranged = recipe.scratch(count * base::size_of(base::DType::bf16));
-  recipe.launches.emplace_back(
-      KernelLaunch{{.file = "matrix/arrange_band.cl"},
-                   "arrange_band",
-                   {weight, arranged, static_cast<uint32_t>(count), taps, band.channels, band.tile_results, columns,
-                    band.source_group, band.result_group, band.groups, int32_t{band.pass == Pass::data_gradient}},
-                   {{static_cast<size_t>(base::ceil_div(count, items)), 1, 1}, {items, 1, 1}}});
+  recipe.add(
+      job_launch({.file = "matrix/arrange_band.cl"}, "arrange_band",
+                 {weight, arranged, static_cast<uint32_t>(count), taps, band.channels, band.tile_results, columns,
+                  band.source_group, band.result_group, band.groups, int32_t{band.pass == Pass::data_gradient}},
+                 base::ceil_div(count, items), items));
   recipe.mark_last_as_packing();
   return arranged;
 }

@@ -6,8 +6,8 @@
 #include "core/backends/matrix/slab_choice.hpp"
 #include "core/backends/matrix/stem.hpp"
 #include "core/backends/matrix/tile_choice.hpp"
+#include "core/backends/matrix/tile_statistics.hpp"
 #include "core/backends/op_run.hpp"
-#include "core/backends/streaming/finish.hpp"
 
 namespace convoy::backends::matrix {
 namespace {
@@ -43,11 +43,6 @@ void define_reads(runtime::ProgramSource& source, const Tile& tile, const Produc
   source.define("READS_AHEAD", stores >= 8 ? 8 : 4).define("EARLY_READS", stores >= 3);
 }
 
-// As kernels/matrix/epilogue.cl numbers them.
-int statistics_of(const GatherRun& match) {
-  return match.moments != nullptr || match.summed_part != nullptr ? 1 : match.sums != nullptr ? 2 : 0;
-}
-
 void define_epilogue(runtime::ProgramSource& source, const GatherRun& match) {
   source.define("BIAS", match.bias != no_value).define("ADDEND", match.addend != no_value);
   source.define("ADDEND_STRIDE_H", match.addend_spread.stride_h)
@@ -57,15 +52,7 @@ void define_epilogue(runtime::ProgramSource& source, const GatherRun& match) {
   source.define("READ_MASK", tensor_of(match.gradient, &ActivateGradient::mask).id != no_value);
   source.define("WRITE_SAVED", match.saved != no_value && !match.reads_saved());
   source.define("SAVED_GRADIENT", match.reads_saved() ? activation_code(match.gradient) : -1);
-  source.define("STATISTICS", statistics_of(match)).define("POOLED", match.pool != nullptr);
-}
-
-void finish_statistics(Recipe& recipe, const Site& site, const GatherRun& match, streaming::PartialSums partial) {
-  if (match.moments != nullptr)
-    streaming::finish_moments(recipe, site, *match.moments, partial, no_value, match.joined_moments);
-  if (match.sums != nullptr) streaming::finish_normalize_sums(recipe, site, *match.sums, partial, false);
-  if (match.summed_part != nullptr)
-    streaming::finish_part_sums(recipe, site, *match.summed_part, partial, match.part_sums);
+  source.define("POOLED", match.pool != nullptr);
 }
 
 }  // namespace
@@ -121,17 +108,14 @@ Recipe build_gather(const Site& site, Instruction instruction, const Tile& tile)
   define_reads(source, tile, product);
   const int64_t slots = row_slots(site, tile, product);
   const Argument weight = band_weights(recipe, product.band, match.shape().window.taps(), operands.weight);
-  streaming::PartialSums partial;
-  if (statistics_of(match) != 0) partial = streaming::allocate_partial_sums(recipe, slots, match.extent().channels);
   const auto groups = static_cast<size_t>(slots * base::ceil_div(product.columns, tile.columns));
-  recipe.launches.emplace_back(KernelLaunch{
-      source,
-      kernel,
-      {operands.x, weight, Tensor{match.result}, Tensor{match.second_part}, Tensor{match.bias}, Tensor{match.addend},
-       mask, tensor_of(match.pool, &Pool::choice), tensor_of(match.sums, &NormalizeSums::x), Tensor{match.saved},
-       partial.rows > 0 ? Argument{partial.memory} : Tensor{}, Tensor{site.graph.state}},
-      {{groups, 1, 1}, {static_cast<size_t>(tile.items()), 1, 1}}});
-  finish_statistics(recipe, site, match, partial);
+  const KernelLaunch launch{source,
+                            kernel,
+                            {operands.x, weight, Tensor{match.result}, Tensor{match.second_part}, Tensor{match.bias},
+                             Tensor{match.addend}, mask, tensor_of(match.pool, &Pool::choice),
+                             tensor_of(match.sums, &NormalizeSums::x), Tensor{match.saved}, Tensor{site.graph.state}},
+                            {{groups, 1, 1}, {static_cast<size_t>(tile.items()), 1, 1}}};
+  add_with_statistics(recipe, site, match, instruction, launch, slots);
   return recipe;
 }
 

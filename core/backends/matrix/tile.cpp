@@ -108,7 +108,6 @@ runtime::ProgramSource tile_source(const Site& site, const std::string& file, In
   define_units(source, site, instruction);
   if (instruction == Instruction::wgmma) {
     define_wgmma(source, tile, site.graph.storage_type, product_columns, a_transposed, b_transposed);
-    source.retarget_to_sm90a = true;
     source.define("RESIDENT_GROUPS", tile.resident);
   }
   return source;

@@ -55,6 +55,7 @@ void define_units(runtime::ProgramSource& source, const Site& site, Instruction 
   source.define(units.macro);
   source.define("WAVE", units.wave)
       .define("ROUNDS_IN_HARDWARE", units.wave == 0 && instruction != Instruction::emulated);
+  source.retarget_to_sm90a = instruction == Instruction::wgmma;
   source.large_register_file = is_xmx(instruction) && !site.target.device.emulates_matrix_units;
 }
 

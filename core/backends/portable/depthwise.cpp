@@ -4,6 +4,7 @@
 
 #include "core/backends/portable/algorithms.hpp"
 #include "core/backends/portable/convolution.hpp"
+#include "core/backends/streaming/finish.hpp"
 #include "core/backends/window_defines.hpp"
 
 namespace convoy::backends::portable {
@@ -74,15 +75,18 @@ void append_sliding(Recipe& recipe, const Site& site, const Convolution& convolu
   const int group = streaming_group_size(site.target.device);
   const int64_t weights = convolution.shape.weight_count();
   const Scratch arranged = recipe.scratch(weights * base::size_of(convolution.type));
-  recipe.launches.emplace_back(
-      launch_over(weights, strips.source, "arrange_weights", {convolution.b, arranged}, group));
+  recipe.add(job_launch(site.source("portable/arrange_taps.cl"), "arrange_taps",
+                        {convolution.b, arranged, convolution.shape.groups, convolution.shape.window.taps()},
+                        base::ceil_div(weights, group), group));
+  recipe.mark_last_as_packing();
   recipe.launches.emplace_back(launch_over(strips.count * strips.runs, strips.source, "depthwise",
                                            Arguments{convolution.a, arranged} + convolution.epilogue.arguments(),
                                            group));
 }
 
 void append_weight_sums(Recipe& recipe, const Site& site, const Convolution& convolution, Strips strips) {
-  constexpr int most_group_runs = 16, groups_per_unit = 6, least_strips_per_lane = 2;
+  constexpr int most_group_runs = 16, groups_per_unit = 6;
+  const int least_strips_per_lane = holds_many_sums(convolution) ? 6 : 2;  // to be worth the stores of its sums
   const int most_items = holds_many_sums(convolution) ? 128 : 256;
   const int window_width = convolution.shape.window.width;
   const int allowed_items = std::min(most_items, site.target.device.max_work_group);
@@ -94,17 +98,16 @@ void append_weight_sums(Recipe& recipe, const Site& site, const Convolution& con
   const int64_t wanted_slices = std::max(units_to_fill(site.target) * groups_per_unit / channel_blocks, 1);
   const int64_t slice_strips =
       lanes * std::max<int64_t>(base::ceil_div(strips.count, wanted_slices * lanes), least_strips_per_lane);
-  const int64_t slices = base::ceil_div(strips.count, slice_strips), weights = convolution.shape.weight_count();
+  const int64_t slices = base::ceil_div(strips.count, slice_strips);
 
   strips.source.define("GROUP_RUNS", group_runs).define("SLICE_STRIPS", slice_strips);
-  const ValueId dbias = site.op<ConvWeightGradient>()->dbias;
-  strips.source.define("BIAS_GRADIENT", dbias != no_value);
-  const int64_t columns = weights + (dbias != no_value ? convolution.shape.groups : 0);
-  const Scratch partials = plain::real_scratch(recipe, site, slices * columns);
+  const ConvWeightGradient& op = *site.op<ConvWeightGradient>();
+  const int64_t stride = streaming::split_stride(op);
+  strips.source.define("BIAS_GRADIENT", op.dbias != no_value).define("SLICE_STRIDE", stride);
+  const Scratch partials = recipe.scratch(slices * stride * sizeof(float));
   recipe.launches.emplace_back(launch_over(slices * channel_blocks * group, strips.source, "depthwise_weight_gradient",
                                            {convolution.b, convolution.a, partials, Tensor{site.graph.state}}, group));
-  plain::append_slice_sum(recipe, site,
-                          {partials, slices, columns, Tensor{}, weights, convolution.epilogue.result, dbias});
+  streaming::sum_splits(recipe, site, op, partials, static_cast<int>(slices), convolution.shape.window.taps());
 }
 
 Recipe build_depthwise(const Site& site, const Tuning& tuning) {

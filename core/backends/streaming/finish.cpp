@@ -17,6 +17,12 @@ void add_finish_launch(Recipe& recipe, const Site& site, const char* kernel, int
                                             {{static_cast<size_t>(groups), 1, 1}, {items, 1, 1}}});
 }
 
+void add_gradient_job(Recipe& recipe, const Site& site, const char* kernel, int64_t groups,
+                      const Arguments& arguments) {
+  recipe.add(job_launch(site.source("streaming/finish_gradients.cl").define("ITEMS", finish_items(site)), kernel,
+                        arguments, groups, finish_items(site)));
+}
+
 void finish_groups(Recipe& recipe, const Site& site, const Extent& extent, int groups, PartialSums partial,
                    const Arguments& tensors) {
   constexpr int least_terms_for_each = 4;
@@ -60,8 +66,8 @@ void finish_normalize_sums(Recipe& recipe, const Site& site, const NormalizeSums
 void finish_parameter_sums(Recipe& recipe, const Site& site, PartialSums partial, int channels, ValueId first,
                            ValueId second) {
   if (first == no_value && second == no_value) return;
-  add_finish_launch(recipe, site, "finish_parameter_sums", base::ceil_div(channels, 8),
-                    {partial.memory, static_cast<int32_t>(partial.rows), channels, Tensor{first}, Tensor{second}});
+  add_gradient_job(recipe, site, "finish_parameter_sums", base::ceil_div(channels, 8),
+                   {partial.memory, static_cast<int32_t>(partial.rows), channels, Tensor{first}, Tensor{second}});
 }
 
 void finish_part_sums(Recipe& recipe, const Site& site, const SliceChannels& part, PartialSums partial,
@@ -92,15 +98,16 @@ Scratch finish_group_sums(Recipe& recipe, const Site& site, const GroupNormalize
 
 int64_t split_stride(const ConvWeightGradient& op) { return base::round_up(gradient_count(op), 32); }
 
-void sum_splits(Recipe& recipe, const Site& site, const ConvWeightGradient& op, Scratch copies, int splits) {
+void sum_splits(Recipe& recipe, const Site& site, const ConvWeightGradient& op, Scratch copies, int splits,
+                int planes) {
   constexpr int64_t enough_items = 1 << 17;
   const int64_t quads = base::ceil_div(gradient_count(op), 4);
   int ways = 1;
   while (ways * 2 < finish_items(site) && ways * 8 < splits && quads * ways < enough_items) ways *= 2;
-  add_finish_launch(
+  add_gradient_job(
       recipe, site, "sum_splits", base::ceil_div(quads, finish_items(site) / ways),
       {copies, splits, static_cast<int32_t>(split_stride(op)), ways, static_cast<int32_t>(gradient_count(op)),
-       static_cast<int32_t>(op.shape.weight_count()), Tensor{op.dweight}, Tensor{op.dbias}});
+       static_cast<int32_t>(op.shape.weight_count()), planes, Tensor{op.dweight}, Tensor{op.dbias}});
 }
 
 }  // namespace convoy::backends::streaming

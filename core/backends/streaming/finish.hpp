@@ -43,6 +43,9 @@ Scratch finish_group_sums(Recipe& recipe, const Site& site, const GroupNormalize
 
 // The floats from one copy of a weight gradient, followed by its bias gradient, to the next.
 int64_t split_stride(const ConvWeightGradient& op);
-void sum_splits(Recipe& recipe, const Site& site, const ConvWeightGradient& op, Scratch copies, int splits);
+
+// A copy's weights are [planes][n], where the gradient's are [n][planes].
+void sum_splits(Recipe& recipe, const Site& site, const ConvWeightGradient& op, Scratch copies, int splits,
+                int planes = 1);
 
 }  // namespace convoy::backends::streaming
