@@ -1,5 +1,6 @@
 // Each work-group writes the sums that its epilogues took as its row of partial[slots][2][RESULT_C]. Another launch
 // adds up the rows, or under FINISHES the last work-group to arrive for a tile of columns does, in a fixed order.
+#include "common/arrivals.cl"
 #include "streaming/statistics.cl"
 
 // With STATISTICS_MOMENTS, `finished` gets the moments. With STATISTICS_SUMS, it gets the sums.
@@ -8,35 +9,6 @@
       uint earlier_channels, __global float *joined, __global const float *moments, float eps,                    \
       __global float *dscale, __global float *dshift
 #define STATISTICS_ARGUMENTS partial, arrivals, finished, earlier, earlier_channels, joined, moments, eps, dscale, dshift
-
-// OpenCL 1.2 lets work-groups see each other's writes only through atomics. PTX has fences for it.
-#if ROUNDS_IN_HARDWARE
-INLINE void publish(__global float* to, float value) { *to = value; }
-INLINE float4 published_quad(__global float* from) {
-  float x, y, z, w;
-  __asm__ volatile("ld.global.cg.v4.f32 {%0,%1,%2,%3}, [%4];" : "=f"(x), "=f"(y), "=f"(z), "=f"(w) : "l"(from) : "memory");
-  return (float4)(x, y, z, w);
-}
-INLINE bool arrives_last(__global uint* arrivals, uint all) {
-  uint before;
-  __asm__ volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(arrivals), "r"(all - 1) : "memory");
-  return before == all - 1;
-}
-#else
-INLINE void publish(__global float* to, float value) {
-  if (FINISHES) atomic_xchg((__global uint*)to, as_uint(value));
-  else *to = value;
-}
-INLINE float4 published_quad(__global float* from) {
-  __global uint* bits = (__global uint*)from;
-  return as_float4((uint4)(atomic_or(bits, 0u), atomic_or(bits + 1, 0u), atomic_or(bits + 2, 0u), atomic_or(bits + 3, 0u)));
-}
-INLINE bool arrives_last(__global uint* arrivals, uint all) {
-  const bool is_last = atomic_inc(arrivals) == all - 1;
-  if (is_last) atomic_xchg(arrivals, 0u);
-  return is_last;
-}
-#endif
 
 INLINE void store_partial_row(const Epilogue* epilogue, __local float* all, __global float* partial) {
   __local float* own = all + item() / ROW_LANES * 2 * COLUMNS + row_chunk() * 8;
@@ -54,6 +26,7 @@ INLINE void store_partial_row(const Epilogue* epilogue, __local float* all, __gl
   }
 }
 
+#if FINISHES
 #define ROW_QUADS (COLUMNS / 2)  // in a tile's part of a row
 #define ROW_WAYS (ITEMS / ROW_QUADS)
 #define QUADS_AT_ONCE 12  // loads that an item starts before it waits for one
@@ -75,6 +48,7 @@ INLINE void add_partial_rows(__local float* all, __global float* partial, uint r
   }
   ((__local float4*)all)[item()] = sum;
 }
+#endif
 
 INLINE void store_statistics(const Epilogue* epilogue, Shared memory, uint slot, uint slots, STATISTICS_PARAMETERS) {
   __local float* all = (__local float*)memory;
@@ -82,7 +56,7 @@ INLINE void store_statistics(const Epilogue* epilogue, Shared memory, uint slot,
 #if FINISHES
   __local uint* is_last = (__local uint*)memory + ITEMS * 4;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (item() == 0) *is_last = slots == 1 || arrives_last(arrivals + epilogue->first_column / COLUMNS, slots);
+  if (item() == 0) *is_last = arrives_last(arrivals + epilogue->first_column / COLUMNS, slots);
   const MomentsOutput output = {finished, earlier, JOINS_MOMENTS ? joined : 0, JOINS_MOMENTS ? earlier_channels : 0, RESULT_C};
   copy_earlier_moments(&output);
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);

@@ -4,6 +4,7 @@
 //   NORMALIZE       carries it through a batch or group norm to dx, and under ACCUMULATE adds channels of `earlier`
 // Rows are the pooling's input's.
 #include "streaming/span.cl"
+#include "streaming/span_sums.cl"
 
 #define POOL_MAX 1
 #define POOL_AVERAGE 2
@@ -55,10 +56,12 @@ STREAMING_KERNEL stream_backward(uint rows, uint pieces, uint span, __global con
                                  __global const Piece* restrict addend, __global const PackedBytes* restrict choice,
                                  __global const uchar* restrict mask, __global const Piece* restrict saved,
                                  __global Piece* restrict gradient, __global const Piece* restrict x,
-                                 __global const Floats* restrict moments, float eps, __global float* restrict partial,
+                                 __global const Floats* restrict moments, float eps, __global float* partial,
                                  __global const Floats* restrict scale, __global const Floats* restrict sums,
                                  __global Piece* restrict dx, uint sample_rows, __global const StepState* state,
-                                 __global const Piece* restrict earlier, uint earlier_pieces, uint earlier_first) {
+                                 __global const Piece* restrict earlier, uint earlier_pieces, uint earlier_first,
+                                 __global uint* arrivals, __global float* finished, __global float* dscale,
+                                 __global float* dshift) {
   const Span own = own_span(rows, span);
   const uint piece = own_piece(), end = piece < pieces ? own.end : 0, live_rows = SUMS ? state->live * sample_rows : 0;
 #if SIDE > 1 && !SUMS
@@ -127,7 +130,10 @@ STREAMING_KERNEL stream_backward(uint rows, uint pieces, uint span, __global con
 #if SUMS
   // Each sample has a spread of its own, so it is applied before samples are added up.
   if (GROUP_C && own.first < live_rows) second_sum *= spread_inverse;
-  __local float all[LINES * LANES * WIDTH];
+  DECLARE_SUMS_MEMORY;
   store_partial_sums(first_sum, second_sum, all, partial, pieces);
+#endif
+#if FINISHES
+  end_normalize_sums(all, partial, arrivals, pieces * WIDTH, (__global const float*)moments, eps, finished, dscale, dshift);
 #endif
 }

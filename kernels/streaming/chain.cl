@@ -3,10 +3,11 @@
 //   SETUP       what is the same in all of an item's rows
 //   LOADS       fills loaded[0 .. LOAD_COUNT)[i] for the piece `at`
 //   BODY        the ops on those, with their stores, and their terms of sums[0 .. SUM_COUNT)
-//   FINISH      stores the work-group's partial sums
+//   FINISH      stores the work-group's partial sums, and may add up one of them
 #include "common/formula.cl"
 #include "common/random.cl"
 #include "streaming/span.cl"
+#include "streaming/span_sums.cl"
 
 INLINE float8 formula_chunk(int kind, float8 x, float a, float b) {
 #define VALUE(i) value_at(kind, x.s##i, a, b)
@@ -51,7 +52,7 @@ STREAMING_KERNEL stream_chain(uint rows, uint pieces, uint span, uint pixels,
   const Span own = own_span(rows, span);
   const uint piece = own_piece();
 #if SUM_COUNT
-  __local float all[LINES * LANES * WIDTH];
+  DECLARE_SUMS_MEMORY;
   const uint live_rows = state->live * pixels;
   float8 sums[SUM_COUNT][2];
   UNROLLED for (int sum = 0; sum < SUM_COUNT; ++sum) sums[sum][0] = sums[sum][1] = 0;

@@ -1,9 +1,11 @@
 // Partial sums of d and d * d over the live rows, where d is the distance from the first row, or from the first
 // value of a sample's group. Taking that away keeps the variance accurate when the mean is large.
 #include "streaming/span.cl"
+#include "streaming/span_sums.cl"
 
 STREAMING_KERNEL stream_moments(uint rows, uint pieces, uint span, __global const Piece* restrict x,
-                                __global float* restrict partial, uint pixels, __global const StepState* state) {
+                                __global float* partial, uint pixels, __global const StepState* state,
+                                __global uint* arrivals, __global float* moments) {
   const Span own = own_span(rows, span);
   const uint piece = own_piece(), end = piece < pieces ? min(state->live * pixels, own.end) : 0;
 #if GROUP_C
@@ -22,6 +24,13 @@ STREAMING_KERNEL stream_moments(uint rows, uint pieces, uint span, __global cons
       if (row + i * LINES < end) first_sum += distance, second_sum += distance * distance;
     }
   }
-  __local float all[LINES * LANES * WIDTH];
+  DECLARE_SUMS_MEMORY;
   store_partial_sums(first_sum, second_sum, all, partial, pieces);
+#if FINISHES
+  const MomentsOutput output = {moments, 0, 0, 0, pieces * WIDTH};
+  float2 sum;
+  if (!add_spans(&sum, all, partial, arrivals, pieces * WIDTH, get_num_groups(1))) return;
+  store_moments(&output, summed_channel(), sum, (float)state->live * pixels,
+                to_real(((__global const storage*)x)[summed_channel()]));
+#endif
 }

@@ -88,18 +88,3 @@ INLINE void record_statistics(__global const float* moments, __global float* mea
   STORE_FLOATS(count >= 2 ? weight * count / (count - 1) * variance : (float8)(0), own_piece(), variance_update);
   if (own_piece() == 0) mean_update[pieces * WIDTH] = variance_update[pieces * WIDTH] = weight;
 }
-
-// Writes the work-group's row of partial[spans][2][channels]. `all` holds LINES x LANES x WIDTH floats.
-INLINE void store_partial_sums(float8 first, float8 second, __local float* all, __global float* partial, uint pieces) {
-  for (uint which = 0; which < 2; ++which) {
-    STORE_FLOATS(which ? second : first, get_local_id(0), all);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint i = get_local_id(0); i < LANES * WIDTH; i += LINES * LANES) {
-      float sum = 0;
-      for (uint line = 0; line < LINES; ++line) sum += all[line * LANES * WIDTH + i];
-      const uint channel = get_group_id(0) * LANES * WIDTH + i;
-      if (channel < pieces * WIDTH) partial[(span_index() * 2 + which) * pieces * WIDTH + channel] = sum;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-  }
-}

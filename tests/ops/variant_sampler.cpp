@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/backends/binding.hpp"
+#include "core/backends/cases/chain.hpp"
 #include "core/backends/check/trial.hpp"
 #include "core/base/text.hpp"
 #include "core/plan/selection.hpp"
@@ -23,6 +24,34 @@ Target gpu_target(const runtime::Device& device) {
 void expect_matches_reference(const runtime::Device& device, const Sites& sites, const OpRange& range,
                               const Recipe& recipe) {
   EXPECT_EQ(Trial(device, sites, range, short_batch(sites.graph())).check({&recipe, 1}).fault, "");
+}
+
+void expect_passes_finish_their_sums(const runtime::Device& device, const Extent& extent) {
+  using cases::Chain;
+  Target target = gpu_target(device);
+  target.device.matrix_instructions = {runtime::MatrixInstruction::emulated};
+  const ViewShape gate = broadcast_shape({extent.samples, 1, 1, extent.channels}, extent);
+  const auto on_input = [&] { return Chain(base::DType::bf16, extent); };
+  const std::pair<const char*, Graph> passes[] = {
+      {"stream_moments", on_input().moments().graph()},
+      {"stream_backward", on_input().activate_gradient(Activation::relu).keep().normalize_sums().graph()},
+      {"stream_chain", on_input().multiply().apply(Scatter{gate}).graph()},
+      {"stream_chain", on_input().multiply_view(gate).keep().normalize_sums().graph()}};
+  for (const auto& [name, graph] : passes) {
+    const Sites sites(graph, target);
+    const OpRange all{false, 0, graph.ops.size()};
+    SCOPED_TRACE(describe(sites.at(all)));
+    const Variant& variant = variant_named(name);
+    ASSERT_EQ(variant.covers(sites.at(all)), all.count);
+    Tuning tuning = variant.tunings(sites.at(all)).front();
+    tuning["items"] = 128;
+    tuning["batch"] = 1;
+    const Recipe recipe = variant.build(sites.at(all), tuning);
+    ASSERT_EQ(recipe.launches.size(), 1U);
+    // The second run finds the counters as the first has left them.
+    const Recipe twice[] = {recipe, recipe};
+    EXPECT_EQ(Trial(device, sites, all, short_batch(graph)).check(twice).fault, "");
+  }
 }
 
 const Variant& variant_named(std::string_view name) {

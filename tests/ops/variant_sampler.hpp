@@ -43,6 +43,9 @@ class VariantSampler {
 void expect_matches_reference(const runtime::Device& device, const backends::Sites& sites,
                               const backends::OpRange& range, const ir::Recipe& recipe);
 
+// Checks each kind of streaming pass that adds up its own partial sums beside tensor cores, in its shortest spans.
+void expect_passes_finish_their_sums(const runtime::Device& device, const ir::Extent& extent);
+
 const backends::Variant& variant_named(std::string_view name);
 
 }  // namespace convoy::testing

@@ -30,6 +30,12 @@ TEST(Variants, StreamingOnesMatchTheReference) {
   expect_family_matches(gpu_target(test_device()), streaming_variants(), 2);
 }
 
+TEST(Variants, ShortPassesFinishTheirOwnSums) {
+  if (test_device().abilities().max_work_group < 128) GTEST_SKIP() << "the device's work-groups are too small";
+  for (const Extent& extent : {Extent{5, 17, 13, 136}, Extent{3, 9, 9, 58}, Extent{4, 2, 3, 67}})
+    expect_passes_finish_their_sums(test_device(), extent);
+}
+
 TEST(Variants, MatchTheReferenceInF16) {
   VariantSampler sampler(test_device(), gpu_target(test_device()), 1, {DType::f16, DType::f16});
   for (const auto family : {portable_variants(), streaming_variants()}) {

@@ -124,7 +124,9 @@ PartialSums add_backward_pass(Recipe& recipe, const Site& site, const Tuning& tu
                   .sums = uses.sums,
                   .descending = !uses.sums,
                   .groups = match.group != nullptr ? match.group->groups : 0,
-                  .side = unpools_squares(source.pool, match.extent) ? 2 : 1};
+                  .side = unpools_squares(source.pool, match.extent) ? 2 : 1,
+                  .may_finish = uses.sums && match.sums != nullptr};
+  const NormalizeSums* finished = finishes_sums(site, pass) ? match.sums : nullptr;
   const bool normalizes = uses.scale != no_value;
   const EarlierGradient earlier = normalizes ? match.earlier : EarlierGradient{};
   KernelLaunch launch = launch_pass(site, pass, tuning);
@@ -138,14 +140,30 @@ PartialSums add_backward_pass(Recipe& recipe, const Site& site, const Tuning& tu
   PartialSums partial;
   if (uses.sums)
     partial = allocate_partial_sums(recipe, static_cast<int64_t>(launch.grid.groups[1]), match.extent.channels);
-  add_arguments(
-      launch,
-      {Tensor{source.dy}, Tensor{source.addend}, tensor_of(source.pool, &PoolGradient::choice), mask,
-       tensor_of(source.activate, &ActivateGradient::saved), Tensor{uses.stored}, Tensor{uses.x}, Tensor{uses.moments},
-       static_cast<float>(uses.eps), uses.sums ? Argument{partial.memory} : Tensor{}, Tensor{uses.scale}, uses.totals,
-       Tensor{normalizes ? match.dx : no_value}, static_cast<uint32_t>(pass.sample_rows()), Tensor{site.graph.state},
-       Tensor{earlier.tensor}, earlier.channels / pass.width(), earlier.first / pass.width()});
+  add_arguments(launch, {Tensor{source.dy},
+                         Tensor{source.addend},
+                         tensor_of(source.pool, &PoolGradient::choice),
+                         mask,
+                         tensor_of(source.activate, &ActivateGradient::saved),
+                         Tensor{uses.stored},
+                         Tensor{uses.x},
+                         Tensor{uses.moments},
+                         static_cast<float>(uses.eps),
+                         uses.sums ? Argument{partial.memory} : Tensor{},
+                         Tensor{uses.scale},
+                         uses.totals,
+                         Tensor{normalizes ? match.dx : no_value},
+                         static_cast<uint32_t>(pass.sample_rows()),
+                         Tensor{site.graph.state},
+                         Tensor{earlier.tensor},
+                         earlier.channels / pass.width(),
+                         earlier.first / pass.width(),
+                         Counters{},
+                         tensor_of(finished, &NormalizeSums::sums),
+                         tensor_of(finished, &NormalizeSums::dscale),
+                         tensor_of(finished, &NormalizeSums::dshift)});
   recipe.launches.emplace_back(std::move(launch));
+  if (pass.may_finish && finished == nullptr) finish_normalize_sums(recipe, site, *match.sums, partial, true);
   return partial;
 }
 
@@ -179,8 +197,6 @@ Recipe build_backward(const Site& site, const Tuning& tuning) {
     last = uses_for(*match.group);
     last.scale = match.group->scale;
     last.totals = finish_group_sums(recipe, site, *match.group, partial);
-  } else {
-    finish_normalize_sums(recipe, site, *match.sums, partial, true);
   }
   if (match.dx == no_value) return recipe;
   add_backward_pass(recipe, site, tuning, match,

@@ -18,6 +18,11 @@ namespace {
 
 std::string float_literal(double value) { return fmt::format("as_float({}u)", std::bit_cast<uint32_t>(float(value))); }
 
+// The other sums are parameters' gradients, whose second stages share launches.
+bool is_read_soon(const Op& op) {
+  return link_of(op)->sums && (op.as<NormalizeSums>() != nullptr || link_of(op)->by_sample);
+}
+
 class ChainWriter {
  public:
   ChainWriter(Recipe& recipe, const Site& site, const Pass& pass, KernelLaunch launch)
@@ -51,11 +56,12 @@ class ChainWriter {
     recipe_.add(std::move(launch_));
     const Extent& extent = pass_.extent;
     for (const auto& [op, partial] : sums_) {
+      if (op == finished_) continue;
       const ValueId result = outputs_of(*op).front();
       if (const auto* norm = op->as<NormalizeSums>()) {
         finish_normalize_sums(recipe_, site_, *norm, partial, true);
       } else if (link_of(*op)->by_sample) {
-        finish_sample_sums(recipe_, site_, partial, extent, op->as<Pool>() != nullptr ? extent.pixels() : 1, result);
+        finish_sample_sums(recipe_, site_, partial, extent, divisor_of(*op), result);
       } else {
         finish_parameter_sums(recipe_, site_, partial, extent.channels, result, no_value);
       }
@@ -197,9 +203,29 @@ class ChainWriter {
     body_ += "; ";
     const PartialSums partial =
         allocate_partial_sums(recipe_, static_cast<int64_t>(launch_.grid.groups[1]), pass_.extent.channels);
-    finish_ +=
-        fmt::format("store_partial_sums({0}[0], {0}[1], all, {1}, pieces); ", sums, pointer("float", partial.memory));
+    const std::string rows = parameter("__global float*", partial.memory);
+    finish_ += fmt::format("store_partial_sums({0}[0], {0}[1], all, {1}, pieces); ", sums, rows);
     sums_.emplace_back(&op, partial);
+    // A launch has counters for one sum.
+    if (finished_ == nullptr && is_read_soon(op) && finishes_sums(site_, pass_)) write_ending(op, rows);
+  }
+
+  int64_t divisor_of(const Op& op) const { return op.as<Pool>() != nullptr ? pass_.extent.pixels() : 1; }
+
+  void write_ending(const Op& op, const std::string& rows) {
+    finished_ = &op;
+    const std::string start = fmt::format("all, {}, {}, pieces * WIDTH", rows, parameter("__global uint*", Counters{}));
+    if (const auto* norm = op.as<NormalizeSums>()) {
+      finish_ += fmt::format("end_normalize_sums({}, (__global const float*){}, {}", start,
+                             input("Floats", norm->moments), float_literal(norm->eps));
+      for (const ValueId result : {norm->sums, norm->dscale, norm->dshift})
+        finish_ += ", " + pointer("float", Tensor{result});
+    } else {
+      finish_ += fmt::format("end_sample_sums({}, (rows + span - 1) / span, {}", start,
+                             parameter("float", static_cast<float>(divisor_of(op))));
+      finish_ += ", " + pointer("storage", Tensor{outputs_of(op).front()});
+    }
+    finish_ += "); ";
   }
 
   Recipe& recipe_;
@@ -212,6 +238,7 @@ class ChainWriter {
   std::map<std::pair<ValueId, std::string>, std::string> inputs_;  // a parameter for each tensor and type
   std::map<std::string, std::string> constants_;                   // a variable for each expression
   std::vector<std::pair<const Op*, PartialSums>> sums_;
+  const Op* finished_ = nullptr;  // the one of them that the kernel adds up itself
 };
 
 }  // namespace
@@ -220,6 +247,7 @@ void add_chain_pass(Recipe& recipe, const Site& site, const Tuning& tuning, cons
                     size_t end) {
   Pass pass = whole;
   pass.sums = std::ranges::any_of(site.ops.subspan(first, end - first), [](const Op& op) { return link_of(op)->sums; });
+  pass.may_finish = std::ranges::any_of(site.ops.subspan(first, end - first), is_read_soon);
   // The first of two passes goes up the rows and the second comes down, starting on what is still in the cache.
   pass.descending = end == site.ops.size();
   ChainWriter writer(recipe, site, pass, launch_pass(site, pass, tuning));

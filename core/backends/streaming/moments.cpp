@@ -2,18 +2,33 @@
 #include "core/backends/streaming/span.hpp"
 
 namespace convoy::backends::streaming {
+namespace {
+
+Pass moments_pass(const Extent& extent, int groups, bool may_finish) {
+  return {.file = "streaming/moments.cl",
+          .kernel = "stream_moments",
+          .extent = extent,
+          .sums = true,
+          .groups = groups,
+          .may_finish = may_finish};
+}
+
+PartialSums add_moments_pass(Recipe& recipe, const Site& site, const Tuning& tuning, const Pass& pass, ValueId x,
+                             ValueId finished) {
+  KernelLaunch launch = launch_pass(site, pass, tuning);
+  const PartialSums partial =
+      allocate_partial_sums(recipe, static_cast<int64_t>(launch.grid.groups[1]), pass.extent.channels);
+  add_arguments(launch, {Tensor{x}, partial.memory, static_cast<uint32_t>(pass.extent.pixels()),
+                         Tensor{site.graph.state}, Counters{}, Tensor{finished}});
+  recipe.add(std::move(launch));
+  return partial;
+}
+
+}  // namespace
 
 PartialSums sum_moments(Recipe& recipe, const Site& site, const Tuning& tuning, const Extent& extent, int groups,
                         ValueId x) {
-  KernelLaunch launch = launch_pass(
-      site,
-      {.file = "streaming/moments.cl", .kernel = "stream_moments", .extent = extent, .sums = true, .groups = groups},
-      tuning);
-  const PartialSums partial =
-      allocate_partial_sums(recipe, static_cast<int64_t>(launch.grid.groups[1]), extent.channels);
-  add_arguments(launch, {Tensor{x}, partial.memory, static_cast<uint32_t>(extent.pixels()), Tensor{site.graph.state}});
-  recipe.launches.emplace_back(std::move(launch));
-  return partial;
+  return add_moments_pass(recipe, site, tuning, moments_pass(extent, groups, false), x, no_value);
 }
 
 size_t covers_moments(const Site& site) {
@@ -24,7 +39,9 @@ size_t covers_moments(const Site& site) {
 Recipe build_moments(const Site& site, const Tuning& tuning) {
   const Moments& op = *site.op<Moments>();
   Recipe recipe;
-  finish_moments(recipe, site, op, sum_moments(recipe, site, tuning, op.extent, 0, op.x), op.x);
+  const Pass pass = moments_pass(op.extent, 0, true);
+  const PartialSums partial = add_moments_pass(recipe, site, tuning, pass, op.x, op.moments);
+  if (!finishes_sums(site, pass)) finish_moments(recipe, site, op, partial, op.x);
   return recipe;
 }
 

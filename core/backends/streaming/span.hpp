@@ -31,9 +31,14 @@ struct Pass {
 
   int side = 1;  // of the square of pixels that a row stands for
 
+  bool may_finish = false;  // its kernel can add up the partial sums itself
+
   int64_t sample_rows() const { return base::ceil_div(extent.height, side) * base::ceil_div(extent.width, side); }
   int width() const { return std::gcd(extent.channels, widest); }
 };
+
+// Whether a pass adds up its own partial sums. That saves a launch, which pays where the pass is short.
+bool finishes_sums(const Site& site, const Pass& pass);
 
 // With the defines of common/chunks.cl.
 runtime::ProgramSource streaming_source(const Site& site, const char* file);

@@ -151,6 +151,8 @@ TEST(TinyShapes, StreamingKernelsOnFewerChannelsThanAChunk) {
   }
 }
 
+TEST(TinyShapes, PassesThatFinishTheirSums) { expect_passes_finish_their_sums(test_device(), {3, 2, 2, 43}); }
+
 TEST(TinyShapes, TiledProduct) {
   const ConvShape in_vectors = conv_shape({3, 3, 3, 4}, 8, square(2));
   for (const ConvShape& shape : {strided_shape, in_vectors}) {
