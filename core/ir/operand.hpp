@@ -22,6 +22,7 @@ enum class Content {
   moments,
   group_moments,
   sums,
+  log_sums,  // the logarithms of a softmax's divisors
   gradient,  // a parameter's, or a running statistic's update
   mask,
   choice,

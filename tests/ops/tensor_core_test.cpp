@@ -208,7 +208,8 @@ TEST(TensorCoreAttention, MatchesTheReference) {
   target.device.matrix_instructions = {runtime::MatrixInstruction::emulated};
   const backends::Variant& variant = variant_named("emulated_attention");
   for (const char* name : {"join + attend", "attend, 149 tokens of depth 64: gradient", "attend, 70 tokens of depth 36",
-                           "attend, 19 tokens of depth 10: gradient"}) {
+                           "attend, 19 tokens of depth 10: gradient", "attend with log sums, 37 tokens",
+                           "attend with log sums, 37 tokens: gradient"}) {
     SCOPED_TRACE(name);
     const ir::Graph graph = bf16_case(name);
     const backends::Sites sites(graph, target);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/ir/ops/folded_norm.hpp"
+#include "core/plan/rewrite/attention.hpp"
 #include "core/plan/rewrite/folds.hpp"
 #include "core/plan/rewrite/recompute.hpp"
 #include "core/plan/rewrite/rewrite.hpp"
@@ -70,6 +71,18 @@ layers::Network deep_network() {
   for (int block = 0; block < 4; ++block)
     body.insert(body.end(), {specs::residual({conv, norm, relu, conv, norm}), relu});
   return classifier_of(body);
+}
+
+TEST(LogSums, GiveAttentionTheSameGradients) {
+  const config::LayerSpec attention = specs::layer("attention", {{"heads", int64_t{2}}});
+  const layers::Network network = classifier_of({specs::conv(12, 1), attention, specs::residual({attention})});
+  const ir::Graph graph = layers::training_graph(network, {}, {.samples = 4});
+  ir::Graph keeping = graph;
+  keep_log_sums(keeping, 1);
+  EXPECT_EQ(keeping.values.size(), graph.values.size() + 2);
+  expect_same_gradients(network, graph, keeping);
+  recompute_activations(keeping);
+  expect_same_gradients(network, graph, keeping);
 }
 
 TEST(Recompute, GivesTheSameGradientsAndStatistics) {

@@ -413,6 +413,12 @@ void add_transformer_ops(CaseTable& table) {
     table.add(name, Attend{extent, 2, 1 / std::sqrt(depth)});
     table.add(name + ": gradient", AttendGradient{extent, 2, 1 / std::sqrt(depth)});
   }
+  for (const auto& [tokens, depth] : {std::pair{149, 64}, {37, 10}}) {
+    const Extent extent{2, 2, tokens, 3 * depth};
+    const std::string name = "attend with log sums, " + std::to_string(tokens) + " tokens";
+    table.add(name, Attend{extent, 3, 1 / std::sqrt(depth), no_value, new_value, new_value});
+    table.add(name + ": gradient", AttendGradient{extent, 3, 1 / std::sqrt(depth), 0, 0, new_value, 0, 0});
+  }
   table.add("join + attend", {2, 2, 21, 48}, [](Chain& c) { c.attend_to_parts(2, false); });
   table.add("join + attend gradient + slices", {2, 2, 21, 48}, [](Chain& c) { c.attend_to_parts(3, true); });
   table.add("attend", Attend{{3, 2, 7, 15}, 3, 0.4});

@@ -114,6 +114,8 @@ CheckKernels::Spread CheckKernels::spread_of(const Op& reader, const Operand& op
       const float limit = 0.3F * static_cast<float>(normalized_extent(reader).rows());
       return {-limit, limit};
     }
+    case Content::log_sums:
+      return {3, 5};
     case Content::mask:
       return {0, 256, 0, 255};
     case Content::targets:  // a probability cannot pass 1

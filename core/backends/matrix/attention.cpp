@@ -22,6 +22,7 @@ struct AttentionRun {
   Parts inputs{};
   Parts results{};  // y, or the gradients
   ValueId dy = no_value;
+  ValueId log_sums = no_value, saved_y = no_value;
 
   int depth() const { return extent.channels / heads; }
   int64_t all_heads() const { return int64_t{extent.samples} * extent.height * heads; }
@@ -30,12 +31,12 @@ struct AttentionRun {
 
 AttentionRun packed_run(const Site& site, size_t at) {
   if (const auto* op = site.op<Attend>(at)) {
-    return {at + 1, op->extent, op->heads, op->scale, {op->qkv, op->qkv, op->qkv}, {op->y}};
+    return {at + 1, op->extent, op->heads, op->scale, {op->qkv, op->qkv, op->qkv}, {op->y}, no_value, op->log_sums};
   }
   const auto* op = site.op<AttendGradient>(at);
   if (op == nullptr) return {};
-  return {at + 1, op->extent, op->heads, op->scale, {op->qkv, op->qkv, op->qkv}, {op->dqkv, op->dqkv, op->dqkv},
-          op->dy};
+  return {at + 1, op->extent,   op->heads, op->scale, {op->qkv, op->qkv, op->qkv}, {op->dqkv, op->dqkv, op->dqkv},
+          op->dy, op->log_sums, op->y};
 }
 
 AttentionRun match_attention(const Site& site) {
@@ -71,6 +72,7 @@ KernelLaunch attention_launch(const Site& site, Instruction instruction, Attenti
   runtime::ProgramSource source = site.source("matrix/attention/attention.cl");
   source.define("FORWARD", kernel == attend).define("QUERY_GRADIENTS", kernel == query_gradients);
   source.define("KEY_GRADIENTS", kernel == key_gradients).define("PACKED", run.count == 1);
+  source.define("LOG_SUMS", kernel != key_gradients && run.log_sums != no_value);
   source.define("WARPS", warps).define("WARP_GROUPS", groups);
   source.define("TOKENS", run.extent.width).define("HEADS", run.heads).define("DEPTH", run.depth());
   source.define("RUN", std::gcd(run.depth(), 8));
@@ -111,11 +113,13 @@ Recipe build_attention(const Site& site, Instruction instruction, const Tuning& 
   const auto sharpness = static_cast<float>(run.scale * std::numbers::log2e);
   const Tensor first{run.results[0]}, second{run.results[1]}, third{run.results[2]};
   const int query_warps = tuning.at("query_warps");
-  if (run.dy == no_value) return {{attention_launch(site, instruction, attend, query_warps, {first, sharpness})}};
+  if (run.dy == no_value)
+    return {{attention_launch(site, instruction, attend, query_warps, {first, Tensor{run.log_sums}, sharpness})}};
   Recipe recipe;
   const Scratch notes = recipe.scratch(run.all_heads() * run.token_blocks() * 16 * 2 * sizeof(float));
   const Arguments shared{Tensor{run.dy}, notes, sharpness, static_cast<float>(run.scale)};
-  recipe.add(attention_launch(site, instruction, query_gradients, query_warps, shared + Arguments{first}));
+  recipe.add(attention_launch(site, instruction, query_gradients, query_warps,
+                              shared + Arguments{Tensor{run.saved_y}, Tensor{run.log_sums}, first}));
   recipe.add(
       attention_launch(site, instruction, key_gradients, tuning.at("key_warps"), shared + Arguments{second, third}));
   return recipe;

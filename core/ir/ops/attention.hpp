@@ -28,9 +28,10 @@ struct Attend {
   int heads;
   double scale;
   ValueId qkv, y = new_value;
+  ValueId log_sums = no_value;  // optional: the logarithm of each softmax's divisor, as [sequences][heads][tokens]
 
   static constexpr auto plain_name = "plain_attend";
-  Operands operands() const { return {in(qkv, extent.with_channels(3 * extent.channels)), out(y, extent)}; }
+  Operands operands() const;
   std::string describe() const;
   double flops() const { return 4.0 * static_cast<double>(extent.count()) * extent.width; }
   void backward(Backward& pass, ValueId dy);
@@ -43,6 +44,7 @@ struct AttendGradient {
   int heads;
   double scale;
   ValueId dy, qkv, dqkv = new_value;
+  ValueId y = no_value, log_sums = no_value;  // optional: both of the forward pass's results, which spare it two sums
 
   static constexpr auto plain_name = "plain_attend_gradient";
   Operands operands() const;

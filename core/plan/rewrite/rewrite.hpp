@@ -10,6 +10,7 @@ namespace convoy::plan {
 // - On a GPU, a relu's gradient reads a mask of bits instead of the whole output.
 // - On matrix units, a batch norm trains inside the widening 1x1 convolution before it (folds.hpp).
 // - On a GPU, concats share their parts' moments, and their gradients are read in place (joins.hpp).
+// - On tensor cores, attention over many tokens keeps its softmax's divisors (attention.hpp).
 ir::Graph rewrite(ir::Graph graph, const backends::Target& target);
 
 }  // namespace convoy::plan

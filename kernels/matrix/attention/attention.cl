@@ -71,7 +71,7 @@ INLINE void clear_rows(float8* sums) {
 
 #if FORWARD
 
-ATTENTION_KERNEL attend(QKV, __global ushort* restrict y, float sharpness) {
+ATTENTION_KERNEL attend(QKV, __global ushort* restrict y, __global float* restrict log_sums, float sharpness) {
   DECLARE_MEMORY;
   Tiles tiles = keys_and_values(memory, k, v, 1);
   uint4 queries[DEPTH_BLOCKS];
@@ -86,21 +86,37 @@ ATTENTION_KERNEL attend(QKV, __global ushort* restrict y, float sharpness) {
     accumulate(memory, sums, weights, stage + TILE_BYTES, 0, count);
     await_blocks(sums, DEPTH);
   })
-  store_own_rows(memory, sums, 1 / whole_row_sums(memory, softmax.sums), y + head_start(CHANNELS), CHANNELS);
+  const float2 divisors = whole_row_sums(memory, softmax.sums);
+  if (LOG_SUMS && lane() % 4 < 2 && own_token(lane() % 4) < TOKENS) {
+    const float2 logarithms = (softmax.greatest + log2(divisors)) * M_LN2_F;
+    log_sums[(size_t)head_index() * TOKENS + own_token(lane() % 4)] = lane() % 4 == 0 ? logarithms.x : logarithms.y;
+  }
+  store_own_rows(memory, sums, 1 / divisors, y + head_start(CHANNELS), CHANNELS);
 }
 
 #elif QUERY_GRADIENTS
 
-// A first sweep finds each query's notes: the logarithm of its softmax's divisor, and the mean gradient of its weights.
+// Each query has two notes: the logarithm of its softmax's divisor, and the mean gradient of its weights. They follow
+// from the forward pass's results under LOG_SUMS, and otherwise take a first sweep.
 ATTENTION_KERNEL query_gradients(QKV, __global const ushort* restrict dy, __global float2* restrict notes,
-                                 float sharpness, float scale, __global ushort* dq) {
+                                 float sharpness, float scale, __global const ushort* restrict y,
+                                 __global const float* restrict log_sums, __global ushort* dq) {
   DECLARE_MEMORY;
-  Tiles tiles = keys_and_values(memory, k, v, 2);
+  Tiles tiles = keys_and_values(memory, k, v, LOG_SUMS ? 1 : 2);
   uint4 queries[DEPTH_BLOCKS], gradients[DEPTH_BLOCKS];
   load_own_rows(queries, q + part_start(0), STRIDE);
   load_own_rows(gradients, dy + head_start(CHANNELS), CHANNELS);
-  Softmax softmax = {(float2)(-INFINITY), (float2)(0)};
   float2 means = 0;
+#if LOG_SUMS
+  uint4 outputs[DEPTH_BLOCKS];
+  load_own_rows(outputs, y + head_start(CHANNELS), CHANNELS);
+  UNROLLED for (uint d = 0; d < DEPTH_BLOCKS; ++d) means += row_sums(widen_chunk(outputs[d]) * widen_chunk(gradients[d]));
+  means = whole_row_sums(memory, means);
+  log_sums += (size_t)head_index() * TOKENS;
+  const float2 logarithms =
+      (float2)(log_sums[min(own_token(0), TOKENS - 1u)], log_sums[min(own_token(1), TOKENS - 1u)]) * M_LOG2E_F;
+#else
+  Softmax softmax = {(float2)(-INFINITY), (float2)(0)};
   SWEEP(tiles, {
     float8 weights[TILE / 16];
     means *= weigh_tile(memory, &softmax, weights, queries, stage, count, sharpness);
@@ -114,6 +130,7 @@ ATTENTION_KERNEL query_gradients(QKV, __global const ushort* restrict dy, __glob
   })
   const float2 divisors = whole_row_sums(memory, softmax.sums), logarithms = softmax.greatest + log2(divisors);
   means = whole_row_sums(memory, means) / divisors;
+#endif
   if (lane() % 4 < 2 && first_own_token() < TOKENS) {
     const uint token = own_token(lane() % 4);
     const float2 note = lane() % 4 == 0 ? (float2)(logarithms.x, means.x) : (float2)(logarithms.y, means.y);
