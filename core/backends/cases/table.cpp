@@ -415,9 +415,10 @@ void add_transformer_ops(CaseTable& table) {
   }
   for (const auto& [tokens, depth] : {std::pair{149, 64}, {37, 10}}) {
     const Extent extent{2, 2, tokens, 3 * depth};
+    constexpr ValueId given = new_value;  // Chain::apply makes a value for each operand that is named
     const std::string name = "attend with log sums, " + std::to_string(tokens) + " tokens";
-    table.add(name, Attend{extent, 3, 1 / std::sqrt(depth), no_value, new_value, new_value});
-    table.add(name + ": gradient", AttendGradient{extent, 3, 1 / std::sqrt(depth), 0, 0, new_value, 0, 0});
+    table.add(name, Attend{extent, 3, 1 / std::sqrt(depth), given, given, given});
+    table.add(name + ": gradient", AttendGradient{extent, 3, 1 / std::sqrt(depth), given, given, given, given, given});
   }
   table.add("join + attend", {2, 2, 21, 48}, [](Chain& c) { c.attend_to_parts(2, false); });
   table.add("join + attend gradient + slices", {2, 2, 21, 48}, [](Chain& c) { c.attend_to_parts(3, true); });
