@@ -100,8 +100,11 @@ size_t covers_attention(const Site& site, Instruction instruction) {
 }
 
 std::vector<Tuning> attention_tunings(const Site& site, Instruction instruction) {
-  // Warpgroups that share a work-group wait for each other, and so want the tensor cores at the same time.
-  const auto [best, other] = instruction == Instruction::wgmma ? std::pair(4, 8) : std::pair(8, 4);
+  // Warpgroups that share a work-group wait for each other, and so want the tensor cores at the same time. Only
+  // a long sequence gains more from the loads that they share.
+  constexpr int many_tokens = 2048;
+  const bool apart = instruction == Instruction::wgmma && match_attention(site).extent.width < many_tokens;
+  const auto [best, other] = apart ? std::pair(4, 8) : std::pair(8, 4);
   if (match_attention(site).dy == no_value) return {{{"query_warps", best}}, {{"query_warps", other}}};
   const auto tuning = [](int queries, int keys) { return Tuning{{"query_warps", queries}, {"key_warps", keys}}; };
   return {tuning(best, 4), tuning(other, 4), tuning(8, 6)};
