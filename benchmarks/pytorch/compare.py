@@ -20,6 +20,10 @@ OTHERS = ("resnet50_gn", "resnext50_32x4d", "densenet121", "mobilenet_v2")
 MODERN = ("efficientnet_b0", "unet", "convnext_tiny", "vit_small_patch16_224")
 IMPORTED = ("regnet_y_800mf", "mobilenet_v3_large", "shufflenet_v2_x1_0", "squeezenet1_1", "swin_t",
             "vit_b_16", "vit_b_32", "mixer_s16_224", "mobilevit_s")
+SIZES = (("resnet18", 32, 128), ("resnet18", 64, 64), ("resnet50", 64, 64), ("resnet50", 224, 8),
+         ("mobilenet_v2", 96, 32), ("efficientnet_b0", 96, 32), ("shufflenet_v2_x1_0", 224, 32),
+         ("convnext_tiny", 128, 16), ("unet", 128, 8), ("vit_small_patch16_224", 384, 64),
+         ("vit_small_patch16_224", 1024, 2))
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,13 @@ CPU = ("parallel.devices=cpu",)
 
 def resized(workload: str, side: int, batch: int) -> Contest:
     settings = (*BF16, f"data.shape=[3, {side}, {side}]", f"train.batch_size={batch}")
-    return Contest(workload, "best", settings, torch_flags=(f"--side={side}", f"--batch={batch}"))
+    return Contest(workload, "best", settings, workload in IMPORTED, (f"--side={side}", f"--batch={batch}"))
 
 
 TABLES = {
     "bf16": [Contest(name, "best", BF16) for name in ("small_cnn", *RESNETS, *OTHERS, *MODERN)],
     "imported": [Contest(name, "best", BF16, imported=True) for name in IMPORTED],
-    "sizes": [resized("resnet18", 64, 64), resized("unet", 128, 8), resized("vit_small_patch16_224", 384, 64)],
+    "sizes": [resized(*each) for each in SIZES],
     "eager": [Contest(name, "bf16", BF16) for name in (*RESNETS, *OTHERS, *MODERN, "vgg16")],
     "fp32": [Contest(name, "fp32", PORTABLE) for name in (*RESNETS, *MODERN)],
     "cpu": [Contest("small_cnn", "cpu", CPU)]
