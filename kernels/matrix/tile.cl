@@ -95,11 +95,11 @@ typedef struct {
 #if WAVE
 #include "matrix/waves.cl"
 #elif EMULATED
-#include "matrix/multiply_emulated.cl"
+#include "matrix/multiply/emulated.cl"
 #elif WGMMA
-#include "matrix/multiply_wgmma.cl"
+#include "matrix/multiply/wgmma.cl"
 #else
-#include "matrix/multiply_mma.cl"
+#include "matrix/multiply/mma.cl"
 #endif
 
 INLINE uint next_stage(uint stage, uint count) { return stage + count >= STAGES ? stage + count - STAGES : stage + count; }

@@ -48,13 +48,13 @@ INLINE uint wave_lane(void) { return item() % WAVE; }
 // `multiply_add`, the instruction; and for the emulation, where the vendor's manual puts each value:
 //   A_LANE(m, k), A_INDEX(m, k), B_LANE(k, n), B_INDEX(k, n), and D_M(i), D_N for the own lane's value i
 #if MFMA
-#include "matrix/multiply_mfma.cl"
+#include "matrix/multiply/mfma.cl"
 #elif WMMA
-#include "matrix/multiply_wmma.cl"
+#include "matrix/multiply/wmma.cl"
 #elif WMMA_GFX12
-#include "matrix/multiply_wmma_gfx12.cl"
+#include "matrix/multiply/wmma_gfx12.cl"
 #else
-#include "matrix/multiply_xmx.cl"
+#include "matrix/multiply/xmx.cl"
 #endif
 
 #if EMULATED

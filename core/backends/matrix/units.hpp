@@ -1,6 +1,6 @@
 #pragma once
 
-// What the host must know of each matrix instruction. Its lanes are described in kernels/matrix/multiply_*.cl.
+// What the host must know of each matrix instruction. Its lanes are described in kernels/matrix/multiply/*.cl.
 
 #include <span>
 
