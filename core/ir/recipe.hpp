@@ -21,13 +21,16 @@ struct Scratch {
   int index = 0;
 };
 
-// So many uint32_t that are zero when a launch starts, and that it must leave zero. The launches of a queue share them.
+// So many uint32_t that are zero when a launch starts, and that it must leave zero. All launches share them, so those
+// that name them stay on one queue.
 struct Counters {
   static constexpr size_t count = 1024;
 };
 
 using Argument = std::variant<Tensor, Scratch, Counters, int32_t, uint32_t, uint64_t, float, double>;
 using Arguments = std::vector<Argument>;
+
+inline Argument counters_if(bool used) { return used ? Argument{Counters{}} : Tensor{}; }
 
 inline Arguments operator+(Arguments first, const Arguments& second) {
   first.insert(first.end(), second.begin(), second.end());

@@ -202,7 +202,7 @@ void Executable::inspect_segment(const runtime::Queue& queue, size_t segment, co
     for (const BoundLaunch& launch : state_->launches[choice]) queue.launch(launch.kernel);
     queue.finish();
     const Choice& done = state_->selection[choice];
-    for (const size_t earlier : done.finishes)
+    for (const size_t earlier : done.late_sums_of)
       state_->show_outputs(queue, state_->selection[earlier].range, done.recipe, step.live, inspect);
     state_->show_outputs(queue, done.range, done.recipe, step.live, inspect);
   }

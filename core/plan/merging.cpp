@@ -41,7 +41,10 @@ class Batches {
     const auto* launch = std::get_if<ir::KernelLaunch>(&recipe.launches[job.launch]);
     if (launch == nullptr || !launch->is_job) return;
     std::set<int> buckets;
-    if (!packs_fixed_weights(graph_, *launch)) {
+    if (launch->packs_weights) {
+      // A second scratch would be an input, which an earlier launch makes.
+      if (!packs_fixed_weights(graph_, *launch) || arguments_of<ir::Scratch>(*launch).size() > 1) return;
+    } else {
       for (const ir::Tensor tensor : arguments_of<ir::Tensor>(*launch)) {
         if (tensor.id == ir::no_value) continue;
         const ir::Value& value = graph_.values[tensor.id];
@@ -128,7 +131,7 @@ void merge_jobs(ir::Graph& graph, const ParameterLayout& layout, Selection& sele
     launch_of(selection, place) = launch_for(selection, batch);
     moved.erase({place.choice, place.launch});
     for (const Job job : batch) {
-      if (job.choice < place.choice) selection[place.choice].finishes.insert(job.choice);
+      if (job.choice < place.choice) selection[place.choice].late_sums_of.insert(job.choice);
     }
   }
   for (const auto& [choice, launch] : moved) {

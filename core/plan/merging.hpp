@@ -8,8 +8,8 @@
 
 namespace convoy::plan {
 
-// Comes after plan_overlaps. It changes no result, and delays no bucket. Scratch
-// that must outlive its recipe becomes a temporary of `graph`.
+// Comes after plan_overlaps. It changes no result, and delays no bucket. Scratch that must outlive its recipe
+// becomes a temporary of `graph`.
 void merge_jobs(ir::Graph& graph, const ParameterLayout& layout, Selection& selection);
 
 }  // namespace convoy::plan

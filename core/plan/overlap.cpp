@@ -17,8 +17,14 @@ std::optional<OverlapRules> rules_for(const backends::Target& target, const Plan
   return wanted && runtime::is_nvidia(target.device) ? std::optional(OverlapRules{}) : std::nullopt;
 }
 
-// Library calls share one workspace.
-bool can_overlap(const Choice& choice) { return !choice.recipe.calls_a_library(); }
+// Library calls share one workspace, and kernels one set of counters.
+bool can_overlap(const Choice& choice) {
+  const auto is_counters = [](const ir::Argument& argument) { return std::holds_alternative<ir::Counters>(argument); };
+  return std::ranges::all_of(choice.recipe.launches, [&](const auto& launch) {
+    const auto* kernel = std::get_if<ir::KernelLaunch>(&launch);
+    return kernel != nullptr && std::ranges::none_of(kernel->arguments, is_counters);
+  });
+}
 
 struct Candidate {
   size_t choice = 0;
@@ -63,9 +69,10 @@ bool can_wait(const backends::Sites& sites, const Selection& selection, size_t c
   });
 }
 
-// Moves small candidates down to a later one, so that one event starts them all. Leaves out those that find too few.
-std::vector<Candidate> gathered(const backends::Sites& sites, const std::vector<Candidate>& all,
-                                const OverlapRules& rules, Selection& selection) {
+// Moves small candidates down to a later one, so that one event starts them all. Returns the candidates for the second
+// queue, at their new places. A group that stays too small remains on the first.
+std::vector<Candidate> move_together(const backends::Sites& sites, const std::vector<Candidate>& all,
+                                     const OverlapRules& rules, Selection& selection) {
   std::vector<Candidate> going, waiting;
   for (const Candidate& last : all) {
     std::erase_if(waiting, [&](const Candidate& each) {
@@ -165,7 +172,8 @@ void plan_overlaps(const backends::Sites& sites, const PlanOptions& options, con
                    Selection& selection) {
   const std::optional<OverlapRules> rules = rules_for(sites.target(), options);
   if (!rules) return;
-  const std::vector<Candidate> candidates = gathered(sites, candidates_of(sites, layout, selection), *rules, selection);
+  const std::vector<Candidate> candidates =
+      move_together(sites, candidates_of(sites, layout, selection), *rules, selection);
   overlap_weight_gradients(candidates, *rules, selection);
   for (const Candidate& candidate : candidates) {
     if (is_worth_events(candidate.work, *rules)) leave_units_to_passes(sites, candidate.choice, selection);

@@ -17,7 +17,7 @@ struct Choice {
   ir::Recipe recipe;
   // Set if it runs on the second queue (overlap.hpp): the choice after which the main queue has waited for it.
   std::optional<size_t> joined_after;
-  std::set<size_t> finishes;  // earlier choices whose jobs its recipe has taken over (merging.hpp)
+  std::set<size_t> late_sums_of;  // earlier choices whose gradients its recipe adds up (merging.hpp)
 };
 
 // Graph::prepare's choices, then those of Graph::ops.

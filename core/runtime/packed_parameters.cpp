@@ -45,6 +45,12 @@ std::vector<Entry> kernels_of(const std::string& ptx) {
   return kernels;
 }
 
+// The functions that follow a kernel have parameters of their own.
+bool names_parameter(const std::string& line, const Entry& kernel) {
+  const size_t at = line.find(kernel.name + "_param_");
+  return at != std::string::npos && at > 0 && std::string_view("[ \t,").find(line[at - 1]) != std::string_view::npos;
+}
+
 // The PTX that turns a loaded pointer into its address.
 std::string pointer_code(const std::string& pointer, const std::string& slot, const std::string& first_pointer) {
   const std::string sharing = fmt::format(
@@ -64,7 +70,7 @@ std::optional<std::set<size_t>> used_pointers(const Entry& kernel, const std::ve
     if (match[1].matched) pointers.insert(index);
   }
   for (const std::string& line : body) {
-    if (line.find(kernel.name + "_param_") == std::string::npos) continue;
+    if (!names_parameter(line, kernel)) continue;
     if (!std::regex_match(line, match, load)) return {};
     if (!pointers.contains(std::stoul(match[4]))) continue;
     if (!match.str(2).ends_with("64")) return {};
@@ -80,7 +86,7 @@ std::optional<std::string> packed(const Entry& kernel) {
   if (!pointers) return {};
   for (std::string& line : body) {
     std::smatch match;
-    if (!line.starts_with("\tld.param") || !std::regex_match(line, match, load)) continue;
+    if (!names_parameter(line, kernel) || !std::regex_match(line, match, load)) continue;
     const size_t index = std::stoul(match[4]);
     const std::string slot = fmt::format("[{}_slots+{}]", kernel.name, index * sizeof(ParameterSlot));
     if (pointers->contains(index)) {

@@ -5,6 +5,7 @@
 
 #define SPAN_ITEMS (LINES * LANES)
 #define SPAN_CHANNELS (LANES * WIDTH)
+// add_spans needs two floats for each item, and then one for whether the work-group came last.
 #define DECLARE_SUMS_MEMORY __local float all[SPAN_ITEMS * (FINISHES && WIDTH < 3 ? 3 : WIDTH)]
 
 INLINE void store_partial_sums(float8 first, float8 second, __local float* all, __global float* partial, uint pieces) {

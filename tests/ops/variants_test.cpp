@@ -36,6 +36,18 @@ TEST(Variants, ShortPassesFinishTheirOwnSums) {
     expect_passes_finish_their_sums(test_device(), extent);
 }
 
+TEST(Variants, ChainsOnACpuWithTheEmulatedTileLeaveTheirSumsToASecondLaunch) {
+  Target target{test_device().abilities()};
+  target.device.kind = runtime::DeviceKind::cpu;
+  target.device.matrix_instructions = {runtime::MatrixInstruction::emulated};
+  const Graph graph = case_named("gate gradient, 264 channels").graph(DType::f32);
+  const Sites sites(graph, target);
+  const plan::Selection selection = plan::select(sites, {{&variant_named("stream_chain")}});
+  ASSERT_EQ(selection.size(), 1U);
+  EXPECT_EQ(selection[0].recipe.launches.size(), 2U);
+  expect_matches_reference(test_device(), sites, selection[0].range, selection[0].recipe);
+}
+
 TEST(Variants, MatchTheReferenceInF16) {
   VariantSampler sampler(test_device(), gpu_target(test_device()), 1, {DType::f16, DType::f16});
   for (const auto family : {portable_variants(), streaming_variants()}) {

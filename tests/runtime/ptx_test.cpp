@@ -68,6 +68,15 @@ TEST(PackedParameters, AreFoundForEachKernelOfAProgram) {
   EXPECT_EQ(packed.at("other").count, 2U);
 }
 
+TEST(PackedParameters, LeaveTheFunctionsAfterAKernelAsTheyAre) {
+  const std::string function =
+      ".func peak(\n\t.param .b64 peak_param_0,\n\t.param .b64 peak_param_1\n)\n{\n"
+      "\tld.param.u64 \t%rd1, [peak_param_0];\n\tld.param.f64 \t%fd1, [peak_param_1];\n}\n";
+  const std::string kernel = kernel_with_body("\tld.param.u64 \t%rd7, [k_param_2];\n");
+  EXPECT_NE(with_packed_parameters(kernel), kernel);
+  EXPECT_EQ(with_packed_parameters(kernel + function), with_packed_parameters(kernel) + function);
+}
+
 TEST(PackedParameters, LeaveAloneWhatIsNotSimplyDeclaredAndLoaded) {
   const std::string takes_a_struct = ".entry other(\n\t.param .align 4 .b8 other_param_0[12]\n)\n{\n}\n";
   for (const std::string& ptx :

@@ -31,7 +31,7 @@ bool finishes_in_the_tile(const Site& site, const GatherRun& match, Instruction 
 Arguments finishing_arguments(const GatherRun& match) {
   const JoinMoments* join = match.joined_moments;
   const NormalizeSums* sums = match.sums;
-  return {Counters{},
+  return {counters_if(match.moments != nullptr || sums != nullptr),
           sums != nullptr ? Tensor{sums->sums} : tensor_of(match.moments, &Moments::moments),
           tensor_of(join, &JoinMoments::first),
           join != nullptr ? join->first_channels : 0,

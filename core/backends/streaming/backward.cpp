@@ -158,7 +158,7 @@ PartialSums add_backward_pass(Recipe& recipe, const Site& site, const Tuning& tu
                          Tensor{earlier.tensor},
                          earlier.channels / pass.width(),
                          earlier.first / pass.width(),
-                         Counters{},
+                         counters_if(finished != nullptr),
                          tensor_of(finished, &NormalizeSums::sums),
                          tensor_of(finished, &NormalizeSums::dscale),
                          tensor_of(finished, &NormalizeSums::dshift)});

@@ -19,7 +19,7 @@ PartialSums add_moments_pass(Recipe& recipe, const Site& site, const Tuning& tun
   const PartialSums partial =
       allocate_partial_sums(recipe, static_cast<int64_t>(launch.grid.groups[1]), pass.extent.channels);
   add_arguments(launch, {Tensor{x}, partial.memory, static_cast<uint32_t>(pass.extent.pixels()),
-                         Tensor{site.graph.state}, Counters{}, Tensor{finished}});
+                         Tensor{site.graph.state}, counters_if(finishes_sums(site, pass)), Tensor{finished}});
   recipe.add(std::move(launch));
   return partial;
 }

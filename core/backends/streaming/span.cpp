@@ -16,7 +16,8 @@ bool has_ptx(const Site& site) {
          (device.has(mma) || (device.has(mma_sm75) && site.graph.storage_type == base::DType::f16));
 }
 
-// The spans are few, since one work-group reads all their sums. Each sample's run of them may need its own counters.
+// The spans are few, since one work-group reads all their sums. Sums by sample take a counter for each sample and
+// column, but only where a sample has several spans, and then there are fewer of those than work-groups.
 int64_t finishing_groups(const Pass& pass) {
   constexpr int64_t most_sums = 4096, most_groups = 528;
   static_assert(most_groups < Counters::count);
@@ -45,7 +46,8 @@ bool finishes_sums(const Site& site, const Pass& pass) {
   constexpr int64_t most_values = 4 << 20, most_for_a_group = 32 << 10, most_samples = 128;
   const bool can = has_ptx(site) || site.target.device.has(runtime::MatrixInstruction::emulated);
   const Extent& extent = pass.extent;
-  return can && pass.may_finish && site.target.device.max_work_group >= finishing_channels * 2 &&
+  return can && pass.may_finish && site.target.device.kind != runtime::DeviceKind::cpu &&
+         site.target.device.max_work_group >= finishing_channels * 2 &&
          extent.channels <= finishing_groups(pass) * finishing_channels &&
          extent.count() <= std::min(most_values, finishing_groups(pass) * most_for_a_group) &&
          (!pass.by_sample || extent.samples <= most_samples);
