@@ -14,6 +14,20 @@ namespace convoy::testing {
 
 using namespace backends;
 
+namespace {
+
+Recipe writing_to_scratch(Recipe recipe, const Site& site) {
+  const std::vector<ValueId> results = outputs_of(site);
+  for (Argument& argument : std::get<KernelLaunch>(recipe.launches.front()).arguments) {
+    const auto* tensor = std::get_if<Tensor>(&argument);
+    if (tensor != nullptr && std::ranges::count(results, tensor->id) > 0)
+      argument = recipe.scratch(site.value(tensor->id).bytes());
+  }
+  return recipe;
+}
+
+}  // namespace
+
 Target gpu_target(const runtime::Device& device) {
   Target target{device.abilities()};
   target.device.kind = runtime::DeviceKind::gpu;
@@ -48,8 +62,8 @@ void expect_passes_finish_their_sums(const runtime::Device& device, const Extent
     tuning["batch"] = 1;
     const Recipe recipe = variant.build(sites.at(all), tuning);
     ASSERT_EQ(recipe.launches.size(), 1U);
-    // The second run finds the counters as the first has left them.
-    const Recipe twice[] = {recipe, recipe};
+    // Only the second run writes the results, and it finds the counters as the first has left them.
+    const Recipe twice[] = {writing_to_scratch(recipe, sites.at(all)), recipe};
     EXPECT_EQ(Trial(device, sites, all, short_batch(graph)).check(twice).fault, "");
   }
 }
