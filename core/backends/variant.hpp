@@ -40,10 +40,14 @@ inline bool any_algorithm(const Target& target, const ConvShape& shape) {
          shape.algorithm == config::ConvAlgorithm::automatic;
 }
 
+inline bool uses_tensor_cores(const Target& target, base::DType storage_type) {
+  return target.device.has_tensor_cores() && target.device.multiplies(storage_type) &&
+         target.kernels != config::KernelSet::portable;
+}
+
 // Whether the planner will give a convolution to NVIDIA's tiles.
 inline bool runs_on_tensor_cores(const Target& target, base::DType storage_type, const ConvShape& shape) {
-  return target.device.has_tensor_cores() && target.device.multiplies(storage_type) &&
-         target.kernels != config::KernelSet::portable && any_algorithm(target, shape);
+  return uses_tensor_cores(target, storage_type) && any_algorithm(target, shape);
 }
 
 // A position in a graph, with the ops that a variant may take from there on.

@@ -35,14 +35,6 @@ std::string describe(const Graph& graph) {
   return text;
 }
 
-std::vector<int> count_users(const Graph& graph) {
-  std::vector<int> users(graph.values.size());
-  for (const Op& op : graph.ops) {
-    for (const Operand& operand : operands_of(op)) ++users[operand.id];
-  }
-  return users;
-}
-
 std::vector<int> count_readers(const Graph& graph) {
   std::vector<int> readers;
   for (const Value& value : graph.values) readers.push_back(value.storage == Storage::temporary ? 0 : 1000);

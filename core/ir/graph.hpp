@@ -82,9 +82,6 @@ std::string describe(const Graph& graph);
 // By value: how many of Graph::ops read it. For one that is not temporary, more than any op could account for.
 std::vector<int> count_readers(const Graph& graph);
 
-// By value: how many operands of Graph::ops it is.
-std::vector<int> count_users(const Graph& graph);
-
 // The same work on another number of samples. Custom ops are left as they are.
 Graph with_samples(Graph graph, int samples);
 

@@ -34,7 +34,7 @@ std::vector<Kind> arguments_of(const ir::KernelLaunch& launch) {
 class Batches {
  public:
   Batches(const ir::Graph& graph, const ParameterLayout& layout)
-      : graph_(graph), layout_(layout), users_(count_users(graph)) {}
+      : graph_(graph), bucket_of_(final_gradients(graph, layout)) {}
 
   void consider(const Choice& choice, Job job) {
     const ir::Recipe& recipe = choice.recipe;
@@ -47,9 +47,8 @@ class Batches {
     } else {
       for (const ir::Tensor tensor : arguments_of<ir::Tensor>(*launch)) {
         if (tensor.id == ir::no_value) continue;
-        const ir::Value& value = graph_.values[tensor.id];
-        if (value.storage != ir::Storage::gradient || users_[tensor.id] != 1) return;
-        buckets.insert(layout_.buckets.empty() ? 0 : layout_.places[value.parameter].bucket);
+        if (!bucket_of_.contains(tensor.id)) return;
+        buckets.insert(bucket_of_.at(tensor.id));
       }
     }
     size_t bytes = 0;
@@ -72,8 +71,7 @@ class Batches {
   };
 
   const ir::Graph& graph_;
-  const ParameterLayout& layout_;
-  std::vector<int> users_;
+  std::map<ir::ValueId, int> bucket_of_;
   std::map<std::tuple<runtime::ProgramSource, std::string, std::set<int>, std::optional<size_t>>, Open> open_;
 };
 

@@ -34,11 +34,8 @@ struct Candidate {
 
 std::vector<Candidate> candidates_of(const backends::Sites& sites, const ParameterLayout& layout,
                                      const Selection& selection) {
-  const ir::Graph& graph = sites.graph();
-  const std::vector<int> users = count_users(graph);
-  const auto is_final = [&](ir::ValueId id) {
-    return id == ir::no_value || (graph.values[id].storage == ir::Storage::gradient && users[id] == 1);
-  };
+  const std::map<ir::ValueId, int> buckets = final_gradients(sites.graph(), layout);
+  const auto is_final = [&](ir::ValueId id) { return id == ir::no_value || buckets.contains(id); };
   std::vector<Candidate> candidates;
   for (size_t index = 0; index + 1 < selection.size(); ++index) {
     const backends::Site site = sites.at(selection[index].range);
@@ -48,8 +45,7 @@ std::vector<Candidate> candidates_of(const backends::Sites& sites, const Paramet
         !can_overlap(selection[index])) {
       continue;
     }
-    const int bucket = layout.buckets.empty() ? 0 : layout.places[graph.values[op->dweight].parameter].bucket;
-    candidates.push_back({index, backends::work_of(site), bucket});
+    candidates.push_back({index, backends::work_of(site), buckets.at(op->dweight)});
   }
   return candidates;
 }

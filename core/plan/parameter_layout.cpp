@@ -78,4 +78,17 @@ ParameterLayout lay_out_parameters(const ir::Graph& graph, const LayoutLimits& l
   return layout;
 }
 
+std::map<ir::ValueId, int> final_gradients(const ir::Graph& graph, const ParameterLayout& layout) {
+  std::map<ir::ValueId, int> uses, buckets;
+  for (const ir::Op& op : graph.ops) {
+    for (const ir::Operand& operand : operands_of(op)) {
+      if (graph.values[operand.id].storage == ir::Storage::gradient) ++uses[operand.id];
+    }
+  }
+  for (const auto& [id, count] : uses) {
+    if (count == 1) buckets[id] = layout.buckets.empty() ? 0 : layout.places[graph.values[id].parameter].bucket;
+  }
+  return buckets;
+}
+
 }  // namespace convoy::plan

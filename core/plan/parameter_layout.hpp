@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "core/ir/graph.hpp"
@@ -34,5 +35,9 @@ struct LayoutLimits {
 
 // From a training graph; an inference graph gives frozen buckets only.
 ParameterLayout lay_out_parameters(const ir::Graph& graph, const LayoutLimits& limits);
+
+// The gradients that one op writes and no other touches, so that they may be written late, each with its bucket. A
+// layout with no buckets counts as one.
+std::map<ir::ValueId, int> final_gradients(const ir::Graph& graph, const ParameterLayout& layout);
 
 }  // namespace convoy::plan

@@ -112,11 +112,6 @@ void keep_masks_as_bits(Graph& graph) {
   }
 }
 
-bool attends_on_tensor_cores(const Graph& graph, const backends::Target& target) {
-  return target.device.has_tensor_cores() && target.device.multiplies(graph.storage_type) &&
-         target.kernels != config::KernelSet::portable;
-}
-
 }  // namespace
 
 Graph rewrite(Graph graph, const backends::Target& target) {
@@ -130,7 +125,7 @@ Graph rewrite(Graph graph, const backends::Target& target) {
     join_in_convolutions(graph, target);
     keep_strided_gradients_dense(graph, target);
     normalize_shortcuts_late(graph);
-    if (attends_on_tensor_cores(graph, target)) keep_log_sums(graph);
+    if (backends::uses_tensor_cores(target, graph.storage_type)) keep_log_sums(graph);
   }
   sum_after_multiplying(graph);
   scatter_together(graph);
