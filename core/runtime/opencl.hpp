@@ -13,7 +13,7 @@
 #include <string_view>
 
 #include "core/runtime/device.hpp"
-#include "core/runtime/packed_parameters.hpp"
+#include "core/runtime/ptx/packed_parameters.hpp"
 
 namespace convoy::runtime {
 

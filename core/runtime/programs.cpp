@@ -5,7 +5,7 @@
 #include "core/runtime/disk_cache.hpp"
 #include "core/runtime/opencl.hpp"
 #include "core/runtime/pocl_cache.hpp"
-#include "core/runtime/ptx.hpp"
+#include "core/runtime/ptx/target.hpp"
 
 namespace convoy::runtime {
 namespace {

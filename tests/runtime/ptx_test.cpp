@@ -1,9 +1,9 @@
-#include "core/runtime/ptx.hpp"
+#include "core/runtime/ptx/target.hpp"
 
 #include <gmock/gmock.h>
 
 #include "core/runtime/device.hpp"
-#include "core/runtime/packed_parameters.hpp"
+#include "core/runtime/ptx/packed_parameters.hpp"
 
 namespace convoy::runtime {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/runtime/packed_parameters.hpp"
+#include "core/runtime/ptx/packed_parameters.hpp"
 
 #include <fmt/format.h>
 
@@ -11,9 +11,20 @@ namespace convoy::runtime {
 namespace {
 
 // The compiler calls parameter i of a kernel KERNEL_param_i.
-const std::regex declaration(R"(\t\.param \.\w+( \.ptr \.(?:global|const) \.align \d+)? \w+_param_(\d+),?)");
-const std::regex slots_declaration(R"(\t\.param \.align 8 \.b8 \w+_slots\[(\d+)\])");
-const std::regex load(R"(\t(ld\.param\.(\w+))\s+(%\w+), \[\w+_param_(\d+)\];)");
+const std::regex& declaration() {
+  static const std::regex form(R"(\t\.param \.\w+( \.ptr \.(?:global|const) \.align \d+)? \w+_param_(\d+),?)");
+  return form;
+}
+
+const std::regex& slots_declaration() {
+  static const std::regex form(R"(\t\.param \.align 8 \.b8 \w+_slots\[(\d+)\])");
+  return form;
+}
+
+const std::regex& load() {
+  static const std::regex form(R"(\t(ld\.param\.(\w+))\s+(%\w+), \[\w+_param_(\d+)\];)");
+  return form;
+}
 
 // Its text runs from its ".entry" to the next kernel's.
 struct Entry {
@@ -66,12 +77,12 @@ std::optional<std::set<size_t>> used_pointers(const Entry& kernel, const std::ve
   std::set<size_t> pointers, used;
   std::smatch match;
   for (size_t index = 0; index < kernel.parameters.size(); ++index) {
-    if (!std::regex_match(kernel.parameters[index], match, declaration) || std::stoul(match[2]) != index) return {};
+    if (!std::regex_match(kernel.parameters[index], match, declaration()) || std::stoul(match[2]) != index) return {};
     if (match[1].matched) pointers.insert(index);
   }
   for (const std::string& line : body) {
     if (!names_parameter(line, kernel)) continue;
-    if (!std::regex_match(line, match, load)) return {};
+    if (!std::regex_match(line, match, load())) return {};
     if (!pointers.contains(std::stoul(match[4]))) continue;
     if (!match.str(2).ends_with("64")) return {};
     used.insert(std::stoul(match[4]));
@@ -86,7 +97,7 @@ std::optional<std::string> packed(const Entry& kernel) {
   if (!pointers) return {};
   for (std::string& line : body) {
     std::smatch match;
-    if (!names_parameter(line, kernel) || !std::regex_match(line, match, load)) continue;
+    if (!names_parameter(line, kernel) || !std::regex_match(line, match, load())) continue;
     const size_t index = std::stoul(match[4]);
     const std::string slot = fmt::format("[{}_slots+{}]", kernel.name, index * sizeof(ParameterSlot));
     if (pointers->contains(index)) {
@@ -121,10 +132,10 @@ std::map<std::string, PackedParameters> packed_parameters_of(const std::string& 
   std::map<std::string, PackedParameters> found;
   for (const Entry& kernel : kernels_of(ptx)) {
     std::smatch match;
-    if (kernel.parameters.empty() || !std::regex_match(kernel.parameters.back(), match, slots_declaration)) continue;
+    if (kernel.parameters.empty() || !std::regex_match(kernel.parameters.back(), match, slots_declaration())) continue;
     PackedParameters& parameters = found[kernel.name] = {.count = std::stoul(match[1]) / sizeof(ParameterSlot)};
     for (const std::string& line : kernel.parameters) {
-      if (std::regex_match(line, match, declaration)) parameters.pointers.push_back(std::stoul(match[2]));
+      if (std::regex_match(line, match, declaration())) parameters.pointers.push_back(std::stoul(match[2]));
     }
   }
   return found;

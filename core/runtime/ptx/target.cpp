@@ -1,4 +1,4 @@
-#include "core/runtime/ptx.hpp"
+#include "core/runtime/ptx/target.hpp"
 
 #include <fmt/core.h>
 
